@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "plimsoll/kube/node.h"
+#include "plimsoll/kube/objects.h"
+
+namespace plimsoll::autoscaler {
+
+struct NodeGroup {
+  std::string name;
+  int32_t min_size = 0;
+  int32_t max_size = 0;
+  // Names of its registered Nodes.
+  std::vector<std::string> members;
+  // Nodes asked for that have not registered. They count toward limits, and pods are planned
+  // onto them.
+  int32_t upcoming = 0;
+  // Further instances that count toward limits though no pod should wait for them: they failed,
+  // are being deleted, or were asked for in a call whose answer was lost.
+  int32_t doubtful = 0;
+  // A new node as it would register. Without one the group cannot grow.
+  std::optional<kube::Node> node_template;
+  std::optional<double> price_per_hour;
+  // Why the group must not grow for now, or empty if it may.
+  std::string backoff;
+
+  // The group has no nodes or `max_size`, and nothing between.
+  bool zero_or_max = false;
+  // These override the plan's options for this group.
+  std::optional<double> utilization_threshold;
+  std::optional<double> gpu_utilization_threshold;
+  std::optional<bool> ignore_daemon_set_utilization;
+};
+
+// Everything that a decision depends on.
+struct ClusterState {
+  kube::Objects objects;
+  std::vector<NodeGroup> groups;  // Each with a name of its own. A node is in one at most.
+  std::string gpu_label;          // The node label whose value is a GPU type.
+  absl::Time now;                 // The ages of nodes and pods are measured from this.
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "plimsoll/kube/node.h"
+#include "plimsoll/quota/totals.h"
+
+namespace plimsoll::autoscaler {
+
+// A rule for choosing which group to grow.
+enum class Expander : uint8_t {
+  kLeastCost,
+  kLeastWaste,
+  kLeastNodes,
+  kMostPods,
+  kPriority,
+  kRandom,
+};
+
+// Which groups count as alike. Ratios are shares of the larger value.
+struct BalanceOptions {
+  bool enabled = false;
+  std::vector<std::string> ignored_labels;
+  std::vector<std::string> only_labels;  // If given, nothing else is compared.
+  double memory_ratio = 0.015;
+  double allocatable_ratio = 0.05;
+  double free_ratio = 0.05;
+};
+
+struct ScaleUpOptions {
+  // Each breaks the ties of the one before.
+  std::vector<Expander> expanders = {Expander::kLeastCost};
+  // For kPriority: a group's rank, higher first. An unlisted group ranks below all others.
+  std::map<std::string, int64_t> group_priorities;
+  uint64_t seed = 0;  // For kRandom.
+  BalanceOptions balance;
+  bool enforce_min_size = false;
+  bool from_zero = true;  // Whether to grow a cluster that has no ready node.
+  // Younger pods cause no growth. A pod's own annotation can only raise this.
+  absl::Duration new_pod_delay;
+};
+
+// Taints that say a node is still starting, or that describe its state and not its kind.
+struct TaintOptions {
+  std::vector<std::string> startup_keys;
+  std::vector<std::string> startup_prefixes;
+  std::vector<std::string> status_keys;
+};
+
+struct PlanOptions {
+  ScaleUpOptions scale_up;
+
+  bool quotas_enabled = true;
+  quota::Totals totals;
+  // Registered nodes for which this is true count toward no quota.
+  std::function<bool(const kube::Node&)> exclude_from_quotas;
+
+  // Pods of lower priority take no room and cause no growth.
+  int32_t expendable_priority_cutoff = -10;
+  // If given, pods of other schedulers are ignored.
+  std::vector<std::string> allowed_schedulers;
+  TaintOptions taints;
+  // A member that is younger than this and not ready yet is planned as if it were.
+  absl::Duration max_node_startup_time = absl::Minutes(15);
+
+  int threads = 1;  // The plan is the same for any number.
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "plimsoll/autoscaler/cluster_state.h"
+#include "plimsoll/autoscaler/options.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::autoscaler {
+
+// Does no I/O and changes nothing. Equal arguments give an equal Plan.
+Plan MakePlan(const ClusterState& state, const PlanOptions& options = {});
+
+// Judges a pod, named NAMESPACE/NAME, against the cluster as it stands. Fails if there is no such
+// pod, or it is not pending.
+absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string_view pod,
+                                          const PlanOptions& options = {});
+
+}  // namespace plimsoll::autoscaler

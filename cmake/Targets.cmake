@@ -1,0 +1,47 @@
+# The three kinds of target that the project has.
+
+# Private headers are included by their path from the top of the tree.
+function(plimsoll_configure target)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
+  # Designated initialisers leave out fields on purpose. GCC 12 sees overlaps in std::string's
+  # operator+ that are not there (GCC bug 105329).
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${PLIMSOLL_WARNINGS_AS_ERRORS})
+endfunction()
+
+# plimsoll_library(NAME SOURCES ... PUBLIC ... PRIVATE ...) defines plimsoll::NAME.
+function(plimsoll_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(plimsoll_${name} STATIC ${ARG_SOURCES})
+  add_library(plimsoll::${name} ALIAS plimsoll_${name})
+  plimsoll_configure(plimsoll_${name})
+  target_compile_features(plimsoll_${name} PUBLIC cxx_std_20)
+  target_link_libraries(plimsoll_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/include")
+    target_include_directories(plimsoll_${name} PUBLIC
+                               "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+  endif()
+endfunction()
+
+# plimsoll_program(NAME SOURCES ... LIBRARIES ...) builds bin/NAME.
+function(plimsoll_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  plimsoll_configure(${name})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endfunction()
+
+# plimsoll_test(NAME SOURCES ... LIBRARIES ...) builds and registers the Catch2 program NAME_test.
+function(plimsoll_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name}_test ${ARG_SOURCES})
+  plimsoll_configure(${name}_test)
+  # Optimising assertion macros takes longer than running them.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_compile_definitions(${name}_test PRIVATE
+                             PLIMSOLL_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  target_link_libraries(${name}_test PRIVATE plimsoll_catch ${ARG_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plimsoll/kube/metadata.h"
+#include "plimsoll/kube/quantity.h"
+#include "plimsoll/kube/selector.h"
+
+namespace plimsoll::kube {
+
+// Limits on the summed capacity of the nodes that a selector matches. A limited name is "nodes",
+// any resource name, or a GPU type.
+struct CapacityQuota {
+  struct Status {
+    ResourceList used;      // Registered nodes. Has every limited name.
+    ResourceList upcoming;  // Asked for and not registered. Empty when there is none.
+    std::vector<Condition> conditions;
+
+    bool operator==(const Status&) const = default;
+  };
+
+  ObjectMeta meta;
+  std::string api_version = "autoscaling.x-k8s.io/v1beta1";
+  Selector selector;
+  ResourceList soft;  // limits.resources and limits.soft.resources together.
+  ResourceList hard;
+  // Why the object is invalid, if it is. The fields above then fail closed: they hold the lowest
+  // limits and the selector terms that could be read.
+  std::string problem;
+  Status status;
+};
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "plimsoll/kube/capacity_quota.h"
+#include "plimsoll/kube/metadata.h"
+#include "plimsoll/kube/node.h"
+#include "plimsoll/kube/pod.h"
+#include "plimsoll/kube/storage.h"
+#include "plimsoll/kube/workload.h"
+
+namespace plimsoll::kube {
+
+struct Namespace {
+  ObjectMeta meta;
+};
+
+struct ConfigMap {
+  ObjectMeta meta;
+  Labels data;
+};
+
+// The objects of a cluster that bear on scaling. Each appears once, in any order.
+struct Objects {
+  std::vector<Node> nodes;
+  std::vector<Pod> pods;
+  std::vector<Workload> workloads;
+  std::vector<PodDisruptionBudget> budgets;
+  std::vector<CapacityQuota> quotas;
+  std::vector<Namespace> namespaces;
+  std::vector<PersistentVolume> volumes;
+  std::vector<PersistentVolumeClaim> claims;
+  std::vector<StorageClass> storage_classes;
+  std::vector<CsiNode> csi_nodes;
+  std::vector<CsiDriver> csi_drivers;
+  std::vector<VolumeAttachment> volume_attachments;
+  std::vector<ConfigMap> config_maps;
+};
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,138 @@
+// The parts of a Pod that bear on where it can run and whether it may be moved. The API server's
+// defaults are already applied.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plimsoll/kube/metadata.h"
+#include "plimsoll/kube/node.h"
+#include "plimsoll/kube/quantity.h"
+#include "plimsoll/kube/selector.h"
+
+namespace plimsoll::kube {
+
+struct HostPort {
+  int32_t port = 0;
+  std::string protocol = "TCP";
+  std::string ip = "0.0.0.0";
+
+  bool operator==(const HostPort&) const = default;
+};
+
+struct Container {
+  ResourceList requests;
+  // What a running container holds in the middle of a resize, where that is not `requests`.
+  std::optional<ResourceList> held;
+  bool sidecar = false;  // An init container that keeps running.
+
+  bool operator==(const Container&) const = default;
+};
+
+struct Toleration {
+  // kOther stands for Lt and Gt, which match no taint.
+  enum class Operator : uint8_t { kEqual, kExists, kOther };
+
+  std::string key;  // Empty matches any.
+  Operator op = Operator::kEqual;
+  std::string value;
+  std::optional<Taint::Effect> effect;  // Absent matches any.
+
+  bool operator==(const Toleration&) const = default;
+};
+
+// A term with no requirement at all matches no node.
+struct NodeSelectorTerm {
+  Selector labels;
+  Selector fields;  // On the key "metadata.name".
+
+  bool operator==(const NodeSelectorTerm&) const = default;
+};
+
+// Matches a node that any one term matches.
+using NodeSelector = std::vector<NodeSelectorTerm>;
+
+struct PodAffinityTerm {
+  std::optional<Selector> selector;  // With matchLabelKeys and mismatchLabelKeys merged in.
+  std::vector<std::string> namespaces;
+  std::optional<Selector> namespace_selector;
+  std::string topology_key;
+
+  bool operator==(const PodAffinityTerm&) const = default;
+};
+
+struct SpreadConstraint {
+  std::optional<Selector> selector;  // With matchLabelKeys merged in.
+  std::string topology_key;
+  int32_t max_skew = 1;
+  int32_t min_domains = 1;
+  bool required = true;  // DoNotSchedule, as against ScheduleAnyway.
+  bool honor_node_affinity = true;
+  bool honor_taints = false;
+
+  bool operator==(const SpreadConstraint&) const = default;
+};
+
+// Volumes of other kinds (secrets, an emptyDir in memory) tie a pod to nothing and are left out.
+struct Volume {
+  enum class Kind : uint8_t {
+    kClaim,       // `source` is the claim's name.
+    kEphemeral,   // Its claim is named POD-VOLUME.
+    kLocal,       // hostPath, or emptyDir on disk.
+    kInlineDisk,  // `source` identifies the disk, such as "awsElasticBlockStore/vol-1".
+  };
+
+  std::string name;
+  Kind kind = Kind::kClaim;
+  std::string source;
+
+  bool operator==(const Volume&) const = default;
+};
+
+struct PodSpec {
+  std::vector<Container> containers;
+  std::vector<Container> init_containers;
+  // spec.resources, which overrides the containers' total for the names that it has.
+  std::optional<Container> pod_resources;
+  ResourceList overhead;
+  std::vector<HostPort> host_ports;  // Of containers and sidecars.
+  Labels node_selector;
+  std::optional<NodeSelector> node_affinity;  // Required terms only, here and below.
+  std::vector<PodAffinityTerm> affinity;
+  std::vector<PodAffinityTerm> anti_affinity;
+  std::vector<SpreadConstraint> spread;
+  std::vector<Toleration> tolerations;
+  std::vector<Volume> volumes;
+  std::string scheduler_name;  // Empty for default-scheduler.
+  int32_t priority = 0;
+  int64_t termination_grace_seconds = 30;
+  bool host_network = false;
+  bool has_scheduling_gates = false;
+  bool has_resource_claims = false;
+
+  bool operator==(const PodSpec&) const = default;
+};
+
+struct Pod {
+  enum class Phase : uint8_t { kPending, kRunning, kFinished };
+
+  ObjectMeta meta;
+  PodSpec spec;
+  std::string node_name;
+  std::string nominated_node_name;
+  Phase phase = Phase::kPending;
+  bool ready = true;
+  bool marked_unschedulable = false;  // PodScheduled is False, with the reason Unschedulable.
+
+  bool operator==(const Pod&) const = default;
+};
+
+// Whether the pod is waiting for a node: unbound, and not finished, terminating or gated.
+inline bool IsPending(const Pod& pod) {
+  return pod.node_name.empty() && pod.phase != Pod::Phase::kFinished && !pod.meta.deleted &&
+         !pod.spec.has_scheduling_gates;
+}
+
+}  // namespace plimsoll::kube

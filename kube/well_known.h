@@ -1,0 +1,30 @@
+// Names that Kubernetes, Cluster Autoscaler or Plimsoll give a meaning to.
+#pragma once
+
+namespace plimsoll::kube {
+
+inline constexpr char kCpu[] = "cpu";
+inline constexpr char kMemory[] = "memory";
+inline constexpr char kPods[] = "pods";
+inline constexpr char kNodes[] = "nodes";
+
+// Resources that count as a node's GPUs, in the order in which they are tried.
+inline constexpr const char* kGpuResources[] = {"nvidia.com/gpu", "habana.ai/gaudi",
+                                                "gpu.intel.com/xe", "amd.com/gpu",
+                                                "microsoft.com/directx"};
+
+inline constexpr char kHostnameLabel[] = "kubernetes.io/hostname";
+inline constexpr char kZoneLabel[] = "topology.kubernetes.io/zone";
+inline constexpr char kRegionLabel[] = "topology.kubernetes.io/region";
+inline constexpr char kBetaZoneLabel[] = "failure-domain.beta.kubernetes.io/zone";
+inline constexpr char kBetaRegionLabel[] = "failure-domain.beta.kubernetes.io/region";
+inline constexpr char kNodeGroupLabel[] = "plimsoll/node-group";
+
+inline constexpr char kDeletionTaint[] = "ToBeDeletedByClusterAutoscaler";
+inline constexpr char kDeletionCandidateTaint[] = "DeletionCandidateOfClusterAutoscaler";
+inline constexpr char kUnschedulableTaint[] = "node.kubernetes.io/unschedulable";
+
+inline constexpr char kMirrorAnnotation[] = "kubernetes.io/config.mirror";
+inline constexpr char kPriorityExpanderConfigMap[] = "cluster-autoscaler-priority-expander";
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,53 @@
+// The tracker's books as plain numbers, for a planner that tries many what-ifs on its own copy.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+#include <vector>
+
+#include "plimsoll/kube/node.h"
+#include "plimsoll/quota/tracker.h"
+
+namespace plimsoll::quota {
+
+inline constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
+
+// One resource of one quota, or one of the Totals. Amounts are millicores for cpu, and whole
+// units for the rest.
+struct Account {
+  int64_t soft = kUnlimited;  // Never above `hard`.
+  int64_t hard = kUnlimited;
+  int64_t minimum = 0;  // Only the Totals have one.
+  int64_t used = 0;     // Registered, upcoming and reserved.
+};
+
+// What one node adds to one account. Always positive.
+struct Charge {
+  uint32_t account = 0;
+  int64_t amount = 0;
+};
+
+// A view of a tracker, which must outlive it and stay unchanged meanwhile.
+class Accounts {
+ public:
+  explicit Accounts(const Tracker& tracker) : tracker_(tracker) {}
+
+  // Indexed by Charge::account. Unused numbers are unlimited.
+  std::vector<Account> All() const;
+
+  // Sorted by account. Where two limits refuse a node, the one to name is the first by Precedes.
+  std::vector<Charge> OfNewNode(const kube::Node& node) const;
+  std::vector<Charge> OfRegisteredNode(std::string_view name) const;
+
+  // Quotas by name and resource, then the Totals.
+  bool Precedes(uint32_t account, uint32_t other) const;
+
+  // Names an account's limit, with the caller's figures for what is used and needed.
+  Refusal Describe(uint32_t account, Bound bound, int64_t used, int64_t needed) const;
+
+ private:
+  const Tracker& tracker_;
+};
+
+}  // namespace plimsoll::quota

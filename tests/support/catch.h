@@ -1,0 +1,8 @@
+// One include for Catch2 2 (Debian 12) and Catch2 3.
+#pragma once
+
+#if __has_include(<catch2/catch_all.hpp>)
+#include <catch2/catch_all.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif
