@@ -1,3 +1,7 @@
-add_library(plimsoll_kube INTERFACE)
-add_library(plimsoll::kube ALIAS plimsoll_kube)
-target_include_directories(plimsoll_kube INTERFACE include)
+find_package(Threads REQUIRED)
+
+plimsoll_library(kube
+  SOURCES duration.cc parallel.cc quantity.cc selector.cc text.cc
+  PUBLIC absl::function_ref absl::int128 absl::span absl::status absl::statusor absl::strings
+         absl::time
+  PRIVATE absl::str_format Threads::Threads)

@@ -1,0 +1,22 @@
+#include "kube/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <vector>
+
+namespace plimsoll {
+
+void ParallelFor(size_t count, int threads, absl::FunctionRef<void(size_t, int)> work) {
+  std::atomic<size_t> next = 0;
+  const auto run = [&](int worker) {
+    for (size_t i = next++; i < count; i = next++) work(i, worker);
+  };
+  const auto workers = static_cast<int>(std::min<size_t>(std::max(threads, 1), count));
+  std::vector<std::thread> others;
+  for (int worker = 1; worker < workers; ++worker) others.emplace_back(run, worker);
+  run(0);
+  for (std::thread& thread : others) thread.join();
+}
+
+}  // namespace plimsoll

@@ -1,0 +1,24 @@
+// Helpers for wording messages about what a user wrote.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+
+namespace plimsoll {
+
+// Debian builds Abseil with a string_view of its own.
+inline absl::string_view ToAbsl(std::string_view text) { return {text.data(), text.size()}; }
+
+// `text` made safe for a terminal: escaped, and cut short if it is very long.
+std::string Printable(std::string_view text);
+
+// The same, in double quotes.
+std::string Quote(std::string_view text);
+
+// The candidate that `word` is most likely a misspelling of, or empty if none is close.
+std::string_view NearestWord(std::string_view word, absl::Span<const std::string_view> candidates);
+
+}  // namespace plimsoll
