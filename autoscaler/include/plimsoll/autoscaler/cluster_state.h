@@ -15,6 +15,8 @@ struct NodeGroup {
   std::string name;
   int32_t min_size = 0;
   int32_t max_size = 0;
+  // The size that its cloud provider was aiming for when it was read, if it has a provider.
+  std::optional<int32_t> target_size;
   // Names of its registered Nodes.
   std::vector<std::string> members;
   // Nodes asked for that have not registered. They count toward limits, and pods are planned

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+
+namespace plimsoll::cloudprovider {
+
+// The one source of time, so that a simulation can supply its own.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  virtual absl::Time Now() const = 0;
+  virtual void SleepUntil(absl::Time wake) = 0;
+};
+
+// Thread-safe.
+class RealClock final : public Clock {
+ public:
+  absl::Time Now() const override { return absl::Now(); }
+  void SleepUntil(absl::Time wake) override { stopping_.WaitForNotificationWithDeadline(wake); }
+
+  // Ends every sleep, now and later, so that a program can exit. Call it once at most.
+  void StopSleeping() { stopping_.Notify(); }
+
+ private:
+  absl::Notification stopping_;
+};
+
+}  // namespace plimsoll::cloudprovider

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace plimsoll::cloudprovider {
+
+// Paths of the PEM files for one end of a mutual TLS connection. They are read once.
+struct TlsFiles {
+  std::string cert;
+  std::string key;
+  std::string cacert;  // The only authority that is trusted to vouch for the other end.
+};
+
+}  // namespace plimsoll::cloudprovider
