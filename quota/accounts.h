@@ -19,7 +19,7 @@ struct Account {
   int64_t soft = kUnlimited;  // Never above `hard`.
   int64_t hard = kUnlimited;
   int64_t minimum = 0;  // Only the Totals have one.
-  int64_t used = 0;     // Registered, upcoming and reserved.
+  int64_t used = 0;     // Registered, upcoming and reserved. Saturates at INT64_MAX.
 };
 
 // What one node adds to one account. Always positive.
@@ -28,7 +28,8 @@ struct Charge {
   int64_t amount = 0;
 };
 
-// A view of a tracker, which must outlive it and stay unchanged meanwhile.
+// A view of a tracker, which must outlive it and stay unchanged meanwhile. OfNewNode and
+// OfRegisteredNode fill the tracker's caches, so only Precedes and Describe suit many threads.
 class Accounts {
  public:
   explicit Accounts(const Tracker& tracker) : tracker_(tracker) {}

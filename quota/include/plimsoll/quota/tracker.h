@@ -105,7 +105,7 @@ class Tracker {
   // transition times, since the tracker has no clock.
   std::optional<kube::CapacityQuota::Status> StatusOf(std::string_view quota) const;
 
-  // Limited names that no node or template seen so far has, by quota: likely misspellings.
+  // Limited names that none of the tracker's nodes or of `templates` has: likely misspellings.
   struct UnknownResource {
     std::string quota;
     std::string resource;
@@ -114,7 +114,11 @@ class Tracker {
 
  private:
   friend class Accounts;
+  friend class Reservation;
   class Impl;
+
+  void Commit(RequestId request);
+
   std::unique_ptr<Impl> impl_;
 };
 

@@ -1,0 +1,187 @@
+#include "quota/books.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace plimsoll::quota {
+namespace {
+
+constexpr Bound kBounds[] = {Bound::kSoft, Bound::kHard};
+
+size_t IndexOf(Bound bound) { return static_cast<size_t>(bound); }
+
+int64_t RoomUnder(int64_t limit, int64_t used) {
+  return limit == kUnlimited ? kUnlimited : std::max<int64_t>(limit - used, 0);
+}
+
+}  // namespace
+
+Books::AccountIds Books::Open(const std::string* quota, Filter filter, Limits limits) {
+  absl::InlinedVector<Symbol, 4> resources;
+  for (const Limit& limit : limits) resources.push_back(limit.resource);
+  const auto meters = meters_.Ensure(std::move(filter), resources);
+  tallies_.resize(meters_.size());
+  for (std::vector<int64_t>& room : room_) room.resize(meters_.size());
+
+  AccountIds accounts;
+  for (size_t i = 0; i < limits.size(); ++i) {
+    Tally& tally = tallies_[meters[i]];
+    Tighten(tally, limits[i]);
+    UpdateRoom(meters[i]);
+    accounts.push_back(accounts_.Add({std::move(limits[i]), quota, meters[i]}));
+    tally.accounts.push_back(accounts.back());
+  }
+  return accounts;
+}
+
+void Books::Close(const AccountIds& accounts) {
+  for (const uint32_t account : accounts) {
+    const MeterId meter = accounts_[account].meter;
+    accounts_.Free(account);
+    Tally& tally = tallies_[meter];
+    tally.accounts.erase(std::find(tally.accounts.begin(), tally.accounts.end(), account));
+    if (tally.accounts.empty()) {
+      tally = Tally();
+      meters_.Remove(meter);
+      continue;
+    }
+    tally.lowest_limit.fill(kUnlimited);
+    for (const uint32_t other : tally.accounts) Tighten(tally, LimitOf(other));
+    UpdateRoom(meter);
+  }
+}
+
+void Books::Tighten(Tally& tally, const Limit& limit) {
+  for (const Bound bound : kBounds) {
+    int64_t& lowest = tally.lowest_limit[IndexOf(bound)];
+    lowest = std::min(lowest, limit.At(bound));
+  }
+}
+
+void Books::UpdateRoom(MeterId meter) {
+  const Tally& tally = tallies_[meter];
+  const int64_t used = tally.Total();
+  for (const Bound bound : kBounds) {
+    room_[IndexOf(bound)][meter] = RoomUnder(tally.lowest_limit[IndexOf(bound)], used);
+  }
+}
+
+void Books::Add(const Footprint& footprint, int sign) {
+  // While a tracker is first filled, Count will do all of this at once.
+  if (meters_.AllUncounted()) return;
+  const Meters::ByResource& selecting = meters_.Selecting(footprint.labels);
+  for (const auto& [resource, amount] : footprint.amounts) {
+    const auto found = selecting.find(resource);
+    if (amount == 0 || found == selecting.end()) continue;
+    for (const MeterId meter : found->second) {
+      tallies_[meter].usage[static_cast<size_t>(footprint.stage)] += sign * amount;
+      UpdateRoom(meter);
+    }
+  }
+}
+
+void Books::Count(Census& census) {
+  meters_.VisitUncounted([&](const Filter& filter, const Meters::MeterList& meters) {
+    census.Select(filter);
+    for (const Meters::Meter& meter : meters) {
+      tallies_[meter.id].usage = census.UsageOf(meter.resource);
+      UpdateRoom(meter.id);
+    }
+  });
+}
+
+std::vector<Account> Books::AllAccounts() const {
+  std::vector<Account> all(accounts_.size());
+  for (uint32_t account = 0; account < accounts_.size(); ++account) {
+    const Limit& limit = LimitOf(account);
+    if (limit.resource == Symbol()) continue;
+    all[account] = {limit.soft, limit.hard, limit.minimum,
+                    tallies_[accounts_[account].meter].Total()};
+  }
+  return all;
+}
+
+std::vector<Charge> Books::ChargesOf(const Footprint& footprint) {
+  // A fair share of all accounts is charged, so a pass over them beats a sort.
+  std::vector<int64_t> by_account(accounts_.size());
+  size_t count = 0;
+  for (const auto& [resource, meters] : meters_.Selecting(footprint.labels)) {
+    const int64_t amount = footprint.AmountOf(resource);
+    if (amount == 0) continue;
+    for (const MeterId meter : meters) {
+      for (const uint32_t account : tallies_[meter].accounts) by_account[account] = amount;
+      count += tallies_[meter].accounts.size();
+    }
+  }
+  std::vector<Charge> charges;
+  charges.reserve(count);
+  for (uint32_t account = 0; charges.size() < count; ++account) {
+    if (by_account[account] > 0) charges.push_back({account, by_account[account]});
+  }
+  return charges;
+}
+
+Headroom Books::HeadroomFor(const Footprint& node, Bound bound) {
+  const Meters::ByResource& selecting = meters_.Selecting(node.labels);
+  const std::vector<int64_t>& room = room_[IndexOf(bound)];
+  int64_t nodes = kUnlimited;
+  for (const auto& [resource, each] : node.amounts) {
+    const auto found = selecting.find(resource);
+    if (each == 0 || found == selecting.end()) continue;
+    int64_t least = kUnlimited;
+    for (const MeterId meter : found->second) least = std::min(least, room[meter]);
+    if (least != kUnlimited) nodes = std::min(nodes, least / each);
+  }
+  if (nodes == kUnlimited) return {.nodes = nodes};
+  return {.nodes = nodes, .binding = RefuseAmong(selecting, node, nodes + 1, bound)};
+}
+
+std::optional<Refusal> Books::Refuse(const Footprint& node, int64_t count, Bound bound) {
+  if (count <= 0) return std::nullopt;
+  return RefuseAmong(meters_.Selecting(node.labels), node, count, bound);
+}
+
+std::optional<Refusal> Books::RefuseAmong(const Meters::ByResource& selecting,
+                                          const Footprint& node, int64_t count, Bound bound) const {
+  const std::vector<int64_t>& room = room_[IndexOf(bound)];
+  std::optional<uint32_t> first;
+  int64_t first_needed = 0;
+  for (const auto& [resource, each] : node.amounts) {
+    const auto found = selecting.find(resource);
+    if (found == selecting.end()) continue;
+    const int64_t needed = Saturate(Sum(each) * count);
+    for (const MeterId meter : found->second) {
+      if (room[meter] >= needed) continue;
+      const int64_t used = tallies_[meter].Total();
+      for (const uint32_t account : tallies_[meter].accounts) {
+        if (RoomUnder(LimitOf(account).At(bound), used) >= needed) continue;
+        if (first && !Precedes(account, *first)) continue;
+        first = account;
+        first_needed = needed;
+      }
+    }
+  }
+  if (!first) return std::nullopt;
+  return Describe(*first, bound, tallies_[accounts_[*first].meter].Total(), first_needed);
+}
+
+bool Books::Precedes(uint32_t account, uint32_t other) const {
+  const Entry& a = accounts_[account];
+  const Entry& b = accounts_[other];
+  if (a.quota == b.quota) return a.limit.resource.text() < b.limit.resource.text();
+  if (a.quota == nullptr || b.quota == nullptr) return b.quota == nullptr;
+  return *a.quota < *b.quota;
+}
+
+Refusal Books::Describe(uint32_t account, Bound bound, int64_t used, int64_t needed) const {
+  const Entry& entry = accounts_[account];
+  const std::string& resource = entry.limit.resource.text();
+  return {.quota = entry.quota == nullptr ? "" : *entry.quota,
+          .resource = resource,
+          .hard = entry.limit.hard != kUnlimited && entry.limit.At(bound) == entry.limit.hard,
+          .limit = entry.limit.QuantityAt(bound),
+          .used = ToQuantity(resource, used),
+          .needed = ToQuantity(resource, needed)};
+}
+
+}  // namespace plimsoll::quota

@@ -1,0 +1,105 @@
+#include "quota/census.h"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+namespace plimsoll::quota {
+namespace {
+
+constexpr size_t kWordBits = 64;
+
+auto SizeOf(const Footprint& footprint) { return std::tie(footprint.stage, footprint.amounts); }
+
+}  // namespace
+
+Census::Census(const std::vector<const Footprint*>& footprints)
+    : words_((footprints.size() + kWordBits - 1) / kWordBits) {
+  std::vector<const Footprint*> rows = footprints;
+  std::sort(rows.begin(), rows.end(),
+            [](const Footprint* a, const Footprint* b) { return SizeOf(*a) < SizeOf(*b); });
+  const bool labels_awaited = std::any_of(
+      rows.begin(), rows.end(), [](const Footprint* row) { return row->labels.awaits_labels(); });
+
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Rows row{static_cast<uint32_t>(i / kWordBits), uint64_t{1} << (i % kWordBits)};
+    if (i % kWordBits == 0 || SizeOf(*rows[i]) != SizeOf(*rows[i - 1])) AddRun(*rows[i], row.word);
+    runs_.back().mask |= row.mask;
+    Index(rows[i]->labels.own(), row, own_labels_);
+    if (labels_awaited) Index(rows[i]->labels.all, row, all_labels_);
+  }
+  selected_.resize(runs_.size());
+}
+
+void Census::Index(absl::Span<const Label> labels, Rows row, LabelIndex& index) {
+  const auto append = [row](RowList& list) {
+    if (list.empty() || list.back().word != row.word) list.push_back({row.word, 0});
+    list.back().mask |= row.mask;
+  };
+  for (const Label& label : labels) {
+    KeyRows& rows = index[label.key];
+    append(rows.any_value);
+    append(rows.by_value[label.value]);
+  }
+}
+
+void Census::AddRun(const Footprint& footprint, uint32_t word) {
+  const auto run = static_cast<uint32_t>(runs_.size());
+  runs_.push_back({word, 0});
+  for (const auto& [resource, amount] : footprint.amounts) {
+    if (amount > 0) shares_[resource].push_back({run, footprint.stage, amount});
+  }
+}
+
+void Census::Match(const Filter& filter, const LabelIndex& index, Bits& matched) {
+  const auto mark = [this](const RowList& list) {
+    for (const Rows& rows : list) term_rows_[rows.word] |= rows.mask;
+  };
+  const auto mark_named_rows = [&mark](const Term& term, const KeyRows& rows) {
+    if (term.values.empty()) {
+      mark(rows.any_value);
+    } else if (term.op == Term::Operator::kIn || term.op == Term::Operator::kNotIn) {
+      for (const Symbol& value : term.values) {
+        const auto found = rows.by_value.find(value);
+        if (found != rows.by_value.end()) mark(found->second);
+      }
+    } else {
+      for (const auto& [value, list] : rows.by_value) {
+        if (term.Accepts(value)) mark(list);
+      }
+    }
+  };
+
+  matched.assign(words_, ~uint64_t{0});
+  for (const Term& term : filter) {
+    term_rows_.assign(words_, 0);
+    const auto key = index.find(term.key);
+    if (key != index.end()) mark_named_rows(term, key->second);
+    // NotIn and DoesNotExist name the rows that they refuse.
+    const uint64_t flip = term.AcceptsAbsence() ? ~uint64_t{0} : 0;
+    for (size_t i = 0; i < matched.size(); ++i) matched[i] &= term_rows_[i] ^ flip;
+  }
+}
+
+void Census::Select(const Filter& filter) {
+  Match(filter, own_labels_, matched_);
+  if (!all_labels_.empty()) {
+    Match(filter, all_labels_, matched_later_);
+    for (size_t i = 0; i < matched_.size(); ++i) matched_[i] |= matched_later_[i];
+  }
+  for (size_t run = 0; run < runs_.size(); ++run) {
+    selected_[run] = std::popcount(matched_[runs_[run].word] & runs_[run].mask);
+  }
+}
+
+Usage Census::UsageOf(const Symbol& resource) const {
+  Usage usage{};
+  const auto shares = shares_.find(resource);
+  if (shares == shares_.end()) return usage;
+  for (const Share& share : shares->second) {
+    usage[static_cast<size_t>(share.stage)] += Sum(share.amount) * selected_[share.run];
+  }
+  return usage;
+}
+
+}  // namespace plimsoll::quota

@@ -1,0 +1,40 @@
+// A label selector over symbols, in a form in which selectors that differ only in order are equal.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "plimsoll/kube/selector.h"
+#include "quota/footprint.h"
+#include "quota/symbol.h"
+
+namespace plimsoll::quota {
+
+struct Term {
+  using Operator = kube::Requirement::Operator;
+
+  Symbol key;
+  Operator op = Operator::kIn;
+  absl::InlinedVector<Symbol, 4> values;  // Sorted and distinct.
+
+  // The verdict on a node that has the key, with this value.
+  bool Accepts(const Symbol& value) const;
+  // The verdict on a node that lacks the key.
+  bool AcceptsAbsence() const { return op == Operator::kNotIn || op == Operator::kDoesNotExist; }
+
+  bool operator==(const Term&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H state, const Term& term) {
+    return H::combine(std::move(state), term.key, term.op, term.values);
+  }
+};
+
+using Filter = std::vector<Term>;
+
+Filter MakeFilter(absl::Span<const kube::Requirement* const> requirements, SymbolTable& symbols);
+
+bool Selects(const Filter& filter, absl::Span<const Label> labels);
+
+}  // namespace plimsoll::quota

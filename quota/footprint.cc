@@ -1,0 +1,108 @@
+#include "quota/footprint.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "kube/well_known.h"
+#include "quota/amount.h"
+
+namespace plimsoll::quota {
+namespace {
+
+std::string_view LabelOf(const kube::Node& node, std::string_view key) {
+  const auto found = node.meta.labels.find(key);
+  return found == node.meta.labels.end() ? std::string_view() : found->second;
+}
+
+int64_t GpusIn(const kube::ResourceList& resources) {
+  for (const char* name : kube::kGpuResources) {
+    const auto found = resources.find(name);
+    if (found == resources.end()) continue;
+    if (const int64_t gpus = ToAmount(name, found->second); gpus > 0) return gpus;
+  }
+  return 0;
+}
+
+// The first amount of a resource that is not zero stands.
+void Offer(Footprint& footprint, Symbol resource, int64_t amount) {
+  for (auto& [name, held] : footprint.amounts) {
+    if (name != resource) continue;
+    if (held == 0) held = amount;
+    return;
+  }
+  footprint.amounts.emplace_back(std::move(resource), amount);
+}
+
+void AddAmounts(Footprint& footprint, const kube::Node& node, const kube::Node* group_template,
+                const std::string& gpu_label, SymbolTable& symbols) {
+  footprint.amounts.reserve(node.capacity.size() + 2);
+  footprint.amounts.emplace_back(symbols.Intern(kube::kNodes), 1);
+  for (const auto& [name, quantity] : node.capacity) {
+    if (name == kube::kNodes) continue;
+    footprint.amounts.emplace_back(symbols.Intern(name), ToAmount(name, quantity));
+  }
+
+  std::string_view gpu_type = LabelOf(node, gpu_label);
+  if (group_template != nullptr) {
+    for (const auto& [name, quantity] : group_template->capacity) {
+      Offer(footprint, symbols.Intern(name), ToAmount(name, quantity));
+    }
+    if (gpu_type.empty()) gpu_type = LabelOf(*group_template, gpu_label);
+  }
+  if (!gpu_type.empty()) {
+    const Symbol type = symbols.Intern(gpu_type);
+    Offer(footprint, type, GpusIn(node.capacity));
+    Offer(footprint, type, GpusIn(node.allocatable));
+    if (group_template != nullptr) Offer(footprint, type, GpusIn(group_template->capacity));
+  }
+
+  // A virtual kubelet's capacity is a made-up figure, with no machine behind it.
+  if (LabelOf(node, "type") == "virtual-kubelet") footprint.Multiply(0);
+}
+
+}  // namespace
+
+int64_t Footprint::AmountOf(const Symbol& resource) const {
+  for (const auto& [name, amount] : amounts) {
+    if (name == resource) return amount;
+  }
+  return 0;
+}
+
+void Footprint::Multiply(int64_t count) {
+  for (auto& [name, amount] : amounts) amount = Saturate(Sum(amount) * std::max<int64_t>(count, 0));
+}
+
+Footprint RegisteredFootprint(const kube::Node& node, const kube::Node* group_template,
+                              const std::string& gpu_label, SymbolTable& symbols) {
+  Footprint footprint;
+  std::vector<Label>& labels = footprint.labels.all;
+  labels.reserve(node.meta.labels.size());
+  for (const auto& [key, value] : node.meta.labels) {
+    labels.push_back({symbols.Intern(key), symbols.Intern(value)});
+  }
+  footprint.labels.own_count = labels.size();
+  if (group_template != nullptr) {
+    for (const auto& [key, value] : group_template->meta.labels) {
+      if (key == kube::kHostnameLabel || node.meta.labels.contains(key)) continue;
+      labels.push_back({symbols.Intern(key), symbols.Intern(value)});
+    }
+  }
+  AddAmounts(footprint, node, group_template, gpu_label, symbols);
+  return footprint;
+}
+
+Footprint NewFootprint(const kube::Node& node, const std::string& gpu_label, SymbolTable& symbols) {
+  Footprint footprint{.stage = Stage::kUpcoming};
+  std::vector<Label>& labels = footprint.labels.all;
+  labels.reserve(node.meta.labels.size() + 1);
+  labels.push_back({symbols.Intern(kube::kHostnameLabel), Symbol()});
+  for (const auto& [key, value] : node.meta.labels) {
+    if (key != kube::kHostnameLabel) labels.push_back({symbols.Intern(key), symbols.Intern(value)});
+  }
+  footprint.labels.own_count = labels.size();
+  AddAmounts(footprint, node, nullptr, gpu_label, symbols);
+  return footprint;
+}
+
+}  // namespace plimsoll::quota

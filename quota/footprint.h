@@ -1,0 +1,66 @@
+// All that quotas see of a node: the labels that select it and the amounts that it is charged.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "plimsoll/kube/node.h"
+#include "quota/symbol.h"
+
+namespace plimsoll::quota {
+
+struct Label {
+  Symbol key;
+  Symbol value;  // Null for a new node's host name, which no selector can know.
+
+  bool operator==(const Label&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H state, const Label& label) {
+    return H::combine(std::move(state), label.key, label.value);
+  }
+};
+
+// A node's own labels, then those of its template that it has yet to report. A selector charges the
+// node if it matches either the first part or the whole.
+struct LabelSet {
+  std::vector<Label> all;
+  size_t own_count = 0;
+
+  absl::Span<const Label> own() const { return {all.data(), own_count}; }
+  bool awaits_labels() const { return own_count < all.size(); }
+
+  bool operator==(const LabelSet&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H state, const LabelSet& labels) {
+    return H::combine(std::move(state), labels.all, labels.own_count);
+  }
+};
+
+// The column of the books that a node is counted in.
+enum class Stage : uint8_t { kRegistered, kUpcoming, kReserved };
+inline constexpr size_t kStageCount = 3;
+
+struct Footprint {
+  LabelSet labels;
+  // Each resource that the node names, at zero if it has none or is exempt.
+  std::vector<std::pair<Symbol, int64_t>> amounts;
+  Stage stage = Stage::kRegistered;
+
+  int64_t AmountOf(const Symbol& resource) const;
+  // Makes this stand for `count` such nodes together. Zero exempts it.
+  void Multiply(int64_t count);
+
+  bool operator==(const Footprint&) const = default;
+};
+
+Footprint RegisteredFootprint(const kube::Node& node, const kube::Node* group_template,
+                              const std::string& gpu_label, SymbolTable& symbols);
+
+// One node that does not exist yet, at Stage::kUpcoming.
+Footprint NewFootprint(const kube::Node& node, const std::string& gpu_label, SymbolTable& symbols);
+
+}  // namespace plimsoll::quota

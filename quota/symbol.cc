@@ -1,0 +1,22 @@
+#include "quota/symbol.h"
+
+#include "kube/text.h"
+
+namespace plimsoll::quota {
+
+void Symbol::Forget() {
+  auto& entries = entry_->table->entries_;
+  entries.erase(entries.find(entry_->text));
+}
+
+Symbol SymbolTable::Intern(std::string_view text) {
+  const auto found = entries_.find(ToAbsl(text));
+  if (found != entries_.end()) return Symbol(found->second.get());
+
+  auto entry = std::make_unique<Symbol::Entry>(Symbol::Entry{std::string(text), this});
+  Symbol symbol(entry.get());
+  entries_.emplace(symbol.text(), std::move(entry));
+  return symbol;
+}
+
+}  // namespace plimsoll::quota
