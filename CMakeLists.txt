@@ -12,6 +12,8 @@ include(cmake/Targets.cmake)
 find_package(absl REQUIRED)
 
 add_subdirectory(kube)
+add_subdirectory(quota)
+add_subdirectory(autoscaler/groups)
 
 if(PLIMSOLL_BUILD_TESTS)
   enable_testing()

@@ -8,6 +8,9 @@
 
 namespace plimsoll::autoscaler {
 
+// Whether any of the resources that count as GPUs is above zero.
+bool HasGpus(const kube::ResourceList& resources);
+
 // It has the deletion taint, or its object is terminating.
 bool IsBeingRemoved(const kube::Node& node);
 

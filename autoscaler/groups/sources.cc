@@ -1,0 +1,199 @@
+#include "autoscaler/groups/sources.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "kube/text.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Members = std::vector<const kube::Node*>;
+using Operator = kube::Requirement::Operator;
+
+// Labels tell nothing of a pool's maximum, so it is taken to have room for this many more nodes.
+constexpr int32_t kPoolRoom = 1000;
+
+struct PoolLabel {
+  const char* key;
+  const char* platform;
+};
+
+// The first that a node has names its pool. Karpenter leads, as it also runs under the others.
+constexpr PoolLabel kPoolLabels[] = {
+    {"karpenter.sh/nodepool", "karpenter"},
+    {"karpenter.sh/provisioner-name", "karpenter"},
+    {"eks.amazonaws.com/nodegroup", "eks"},
+    {"alpha.eksctl.io/nodegroup-name", "eksctl"},
+    {"cloud.google.com/gke-nodepool", "gke"},
+    {"kubernetes.azure.com/agentpool", "aks"},
+    {"agentpool", "aks"},
+    {"kops.k8s.io/instancegroup", "kops"},
+};
+
+kube::Selector SelectorOf(const kube::NodeGroupManifest& manifest) {
+  if (manifest.node_selector) return *manifest.node_selector;
+  return {{{kube::kNodeGroupLabel, Operator::kIn, {manifest.meta.name}}}};
+}
+
+// Finds the first of many selectors that matches a node, trying only those that could.
+class FirstMatch {
+ public:
+  explicit FirstMatch(const std::vector<kube::Selector>& selectors) : selectors_(selectors) {
+    for (size_t i = 0; i < selectors.size(); ++i) {
+      const kube::Requirement* anchor = LeastCrowded(selectors[i]);
+      if (anchor == nullptr) {
+        unanchored_.push_back(i);
+        continue;
+      }
+      for (const std::string& value : anchor->values) by_label_[anchor->key][value].push_back(i);
+    }
+  }
+
+  // The number of selectors, if none matches.
+  size_t Find(const kube::Labels& labels) const {
+    size_t first = selectors_.size();
+    const auto try_each = [&](const std::vector<size_t>& candidates) {
+      for (const size_t i : candidates) {
+        if (i >= first) break;
+        if (kube::Matches(selectors_[i], labels)) first = i;
+      }
+    };
+    for (const auto& [key, by_value] : by_label_) {
+      const auto label = labels.find(key);
+      if (label == labels.end()) continue;
+      const auto found = by_value.find(label->second);
+      if (found != by_value.end()) try_each(found->second);
+    }
+    try_each(unanchored_);
+    return first;
+  }
+
+ private:
+  const kube::Requirement* LeastCrowded(const kube::Selector& selector) {
+    const kube::Requirement* best = nullptr;
+    size_t least_crowd = 0;
+    for (const kube::Requirement& requirement : selector.requirements) {
+      if (requirement.op != Operator::kIn) continue;
+      size_t crowd = 0;
+      for (const std::string& value : requirement.values) {
+        crowd += by_label_[requirement.key][value].size();
+      }
+      if (best != nullptr && least_crowd <= crowd) continue;
+      best = &requirement;
+      least_crowd = crowd;
+    }
+    return best;
+  }
+
+  const std::vector<kube::Selector>& selectors_;
+  std::map<std::string, absl::flat_hash_map<std::string, std::vector<size_t>>> by_label_;
+  std::vector<size_t> unanchored_;
+};
+
+std::vector<std::string> NamesOf(const Members& members) {
+  std::vector<std::string> names;
+  names.reserve(members.size());
+  for (const kube::Node* member : members) names.push_back(member->meta.name);
+  return names;
+}
+
+// A new node must carry the labels that make it a member.
+void AddMembershipLabels(const kube::NodeGroupManifest& manifest, kube::Labels& labels) {
+  if (!manifest.node_selector) {
+    labels[kube::kNodeGroupLabel] = manifest.meta.name;
+    return;
+  }
+  for (const kube::Requirement& requirement : manifest.node_selector->requirements) {
+    if (requirement.op == Operator::kIn && requirement.values.size() == 1 &&
+        requirement.key != kube::kHostnameLabel) {
+      labels.emplace(requirement.key, requirement.values.front());
+    }
+  }
+}
+
+NodeGroup GroupFrom(const kube::NodeGroupManifest& manifest, const Members& members,
+                    const TemplateOptions& options) {
+  const auto size = static_cast<int32_t>(members.size());
+  NodeGroup group{.name = manifest.meta.name,
+                  .min_size = manifest.min_size,
+                  .max_size = manifest.max_size,
+                  .members = NamesOf(members),
+                  .upcoming = std::max(manifest.target_size.value_or(size), size) - size,
+                  .node_template = CompleteTemplate(manifest.meta.name, manifest.node_template,
+                                                    members, options),
+                  .price_per_hour = manifest.price_per_hour};
+  if (group.node_template) AddMembershipLabels(manifest, group.node_template->meta.labels);
+  return group;
+}
+
+void SortByName(std::vector<NodeGroup>& groups) {
+  absl::c_sort(groups, [](const NodeGroup& a, const NodeGroup& b) { return a.name < b.name; });
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
+    const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,
+    const TemplateOptions& options) {
+  std::vector<kube::Selector> selectors;
+  selectors.reserve(manifests.size());
+  for (const kube::NodeGroupManifest& manifest : manifests)
+    selectors.push_back(SelectorOf(manifest));
+
+  std::vector<Members> members(manifests.size());
+  const FirstMatch first_match(selectors);
+  for (const kube::Node& node : nodes) {
+    const size_t owner = first_match.Find(node.meta.labels);
+    if (owner < members.size()) members[owner].push_back(&node);
+  }
+
+  std::vector<NodeGroup> groups;
+  groups.reserve(manifests.size());
+  for (size_t i = 0; i < manifests.size(); ++i) {
+    groups.push_back(GroupFrom(manifests[i], members[i], options));
+    if (members[i].empty() && !groups.back().node_template) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("NodeGroup/", Printable(manifests[i].meta.name),
+                       ": spec.template.status.capacity: required, as the group has no member"));
+    }
+  }
+  SortByName(groups);
+  return groups;
+}
+
+std::vector<NodeGroup> GroupsFromPoolLabels(const std::vector<kube::Node>& nodes,
+                                            const TemplateOptions& options) {
+  std::map<std::string, std::map<std::string, Members>> pools;  // By name, then platform.
+  for (const kube::Node& node : nodes) {
+    // kOps gives these a pool too, which is not an autoscaler's to resize.
+    if (node.meta.labels.contains("node-role.kubernetes.io/control-plane")) continue;
+    for (const PoolLabel& label : kPoolLabels) {
+      const auto found = node.meta.labels.find(label.key);
+      if (found == node.meta.labels.end() || found->second.empty()) continue;
+      pools[found->second][label.platform].push_back(&node);
+      break;
+    }
+  }
+
+  std::vector<NodeGroup> groups;
+  for (const auto& [pool, platforms] : pools) {
+    for (const auto& [platform, members] : platforms) {
+      const std::string name = platforms.size() == 1 ? pool : absl::StrCat(platform, "/", pool);
+      groups.push_back({.name = name,
+                        .max_size = static_cast<int32_t>(members.size()) + kPoolRoom,
+                        .members = NamesOf(members),
+                        .node_template = CompleteTemplate(name, std::nullopt, members, options)});
+    }
+  }
+  SortByName(groups);
+  return groups;
+}
+
+}  // namespace plimsoll::autoscaler
