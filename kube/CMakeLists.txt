@@ -1,7 +1,9 @@
 find_package(Threads REQUIRED)
 
 plimsoll_library(kube
-  SOURCES duration.cc parallel.cc quantity.cc selector.cc text.cc
+  SOURCES duration.cc parallel.cc quantity.cc selector.cc text.cc workload_pods.cc
   PUBLIC absl::function_ref absl::int128 absl::span absl::status absl::statusor absl::strings
          absl::time
-  PRIVATE absl::str_format Threads::Threads)
+  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::str_format Threads::Threads)
+
+add_subdirectory(manifest)

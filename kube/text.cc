@@ -49,4 +49,6 @@ std::string_view NearestWord(std::string_view word, absl::Span<const std::string
   return nearest;
 }
 
+std::string DidYouMean(std::string_view word) { return "; did you mean " + Quote(word) + '?'; }
+
 }  // namespace plimsoll

@@ -21,4 +21,7 @@ std::string Quote(std::string_view text);
 // The candidate that `word` is most likely a misspelling of, or empty if none is close.
 std::string_view NearestWord(std::string_view word, absl::Span<const std::string_view> candidates);
 
+// The end of a message that suggests `word`.
+std::string DidYouMean(std::string_view word);
+
 }  // namespace plimsoll

@@ -1,0 +1,73 @@
+#include "kube/manifest/admission.h"
+
+#include <algorithm>
+
+namespace plimsoll::kube {
+namespace {
+
+void ApplyRuntimeClass(const RuntimeClass& runtime, PodSpec& spec) {
+  if (spec.overhead.empty()) spec.overhead = runtime.overhead;
+  spec.node_selector.insert(runtime.node_selector.begin(), runtime.node_selector.end());
+  for (const Toleration& toleration : runtime.tolerations) {
+    if (std::count(spec.tolerations.begin(), spec.tolerations.end(), toleration) == 0) {
+      spec.tolerations.push_back(toleration);
+    }
+  }
+}
+
+void ApplyDefaultRequests(const ResourceList& defaults, PodSpec& spec) {
+  for (std::vector<Container>* containers : {&spec.containers, &spec.init_containers}) {
+    for (Container& container : *containers) {
+      container.requests.insert(defaults.begin(), defaults.end());
+    }
+  }
+}
+
+}  // namespace
+
+Admission::Admission(const std::vector<PriorityClass>& priority_classes,
+                     const std::vector<RuntimeClass>& runtime_classes,
+                     const std::vector<LimitRange>& limit_ranges)
+    : priorities_{{"system-cluster-critical", 2'000'000'000},
+                  {"system-node-critical", 2'000'001'000}} {
+  for (const PriorityClass& priority : priority_classes) {
+    priorities_[priority.meta.name] = priority.value;
+    if (!priority.global_default) continue;
+    // Of several defaults, the API server takes the lowest.
+    int32_t& lowest = priorities_.emplace("", priority.value).first->second;
+    lowest = std::min(lowest, priority.value);
+  }
+  priorities_.emplace("", 0);
+  for (const RuntimeClass& runtime : runtime_classes) {
+    runtime_classes_[runtime.meta.name] = &runtime;
+  }
+  for (const LimitRange& range : limit_ranges) {
+    default_requests_[range.meta.namespace_name].insert(range.default_requests.begin(),
+                                                        range.default_requests.end());
+  }
+}
+
+void Admission::LearnFrom(const Pod& pod, const AdmissionRequest& request) {
+  if (request.has_priority) priorities_.try_emplace(request.priority_class, pod.spec.priority);
+}
+
+void Admission::Admit(const AdmissionRequest& request, Pod& pod) {
+  if (!request.has_priority) {
+    if (const auto found = priorities_.find(request.priority_class); found != priorities_.end()) {
+      pod.spec.priority = found->second;
+    } else {
+      unknown_.insert(request.priority_class);
+    }
+  }
+  if (request.stored) return;
+  if (const auto found = runtime_classes_.find(request.runtime_class);
+      found != runtime_classes_.end()) {
+    ApplyRuntimeClass(*found->second, pod.spec);
+  }
+  if (const auto found = default_requests_.find(pod.meta.namespace_name);
+      found != default_requests_.end()) {
+    ApplyDefaultRequests(found->second, pod.spec);
+  }
+}
+
+}  // namespace plimsoll::kube

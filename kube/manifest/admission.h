@@ -1,0 +1,62 @@
+// What the API server's admission plugins add to a new pod, from objects elsewhere in the input.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "plimsoll/kube/pod.h"
+
+namespace plimsoll::kube {
+
+struct PriorityClass {
+  ObjectMeta meta;
+  int32_t value = 0;
+  bool global_default = false;
+};
+
+struct RuntimeClass {
+  ObjectMeta meta;
+  ResourceList overhead;
+  Labels node_selector;
+  std::vector<Toleration> tolerations;
+};
+
+struct LimitRange {
+  ObjectMeta meta;
+  ResourceList default_requests;  // For each container.
+};
+
+// What a pod's manifest says that only admission reads.
+struct AdmissionRequest {
+  std::string priority_class;
+  std::string runtime_class;
+  bool has_priority = false;
+  bool stored = false;  // The pod came from an API server, so it has been admitted already.
+};
+
+class Admission {
+ public:
+  // The arguments must outlive this.
+  Admission(const std::vector<PriorityClass>& priority_classes,
+            const std::vector<RuntimeClass>& runtime_classes,
+            const std::vector<LimitRange>& limit_ranges);
+
+  // Dumps seldom hold PriorityClasses, but a pod that has been admitted shows its class's value.
+  void LearnFrom(const Pod& pod, const AdmissionRequest& request);
+
+  void Admit(const AdmissionRequest& request, Pod& pod);
+
+  // Those that were asked for and not found. Their pods have priority 0.
+  const std::set<std::string>& unknown_priority_classes() const { return unknown_; }
+
+ private:
+  std::map<std::string, int32_t> priorities_;  // The empty name has the global default.
+  std::map<std::string, const RuntimeClass*> runtime_classes_;
+  std::map<std::string, ResourceList> default_requests_;  // By namespace.
+  std::set<std::string> unknown_;
+};
+
+}  // namespace plimsoll::kube

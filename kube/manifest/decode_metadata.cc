@@ -1,0 +1,124 @@
+// Metadata, conditions and the plain maps and lists that objects are made of.
+
+#include <algorithm>
+
+#include "kube/manifest/decode_parts.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::kube {
+namespace {
+
+bool BearsOnScaling(std::string_view annotation) {
+  return annotation.starts_with("cluster-autoscaler.kubernetes.io/") ||
+         annotation.starts_with("karpenter.sh/") || annotation == kMirrorAnnotation ||
+         annotation == "controller.kubernetes.io/pod-deletion-cost";
+}
+
+std::optional<OwnerReference> DecodeController(Field references) {
+  const FieldRange owners = references.Items();
+  for (const Field owner : owners) {
+    // People who type a sole owner leave the flag out.
+    const Field flag = owner["controller"];
+    if (flag ? flag.Bool() : owners.size() == 1) {
+      return OwnerReference{owner["kind"].String(), owner["name"].String()};
+    }
+  }
+  return std::nullopt;
+}
+
+void DecodeIdentity(Field object, ObjectMeta& meta) {
+  const Field metadata = object["metadata"];
+  if (!IsStored(object)) {
+    object.RejectMisspelt({"metadata", "spec", "status"});
+    metadata.RejectMisspelt({"name", "namespace", "labels", "annotations", "ownerReferences"});
+  }
+  meta.name = metadata["name"].Required().Text();
+  meta.uid = metadata["uid"].Text();
+  meta.controller = DecodeController(metadata["ownerReferences"]);
+  meta.created = metadata["creationTimestamp"].Time();
+  meta.deleted = metadata["deletionTimestamp"].Time();
+  meta.generation = metadata["generation"].Int64().value_or(0);
+}
+
+std::string_view DecodeNamespaceName(Field object) {
+  const std::string_view name = object["metadata"]["namespace"].Text();
+  return name.empty() ? "default" : name;
+}
+
+}  // namespace
+
+bool IsStored(Field object) { return !object["metadata"]["uid"].Text().empty(); }
+
+ObjectMeta DecodeMeta(Field object) {
+  ObjectMeta meta;
+  DecodeIdentity(object, meta);
+  meta.labels = DecodeLabels(object["metadata"]["labels"]);
+  meta.annotations = DecodeLabels(object["metadata"]["annotations"]);
+  return meta;
+}
+
+ObjectMeta DecodeNamespacedMeta(Field object) {
+  ObjectMeta meta = DecodeMeta(object);
+  meta.namespace_name = DecodeNamespaceName(object);
+  return meta;
+}
+
+ObjectMeta DecodePodTemplateMeta(Field object) {
+  const Field metadata = object["metadata"];
+  ObjectMeta meta;
+  meta.labels = DecodeLabels(metadata["labels"]);
+  for (const Field annotation : metadata["annotations"].Members()) {
+    if (BearsOnScaling(annotation.key())) {
+      meta.annotations.emplace(annotation.key(), annotation.Text());
+    }
+  }
+  return meta;
+}
+
+ObjectMeta DecodePodMeta(Field object) {
+  ObjectMeta meta = DecodePodTemplateMeta(object);
+  DecodeIdentity(object, meta);
+  meta.namespace_name = DecodeNamespaceName(object);
+  return meta;
+}
+
+std::vector<std::string> DecodeStrings(Field list) {
+  return DecodeEach(list, [](Field item) { return item.String(); });
+}
+
+Labels DecodeLabels(Field map) {
+  Labels labels;
+  for (const Field label : map.Members()) {
+    labels.emplace_hint(labels.end(), label.key(), label.Text());
+  }
+  return labels;
+}
+
+ResourceList DecodeResources(Field map) {
+  ResourceList resources;
+  for (const Field resource : map.Members()) {
+    const std::optional<Quantity> amount = resource.Amount();
+    if (!amount) continue;
+    // MilliValue() saturates for a huge amount, which then stays as it is.
+    const Quantity rounded = Quantity::FromMilli(amount->MilliValue(), amount->format());
+    resources.emplace_hint(resources.end(), resource.key(), std::max(*amount, rounded));
+  }
+  return resources;
+}
+
+std::optional<Field> FindCondition(Field status, std::string_view type) {
+  for (const Field condition : status["conditions"].Items()) {
+    if (condition["type"].Text() == type) return condition;
+  }
+  return std::nullopt;
+}
+
+bool IsConditionTrue(Field status, std::string_view type) {
+  const std::optional<Field> condition = FindCondition(status, type);
+  if (!condition) return false;
+  // An unquoted True reaches JSON as a boolean.
+  const std::string_view text = (*condition)["status"].Text();
+  return text == "True" || text == "true";
+}
+
+}  // namespace plimsoll::kube

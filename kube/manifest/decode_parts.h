@@ -1,0 +1,57 @@
+// Decoders for the parts that several kinds of object share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/manifest/field.h"
+#include "plimsoll/kube/objects.h"
+
+namespace plimsoll::kube {
+
+// decode(item) for each item of `list`.
+template <typename Decode>
+auto DecodeEach(Field list, Decode decode) {
+  const FieldRange items = list.Items();
+  std::vector<decltype(decode(list))> values;
+  values.reserve(items.size());
+  for (const Field item : items) values.push_back(decode(item));
+  return values;
+}
+
+// Whether an API server has held the object, as against someone having typed it.
+bool IsStored(Field object);
+
+// These take the whole object. DecodeMeta is for a cluster-scoped one.
+ObjectMeta DecodeMeta(Field object);
+ObjectMeta DecodeNamespacedMeta(Field object);
+// Of a pod's annotations, keeps only those that bear on scaling.
+ObjectMeta DecodePodMeta(Field object);
+// A pod template's labels, and those same annotations.
+ObjectMeta DecodePodTemplateMeta(Field object);
+
+std::vector<std::string> DecodeStrings(Field list);
+Labels DecodeLabels(Field map);
+// Rounded up to thousandths, as the API server stores them.
+ResourceList DecodeResources(Field map);
+// The entry of status.conditions with this type. Absent if there is none.
+std::optional<Field> FindCondition(Field status, std::string_view type);
+bool IsConditionTrue(Field status, std::string_view type);
+
+// A term that is invalid is left out, so what remains matches more and not less.
+std::optional<Selector> DecodeSelector(Field selector);
+Selector SelectorFor(const Labels& labels);
+std::optional<NodeSelector> DecodeNodeSelector(Field selector);
+
+std::optional<Taint::Effect> DecodeEffect(Field effect);
+Toleration DecodeToleration(Field toleration);
+// The node selector, affinities, spread constraints and tolerations of a pod with these labels.
+void DecodePlacement(Field spec, const Labels& labels, PodSpec& out);
+// A Pod or a pod template, whose metadata has been read.
+Pod DecodePodBody(Field object, ObjectMeta meta);
+
+// The claim templates of a pod's ephemeral volumes, named after the volumes.
+std::vector<PersistentVolumeClaim> DecodeEphemeralClaims(Field pod, const std::string& scope);
+
+}  // namespace plimsoll::kube

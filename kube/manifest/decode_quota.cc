@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "kube/manifest/decode.h"
+#include "kube/manifest/decode_parts.h"
+#include "kube/text.h"
+
+namespace plimsoll::kube {
+namespace {
+
+// A limit that is negative holds as zero, and one with a fraction is rounded down.
+std::optional<Quantity> DecodeLimit(Field field) {
+  const std::optional<Quantity> limit = field.Amount();
+  if (!limit) {
+    return Quantity::Parse(field.Text()) ? std::optional(Quantity()) : std::nullopt;
+  }
+  if (limit->IsWhole()) return limit;
+  field.Invalid(Quote(field.Text()) + " must be a whole number");
+  return Quantity::FromValue(limit->Value() - 1, limit->format());
+}
+
+ResourceList DecodeLimits(Field resources) {
+  ResourceList limits;
+  for (const Field field : resources.Members()) {
+    if (const std::optional<Quantity> limit = DecodeLimit(field)) {
+      limits.emplace(field.key(), *limit);
+    }
+  }
+  return limits;
+}
+
+void DecodeSoftAndHard(Field limits, CapacityQuota& quota) {
+  limits.RejectUnknown({"resources", "soft", "hard"});
+  limits["soft"].RejectUnknown({"resources"});
+  limits["hard"].RejectUnknown({"resources"});
+  const Field plain = limits["resources"];
+  const Field soft = limits["soft"]["resources"];
+  quota.soft = DecodeLimits(plain);
+  quota.hard = DecodeLimits(limits["hard"]["resources"]);
+
+  for (const auto& [name, limit] : DecodeLimits(soft)) {
+    Quantity& kept = quota.soft.emplace(name, limit).first->second;
+    if (kept == limit) continue;
+    soft[name].Invalid(absl::StrCat(limit.ToString(), " disagrees with spec.limits.resources, ",
+                                    "which sets the same soft limit to ", kept.ToString()));
+    kept = std::min(kept, limit);
+  }
+  for (auto& [name, limit] : quota.soft) {
+    const auto hard = quota.hard.find(name);
+    if (hard == quota.hard.end() || limit <= hard->second) continue;
+    (soft[name] ? soft : plain)[name].Invalid(absl::StrCat("the soft limit, ", limit.ToString(),
+                                                           ", is above the hard limit, ",
+                                                           hard->second.ToString()));
+    limit = hard->second;
+  }
+}
+
+Condition DecodeCondition(Field condition) {
+  return {.type = condition["type"].String(),
+          .status = condition["status"].String(),
+          .reason = condition["reason"].String(),
+          .message = condition["message"].String(),
+          .last_transition = condition["lastTransitionTime"].Time(),
+          .observed_generation = condition["observedGeneration"].Int64().value_or(0)};
+}
+
+}  // namespace
+
+CapacityQuota DecodeQuota(Field object) {
+  const int failures = object.failures();
+  const Field spec = object["spec"];
+  CapacityQuota quota{.meta = DecodeMeta(object)};
+  if (const Field version = object["apiVersion"]) quota.api_version = version.Text();
+  spec.RejectMisspelt({"selector", "limits"});
+  if (const Field misplaced = spec["nodeSelector"]) {
+    misplaced.Invalid("unknown field" + DidYouMean("selector"));
+  }
+  quota.selector = DecodeSelector(spec["selector"]).value_or(Selector());
+  DecodeSoftAndHard(spec["limits"].Required(), quota);
+  if (object.failures() > failures) quota.problem = object.first_problem();
+
+  const Field status = object["status"];
+  quota.status = {.used = DecodeResources(status["used"]["resources"]),
+                  .upcoming = DecodeResources(status["upcoming"]["resources"]),
+                  .conditions = DecodeEach(status["conditions"], DecodeCondition)};
+  return quota;
+}
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,84 @@
+#include "kube/manifest/document.h"
+
+#include "absl/strings/str_cat.h"
+#include "kube/text.h"
+
+namespace plimsoll::kube {
+namespace {
+
+std::string MetadataText(simdjson::dom::element object, std::string_view key) {
+  std::string_view text;
+  return object["metadata"][key].get(text) == simdjson::SUCCESS ? Printable(text) : "";
+}
+
+}  // namespace
+
+Field Document::Open(simdjson::dom::element root, Origin origin, std::optional<size_t> item) {
+  origin_ = origin;
+  item_ = item;
+  nodes_.assign(1, {.value = root});
+  objects_.clear();
+  texts_.clear();
+  failures_ = 0;
+  problem_.clear();
+  status_ = absl::OkStatus();
+  return {this, 0};
+}
+
+FieldRange Document::Children(uint32_t parent) {
+  if (nodes_[parent].first_child == 0) {
+    const auto first = static_cast<uint32_t>(nodes_.size());
+    const simdjson::dom::element value = nodes_[parent].value;
+    if (simdjson::dom::object members; value.get(members) == simdjson::SUCCESS) {
+      for (const auto [key, member] : members) nodes_.push_back({member, key, parent});
+    } else if (simdjson::dom::array items; value.get(items) == simdjson::SUCCESS) {
+      uint32_t index = 0;
+      for (const simdjson::dom::element item : items) {
+        if (!item.is_null()) nodes_.push_back({item, {}, parent, index});
+        ++index;
+      }
+    }
+    nodes_[parent].first_child = first;
+    nodes_[parent].children = static_cast<uint32_t>(nodes_.size()) - first;
+  }
+  return {this, nodes_[parent].first_child, nodes_[parent].children};
+}
+
+std::string Document::Path(Field field, uint32_t from) const {
+  std::string path = field.missing_key_.empty() ? "" : '.' + Printable(field.missing_key_);
+  for (uint32_t at = field.node_; at > from; at = nodes_[at].parent) {
+    const Node& node = nodes_[at];
+    path.insert(0, node.key.data() == nullptr ? absl::StrCat("[", node.index, "]")
+                                              : '.' + Printable(node.key));
+  }
+  return path.starts_with('.') ? path.substr(1) : path;
+}
+
+std::string Document::Location(Field field) {
+  std::string location(origin_.source);
+  const auto append = [&](const std::string& part) {
+    if (!part.empty()) absl::StrAppend(&location, ": ", part);
+  };
+  const Object object = objects_.empty() ? Object{} : objects_.back();
+  const std::string name = MetadataText(nodes_[object.node].value, "name");
+  if (object.kind.empty() || name.empty()) {
+    if (origin_.line > 0) append(absl::StrCat("line ", origin_.line));
+    if (item_) append(absl::StrCat("items[", *item_, "]"));
+    append(Path({this, object.node}, 0));
+    append(Printable(object.kind));
+  } else {
+    const std::string scope = MetadataText(nodes_[object.node].value, "namespace");
+    append(absl::StrCat(Printable(object.kind), "/", scope, scope.empty() ? "" : "/", name));
+  }
+  append(Path(field, object.node));
+  return location;
+}
+
+void Document::Fail(Field field, std::string_view message) {
+  if (failures_++ > 0) return;
+  const uint32_t object = objects_.empty() ? 0 : objects_.back().node;
+  problem_ = absl::StrCat(Path(field, object), ": ", ToAbsl(message));
+  status_ = absl::InvalidArgumentError(absl::StrCat(Location(field), ": ", ToAbsl(message)));
+}
+
+}  // namespace plimsoll::kube

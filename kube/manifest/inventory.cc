@@ -1,0 +1,129 @@
+#include "kube/manifest/inventory.h"
+
+#include <iterator>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "kube/manifest/input_limits.h"
+#include "kube/text.h"
+#include "kube/workload_pods.h"
+
+namespace plimsoll::kube {
+namespace {
+
+// The lists of objects that have no parallel list beside them.
+auto PlainLists(Inventory& all) {
+  Objects& objects = all.manifests.objects;
+  return std::tie(objects.nodes, objects.budgets, objects.quotas, objects.namespaces,
+                  objects.volumes, objects.claims, objects.storage_classes, objects.csi_nodes,
+                  objects.csi_drivers, objects.volume_attachments, objects.config_maps,
+                  all.manifests.node_groups, all.ephemeral_claims, all.priority_classes,
+                  all.runtime_classes, all.limit_ranges);
+}
+
+auto AllLists(Inventory& all) {
+  Objects& objects = all.manifests.objects;
+  return std::tuple_cat(PlainLists(all),
+                        std::tie(objects.pods, all.pod_admissions, objects.workloads,
+                                 all.workload_sources, all.manifests.warnings));
+}
+
+template <typename T>
+void MoveOnto(std::vector<T>& from, std::vector<T>& to) {
+  if (to.capacity() < from.size() && to.empty()) {
+    to = std::move(from);
+    return;
+  }
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+using Identity = std::tuple<std::string_view, std::string_view, std::string_view>;
+
+template <typename T>
+Identity IdentityOf(const T& object) {
+  return {"", object.meta.namespace_name, object.meta.name};
+}
+
+Identity IdentityOf(const Workload& workload) {
+  return {workload.kind, workload.meta.namespace_name, workload.meta.name};
+}
+
+template <typename T>
+void Erase(const std::vector<bool>& unwanted, std::vector<T>& values) {
+  size_t kept = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (unwanted[i]) continue;
+    if (kept != i) values[kept] = std::move(values[i]);
+    ++kept;
+  }
+  values.resize(kept);
+}
+
+// Drops each object that appears again later, and its entry in the `parallel` lists.
+template <typename T, typename... Lists>
+void KeepLast(std::vector<T>& objects, Lists&... parallel) {
+  std::vector<bool> replaced(objects.size());
+  absl::flat_hash_set<Identity> seen;
+  seen.reserve(objects.size());
+  for (size_t i = objects.size(); i-- > 0;)
+    replaced[i] = !seen.insert(IdentityOf(objects[i])).second;
+  Erase(replaced, objects);
+  (Erase(replaced, parallel), ...);
+}
+
+void AdmitPods(Inventory& all) {
+  Objects& objects = all.manifests.objects;
+  Admission admission(all.priority_classes, all.runtime_classes, all.limit_ranges);
+  for (size_t i = 0; i < objects.pods.size(); ++i) {
+    admission.LearnFrom(objects.pods[i], all.pod_admissions[i]);
+  }
+  for (size_t i = 0; i < objects.pods.size(); ++i) {
+    admission.Admit(all.pod_admissions[i], objects.pods[i]);
+  }
+  for (size_t i = 0; i < objects.workloads.size(); ++i) {
+    admission.Admit(all.workload_sources[i].admission, objects.workloads[i].pod_template);
+  }
+  for (const std::string& name : admission.unknown_priority_classes()) {
+    all.manifests.warnings.push_back(absl::StrCat(
+        "PriorityClass ", Quote(name), " is not in the input, so its pods have priority 0"));
+  }
+}
+
+absl::Status ExpandWorkloads(Inventory& all) {
+  const std::vector<int32_t> missing = CountMissingPods(all.manifests.objects);
+  int64_t total = 0;
+  for (size_t i = 0; i < missing.size(); ++i) {
+    total += missing[i];
+    if (total <= kMaxMissingPods) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat(all.workload_sources[i].replicas_location, ": brings the pods that workloads ",
+                     "are short of to ", total, ", past the limit of ", kMaxMissingPods));
+  }
+  AddMissingPods(missing, all.manifests.objects);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void Append(Inventory later, Inventory& inventory) {
+  std::apply(
+      [&](auto&... from) {
+        std::apply([&](auto&... to) { (MoveOnto(from, to), ...); }, AllLists(inventory));
+      },
+      AllLists(later));
+}
+
+absl::StatusOr<Manifests> Resolve(Inventory inventory) {
+  Objects& objects = inventory.manifests.objects;
+  std::apply([](auto&... lists) { (KeepLast(lists), ...); }, PlainLists(inventory));
+  KeepLast(objects.pods, inventory.pod_admissions);
+  KeepLast(objects.workloads, inventory.workload_sources);
+  AdmitPods(inventory);
+  AddMissingClaims(std::move(inventory.ephemeral_claims), objects);
+  if (absl::Status status = ExpandWorkloads(inventory); !status.ok()) return status;
+  return std::move(inventory.manifests);
+}
+
+}  // namespace plimsoll::kube

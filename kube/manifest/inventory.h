@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kube/manifest/admission.h"
+#include "kube/manifest/loader.h"
+
+namespace plimsoll::kube {
+
+// Decoded objects in the order read, before they have any effect on each other.
+struct Inventory {
+  struct WorkloadSource {
+    AdmissionRequest admission;
+    std::string replicas_location;
+  };
+
+  Manifests manifests;
+  std::vector<AdmissionRequest> pod_admissions;         // One for each pod.
+  std::vector<WorkloadSource> workload_sources;         // One for each workload.
+  std::vector<PersistentVolumeClaim> ephemeral_claims;  // Of typed pods.
+  std::vector<PriorityClass> priority_classes;
+  std::vector<RuntimeClass> runtime_classes;
+  std::vector<LimitRange> limit_ranges;
+};
+
+void Append(Inventory later, Inventory& inventory);
+
+// Keeps the last of each object, admits typed pods, and adds the pods that workloads are short of.
+absl::StatusOr<Manifests> Resolve(Inventory inventory);
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,143 @@
+#include "kube/manifest/loader.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "kube/manifest/input_limits.h"
+#include "kube/manifest/inventory.h"
+#include "kube/manifest/json.h"
+#include "kube/manifest/yaml.h"
+#include "kube/text.h"
+
+namespace plimsoll::kube {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+absl::Status FileError(std::string_view source, const std::string& message) {
+  return absl::InvalidArgumentError(absl::StrCat(ToAbsl(source), ": ", message));
+}
+
+absl::Status TooLarge(std::string_view source, size_t limit) {
+  return FileError(source, absl::StrCat("is larger than the limit of ", limit / kMebibyte, " MiB"));
+}
+
+// Gives `text` the room after its end that the JSON parser asks for.
+std::string_view Pad(std::string& text) {
+  const size_t size = text.size();
+  text.append(kJsonPadding, '\0');
+  return {text.data(), size};
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path, std::string_view source) {
+  const bool standard_input = path == "-";
+  std::FILE* file = standard_input ? stdin : std::fopen(path.c_str(), "rb");
+  if (file == nullptr) return FileError(source, std::generic_category().message(errno));
+  const absl::Cleanup close = [&] {
+    if (!standard_input) std::fclose(file);
+  };
+
+  std::string text;
+  std::error_code no_size;
+  const size_t size = fs::file_size(standard_input ? "/dev/stdin" : path, no_size);
+  const size_t limit = no_size ? kMaxPipeBytes : kMaxFileBytes;
+  if (!no_size) {
+    if (size > limit) return TooLarge(source, limit);
+    text.reserve(size + kJsonPadding);
+  }
+  std::vector<char> buffer(size_t{1} << 16);
+  while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), file)) {
+    if (text.size() + count > limit) return TooLarge(source, limit);
+    text.append(buffer.data(), count);
+  }
+  if (std::ferror(file) != 0) return FileError(source, std::generic_category().message(errno));
+  return text;
+}
+
+// A folder's manifests in order of name, or else the path itself.
+absl::StatusOr<std::vector<std::string>> FilesAt(const std::string& path) {
+  std::error_code error;
+  if (path == "-" || !fs::is_directory(path, error)) return std::vector{path};
+  std::vector<std::string> files;
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const fs::path extension = entry->path().extension();
+    if (std::error_code ignored; entry->is_directory(ignored)) continue;
+    if (extension == ".yaml" || extension == ".yml" || extension == ".json") {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) return FileError(Printable(path), error.message());
+  if (files.empty()) return FileError(Printable(path), "has no .yaml, .yml or .json file");
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+absl::Status AddJson(std::string_view padded_text, Origin origin, int threads, Inventory& all) {
+  absl::StatusOr<Inventory> read = ReadJson(padded_text, origin, threads);
+  if (read.ok()) Append(*std::move(read), all);
+  return read.status();
+}
+
+absl::Status AddYaml(std::string_view text, std::string_view source, int threads, Inventory& all) {
+  return ConvertYaml(text, source, [&](std::string json, int line) {
+    const absl::Status status = AddJson(Pad(json), {source, line}, threads, all);
+    if (!absl::IsDataLoss(status)) return status;
+    // The converter's syntax is sound, which leaves only these.
+    return FileError(source, absl::StrCat("line ", line, ": the document is not UTF-8 text, ",
+                                          "or its aliases nest too deeply"));
+  });
+}
+
+absl::Status AddText(std::string contents, std::string_view source, int threads, Inventory& all) {
+  std::string_view text = Pad(contents);
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) {
+    all.manifests.warnings.push_back(absl::StrCat(ToAbsl(source), ": is empty"));
+    return absl::OkStatus();
+  }
+  if (text[first] == '{' || text[first] == '[') {
+    absl::Status status = AddJson(text, {source}, threads, all);
+    if (!absl::IsDataLoss(status)) return status;
+    // It may be YAML in flow style. If it is not, that parser at least names the line.
+    if (text.size() > kMaxFlowYamlBytes && text.find("\n---") == std::string_view::npos) {
+      return absl::InvalidArgumentError(status.message());
+    }
+  }
+  return AddYaml(text, source, threads, all);
+}
+
+}  // namespace
+
+absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, int threads) {
+  Inventory all;
+  for (const std::string& path : paths) {
+    const absl::StatusOr<std::vector<std::string>> files = FilesAt(path);
+    if (!files.ok()) return files.status();
+    for (const std::string& file : *files) {
+      const std::string source = file == "-" ? "standard input" : Printable(file);
+      absl::StatusOr<std::string> text = ReadFile(file, source);
+      if (!text.ok()) return text.status();
+      absl::Status status = AddText(*std::move(text), source, threads, all);
+      if (!status.ok()) return status;
+    }
+  }
+  return Resolve(std::move(all));
+}
+
+absl::StatusOr<Manifests> ParseManifests(std::string_view text, std::string_view source) {
+  Inventory all;
+  if (absl::Status status = AddText(std::string(text), source, 1, all); !status.ok()) return status;
+  return Resolve(std::move(all));
+}
+
+}  // namespace plimsoll::kube

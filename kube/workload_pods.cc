@@ -1,0 +1,180 @@
+#include "kube/workload_pods.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+
+namespace plimsoll::kube {
+namespace {
+
+// A namespace, then a label's key and value or an owner's kind and name.
+using ScopedPair = std::tuple<std::string_view, std::string_view, std::string_view>;
+using PodList = std::vector<const Pod*>;
+
+ScopedPair Identity(const Workload& workload) {
+  return {workload.meta.namespace_name, workload.kind, workload.meta.name};
+}
+
+ScopedPair Owner(const ObjectMeta& meta) {
+  return {meta.namespace_name, meta.controller->kind, meta.controller->name};
+}
+
+// Pods that are neither finished nor terminating, indexed so that a count visits only candidates.
+class LivePods {
+ public:
+  explicit LivePods(const std::vector<Pod>& pods) {
+    for (const Pod& pod : pods) {
+      if (pod.phase == Pod::Phase::kFinished || pod.meta.deleted) continue;
+      by_namespace_[pod.meta.namespace_name].push_back(&pod);
+      if (pod.meta.controller) ++owned_[Owner(pod.meta)];
+      for (const auto& [key, value] : pod.meta.labels) {
+        by_label_[{pod.meta.namespace_name, key, value}].push_back(&pod);
+      }
+    }
+  }
+
+  int64_t CountFor(const Workload& workload) const {
+    if (workload.selector.requirements.empty()) {
+      const auto owned = owned_.find(Identity(workload));
+      return owned == owned_.end() ? 0 : owned->second;
+    }
+    int64_t count = 0;
+    for (const PodList* pods : Candidates(workload.meta.namespace_name, workload.selector)) {
+      for (const Pod* pod : *pods) count += Matches(workload.selector, pod->meta.labels);
+    }
+    return count;
+  }
+
+ private:
+  // Disjoint lists that hold every match: those of the requirement that lets the fewest through.
+  std::vector<const PodList*> Candidates(std::string_view scope, const Selector& selector) const {
+    const auto all = by_namespace_.find(scope);
+    if (all == by_namespace_.end()) return {};
+    std::vector<const PodList*> best = {&all->second};
+    size_t fewest = all->second.size();
+    for (const Requirement& requirement : selector.requirements) {
+      if (requirement.op != Requirement::Operator::kIn) continue;
+      absl::flat_hash_set<const PodList*> lists;
+      size_t size = 0;
+      for (const std::string& value : requirement.values) {
+        const auto found = by_label_.find(ScopedPair(scope, requirement.key, value));
+        if (found != by_label_.end() && lists.insert(&found->second).second) {
+          size += found->second.size();
+        }
+      }
+      if (size >= fewest) continue;
+      best.assign(lists.begin(), lists.end());
+      fewest = size;
+    }
+    return best;
+  }
+
+  absl::flat_hash_map<std::string_view, PodList> by_namespace_;
+  absl::flat_hash_map<ScopedPair, PodList> by_label_;
+  absl::flat_hash_map<ScopedPair, int64_t> owned_;
+};
+
+bool IsEphemeral(const PersistentVolumeClaim& claim_template, const Workload& workload) {
+  const std::vector<Volume>& volumes = workload.pod_template.spec.volumes;
+  return std::any_of(volumes.begin(), volumes.end(), [&](const Volume& volume) {
+    return volume.kind == Volume::Kind::kEphemeral && volume.name == claim_template.meta.name;
+  });
+}
+
+std::string StatefulClaimName(const PersistentVolumeClaim& claim_template, const std::string& pod) {
+  return absl::StrCat(claim_template.meta.name, "-", pod);
+}
+
+}  // namespace
+
+Pod MakePod(const Workload& workload, const std::string& name) {
+  Pod pod = workload.pod_template;
+  pod.meta.name = name;
+  pod.meta.namespace_name = workload.meta.namespace_name;
+  pod.meta.controller = OwnerReference{workload.kind, workload.meta.name};
+  for (const PersistentVolumeClaim& claim : workload.claim_templates) {
+    if (IsEphemeral(claim, workload)) continue;
+    pod.spec.volumes.push_back(
+        {claim.meta.name, Volume::Kind::kClaim, StatefulClaimName(claim, name)});
+  }
+  return pod;
+}
+
+PersistentVolumeClaim MakeEphemeralClaim(PersistentVolumeClaim claim, const std::string& pod_name) {
+  claim.meta.name = absl::StrCat(pod_name, "-", claim.meta.name);
+  claim.meta.controller = OwnerReference{"Pod", pod_name};
+  return claim;
+}
+
+std::vector<PersistentVolumeClaim> MakeClaims(const Workload& workload,
+                                              const std::string& pod_name) {
+  std::vector<PersistentVolumeClaim> claims = workload.claim_templates;
+  for (PersistentVolumeClaim& claim : claims) {
+    claim.meta.namespace_name = workload.meta.namespace_name;
+    if (IsEphemeral(claim, workload)) {
+      claim = MakeEphemeralClaim(claim, pod_name);
+    } else {
+      claim.meta.name = StatefulClaimName(claim, pod_name);
+    }
+  }
+  return claims;
+}
+
+std::vector<int32_t> CountMissingPods(const Objects& objects) {
+  absl::flat_hash_set<ScopedPair> known;
+  for (const Workload& workload : objects.workloads) known.insert(Identity(workload));
+
+  std::optional<LivePods> live;  // Not built for a cluster that has only DaemonSets.
+  std::vector<int32_t> missing(objects.workloads.size());
+  for (size_t i = 0; i < missing.size(); ++i) {
+    const Workload& workload = objects.workloads[i];
+    if (workload.kind == "DaemonSet" || workload.meta.deleted) continue;
+    if (workload.meta.controller && known.contains(Owner(workload.meta))) continue;
+    if (!live) live.emplace(objects.pods);
+    missing[i] =
+        static_cast<int32_t>(std::max<int64_t>(workload.replicas - live->CountFor(workload), 0));
+  }
+  return missing;
+}
+
+void AddMissingPods(const std::vector<int32_t>& missing, Objects& objects) {
+  const size_t total = std::accumulate(missing.begin(), missing.end(), size_t{0});
+  if (total == 0) return;
+  objects.pods.reserve(objects.pods.size() + total);  // Keeps the views below valid.
+  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> taken;
+  taken.reserve(objects.pods.size() + total);
+  for (const Pod& pod : objects.pods) taken.emplace(pod.meta.namespace_name, pod.meta.name);
+
+  std::vector<PersistentVolumeClaim> claims;
+  for (size_t i = 0; i < missing.size(); ++i) {
+    const Workload& workload = objects.workloads[i];
+    for (int64_t ordinal = 0, added = 0; added < missing[i]; ++ordinal) {
+      const std::string name = absl::StrCat(workload.meta.name, "-", ordinal);
+      if (taken.contains({workload.meta.namespace_name, name})) continue;
+      const Pod& pod = objects.pods.emplace_back(MakePod(workload, name));
+      taken.emplace(pod.meta.namespace_name, pod.meta.name);
+      for (PersistentVolumeClaim& claim : MakeClaims(workload, name)) {
+        claims.push_back(std::move(claim));
+      }
+      ++added;
+    }
+  }
+  AddMissingClaims(std::move(claims), objects);
+}
+
+void AddMissingClaims(std::vector<PersistentVolumeClaim> claims, Objects& objects) {
+  if (claims.empty()) return;
+  absl::flat_hash_set<std::string> taken;
+  for (const PersistentVolumeClaim& claim : objects.claims) taken.insert(QualifiedName(claim.meta));
+  for (PersistentVolumeClaim& claim : claims) {
+    if (taken.insert(QualifiedName(claim.meta)).second) objects.claims.push_back(std::move(claim));
+  }
+}
+
+}  // namespace plimsoll::kube
