@@ -13,6 +13,8 @@ find_package(absl REQUIRED)
 
 add_subdirectory(kube)
 add_subdirectory(quota)
+add_subdirectory(proto)
+add_subdirectory(cloudprovider)
 add_subdirectory(autoscaler/groups)
 
 if(PLIMSOLL_BUILD_TESTS)

@@ -1,0 +1,94 @@
+#include "cloudprovider/grpc/channel.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/security/credentials.h>
+
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/time/clock.h"
+#include "cloudprovider/grpc/endpoint.h"
+
+namespace plimsoll::cloudprovider {
+namespace {
+
+constexpr char kService[] = "/clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider/";
+constexpr int kMaxReplyBytes = 64 << 20;
+constexpr int kMaxReconnectMillis = 5000;
+
+grpc::ChannelArguments Arguments() {
+  grpc::ChannelArguments arguments;
+  // IncreaseSize is not idempotent, and a service config from DNS could ask for retries.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  // An https_proxy is meant for the world outside, and a plugin is nearby.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // By default a plugin that was down for long is tried again only after two minutes.
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kMaxReconnectMillis);
+  // Otherwise a new channel inherits the back-off of an old one to the same address.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetMaxReceiveMessageSize(kMaxReplyBytes);
+  return arguments;
+}
+
+absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const PluginConfig& config) {
+  if (!config.tls) return grpc::InsecureChannelCredentials();
+  const absl::StatusOr<Pems> pems = ReadPems(*config.tls);
+  if (!pems.ok()) return pems.status();
+  return grpc::SslCredentials(
+      {.pem_root_certs = pems->cacert, .pem_private_key = pems->key, .pem_cert_chain = pems->cert});
+}
+
+absl::StatusOr<std::string> Flatten(const grpc::ByteBuffer& buffer) {
+  grpc::Slice slice;
+  if (!buffer.DumpToSingleSlice(&slice).ok())
+    return absl::DataLossError("the reply has no message");
+  return std::string(slice.begin(), slice.end());
+}
+
+}  // namespace
+
+PluginChannel::PluginChannel(std::shared_ptr<grpc::Channel> channel, absl::Duration timeout)
+    : channel_(std::move(channel)), timeout_(timeout) {}
+
+absl::StatusOr<PluginChannel> PluginChannel::Open(const PluginConfig& config) {
+  const absl::StatusOr<HostAndPort> peer = SplitPeerAddress(config.address);
+  if (!peer.ok()) return peer.status();
+  if (config.timeout <= absl::ZeroDuration()) {
+    return absl::InvalidArgumentError("timeout: must be positive");
+  }
+  const auto credentials = Credentials(config);
+  if (!credentials.ok()) return credentials.status();
+  // The target is a URI: the scheme keeps a host from passing for one, and a zone's % is escaped.
+  const std::string target =
+      absl::StrCat("dns:///", absl::StrReplaceAll(peer->host, {{"%", "%25"}}), ":", peer->port);
+  return PluginChannel(grpc::CreateCustomChannel(target, *credentials, Arguments()),
+                       config.timeout);
+}
+
+absl::StatusOr<std::string> PluginChannel::Call(const std::string& rpc,
+                                                const std::string& request) const {
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + timeout_));
+  const grpc::Slice slice(request);
+  const std::string method = kService + rpc;
+  grpc::CompletionQueue queue;
+  grpc::ByteBuffer reply;
+  grpc::Status status;
+  const auto call = grpc::GenericStub(channel_).PrepareUnaryCall(
+      &context, method, grpc::ByteBuffer(&slice, 1), &queue);
+  call->StartCall();
+  call->Finish(&reply, &status, &status);
+  void* tag = nullptr;
+  bool ok = false;
+  queue.Next(&tag, &ok);
+
+  if (status.ok()) return Flatten(reply);
+  // The two libraries number their codes alike.
+  return absl::Status(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+}
+
+}  // namespace plimsoll::cloudprovider

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "plimsoll/cloudprovider/plugin_client.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace plimsoll::cloudprovider {
+
+// Carries encoded calls to one plugin. Thread-safe.
+//
+// gRPC's typed stubs report a reply that they cannot parse as UNIMPLEMENTED, which would pass for
+// an optional call that is not offered. So this deals in bytes, and its caller parses.
+class PluginChannel {
+ public:
+  static absl::StatusOr<PluginChannel> Open(const PluginConfig& config);
+
+  // Sends `request` once. An error has gRPC's code and message.
+  absl::StatusOr<std::string> Call(const std::string& rpc, const std::string& request) const;
+
+ private:
+  PluginChannel(std::shared_ptr<grpc::Channel> channel, absl::Duration timeout);
+
+  std::shared_ptr<grpc::Channel> channel_;
+  absl::Duration timeout_;
+};
+
+}  // namespace plimsoll::cloudprovider

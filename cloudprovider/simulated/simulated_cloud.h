@@ -1,0 +1,101 @@
+// A cloud whose machines exist only in memory.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/synchronization/mutex.h"
+#include "cloudprovider/clock.h"
+#include "plimsoll/cloudprovider/cloud_provider.h"
+
+namespace plimsoll::cloudprovider {
+
+struct SimulatedGroup {
+  Group group;
+  kube::Node node_template;
+  std::optional<double> price_per_hour;
+  std::optional<GroupOptions> options;
+};
+
+struct SimulatedCloudOptions {
+  absl::Duration boot_delay;
+  absl::Duration increase_lag;   // IncreaseSize waits this long before it takes effect,
+  absl::Duration increase_hang;  // and this long after, before it answers.
+  std::string gpu_label;
+};
+
+// A group's target is always its number of instances. Thread-safe if the clock is.
+class SimulatedCloud final : public CloudProvider {
+ public:
+  // Over all groups. A request for more is ResourceExhausted.
+  static constexpr int64_t kMaxInstances = 200'000;
+
+  // `clock` must outlive the cloud.
+  SimulatedCloud(Clock& clock, SimulatedCloudOptions options);
+
+  // Adds a group with a running instance for each of `nodes`, and `booting` more that start now.
+  // The instance of a Node that has no provider ID is known by the Node's name.
+  absl::Status AddGroup(SimulatedGroup group, const std::vector<kube::Node>& nodes = {},
+                        int32_t booting = 0);
+
+  // The instances that have booted, as they would register: by group, then oldest first.
+  std::vector<kube::Node> BootedNodes() const;
+
+  std::string Name() const override { return "simulated cloud"; }
+  absl::StatusOr<std::vector<Group>> NodeGroups() override;
+  absl::StatusOr<std::optional<Group>> NodeGroupForNode(const NodeRef& node) override;
+  absl::StatusOr<int32_t> TargetSize(const std::string& group) override;
+  absl::StatusOr<std::vector<Instance>> Instances(const std::string& group) override;
+  absl::Status IncreaseSize(const std::string& group, int32_t delta) override;
+  // Deletes all of `nodes`, or none if one is not the group's.
+  absl::Status DeleteNodes(const std::string& group, const std::vector<NodeRef>& nodes) override;
+  // Takes back the newest instances, which must still be booting.
+  absl::Status DecreaseTargetSize(const std::string& group, int32_t delta) override;
+  absl::StatusOr<kube::Node> Template(const std::string& group) override;
+  absl::StatusOr<GroupOptions> Options(const std::string& group,
+                                       const GroupOptions& defaults) override;
+  absl::StatusOr<double> NodePrice(const NodeRef& node, absl::Time start, absl::Time end) override;
+  absl::StatusOr<std::string> GpuLabel() override { return options_.gpu_label; }
+  absl::StatusOr<std::vector<std::string>> GpuTypes() override;
+
+ private:
+  struct Machine {
+    std::string id;
+    std::string name;
+    absl::Time boots_at;
+    std::optional<kube::Node> given;  // Absent if it is made from the template.
+  };
+  struct Pool {
+    SimulatedGroup spec;
+    std::map<uint64_t, Machine> machines;  // By serial number.
+  };
+  struct Place {
+    Pool* pool;
+    uint64_t serial;
+  };
+
+  // These need `mutex_` held.
+  absl::StatusOr<Pool*> FindPool(const std::string& group);
+  const Place* FindMachine(const NodeRef& node) const;
+  const Pool* PoolToPrice(const NodeRef& node) const;
+  absl::Status CheckRoomFor(int64_t count) const;
+  void Add(Pool& pool, Machine machine);
+  void Launch(Pool& pool, int32_t count);
+  void Remove(Pool& pool, uint64_t serial);
+
+  absl::Status Grow(const std::string& group, int32_t delta);
+
+  Clock& clock_;
+  const SimulatedCloudOptions options_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, Pool> pools_;
+  absl::flat_hash_map<std::string, Place> by_id_;
+  absl::flat_hash_map<std::string, Place> by_name_;
+  uint64_t next_serial_ = 1;
+};
+
+}  // namespace plimsoll::cloudprovider
