@@ -4,3 +4,8 @@ plimsoll_library(groups
   PRIVATE absl::flat_hash_map absl::strings)
 target_include_directories(plimsoll_groups PUBLIC
                            "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/autoscaler/include>")
+
+plimsoll_library(provider_groups
+  SOURCES apply.cc provider_groups.cc provider_join.cc provider_reading.cc
+  PUBLIC plimsoll::cloud_interface plimsoll::groups
+  PRIVATE absl::flat_hash_map absl::flat_hash_set)

@@ -1,0 +1,66 @@
+// What a provider says, checked but not yet set against the cluster, so that it can be cached.
+// Every failure names the provider and the call.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "plimsoll/cloudprovider/cloud_provider.h"
+#include "plimsoll/kube/node.h"
+
+namespace plimsoll::autoscaler {
+
+struct GroupReading {
+  cloudprovider::Group group;
+  int32_t target = 0;
+  std::vector<cloudprovider::Instance> instances;
+  std::optional<kube::Node> node_template;  // As given, however thin.
+  std::optional<cloudprovider::GroupOptions> options;
+  std::optional<double> price_per_hour;
+};
+
+// What NodeGroupForNode said of some nodes.
+struct Claims {
+  std::map<std::string, std::string> group_by_node;  // Unclaimed nodes are left out.
+  // The provider also claimed a node that does not exist, so its word alone proves nothing.
+  bool indiscriminate = false;
+};
+
+absl::StatusOr<int32_t> ReadTarget(cloudprovider::CloudProvider& provider,
+                                   const std::string& group);
+
+// Makes read-only calls, one at a time. An optional call that the provider refuses counts as not
+// offered; one that it does not answer is a failure. Not thread-safe: use one for each thread.
+class ProviderReader {
+ public:
+  // Prices are asked for the hour from `now`.
+  ProviderReader(cloudprovider::CloudProvider& provider,
+                 const cloudprovider::GroupOptions& defaults, absl::Time now);
+
+  // Sorted by ID. Refresh the provider first.
+  absl::StatusOr<std::vector<cloudprovider::Group>> ListGroups();
+  absl::StatusOr<GroupReading> ReadGroup(const cloudprovider::Group& group);
+  absl::StatusOr<std::optional<double>> ReadPricePerHour(const kube::Node& node);
+  absl::StatusOr<std::string> ReadGpuLabel();
+  absl::StatusOr<Claims> ReadClaims(const std::vector<const kube::Node*>& nodes);
+
+  // Refusals that did not merely say "not implemented".
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  template <typename T>
+  absl::StatusOr<std::optional<T>> IfOffered(absl::StatusOr<T> answer);
+  bool IsRefusal(const absl::Status& error);
+
+  cloudprovider::CloudProvider& provider_;
+  cloudprovider::GroupOptions defaults_;
+  absl::Time now_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace plimsoll::autoscaler

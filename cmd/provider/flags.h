@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cloudprovider/simulated/simulated_cloud.h"
+#include "plimsoll/cloudprovider/plugin_server.h"
+
+namespace plimsoll::provider {
+
+enum ExitCode : int { kDone = 0, kCannotListen = 1, kBadInput = 2 };
+
+struct Flags {
+  std::vector<std::string> files;
+  cloudprovider::PluginServerOptions server;
+  cloudprovider::SimulatedCloudOptions cloud;
+};
+
+// The flags, or the code to exit with once help, the version or an error has been printed.
+std::variant<Flags, ExitCode> ParseFlags(int argc, char** argv);
+
+}  // namespace plimsoll::provider
