@@ -1,0 +1,1 @@
+plimsoll_test(groups SOURCES groups_test.cc LIBRARIES plimsoll::groups)
