@@ -40,11 +40,7 @@ void Books::Close(const AccountIds& accounts) {
     accounts_.Free(account);
     Tally& tally = tallies_[meter];
     tally.accounts.erase(std::find(tally.accounts.begin(), tally.accounts.end(), account));
-    if (tally.accounts.empty()) {
-      tally = Tally();
-      meters_.Remove(meter);
-      continue;
-    }
+    if (tally.accounts.empty()) meters_.Remove(meter);
     tally.lowest_limit.fill(kUnlimited);
     for (const uint32_t other : tally.accounts) Tighten(tally, LimitOf(other));
     UpdateRoom(meter);
