@@ -16,7 +16,7 @@ add_subdirectory(quota)
 add_subdirectory(proto)
 add_subdirectory(cloudprovider)
 add_subdirectory(autoscaler/groups)
-add_subdirectory(cmd/provider)
+add_subdirectory(cmd)
 
 if(PLIMSOLL_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,18 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+plimsoll_program(plimsoll
+  SOURCES cluster.cc commands.cc main.cc
+          flags/command_line.cc flags/compatibility.cc flags/cores.cc flags/honoured.cc
+          flags/values.cc
+          print/document_writer.cc print/documents.cc print/explanation_table.cc print/folding.cc
+          print/pending_table.cc print/plan_table.cc print/quota_document.cc print/quota_table.cc
+          print/screen.cc print/text.cc
+  LIBRARIES plimsoll::autoscaler plimsoll::cloudprovider plimsoll::groups plimsoll::manifest
+            plimsoll::priorities plimsoll::provider_groups
+            absl::flat_hash_map absl::statusor absl::str_format absl::strings absl::time
+            CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_source_files_properties(flags/command_line.cc PROPERTIES
+                            COMPILE_DEFINITIONS PLIMSOLL_VERSION="${PROJECT_VERSION}")
+# Parsing flags takes no time, and optimising CLI11 takes a lot.
+set_source_files_properties(flags/command_line.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,77 @@
+#include "cmd/plimsoll/cluster.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "autoscaler/groups/provider_groups.h"
+#include "autoscaler/groups/sources.h"
+#include "cmd/plimsoll/print/text.h"
+#include "kube/manifest/loader.h"
+#include "plimsoll/cloudprovider/plugin_client.h"
+
+namespace plimsoll::cli {
+namespace {
+
+absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path) {
+  const absl::StatusOr<cloudprovider::PluginConfig> config = cloudprovider::LoadPluginConfig(path);
+  if (!config.ok()) return config.status();
+  return cloudprovider::ConnectToPlugin(*config);
+}
+
+absl::Status TakeGroupsFromPlugin(Cluster& cluster, const autoscaler::TemplateOptions& templates) {
+  autoscaler::ClusterState& state = cluster.state;
+  absl::StatusOr<autoscaler::ProviderGroups> read = autoscaler::ReadProviderGroups(
+      *cluster.plugin, state.objects.nodes, {.templates = templates, .now = state.now});
+  if (!read.ok()) return absl::UnavailableError(read.status().message());
+  Warn(read->warnings);
+  state.groups = std::move(read->groups);
+  state.gpu_label = read->gpu_label;
+  cluster.loaded = absl::Now();
+  return absl::OkStatus();
+}
+
+absl::Status TakeGroupsFromFiles(autoscaler::ClusterState& state,
+                                 const std::vector<kube::NodeGroupManifest>& manifests,
+                                 const autoscaler::TemplateOptions& templates) {
+  absl::StatusOr<std::vector<autoscaler::NodeGroup>> groups =
+      manifests.empty()
+          ? autoscaler::GroupsFromPoolLabels(state.objects.nodes, templates)
+          : autoscaler::GroupsFromManifests(manifests, state.objects.nodes, templates);
+  if (!groups.ok()) return groups.status();
+  state.groups = *std::move(groups);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
+  Cluster cluster;
+  if (!settings.cloud_config.empty()) {
+    absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> plugin =
+        Connect(settings.cloud_config);
+    if (!plugin.ok()) return plugin.status();
+    cluster.plugin = *std::move(plugin);
+  }
+
+  absl::StatusOr<kube::Manifests> manifests =
+      kube::LoadManifests(settings.files, settings.plan.threads);
+  if (!manifests.ok()) return manifests.status();
+  Warn(manifests->warnings);
+  cluster.loaded = absl::Now();
+  cluster.state.objects = std::move(manifests->objects);
+  cluster.state.gpu_label = settings.gpu_label;
+  cluster.state.now = cluster.loaded;
+
+  const autoscaler::TemplateOptions templates{.taints = settings.plan.taints,
+                                              .gpu_label = settings.gpu_label,
+                                              .uncordon = settings.scale_from_unschedulable};
+  const absl::Status grouped =
+      cluster.plugin ? TakeGroupsFromPlugin(cluster, templates)
+                     : TakeGroupsFromFiles(cluster.state, manifests->node_groups, templates);
+  if (!grouped.ok()) return grouped;
+  return cluster;
+}
+
+}  // namespace plimsoll::cli

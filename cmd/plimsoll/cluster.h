@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "cmd/plimsoll/settings.h"
+#include "plimsoll/autoscaler/cluster_state.h"
+#include "plimsoll/cloudprovider/cloud_provider.h"
+
+namespace plimsoll::cli {
+
+struct Cluster {
+  autoscaler::ClusterState state;
+  std::unique_ptr<cloudprovider::CloudProvider> plugin;  // Null without --cloud-config.
+  // When the objects were parsed and the plugin had answered. All later work is deciding.
+  absl::Time loaded;
+};
+
+// Reads the files, takes node groups from the plugin, else from NodeGroup objects, else from pool
+// labels, and reports warnings. Every failure of the plugin is Unavailable.
+absl::StatusOr<Cluster> LoadCluster(const Settings& settings);
+
+}  // namespace plimsoll::cli

@@ -1,0 +1,168 @@
+#include "cmd/plimsoll/commands.h"
+
+#include <algorithm>
+#include <iostream>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/time/clock.h"
+#include "autoscaler/groups/apply.h"
+#include "autoscaler/groups/priorities.h"
+#include "autoscaler/groups/usage.h"
+#include "cmd/plimsoll/cluster.h"
+#include "cmd/plimsoll/print/documents.h"
+#include "cmd/plimsoll/print/tables.h"
+#include "cmd/plimsoll/print/text.h"
+#include "plimsoll/autoscaler/planner.h"
+
+namespace plimsoll::cli {
+namespace {
+
+// Standard output in the format that was asked for. Each part is given with both its printers.
+class Output {
+ public:
+  explicit Output(Format format)
+      : table_(format == Format::kTable),
+        screen_(std::cout, WantsColour()),
+        document_(std::cout, format) {}
+
+  template <typename Show, typename Write>
+  void Print(Show show, Write write) {
+    if (table_) {
+      show(screen_);
+    } else {
+      write(document_);
+      document_.Flush();
+    }
+    std::cout.flush();
+  }
+
+  absl::Status Finish() {
+    if (!table_) document_.Finish();
+    return FlushOutput();
+  }
+
+ private:
+  bool table_;
+  Screen screen_;
+  DocumentWriter document_;
+};
+
+// Kubernetes requires the field. A file does not tell when a condition changed, and the present
+// time would make equal input print differently.
+absl::Time TransitionTime(const kube::Condition& condition, const kube::CapacityQuota& as_read) {
+  for (const kube::Condition& old : as_read.status.conditions) {
+    if (old.type == condition.type && old.status == condition.status && old.last_transition) {
+      return *old.last_transition;
+    }
+  }
+  return as_read.meta.created.value_or(absl::UnixEpoch());
+}
+
+absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state) {
+  autoscaler::PlanOptions options = settings.plan;
+  options.quotas_enabled = true;
+  const std::unique_ptr<quota::Tracker> tracker = autoscaler::TrackUsage(state, options);
+  Warn(autoscaler::UnknownResourceWarnings(*tracker, state));
+
+  std::vector<kube::CapacityQuota>& quotas = state.objects.quotas;
+  for (kube::CapacityQuota& quota : quotas) {
+    kube::CapacityQuota::Status status = tracker->StatusOf(quota.meta.name).value();
+    for (kube::Condition& condition : status.conditions) {
+      condition.last_transition = TransitionTime(condition, quota);
+    }
+    quota.status = std::move(status);
+  }
+  std::sort(quotas.begin(), quotas.end(),
+            [](const auto& a, const auto& b) { return a.meta.name < b.meta.name; });
+
+  Output output(settings.format);
+  output.Print([&](Screen& screen) { ShowQuotas(screen, quotas); },
+               [&](DocumentWriter& out) { WriteQuotas(out, quotas); });
+  return output.Finish();
+}
+
+absl::StatusOr<autoscaler::PlanOptions> WithPriorities(const Settings& settings,
+                                                       const autoscaler::ClusterState& state) {
+  autoscaler::PlanOptions options = settings.plan;
+  if (!absl::c_linear_search(options.scale_up.expanders, autoscaler::Expander::kPriority)) {
+    return options;
+  }
+  absl::StatusOr<autoscaler::GroupPriorities> priorities =
+      autoscaler::ReadGroupPriorities(state, settings.config_namespace);
+  if (!priorities.ok()) return priorities.status();
+  Warn(priorities->warnings);
+  options.scale_up.group_priorities = std::move(priorities->by_group);
+  return options;
+}
+
+absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Time started) {
+  const absl::StatusOr<autoscaler::PlanOptions> options = WithPriorities(settings, cluster.state);
+  if (!options.ok()) return options.status();
+  const autoscaler::Plan plan = autoscaler::MakePlan(cluster.state, *options);
+  const Timings timings{.load = cluster.loaded - started, .decide = absl::Now() - cluster.loaded};
+  Warn(plan.warnings);
+
+  Output output(settings.format);
+  output.Print([&](Screen& screen) { ShowPlan(screen, plan, cluster.state); },
+               [&](DocumentWriter& out) { WritePlan(out, plan, timings); });
+  // A plan that could not be shown is not applied.
+  if (!settings.apply || !FlushOutput().ok()) return output.Finish();
+
+  const autoscaler::ApplyReport report =
+      autoscaler::ApplyScaleUps(*cluster.plugin, cluster.state, *options, plan.scale_ups);
+  output.Print([&](Screen& screen) { ShowApplied(screen, report); },
+               [&](DocumentWriter& out) { WriteApplied(out, report); });
+  const absl::Status written = output.Finish();
+  return report.status.ok() ? written : absl::UnavailableError(report.status.message());
+}
+
+absl::Status RunExplain(const Settings& settings, const autoscaler::ClusterState& state) {
+  const absl::StatusOr<autoscaler::PodExplanation> explanation =
+      autoscaler::ExplainPod(state, settings.pod, settings.plan);
+  if (!explanation.ok()) return explanation.status();
+
+  Output output(settings.format);
+  output.Print([&](Screen& screen) { ShowExplanation(screen, settings.pod, *explanation); },
+               [&](DocumentWriter& out) { WriteExplanation(out, settings.pod, *explanation); });
+  return output.Finish();
+}
+
+// Freeing a large cluster piece by piece only delays the exit. Since the pointer stays in static
+// storage, leak checkers count the objects as in use.
+void KeepUntilExit(kube::Objects objects) {
+  [[maybe_unused]] static const kube::Objects* volatile kept;
+  kept = new kube::Objects(std::move(objects));
+}
+
+absl::Status RunOn(Cluster& cluster, const Settings& settings, absl::Time started) {
+  switch (settings.command) {
+    case kQuota:
+      return RunQuota(settings, cluster.state);
+    case kExplain:
+      return RunExplain(settings, cluster.state);
+    case kPlan:
+      break;
+  }
+  return RunPlan(settings, cluster, started);
+}
+
+}  // namespace
+
+absl::Status RunCommand(const Settings& settings) {
+  const absl::Time started = absl::Now();
+  absl::StatusOr<Cluster> cluster = LoadCluster(settings);
+  if (!cluster.ok()) return cluster.status();
+  absl::Status result = RunOn(*cluster, settings, started);
+  KeepUntilExit(std::move(cluster->state.objects));
+  return result;
+}
+
+absl::Status FlushOutput() {
+  if (std::cout.flush()) return absl::OkStatus();
+  return absl::UnavailableError("cannot write to standard output");
+}
+
+}  // namespace plimsoll::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "cmd/plimsoll/settings.h"
+
+namespace plimsoll::cli {
+
+// Runs the command, once in a process. Unavailable means that a plugin or the output failed, and
+// any other error that the input is at fault.
+absl::Status RunCommand(const Settings& settings);
+
+// Fails, as Unavailable, if anything written to standard output so far was lost.
+absl::Status FlushOutput();
+
+}  // namespace plimsoll::cli

@@ -1,0 +1,251 @@
+#include "cmd/plimsoll/flags/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "cmd/plimsoll/flags/flag.h"
+
+namespace plimsoll::cli {
+namespace {
+
+using absl::InvalidArgumentError;
+using absl::StrCat;
+
+constexpr size_t kHelpIndent = 40;
+constexpr size_t kHelpWidth = 100;
+
+struct CommandInfo {
+  Command command;
+  const char* name;
+  const char* summary;
+  const char* examples;
+};
+
+constexpr CommandInfo kCommands[] = {
+    {kQuota, "quota", "Print every CapacityQuota with its usage.", R"(Examples:
+  # Usage in a dump of the cluster
+  kubectl get nodes,capacityquotas -o json | plimsoll quota -f -
+
+  # Try a quota before creating it, leaving out the surge nodes of an upgrade
+  plimsoll quota -f cluster.json -f new-quota.yaml --quota-exclude-nodes=upgrade=surge)"},
+    {kPlan, "plan", "Decide which node groups to grow. Changes nothing without --apply.",
+     R"(Examples:
+  # Plan for a dump of the cluster
+  plimsoll plan -f cluster.json -f groups.yaml
+
+  # What would this Deployment cost?
+  plimsoll plan -f cluster.json -f groups.yaml -f deployment.yaml
+
+  # Take the groups from a gRPC plugin, and grow them
+  plimsoll plan -f cluster.json --cloud-config=plugin.yaml --apply)"},
+    {kExplain, "explain", "Say where a pending pod fits, and why not.", R"(Examples:
+  # Why is this pod pending?
+  plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
+
+  # The verdict of every node
+  plimsoll explain shop/web-3 -f cluster.json -o json | jq .nodes)"},
+};
+
+constexpr char kOverviewFooter[] = R"(Examples:
+  kubectl get nodes,pods,daemonsets,capacityquotas -A -o json > cluster.json
+  plimsoll quota -f cluster.json
+  plimsoll plan -f cluster.json -f groups.yaml
+  plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
+
+"plimsoll COMMAND --help" lists a command's flags. Cluster Autoscaler's other flags are accepted.
+Exit status: 0 done; 1 a plugin or the output failed; 2 bad flags or input.)";
+
+// The command line with Go's habits taken out. Left alone, CLI11 would give "--name=" the next
+// word as its value, keep the "=" of "-v=4", and tell "_" from "-".
+struct Words {
+  std::vector<std::string> flags;  // "--name", value, "--name", value...
+  std::vector<std::string> operands;
+  bool help = false;
+  bool version = false;
+};
+
+// The flag that a word names, or null, and the value that is in the same word.
+std::pair<const Flag*, std::optional<std::string>> Recognise(const std::string& word,
+                                                             const std::vector<Flag>& flags) {
+  const bool is_long = word.starts_with("--");
+  const size_t end = is_long ? std::min(word.find('='), word.size()) : 2;
+  std::string name = word.substr(2, end - 2);
+  std::replace(name.begin(), name.end(), '_', '-');
+  const auto flag = std::find_if(flags.begin(), flags.end(), [&](const Flag& candidate) {
+    return is_long ? candidate.name == name : candidate.letter == word[1];
+  });
+  if (flag == flags.end()) return {nullptr, std::nullopt};
+  if (end == word.size()) return {&*flag, std::nullopt};
+  return {&*flag, word.substr(word[end] == '=' ? end + 1 : end)};
+}
+
+absl::StatusOr<Words> Normalise(const std::vector<std::string>& given,
+                                const std::vector<Flag>& flags) {
+  Words words;
+  for (auto word = given.begin(); word != given.end(); ++word) {
+    if (*word == "--") {
+      words.operands.insert(words.operands.end(), word + 1, given.end());
+      break;
+    }
+    if (*word == "--help" || *word == "-h" || (*word == "help" && words.operands.empty())) {
+      words.help = true;
+    } else if (*word == "--version") {
+      words.version = true;
+    } else if (word->size() < 2 || word->front() != '-') {
+      words.operands.push_back(*word);
+    } else {
+      auto [flag, value] = Recognise(*word, flags);
+      if (flag == nullptr) {
+        return InvalidArgumentError(StrCat("unknown flag ", word->substr(0, word->find('='))));
+      }
+      if (!value && flag->value.use == Value::Use::kSwitch) value = "true";
+      if (!value && word + 1 == given.end()) return InvalidArgumentError(*word + " needs a value");
+      words.flags.push_back("--" + flag->name);
+      words.flags.push_back(value ? *value : *++word);
+    }
+  }
+  return words;
+}
+
+std::string Describe(const Flag& flag) {
+  std::string text = flag.help;
+  if (flag.value.use == Value::Use::kRepeated) text += ". Repeatable";
+  if (!flag.default_text.empty()) absl::StrAppend(&text, " (default: ", flag.default_text, ")");
+
+  std::string wrapped;
+  size_t column = kHelpIndent;
+  for (const absl::string_view word : absl::StrSplit(text, ' ')) {
+    const bool fits = column + word.size() <= kHelpWidth;
+    absl::StrAppend(&wrapped, wrapped.empty() ? "" : (fits ? " " : "\n"), word);
+    column = (fits ? column : kHelpIndent) + word.size() + 1;
+  }
+  return wrapped;
+}
+
+void StyleHelp(CLI::App& app, size_t indent, const char* footer) {
+  app.set_help_flag();
+  app.footer(footer);
+  app.get_formatter()->column_width(indent);
+  app.get_formatter()->label("OPTIONS", "FLAGS");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->label("Positionals", "Arguments");
+}
+
+std::string Overview() {
+  CLI::App app("Plimsoll plans a Kubernetes cluster's nodes within its CapacityQuotas.",
+               "plimsoll");
+  StyleHelp(app, 14, kOverviewFooter);
+  app.require_subcommand(1);
+  app.set_help_flag("-h,--help", "Print this help")->group("Flags");
+  app.add_flag("--version")->description("Print the version")->group("Flags");
+  for (const CommandInfo& info : kCommands) {
+    app.add_subcommand(info.name, info.summary)->group("Commands");
+  }
+  return app.help();
+}
+
+void Declare(CLI::App& app, const CommandInfo& info, const std::vector<Flag>& flags,
+             Settings& settings) {
+  StyleHelp(app, kHelpIndent, info.examples);
+  if (info.command == kExplain) {
+    app.add_option("NAMESPACE/POD", settings.pod, "A pending pod")->required()->option_text(" ");
+  }
+  for (const Flag& flag : flags) {
+    const std::string letter = flag.letter == 0 ? "" : std::string{'-', flag.letter, ','};
+    app.add_option(StrCat(letter, "--", flag.name), CLI::callback_t(), Describe(flag))
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->type_name(flag.value.placeholder)
+        ->group((flag.commands & info.command) != 0 ? flag.section : "");
+  }
+}
+
+absl::Status Read(const Flag& flag, std::vector<std::string> texts) {
+  if (texts.empty() && !flag.default_text.empty()) texts = {flag.default_text};
+  if (texts.size() > 1 && flag.value.use != Value::Use::kRepeated) texts = {texts.back()};
+  for (const std::string& text : texts) {
+    const absl::Status read = flag.value.read(text);
+    if (!read.ok()) {
+      return InvalidArgumentError(StrCat("--", flag.name, "=", text, ": ", read.message()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ParseCommand(const CommandInfo& info, const Words& words,
+                          const std::vector<Flag>& flags, CommandLine& line) {
+  CLI::App app(info.summary, StrCat("plimsoll ", info.name));
+  Declare(app, info, flags, line.settings);
+  if (words.help) {
+    line.answer = absl::StrReplaceAll(app.help(), {{"\n\n\n", "\n\n"}});
+    return absl::OkStatus();
+  }
+  // CLI11 takes the words last first.
+  std::vector<std::string> stack(words.operands.rbegin(), words.operands.rend() - 1);
+  stack.insert(stack.end(), words.flags.rbegin(), words.flags.rend());
+  try {
+    app.parse(stack);
+  } catch (const CLI::ParseError& error) {
+    return InvalidArgumentError(error.what());
+  }
+
+  line.settings.command = info.command;
+  for (const Flag& flag : flags) {
+    const std::string name = "--" + flag.name;
+    const std::vector<std::string>& texts = app.get_option(name)->results();
+    if (absl::Status read = Read(flag, texts); !read.ok()) return read;
+    if (texts.empty() || (flag.commands & info.command) != 0) continue;
+    if (flag.exclusive) return InvalidArgumentError(StrCat(info.name, " does not take ", name));
+    line.ignored.push_back(name);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckTogether(const Settings& settings) {
+  if (settings.files.empty()) {
+    return InvalidArgumentError("no input: give -f with a file, a folder, or - for standard input");
+  }
+  if (settings.apply && settings.cloud_config.empty()) {
+    return InvalidArgumentError("--apply needs --cloud-config, which names the plugin to call");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& given) {
+  CommandLine line;
+  std::vector<Flag> flags = HonouredFlags(line.settings);
+  for (Flag& flag : CompatibilityFlags()) flags.push_back(std::move(flag));
+
+  const absl::StatusOr<Words> words = Normalise(given, flags);
+  if (!words.ok()) return words.status();
+  if (words->version) return CommandLine{.answer = "plimsoll " PLIMSOLL_VERSION "\n"};
+  if (words->operands.empty()) {
+    if (words->help) return CommandLine{.answer = Overview()};
+    return InvalidArgumentError("no command given; \"plimsoll --help\" lists them");
+  }
+  const std::string& name = words->operands.front();
+  const CommandInfo* info =
+      std::find_if(std::begin(kCommands), std::end(kCommands),
+                   [&](const CommandInfo& each) { return name == each.name; });
+  if (info == std::end(kCommands)) {
+    return InvalidArgumentError(
+        StrCat("unknown command \"", name, "\"; \"plimsoll --help\" lists them"));
+  }
+
+  if (absl::Status parsed = ParseCommand(*info, *words, flags, line); !parsed.ok()) return parsed;
+  if (!line.answer.empty()) return line;
+  if (absl::Status checked = CheckTogether(line.settings); !checked.ok()) return checked;
+  std::string& pod = line.settings.pod;
+  if (info->command == kExplain && pod.find('/') == std::string::npos) pod = "default/" + pod;
+  return line;
+}
+
+}  // namespace plimsoll::cli

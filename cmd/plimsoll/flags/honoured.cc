@@ -1,0 +1,132 @@
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cmd/plimsoll/flags/cores.h"
+#include "cmd/plimsoll/flags/flag.h"
+#include "cmd/plimsoll/flags/values.h"
+
+namespace plimsoll::cli {
+namespace {
+
+constexpr unsigned kDeciding = kPlan | kExplain;
+constexpr unsigned kAll = kQuota | kDeciding;
+constexpr int64_t kGibibyte = int64_t{1} << 30;
+
+std::vector<Flag> InputFlags(Settings& settings) {
+  return {
+      {"filename", Repeated("PATH", &settings.files), "",
+       "A YAML or JSON file, a folder of them, or - for standard input", 'f'},
+      {"cloud-config", Text("PATH", &settings.cloud_config), "",
+       "Take node groups from the gRPC plugin that this file names"},
+      {"gpu-label", Text("KEY", &settings.gpu_label), "",
+       "The node label whose value is a GPU type (default: the plugin's)"},
+      {"output", OutputFormat(&settings.format), "table", "table, json or yaml", 'o'},
+      {"threads", Threads(&settings.plan.threads), std::to_string(UsableCores()),
+       "Threads for reading and deciding"},
+      {.name = "apply",
+       .value = Switch(&settings.apply),
+       .help = "Send the scale-ups to the plugin. Needs --cloud-config",
+       .commands = kPlan,
+       .exclusive = true},
+  };
+}
+
+std::vector<Flag> LimitFlags(autoscaler::PlanOptions& plan) {
+  return {
+      {"capacity-quotas-enabled", Switch(&plan.quotas_enabled), "true", "Enforce CapacityQuotas"},
+      {.name = "quota-exclude-nodes",
+       .value = NodeFilter(&plan.exclude_from_quotas),
+       .help = "Nodes that count toward no quota, such as upgrade=surge",
+       .commands = kAll},
+      {"max-nodes-total", NodeCap(&plan.totals.max_nodes), "0",
+       "The most nodes in the cluster, or 0 for any number"},
+      {"cores-total", TotalRange(&plan.totals.cores, 1), "0:320000", "Cores in the cluster"},
+      {"memory-total", TotalRange(&plan.totals.memory_bytes, kGibibyte), "0:6400000",
+       "GiB of memory in the cluster"},
+      {"gpu-total", GpuRanges(&plan.totals.gpus), "", "GPUs of one type in the cluster"},
+  };
+}
+
+std::vector<Flag> ChoiceFlags(Settings& settings) {
+  autoscaler::ScaleUpOptions& up = settings.plan.scale_up;
+  return {
+      {"expander", Expanders(&up.expanders), "least-cost",
+       "Any of least-cost, least-waste, least-nodes, most-pods, priority and random, joined by "
+       "commas. Each breaks the ties of the one before"},
+      {"namespace", Text("NAME", &settings.config_namespace), "kube-system",
+       "Where the priority expander's ConfigMap is"},
+      {"seed", Integer(&up.seed, 0, INT64_MAX), "0", "For the random expander"},
+      {"enforce-node-group-min-size", Switch(&up.enforce_min_size), "",
+       "Grow groups that are below their minimum size"},
+  };
+}
+
+std::vector<Flag> BalanceFlags(autoscaler::BalanceOptions& balance) {
+  return {
+      {"balance-similar-node-groups", Switch(&balance.enabled), "",
+       "Share new nodes among groups that are alike"},
+      {"balancing-ignore-label", Repeated("KEY", &balance.ignored_labels), "",
+       "A label in which alike groups may differ"},
+      {"balancing-label", Repeated("KEY", &balance.only_labels), "",
+       "Compare these labels and nothing else"},
+      {"memory-difference-ratio", Number(&balance.memory_ratio), "0.015",
+       "How far memory capacity may differ"},
+      {"max-allocatable-difference-ratio", Number(&balance.allocatable_ratio), "0.05",
+       "How far allocatable resources may differ"},
+      {"max-free-difference-ratio", Number(&balance.free_ratio), "0.05",
+       "How far free resources may differ"},
+  };
+}
+
+std::vector<Flag> PodFlags(autoscaler::PlanOptions& plan) {
+  return {
+      {"expendable-pods-priority-cutoff", Integer(&plan.expendable_priority_cutoff), "-10",
+       "Pods of lower priority take no room and cause no growth"},
+      {"new-pod-scale-up-delay", Duration(&plan.scale_up.new_pod_delay), "0s",
+       "Younger pods cause no growth"},
+      {"allowed-scheduler-names", CommaList("LIST", &plan.allowed_schedulers), "",
+       "Ignore the pods of all other schedulers"},
+      {"scale-up-from-zero", Switch(&plan.scale_up.from_zero), "true",
+       "Grow a cluster that has no ready node"},
+  };
+}
+
+std::vector<Flag> NodeFlags(Settings& settings) {
+  autoscaler::TaintOptions& taints = settings.plan.taints;
+  return {
+      {"startup-taint", Repeated("KEY", &taints.startup_keys), "",
+       "A taint that says a node is still starting"},
+      {"ignore-taint", Repeated("KEY", &taints.startup_keys), "", "--startup-taint's older name"},
+      {"startup-taint-prefix", Repeated("PREFIX", &taints.startup_prefixes), "",
+       "The same for every key with this prefix"},
+      {"status-taint", Repeated("KEY", &taints.status_keys), "",
+       "A taint that a new node would not have"},
+      {"max-node-startup-time", Duration(&settings.plan.max_node_startup_time), "15m",
+       "Plan as if a younger node that is not ready will be"},
+      {"scale-from-unschedulable", Switch(&settings.scale_from_unschedulable), "",
+       "Take new nodes to be schedulable though their model is cordoned"},
+  };
+}
+
+}  // namespace
+
+std::vector<Flag> HonouredFlags(Settings& settings) {
+  std::vector<Flag> all;
+  const auto add = [&all](const char* section, unsigned commands, std::vector<Flag> flags) {
+    for (Flag& flag : flags) {
+      flag.section = section;
+      if (flag.commands == 0) flag.commands = commands;
+      all.push_back(std::move(flag));
+    }
+  };
+  add("Input and output", kAll, InputFlags(settings));
+  add("Limits", kDeciding, LimitFlags(settings.plan));
+  add("Choosing groups", kPlan, ChoiceFlags(settings));
+  add("Balancing", kPlan, BalanceFlags(settings.plan.scale_up.balance));
+  add("Pending pods", kDeciding, PodFlags(settings.plan));
+  add("New nodes", kDeciding, NodeFlags(settings));
+  return all;
+}
+
+}  // namespace plimsoll::cli

@@ -1,0 +1,27 @@
+// What -o json and -o yaml print. Each writes fields of the document's own map.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "autoscaler/groups/apply.h"
+#include "cmd/plimsoll/print/document_writer.h"
+#include "plimsoll/autoscaler/plan.h"
+#include "plimsoll/kube/capacity_quota.h"
+
+namespace plimsoll::cli {
+
+struct Timings {
+  absl::Duration load;
+  absl::Duration decide;
+};
+
+void WriteQuotas(DocumentWriter& out, const std::vector<kube::CapacityQuota>& quotas);
+void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan, const Timings& timings);
+void WriteApplied(DocumentWriter& out, const autoscaler::ApplyReport& report);
+void WriteExplanation(DocumentWriter& out, const std::string& pod,
+                      const autoscaler::PodExplanation& explanation);
+void WriteResources(DocumentWriter& out, const char* key, const kube::ResourceList& resources);
+
+}  // namespace plimsoll::cli

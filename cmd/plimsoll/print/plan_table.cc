@@ -1,0 +1,150 @@
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "cmd/plimsoll/print/tables.h"
+#include "cmd/plimsoll/print/text.h"
+
+namespace plimsoll::cli {
+namespace {
+
+using absl::StrCat;
+using autoscaler::ApplyOutcome;
+
+constexpr double kHoursPerMonth = 730;
+
+using GroupsByName = std::map<std::string, const autoscaler::NodeGroup*>;
+
+// Where the pending pods end up.
+struct Tally {
+  int64_t on_existing = 0;
+  int64_t on_upcoming = 0;
+  int64_t on_new = 0;
+  int64_t left = 0;
+  std::map<std::string, int64_t> on_new_by_group;
+};
+
+Tally TallyPods(const autoscaler::Plan& plan, const GroupsByName& groups) {
+  Tally tally;
+  for (const autoscaler::Placement& placement : plan.placements) {
+    if (!placement.node.empty()) {
+      ++tally.on_existing;
+    } else if (placement.new_node < groups.at(placement.node_group)->upcoming) {
+      ++tally.on_upcoming;
+    } else {
+      ++tally.on_new;
+      ++tally.on_new_by_group[placement.node_group];
+    }
+  }
+  for (const autoscaler::Unschedulable& stuck : plan.unschedulable) {
+    tally.left += std::ssize(stuck.pods);
+  }
+  return tally;
+}
+
+void AppendPrices(Row& row, double per_hour, Tone tone) {
+  row.push_back({absl::StrFormat("%.3f", per_hour), tone});
+  row.push_back({absl::StrFormat("%.2f", per_hour * kHoursPerMonth), tone});
+}
+
+void ShowScaleUps(Screen& screen, const std::vector<autoscaler::ScaleUp>& scale_ups,
+                  const GroupsByName& groups, const Tally& tally) {
+  if (scale_ups.empty()) {
+    screen.Heading("No node group grows");
+    return;
+  }
+  Table table{.columns = {{"NODE GROUP"},
+                          {"ADD", true},
+                          {"SIZE"},
+                          {"PODS HELPED", true},
+                          {"PRICE/HOUR", true},
+                          {"PRICE/MONTH", true}}};
+  int64_t nodes = 0;
+  double price = 0;
+  bool all_priced = true;
+  for (const autoscaler::ScaleUp& up : scale_ups) {
+    const autoscaler::NodeGroup& group = *groups.at(up.node_group);
+    const int64_t size = std::ssize(group.members) + group.upcoming;
+    const auto helped = tally.on_new_by_group.find(up.node_group);
+    Row row = {{up.node_group},
+               {StrCat("+", up.delta), Tone::kGood},
+               {StrCat(size, " -> ", size + up.delta)},
+               {StrCat(helped == tally.on_new_by_group.end() ? 0 : helped->second)}};
+    nodes += up.delta;
+    if (group.price_per_hour) {
+      AppendPrices(row, *group.price_per_hour * up.delta, Tone::kPlain);
+      price += *group.price_per_hour * up.delta;
+    } else {
+      all_priced = false;
+    }
+    table.rows.push_back(std::move(row));
+  }
+  if (scale_ups.size() > 1) {
+    table.rows.push_back({{"Total", Tone::kStrong},
+                          {StrCat("+", nodes), Tone::kStrong},
+                          {},
+                          {StrCat(tally.on_new), Tone::kStrong}});
+    if (all_priced) AppendPrices(table.rows.back(), price, Tone::kStrong);
+  }
+  screen.Heading(
+      StrCat("Add ", Count(nodes, "node"), " to ", Count(std::ssize(scale_ups), "node group")));
+  screen.Show(std::move(table));
+}
+
+void ShowTally(Screen& screen, const Tally& tally) {
+  const int64_t pending = tally.on_existing + tally.on_upcoming + tally.on_new + tally.left;
+  screen.Heading(pending == 0 ? "No pod is pending" : Count(pending, "pending pod"));
+  Table table{.columns = {{"", true}, {}}};
+  const auto add = [&table](int64_t pods, const char* fate, Tone tone) {
+    if (pods > 0) table.rows.push_back({{StrCat(pods), tone}, {fate}});
+  };
+  add(tally.on_existing, "can run on existing nodes", Tone::kGood);
+  add(tally.on_upcoming, "can run on nodes already asked for", Tone::kGood);
+  add(tally.on_new, "can run on the new nodes", Tone::kGood);
+  add(tally.left, "cannot be placed", Tone::kBad);
+  screen.Show(std::move(table));
+}
+
+Tone ToneOf(ApplyOutcome outcome) {
+  if (outcome == ApplyOutcome::kGrew) return Tone::kGood;
+  return outcome == ApplyOutcome::kNotTried ? Tone::kFaint : Tone::kBad;
+}
+
+std::string TargetText(const autoscaler::AppliedScaleUp& up) {
+  if (!up.target_before) return "";
+  if (up.outcome == ApplyOutcome::kNotTried) return StrCat(*up.target_before);
+  return StrCat(*up.target_before, " -> ", up.target_after ? StrCat(*up.target_after) : "?");
+}
+
+}  // namespace
+
+void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::ClusterState& state) {
+  GroupsByName groups;
+  for (const autoscaler::NodeGroup& group : state.groups) groups[group.name] = &group;
+  const Tally tally = TallyPods(plan, groups);
+  ShowScaleUps(screen, plan.scale_ups, groups, tally);
+  ShowTally(screen, tally);
+  ShowStillPending(screen, plan, state.objects.pods);
+}
+
+void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report) {
+  if (report.scale_ups.empty()) {
+    screen.Heading("Nothing to apply");
+    return;
+  }
+  Table table{.columns = {{"NODE GROUP"}, {"ASKED", true}, {"TARGET"}, {"OUTCOME"}, {"DETAIL"}}};
+  for (const autoscaler::AppliedScaleUp& up : report.scale_ups) {
+    table.rows.push_back({{up.node_group},
+                          {StrCat("+", up.delta)},
+                          {TargetText(up)},
+                          {ToString(up.outcome), ToneOf(up.outcome)},
+                          {std::string(up.error.message())}});
+  }
+  screen.Heading(report.status.ok() ? "Applied" : "Stopped applying");
+  screen.Show(std::move(table));
+}
+
+}  // namespace plimsoll::cli

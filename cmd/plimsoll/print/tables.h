@@ -1,0 +1,22 @@
+// What -o table prints.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "autoscaler/groups/apply.h"
+#include "cmd/plimsoll/print/screen.h"
+#include "plimsoll/autoscaler/cluster_state.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::cli {
+
+void ShowQuotas(Screen& screen, const std::vector<kube::CapacityQuota>& quotas);
+void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::ClusterState& state);
+void ShowStillPending(Screen& screen, const autoscaler::Plan& plan,
+                      const std::vector<kube::Pod>& pods);
+void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report);
+void ShowExplanation(Screen& screen, const std::string& pod,
+                     const autoscaler::PodExplanation& explanation);
+
+}  // namespace plimsoll::cli

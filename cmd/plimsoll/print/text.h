@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plimsoll/kube/quantity.h"
+
+namespace plimsoll::cli {
+
+// Valid UTF-8 in which characters that could steer a terminal are written as \uXXXX.
+std::string Printable(std::string_view text);
+
+// Appends a quoted string that JSON and YAML read alike, and that is safe to show.
+void AppendQuoted(std::string& out, std::string_view text);
+
+// "1 pod", "3 pods".
+std::string Count(int64_t number, const char* noun);
+
+// An amount for people: bytes in Mi, Gi or Ti to one decimal place, and 1500 rather than 1.5k.
+std::string Readable(std::string_view resource, const kube::Quantity& amount);
+
+// Writes "KIND: MESSAGE" to standard error.
+void Report(const char* kind, std::string_view message);
+void Warn(const std::vector<std::string>& warnings);
+
+}  // namespace plimsoll::cli
