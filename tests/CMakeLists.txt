@@ -9,3 +9,7 @@ else()
 endif()
 add_subdirectory(groups)
 add_subdirectory(quota)
+
+if(TARGET plimsoll)
+  add_subdirectory(cli)
+endif()

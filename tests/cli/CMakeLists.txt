@@ -1,0 +1,19 @@
+# These run the programs as a user does. Debian's own Python comes first, since it is the one that
+# sees the python3-yaml package.
+find_program(PLIMSOLL_PYTHON python3 HINTS /usr/bin REQUIRED)
+set(tools "${PROJECT_SOURCE_DIR}/tests/tools")
+set(data "${PROJECT_SOURCE_DIR}/tests/data")
+
+add_test(NAME cli_cases
+         COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/plan")
+add_test(NAME cli_scheduling
+         COMMAND ${PLIMSOLL_PYTHON} "${tools}/check-scheduling" $<TARGET_FILE:plimsoll>
+                 "${data}/vectors/scheduling.jsonl")
+
+foreach(name flags grpcurl output plugin real_dump workloads)
+  add_test(NAME cli_${name} COMMAND ${PLIMSOLL_PYTHON} -B -m unittest test_${name}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(cli_${name} PROPERTIES
+                       ENVIRONMENT "PLIMSOLL_BIN=$<TARGET_FILE_DIR:plimsoll>")
+endforeach()
+set_tests_properties(cli_grpcurl PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped=")

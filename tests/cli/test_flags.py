@@ -1,0 +1,142 @@
+"""Cluster Autoscaler's command lines work, and mistakes are named."""
+
+from harness import EXAMPLE, ProgramTest, as_list, deployment, group, growth, node, quota, reason_codes
+
+FIVE_PODS = [group("a"), deployment("web", 5)]
+
+
+def priorities(text, namespace="kube-system"):
+    metadata = {"name": "cluster-autoscaler-priority-expander", "namespace": namespace}
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"priorities": text}}
+
+
+class SyntaxTest(ProgramTest):
+    def test_every_spelling_of_a_limit_holds(self):
+        for flags in (
+            ["--max-nodes-total=2"],
+            ["--max-nodes-total", "2"],
+            ["--max_nodes_total=2"],
+            ["--max-nodes-total=4", "--max-nodes-total=2"],
+            ["--quota-exclude-nodes=", "--max-nodes-total=2"],
+            ["--cores-total=0:11"],
+            ["--memory-total=0:32"],
+            ["-v=4", "-v", "4", "-v4", "--v=4", "--max-nodes-total=2"],
+        ):
+            with self.subTest(flags):
+                plan = self.plan(FIVE_PODS, *flags)
+                self.assertEqual(growth(plan), {"a": 2})
+                self.assertEqual(reason_codes(plan), {"ClusterLimitReached"})
+
+    def test_a_switch_is_bare_or_set_and_never_takes_the_next_word(self):
+        objects = [*FIVE_PODS, quota("q", resources={"nodes": 1})]
+        off, on = "--capacity-quotas-enabled=false", "--capacity-quotas-enabled"
+        self.assertEqual(growth(self.plan(objects, off)), {"a": 5})
+        self.assertEqual(growth(self.plan(objects, off, on)), {"a": 1})
+        self.assertEqual(self.document("explain", on, "ml/inference-0", *EXAMPLE)["pod"], "ml/inference-0")
+
+    def test_flags_may_come_before_the_command(self):
+        self.assertEqual(self.document(*EXAMPLE, "quota")["kind"], "List")
+
+    def test_a_repeatable_flag_is_not_split_on_commas(self):
+        path = self.write("a,b.json", as_list(FIVE_PODS))
+        self.assertEqual(growth(self.document("plan", "-f", str(path))), {"a": 5})
+
+    def test_other_autoscaler_flags_draw_one_note(self):
+        flags = ["--logtostderr=true", "--stderrthreshold=info", "--scan-interval=1h30m", "--nodes=1:3:a"]
+        result = self.plimsoll("plan", *EXAMPLE, *flags, "--enable-provisioning-requests=false")
+        (note,) = result.stderr.splitlines()
+        for flag in flags:
+            self.assertIn(flag.split("=")[0], note)
+
+    def test_help_has_examples_and_only_the_flags_that_matter(self):
+        for command in ([], ["quota"], ["plan"], ["explain"]):
+            text = self.plimsoll(*command, "--help").stdout
+            self.assertIn("Examples:", text)
+            self.assertNotIn("--scan-interval", text)
+            self.assertEqual("--expander" in text, command == ["plan"])
+            self.assertLessEqual(max(map(len, text.splitlines())), 100)
+        self.assertRegex(self.plimsoll("--version").stdout, r"^plimsoll \d+\.\d+\.\d+\n$")
+
+
+class EffectTest(ProgramTest):
+    def test_flags_reach_the_planner(self):
+        gpu = group("a", {"gpu": "t4"}, gpus=2)
+        for objects, flags, wanted in (
+            ([gpu, deployment("web", 5)], ["--gpu-label=gpu", "--gpu-total=t4:0:4", "--gpu-total=a100:0:1"], {"a": 2}),
+            ([group("a", minSize=2)], ["--enforce-node-group-min-size"], {"a": 2}),
+            (FIVE_PODS, ["--scale-up-from-zero=false"], {}),
+            (FIVE_PODS, ["--expendable-pods-priority-cutoff", "1"], {}),
+            (FIVE_PODS, ["--expendable-pods-priority-cutoff", "-1"], {"a": 5}),
+            (FIVE_PODS, ["--allowed-scheduler-names=x,y"], {}),
+            (FIVE_PODS, ["--allowed-scheduler-names=x,default-scheduler"], {"a": 5}),
+            ([group("a"), group("b"), deployment("web", 4)], ["--balance-similar-node-groups"], {"a": 2, "b": 2}),
+        ):
+            with self.subTest(flags):
+                self.assertEqual(growth(self.plan(objects, *flags)), wanted)
+
+    def test_pool_labels_stand_in_for_missing_groups(self):
+        plan = self.plan([node("n", {"eks.amazonaws.com/nodegroup": "pool"}), deployment("web", 3)])
+        self.assertEqual(growth(plan), {"pool": 2})
+
+
+class PriorityTest(ProgramTest):
+    CLUSTER = [group("cheap", pricePerHour=1), group("dear-spot", pricePerHour=2), deployment("web", 1)]
+    FLAG = "--expander=priority,price"
+
+    def run_plan(self, *objects, status=0):
+        return self.plimsoll("plan", "-f", "-", self.FLAG, stdin=as_list([*self.CLUSTER, *objects]), status=status)
+
+    def test_a_pattern_matches_any_part_of_a_name(self):
+        plan = self.plan([*self.CLUSTER, priorities("1: ['.*']\n9: [spot]", "ops")], self.FLAG, "--namespace=ops")
+        self.assertEqual(growth(plan), {"dear-spot": 1})
+
+    def test_a_priority_below_minus_one_never_wins(self):
+        self.assertEqual(growth(self.plan([*self.CLUSTER, priorities("-1: [spot]")], self.FLAG)), {"dear-spot": 1})
+        self.assertEqual(growth(self.plan([*self.CLUSTER, priorities("-2: [spot]")], self.FLAG)), {"cheap": 1})
+
+    def test_a_missing_or_useless_map_is_a_warning(self):
+        self.assertIn("is missing", self.run_plan(priorities("9: [spot]", "elsewhere")).stderr)
+        self.assertIn("matches no node group", self.run_plan(priorities("9: [other]")).stderr)
+
+    def test_a_broken_map_is_named(self):
+        for text in ("", "[", "- a", "high: [a]", "1: a", "1: [[a]]", "1: ['(']"):
+            with self.subTest(text):
+                error = self.run_plan(priorities(text), status=2).stderr
+                self.assertIn("ConfigMap/kube-system/cluster-autoscaler-priority-expander: data.priorities", error)
+
+
+class MistakeTest(ProgramTest):
+    def refused(self, *args, stdin=""):
+        result = self.plimsoll(*args, stdin=stdin, status=2)
+        self.assertEqual(result.stdout, "")
+        return result.stderr
+
+    def test_a_bad_flag_is_named(self):
+        for flag in """
+            --no-such-flag --threads=0 --threads=two --threads --output=xml --expander=cheapest --expander=
+            --expander=grpc --expander=random,random --cores-total=8 --cores-total=9:8 --cores-total=-1:8
+            --memory-total=0:9223372036854775807 --gpu-total=t4:4 --gpu-total=:0:4 --max-nodes-total=-1
+            --new-pod-scale-up-delay=5 --new-pod-scale-up-delay=-5s --memory-difference-ratio=nan
+            --quota-exclude-nodes=a=(b --balance-similar-node-groups=maybe --scan-interval=soon --v=loud
+            --expendable-pods-priority-cutoff=4294967296 --scheduler-config-file=x --enable-provisioning-requests
+            --enable-proactive-scaleup --enable-csi-node-aware-scheduling --capacity-buffer-controller-enabled
+            --capacity-buffer-pod-injection-enabled --apply
+        """.split():
+            with self.subTest(flag):
+                self.assertIn(flag.split("=")[0], self.refused("plan", *EXAMPLE, flag))
+
+    def test_an_incomplete_command_says_what_is_wrong(self):
+        self.assertIn("no command", self.refused())
+        self.assertIn("plann", self.refused("plann"))
+        self.assertIn("-f", self.refused("plan"))
+        self.assertIn("stray", self.refused("plan", "stray", *EXAMPLE))
+        self.assertIn("NAMESPACE/POD", self.refused("explain", *EXAMPLE))
+        self.assertIn("--apply", self.refused("quota", "--apply", *EXAMPLE))
+        self.assertIn("shop/nobody", self.refused("explain", "shop/nobody", *EXAMPLE))
+
+    def test_bad_input_names_the_file_object_and_field(self):
+        path = self.write("limits.json", as_list([quota("team", resources={"cpu": "lots"})]))
+        self.assertRegex(self.refused("quota", "-f", str(path)), r"limits\.json.*team.*spec\.limits\.resources\.cpu")
+        self.assertIn("absent.yaml", self.refused("plan", "-f", "absent.yaml"))
+        self.assertIn("cut.json", self.refused("plan", "-f", str(self.write("cut.json", '{"kind": "Li'))))
+        self.assertIn("address", self.refused("plan", *EXAMPLE, f"--cloud-config={self.write('c.yaml', 'a: b')}"))

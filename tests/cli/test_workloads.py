@@ -1,0 +1,43 @@
+"""Plans for small copies of the benchmark clusters pass an independent check."""
+
+import json
+import subprocess
+import sys
+
+from harness import ROOT, ProgramTest
+
+
+class WorkloadTest(ProgramTest):
+    def tool(self, name, *args):
+        result = subprocess.run([sys.executable, ROOT / "tests/tools" / name, *args], capture_output=True, text=True)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        return result.stdout
+
+    def cluster(self, workload, scale):
+        return str(self.write("cluster.json", self.tool("make-cluster", workload, f"--scale={scale}")))
+
+    def checked_plan(self, cluster, *flags):
+        plan = self.document("plan", "-f", cluster, "--threads=1", *flags) | {"timings": None}
+        self.tool("check-plan", cluster, self.write("plan.json", json.dumps(plan)))
+        self.assertEqual(self.document("plan", "-f", cluster, "--threads=2", *flags) | {"timings": None}, plan)
+        return plan
+
+    def test_plans_are_valid_and_the_same_on_two_threads(self):
+        for workload, scale in (("scale-up", 0.1), ("scale-down", 0.05), ("spread", 0.05), ("large", 0.02)):
+            with self.subTest(workload):
+                self.checked_plan(self.cluster(workload, scale))
+
+    def test_every_expander_places_a_whole_mix(self):
+        cluster = self.cluster("mix", 0.2)
+        for expander in ("least-cost", "least-waste", "least-nodes", "most-pods", "random"):
+            with self.subTest(expander):
+                self.assertEqual(self.checked_plan(cluster, f"--expander={expander}")["unschedulable"], [])
+
+    def test_a_burst_places_as_many_pods_as_cluster_autoscaler(self):
+        self.assertGreaterEqual(len(self.checked_plan(self.cluster("burst", 0.1))["placements"]), 431)
+
+    def test_many_quotas_are_counted_the_same_on_two_threads(self):
+        cluster = self.cluster("quotas", 0.02)
+        one, two = (self.document("quota", "-f", cluster, f"--threads={threads}") for threads in (1, 2))
+        self.assertEqual(len(one["items"]), 200)
+        self.assertEqual(one, two)
