@@ -29,3 +29,17 @@ target_include_directories(plimsoll_proto SYSTEM PUBLIC
 target_link_libraries(plimsoll_proto PUBLIC protobuf::libprotobuf gRPC::grpc++)
 # More optimisation costs build time, and a call's time is the network's.
 target_compile_options(plimsoll_proto PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O1>)
+
+# For programs only: it would clash with a copy that a user of the library links.
+set(health "${CMAKE_CURRENT_BINARY_DIR}/plimsoll/proto/health.pb")
+add_custom_command(
+  OUTPUT "${health}.cc" "${health}.h"
+  COMMAND protobuf::protoc -I . "--cpp_out=${CMAKE_CURRENT_BINARY_DIR}" plimsoll/proto/health.proto
+  DEPENDS plimsoll/proto/health.proto
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  VERBATIM)
+# Nothing refers to it, so the linker would leave it out of a static library.
+add_library(plimsoll_health_descriptor OBJECT "${health}.cc")
+target_include_directories(plimsoll_health_descriptor SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(plimsoll_health_descriptor PUBLIC protobuf::libprotobuf)
+target_compile_options(plimsoll_health_descriptor PRIVATE -w -O0)
