@@ -7,6 +7,7 @@ else()
   add_library(plimsoll_catch INTERFACE)
   target_link_libraries(plimsoll_catch INTERFACE Catch2::Catch2WithMain)
 endif()
+add_subdirectory(cloudprovider)
 add_subdirectory(groups)
 add_subdirectory(quota)
 

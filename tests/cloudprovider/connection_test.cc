@@ -1,0 +1,160 @@
+// The cloud-config file, mutual TLS, and plugins that are down or slow.
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
+#include "tests/cloudprovider/scratch.h"
+#include "tests/cloudprovider/test_plugin.h"
+#include "tests/support/catch.h"
+
+namespace plimsoll::testing {
+namespace {
+
+using cloudprovider::ConnectToPlugin;
+using cloudprovider::LoadPluginConfig;
+using cloudprovider::ServePlugin;
+using cloudprovider::TlsFiles;
+
+// Makes NAME.crt and NAME.key, signed by `authority` or else by itself.
+TlsFiles MakeCertificate(const Scratch& dir, const std::string& name,
+                         const std::string& authority = "",
+                         const std::string& host = "IP:127.0.0.1") {
+  std::string command =
+      absl::StrCat("cd '", dir.Path(""), "' && openssl req -x509 -nodes -days 1 -newkey ec",
+                   " -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=", name, " -keyout ", name,
+                   ".key -out ", name, ".crt 2>>openssl.log");
+  if (!authority.empty()) {
+    absl::StrAppend(&command, " -CA ", authority, ".crt -CAkey ", authority,
+                    ".key -addext subjectAltName=", host);
+  }
+  REQUIRE(std::system(command.c_str()) == 0);
+  return {dir.Path(name + ".crt"), dir.Path(name + ".key"), dir.Path("ca.crt")};
+}
+
+TEST_CASE("a cloud-config is YAML or JSON, and needs only an address") {
+  const Scratch dir;
+  const auto plain =
+      LoadPluginConfig(dir.Write("c", "address: plugin:8086\nother: [1]\ncacert: x"));
+  CHECK(plain.value().address == "plugin:8086");
+  CHECK(plain->timeout == absl::Seconds(5));
+  CHECK_FALSE(plain->tls.has_value());  // A cacert alone means plaintext.
+
+  const auto json = LoadPluginConfig(
+      dir.Write("c", R"({"address": "[fe80::1%eth0]:1", "grpc_timeout": "1m30s"})"));
+  CHECK(json.value().timeout == absl::Seconds(90));
+}
+
+TEST_CASE("a bad cloud-config names the file and the key") {
+  const auto [text, complaint] = GENERATE(table<std::string, std::string>({
+      {"", "address: is required"},
+      {"adress: a:1", "address: is required"},
+      {"address: plugin", "address: \"plugin\" must be HOST:PORT"},
+      {"address: '::1:80'", "address: "},
+      {"address: a:65536", "address: "},
+      {"address: a:0", "address: "},
+      {"address: http://a:1", "address: "},
+      {"address: [a, 1]", "address: must be text"},
+      {"address: a:1\ngrpc_timeout: 5", "grpc_timeout: \"5\""},
+      {"address: a:1\ngrpc_timeout: 0s", "grpc_timeout: "},
+      {"address: a:1\ncert: /no/such.crt", "cert: \"/no/such.crt\": No such file"},
+      {"- a", "must be a mapping"},
+      {"address: [", "line "},
+  }));
+  const Scratch dir;
+  const std::string path = dir.Write("config.yaml", text);
+  const absl::Status error = LoadPluginConfig(path).status();
+  CAPTURE(text, error);
+  CHECK(absl::IsInvalidArgument(error));
+  CHECK(Says(error, path + ": " + complaint));
+}
+
+TEST_CASE("a cloud-config that is missing, a folder or enormous is refused") {
+  const Scratch dir;
+  CHECK(Says(LoadPluginConfig(dir.Path("none")).status(), "none: No such file"));
+  CHECK(Says(LoadPluginConfig(dir.Path("")).status(), "Is a directory"));
+  CHECK(Says(LoadPluginConfig(dir.Write("big", std::string(5 << 20, '#'))).status(), "4 MiB"));
+}
+
+TEST_CASE("with mutual TLS each end insists on the authority") {
+  const Scratch dir;
+  MakeCertificate(dir, "ca");
+  MakeCertificate(dir, "rival");
+  const TlsFiles client = MakeCertificate(dir, "client", "ca");
+  TestPlugin plugin;
+  const auto serve = [&](const TlsFiles& tls) {
+    return ServePlugin(plugin, {.address = "127.0.0.1:0", .tls = tls}).value();
+  };
+  const auto server = serve(MakeCertificate(dir, "server", "ca"));
+  const auto call = [](const cloudprovider::PluginServer& to, const std::optional<TlsFiles>& tls) {
+    return ConnectToPlugin({to.Address(), tls, kPatience}).value()->Refresh();
+  };
+
+  const std::string text =
+      absl::StrCat("address: ", server->Address(), "\ncert: ", client.cert, "\nkey: ", client.key);
+  const auto config = LoadPluginConfig(dir.Write("c", text + "\ncacert: " + client.cacert));
+  CHECK(call(*server, config.value().tls).ok());
+  CHECK(Says(LoadPluginConfig(dir.Write("c", text)).status(), "cacert: is required"));
+  CHECK(Says(LoadPluginConfig(dir.Write("c", text + "\ncacert: " + dir.Path("c"))).status(),
+             "is not a PEM file"));
+
+  CHECK_FALSE(call(*server, std::nullopt).ok());
+  CHECK_FALSE(call(*server, MakeCertificate(dir, "stranger", "rival")).ok());
+  CHECK_FALSE(call(*serve(MakeCertificate(dir, "impostor", "rival")), client).ok());
+  CHECK_FALSE(call(*serve(MakeCertificate(dir, "other", "ca", "DNS:other.test")), client).ok());
+}
+
+TEST_CASE("an address may have a host name, no host, or a bracketed IPv6 address") {
+  TestPlugin plugin;
+  const std::string address = plugin.server->Address();
+  const std::string host = GENERATE("localhost", "", "[::ffff:127.0.0.1]");
+  CHECK(Connect(host + address.substr(address.rfind(':')))->Refresh() == absl::OkStatus());
+}
+
+TEST_CASE("a plugin that is down is named, with the call") {
+  TestPlugin plugin;
+  const std::string address = plugin.server->Address();
+  plugin.server.reset();
+  const absl::Status error = Connect(address)->TargetSize("a").status();
+  CHECK(absl::IsUnavailable(error));
+  CHECK(Says(error, "plugin " + address + ": NodeGroupTargetSize for \"a\": UNAVAILABLE"));
+}
+
+TEST_CASE("a call that outlasts the timeout ends, and names the setting") {
+  absl::Notification release;
+  TestPlugin plugin;
+  plugin.before_answering = [&] { release.WaitForNotification(); };
+  const absl::Status error =
+      Connect(plugin.server->Address(), absl::Milliseconds(50))->IncreaseSize("a", 1);
+  release.Notify();
+  CHECK(absl::IsDeadlineExceeded(error));
+  CHECK(Says(error, "grpc_timeout of 50ms"));
+}
+
+TEST_CASE("a plugin's error keeps its code, is not retried, and cannot drive the terminal") {
+  TestPlugin plugin;
+  plugin.increase = [](const std::string&, int32_t) { return absl::UnavailableError("\x1b[2Jno"); };
+  const absl::Status error = Connect(plugin.server->Address())->IncreaseSize("a", 1);
+  CHECK(absl::IsUnavailable(error));
+  CHECK(Says(error, "2Jno"));
+  CHECK_FALSE(Says(error, "\x1b"));
+  CHECK(plugin.increases.size() == 1);
+}
+
+TEST_CASE("a proxy in the environment is not used") {
+  TestPlugin plugin;
+  TestPlugin not_a_proxy;
+  setenv("grpc_proxy", ("http://" + not_a_proxy.server->Address()).c_str(), 1);
+  setenv("no_grpc_proxy", "none.test", 1);
+  CHECK(Connect(plugin.server->Address())->Refresh().ok());
+  unsetenv("grpc_proxy");
+  unsetenv("no_grpc_proxy");
+}
+
+TEST_CASE("the server refuses a port that is in use, and a bad address") {
+  TestPlugin plugin;
+  CHECK(absl::IsUnavailable(ServePlugin(plugin, {.address = plugin.server->Address()}).status()));
+  CHECK(absl::IsInvalidArgument(ServePlugin(plugin, {.address = "8086"}).status()));
+}
+
+}  // namespace
+}  // namespace plimsoll::testing

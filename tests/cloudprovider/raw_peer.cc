@@ -1,0 +1,140 @@
+#include "tests/cloudprovider/raw_peer.h"
+
+#include <google/protobuf/unknown_field_set.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/security/credentials.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <bit>
+#include <mutex>
+#include <utility>
+
+#include "absl/synchronization/notification.h"
+
+namespace plimsoll::testing {
+namespace {
+
+using Fields = google::protobuf::UnknownFieldSet;
+
+constexpr char kService[] = "/clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider/";
+
+std::string Encoded(const Fields& fields) {
+  std::string bytes;
+  fields.SerializeToString(&bytes);
+  return bytes;
+}
+
+grpc::ByteBuffer ToBuffer(const std::string& bytes) {
+  const grpc::Slice slice(bytes);
+  return {&slice, 1};
+}
+
+std::string FromBuffer(const grpc::ByteBuffer& buffer) {
+  grpc::Slice slice;
+  return buffer.DumpToSingleSlice(&slice).ok() ? std::string(slice.begin(), slice.end()) : "";
+}
+
+}  // namespace
+
+std::string Varint(int field, int64_t value) {
+  Fields fields;
+  fields.AddVarint(field, value);
+  return Encoded(fields);
+}
+
+std::string Double(int field, double value) {
+  Fields fields;
+  fields.AddFixed64(field, std::bit_cast<uint64_t>(value));
+  return Encoded(fields);
+}
+
+std::string Bytes(int field, const std::string& value) {
+  Fields fields;
+  fields.AddLengthDelimited(field, value);
+  return Encoded(fields);
+}
+
+absl::StatusOr<std::string> RawCall(const std::string& address, const std::string& method,
+                                    const std::string& request) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  grpc::GenericStub stub(
+      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  const std::string path = method.starts_with('/') ? method : kService + method;
+  const grpc::ByteBuffer sent = ToBuffer(request);
+  grpc::ClientContext context;
+  grpc::ByteBuffer reply;
+  grpc::Status status;
+  absl::Notification done;
+  stub.UnaryCall(&context, path, {}, &sent, &reply, [&](grpc::Status result) {
+    status = std::move(result);
+    done.Notify();
+  });
+  done.WaitForNotification();
+  if (status.ok()) return FromBuffer(reply);
+  return absl::Status(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+}
+
+class RawPlugin::Service final : public grpc::CallbackGenericService {
+ public:
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override {
+    return new Exchange(*this, context->method().substr(sizeof(kService) - 1));
+  }
+
+  Replies replies;
+  std::mutex mutex;
+  std::map<std::string, std::string> requests;
+  int port = 0;
+  std::unique_ptr<grpc::Server> server;
+
+ private:
+  class Exchange final : public grpc::ServerGenericBidiReactor {
+   public:
+    Exchange(Service& service, std::string rpc) : service_(service), rpc_(std::move(rpc)) {
+      StartRead(&buffer_);
+    }
+
+    void OnReadDone(bool /*ok*/) override {
+      {
+        const std::lock_guard lock(service_.mutex);
+        service_.requests[rpc_] = FromBuffer(buffer_);
+      }
+      const auto reply = service_.replies.find(rpc_);
+      if (reply == service_.replies.end()) return Finish({grpc::StatusCode::UNIMPLEMENTED, ""});
+      buffer_ = ToBuffer(reply->second);
+      StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
+    }
+
+    void OnDone() override { delete this; }
+
+   private:
+    Service& service_;
+    std::string rpc_;
+    grpc::ByteBuffer buffer_;
+  };
+};
+
+RawPlugin::RawPlugin(Replies replies) : service_(std::make_unique<Service>()) {
+  service_->replies = std::move(replies);
+  grpc::ServerBuilder builder;
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &service_->port);
+  builder.RegisterCallbackGenericService(service_.get());
+  service_->server = builder.BuildAndStart();
+}
+
+RawPlugin::~RawPlugin() { service_->server->Shutdown(); }
+
+std::string RawPlugin::Address() const { return "127.0.0.1:" + std::to_string(service_->port); }
+
+std::string RawPlugin::LastRequest(const std::string& rpc) const {
+  const std::lock_guard lock(service_->mutex);
+  return service_->requests[rpc];
+}
+
+}  // namespace plimsoll::testing
