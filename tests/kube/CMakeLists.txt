@@ -1,0 +1,5 @@
+find_package(simdjson REQUIRED)
+
+plimsoll_test(kube
+  SOURCES errors_test.cc input_test.cc objects_test.cc values_test.cc workloads_test.cc
+  LIBRARIES plimsoll::manifest simdjson::simdjson)

@@ -1,0 +1,203 @@
+// The forms that input comes in.
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "tests/kube/manifests.h"
+
+namespace plimsoll::kube {
+namespace {
+
+class Folder {
+ public:
+  Folder() { REQUIRE(mkdtemp(path_.data()) != nullptr); }
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder() { std::filesystem::remove_all(path_); }
+
+  const std::string& path() const { return path_; }
+
+  std::string Write(const std::string& name, const std::string& text) const {
+    const std::filesystem::path file = std::filesystem::path(path_) / name;
+    std::filesystem::create_directories(file.parent_path());
+    std::ofstream(file) << text;
+    return file;
+  }
+
+ private:
+  std::string path_ = std::filesystem::temp_directory_path() / "plimsoll-XXXXXX";
+};
+
+std::string NodeWithCpu(const std::string& name, const std::string& cpu) {
+  return absl::StrCat(R"({"kind": "Node", "metadata": {"name": ")", name,
+                      R"("}, "status": {"capacity": {"cpu": ")", cpu, R"("}}})");
+}
+
+TEST_CASE("every way of writing a node gives the same node") {
+  const std::string yaml = R"(apiVersion: v1
+kind: Node
+metadata:
+  name: a
+  labels: {spot: "true", gen: "7"}
+status:
+  capacity: {cpu: 500m, pods: "1000"}
+)";
+  const std::string body = R"("metadata": {"name": "a", "labels": {"spot": true, "gen": 7}},
+                              "status": {"capacity": {"cpu": 0.5, "pods": 1e3}}})";
+  const std::string json = R"({"apiVersion": "v1", "kind": "Node", )" + body;
+  const std::string secret = R"({"kind": "Secret", "data": {}})";
+  const std::string text = GENERATE_COPY(values<std::string>({
+      json,
+      "\xEF\xBB\xBF" + json + "\r\n",
+      "\xEF\xBB\xBF" + absl::StrReplaceAll(yaml, {{"\n", "\r\n"}}),
+      secret + json + "\n" + secret,
+      secret + "\n---\n" + json,
+      "[" + json + "]",
+      R"({"kind": "List", "items": [null, )" + json + "]}",
+      R"({"kind": "List", "items": [{"kind": "List", "items": [)" + json + "]}]}",
+      R"({"kind": "List", "items": [)" + secret + R"(]} {"kind": "List", "items": [)" + json + "]}",
+      R"({"items": [{)" + body + R"( ], "apiVersion": "v1", "kind": "NodeList"})",
+      "---\n# Source: chart/empty.yaml\n---\n{}\n---\n" + yaml + "spec: null\n...\n---\n",
+      "{kind: Node, metadata: {name: a, labels: {spot: true, gen: 7}, annotations: ~},\n"
+      " status: {capacity: {cpu: 0.5, pods: 1e3, memory: null}}}",
+      "kind: Node\nmetadata: {name: a, labels: {gen: 6, spot: true, gen: 7}}\n"
+      "x: [&small {cpu: 500m, pods: 1}, &big {cpu: 8}]\n"
+      "status:\n  capacity: &all\n    pods: 1k\n    <<: [*small, *big]\n  allocatable: {<<: *all}",
+  }));
+  CAPTURE(text);
+  CHECK(Read(text).nodes == Read(yaml).nodes);
+}
+
+TEST_CASE("label values keep their text") {
+  const Objects objects = Read(R"(
+kind: Node
+metadata:
+  name: a
+  labels: {agent: 007, kernel: 5.10, spot: yes, role: }
+  annotations: {note: "\"café\"\t\\\_\n", "<<": quoted})");
+  CHECK(objects.nodes.at(0).meta.labels ==
+        Labels{{"agent", "007"}, {"kernel", "5.10"}, {"role", ""}, {"spot", "yes"}});
+  CHECK(objects.nodes.at(0).meta.annotations ==
+        Labels{{"<<", "quoted"}, {"note", "\"café\"\t\\\u00a0\n"}});
+}
+
+TEST_CASE("a real dump reads the same from YAML and JSON") {
+  const Manifests yaml = Must(LoadManifests({PLIMSOLL_TEST_DATA "/real-dump/cluster.yaml"}));
+  const Manifests json = Must(LoadManifests({PLIMSOLL_TEST_DATA "/real-dump/cluster.json"}, 2));
+  CHECK(json.warnings.empty());
+  CHECK(json.objects.nodes.size() == 13);
+  CHECK(json.objects.pods.size() == 83);
+  CHECK(std::count_if(json.objects.pods.begin(), json.objects.pods.end(),
+                      [](const Pod& pod) { return pod.marked_unschedulable; }) == 18);
+  CHECK(yaml.objects.nodes == json.objects.nodes);
+  CHECK(yaml.objects.pods == json.objects.pods);
+  REQUIRE(yaml.objects.quotas.size() == 4);
+  for (size_t i = 0; i < yaml.objects.quotas.size(); ++i) {
+    CHECK(yaml.objects.quotas[i].soft == json.objects.quotas.at(i).soft);
+    CHECK(yaml.objects.quotas[i].status == json.objects.quotas.at(i).status);
+  }
+}
+
+TEST_CASE("a folder's manifests are read in order of name, and the later object wins") {
+  const Folder folder;
+  folder.Write("2.yml", NodeWithCpu("a", "2"));
+  folder.Write("1.json", NodeWithCpu("a", "1") + NodeWithCpu("b", "1"));
+  folder.Write("notes.txt", "not a manifest");
+  folder.Write("old.yaml/3.yaml", NodeWithCpu("a", "3"));
+  const Objects objects = Must(LoadManifests({folder.path()})).objects;
+  REQUIRE(objects.nodes.size() == 2);
+  CHECK(objects.nodes[1].meta.name == "a");
+  CHECK(Show(objects.nodes[1].capacity) == "cpu=2");
+}
+
+TEST_CASE("- is standard input") {
+  const Folder folder;
+  REQUIRE(std::freopen(folder.Write("in", NodeWithCpu("a", "x")).c_str(), "r", stdin) != nullptr);
+  CHECK(ErrorOf(LoadManifests({"-"})).starts_with("standard input: Node/a: "));
+}
+
+TEST_CASE("a path with nothing to read is reported") {
+  const Folder folder;
+  CHECK(ErrorOf(LoadManifests({folder.path() + "/x"})).ends_with("/x: No such file or directory"));
+  CHECK(ErrorOf(LoadManifests({folder.path()})).ends_with(": has no .yaml, .yml or .json file"));
+  CHECK(Must(ParseManifests("\n", "in.yaml")).warnings.at(0) == "in.yaml: is empty");
+}
+
+TEST_CASE("a long list gives the same objects and the same first error on any number of threads") {
+  const int threads = GENERATE(1, 2, 7);
+  std::string items;
+  for (int i = 0; i < 1000; ++i) {
+    absl::StrAppend(&items, i > 0 ? ",\n" : "", NodeWithCpu(absl::StrCat("n", i), absl::StrCat(i)));
+  }
+  const std::string good = R"({"kind": "List", "items": [)" + items + "]}";
+  const std::string bad = absl::StrReplaceAll(good, {{R"("383")", R"("x")"}, {R"("384")", "[]"}});
+  const Folder folder;
+
+  const Objects objects = Must(LoadManifests({folder.Write("good.json", good)}, threads)).objects;
+  CHECK(objects.nodes == Read("[" + items + "]").nodes);
+  CHECK(ErrorOf(LoadManifests({folder.Write("bad.json", bad)}, threads)).find("Node/n383: ") !=
+        std::string::npos);
+}
+
+TEST_CASE("JSON that is cut short anywhere is an error") {
+  const std::string list = R"({"kind": "List", "items": [)" + NodeWithCpu("a", "1") + "]}";
+  const std::string before = GENERATE_COPY(std::string(), list + "\n");
+  for (size_t size = 1; size < list.size(); ++size) {
+    CAPTURE(before, size);
+    CHECK(ErrorIn(before + list.substr(0, size)).starts_with("in.yaml: "));
+  }
+}
+
+TEST_CASE("input past a limit is refused") {
+  SECTION("file size") {
+    const Folder folder;
+    const std::string file = folder.Write("huge.json", "");
+    std::filesystem::resize_file(file, uintmax_t{4} << 30);
+    CHECK(ErrorOf(LoadManifests({file})) == file + ": is larger than the limit of 3072 MiB");
+  }
+  SECTION("nesting") {
+    const size_t depth = GENERATE(2000, 2'000'000);
+    CHECK(ErrorIn(std::string(depth, '[') + std::string(depth, ']'))
+              .ends_with("nested past the limit of 256 levels"));
+  }
+  SECTION("aliases") {
+    std::string text = "a0: &a0 laugh\n";
+    for (int i = 1; i < 40; ++i) {
+      absl::StrAppend(&text, "a", i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
+    }
+    CHECK(ErrorIn(text).ends_with("aliases expand past the limit of 128 MiB"));
+  }
+  SECTION("replicas") {
+    CHECK(ErrorIn("{kind: Deployment, metadata: {name: web}, spec: {replicas: 2000000000}}") ==
+          "in.yaml: Deployment/web: spec.replicas: brings the pods that workloads are short of to "
+          "2000000000, past the limit of 1000000");
+  }
+}
+
+TEST_CASE("kinds that do not bear on scaling are skipped") {
+  const Manifests manifests = Must(ParseManifests(R"(
+kind: List
+items:
+- {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: other}}
+- {apiVersion: longhorn.io/v1beta2, kind: Node, metadata: {name: a}}
+- {apiVersion: eks.aws.upbound.io/v1beta1, kind: NodeGroup, metadata: {name: a}}
+- {apiVersion: autoscaling.x-k8s.io/v1, kind: ProvisioningRequest, metadata: {name: a}}
+- {apiVersion: autoscaling.x-k8s.io/v1beta1, kind: CapacityBuffer, metadata: {name: a}}
+- {apiVersion: plimsoll/v1, kind: Scenario, metadata: {name: a}}
+- {apiVersion: apps/v1, kind: Deploymnet, metadata: {name: web}})",
+                                                  "in.yaml"));
+  CHECK(manifests.objects.nodes.empty());
+  CHECK(manifests.objects.config_maps.empty());
+  CHECK(manifests.node_groups.empty());
+  CHECK(manifests.warnings ==
+        std::vector<std::string>{R"(in.yaml: Deploymnet/web: skipped unknown kind "Deploymnet"; )"
+                                 R"(did you mean "Deployment"?)"});
+}
+
+}  // namespace
+}  // namespace plimsoll::kube
