@@ -4,6 +4,8 @@
 #include <bit>
 #include <tuple>
 
+#include "absl/hash/hash.h"
+
 namespace plimsoll::quota {
 namespace {
 
@@ -11,13 +13,23 @@ constexpr size_t kWordBits = 64;
 
 auto SizeOf(const Footprint& footprint) { return std::tie(footprint.stage, footprint.amounts); }
 
+std::vector<const Footprint*> GroupBySize(const std::vector<const Footprint*>& footprints) {
+  // Sizes that share a hash only make for more runs.
+  absl::flat_hash_map<size_t, std::vector<const Footprint*>> by_hash;
+  for (const Footprint* footprint : footprints) {
+    by_hash[absl::HashOf(footprint->stage, footprint->amounts)].push_back(footprint);
+  }
+  std::vector<const Footprint*> rows;
+  rows.reserve(footprints.size());
+  for (const auto& [hash, alike] : by_hash) rows.insert(rows.end(), alike.begin(), alike.end());
+  return rows;
+}
+
 }  // namespace
 
 Census::Census(const std::vector<const Footprint*>& footprints)
     : words_((footprints.size() + kWordBits - 1) / kWordBits) {
-  std::vector<const Footprint*> rows = footprints;
-  std::sort(rows.begin(), rows.end(),
-            [](const Footprint* a, const Footprint* b) { return SizeOf(*a) < SizeOf(*b); });
+  const std::vector<const Footprint*> rows = GroupBySize(footprints);
   const bool labels_awaited = std::any_of(
       rows.begin(), rows.end(), [](const Footprint* row) { return row->labels.awaits_labels(); });
 

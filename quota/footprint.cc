@@ -23,6 +23,12 @@ int64_t GpusIn(const kube::ResourceList& resources) {
   return 0;
 }
 
+bool IsCharged(const Footprint& footprint, const std::string& resource) {
+  return std::any_of(footprint.amounts.begin(), footprint.amounts.end(), [&](const auto& entry) {
+    return entry.second > 0 && entry.first.text() == resource;
+  });
+}
+
 // The first amount of a resource that is not zero stands.
 void Offer(Footprint& footprint, Symbol resource, int64_t amount) {
   for (auto& [name, held] : footprint.amounts) {
@@ -45,6 +51,7 @@ void AddAmounts(Footprint& footprint, const kube::Node& node, const kube::Node* 
   std::string_view gpu_type = LabelOf(node, gpu_label);
   if (group_template != nullptr) {
     for (const auto& [name, quantity] : group_template->capacity) {
+      if (IsCharged(footprint, name)) continue;
       Offer(footprint, symbols.Intern(name), ToAmount(name, quantity));
     }
     if (gpu_type.empty()) gpu_type = LabelOf(*group_template, gpu_label);
@@ -58,6 +65,22 @@ void AddAmounts(Footprint& footprint, const kube::Node& node, const kube::Node* 
 
   // A virtual kubelet's capacity is a made-up figure, with no machine behind it.
   if (LabelOf(node, "type") == "virtual-kubelet") footprint.Multiply(0);
+}
+
+// The node's own labels and the template's are both in key order, so one pass compares them.
+void AddAwaitedLabels(std::vector<Label>& labels, const kube::Node& group_template,
+                      SymbolTable& symbols) {
+  const size_t own_count = labels.size();
+  size_t next = 0;
+  for (const auto& [key, value] : group_template.meta.labels) {
+    int order = 1;
+    while (next < own_count && (order = labels[next].key.text().compare(key)) < 0) ++next;
+    if (order == 0) {
+      ++next;
+    } else if (key != kube::kHostnameLabel) {
+      labels.push_back({symbols.Intern(key), symbols.Intern(value)});
+    }
+  }
 }
 
 }  // namespace
@@ -83,10 +106,7 @@ Footprint RegisteredFootprint(const kube::Node& node, const kube::Node* group_te
   }
   footprint.labels.own_count = labels.size();
   if (group_template != nullptr) {
-    for (const auto& [key, value] : group_template->meta.labels) {
-      if (key == kube::kHostnameLabel || node.meta.labels.contains(key)) continue;
-      labels.push_back({symbols.Intern(key), symbols.Intern(value)});
-    }
+    AddAwaitedLabels(labels, *group_template, symbols);
   }
   AddAmounts(footprint, node, group_template, gpu_label, symbols);
   return footprint;
