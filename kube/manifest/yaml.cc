@@ -229,7 +229,9 @@ absl::Status ConvertYaml(std::string_view text, std::string_view source,
         absl::StrCat(ToAbsl(source), ": nested past the limit of ", kMaxYamlDepth, " levels"));
   }
   try {
-    std::istringstream stream{std::string(text)};
+    // yaml-cpp lets an open quote swallow the rest of the text if that ends in a line break, but
+    // not if another document follows.
+    std::istringstream stream(absl::StrCat(ToAbsl(text), text.ends_with('\n') ? "---\n" : ""));
     YAML::Parser parser(stream);
     JsonWriter writer;
     while (parser.HandleNextDocument(writer)) {
@@ -238,9 +240,13 @@ absl::Status ConvertYaml(std::string_view text, std::string_view source,
       if (absl::Status status = visit(std::move(json), writer.line()); !status.ok()) return status;
     }
   } catch (const YAML::Exception& error) {
+    const bool open_quote =
+        error.msg == YAML::ErrorMsg::DOC_IN_SCALAR || error.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
+    const std::string message =
+        open_quote ? "a quote before here is never closed" : Printable(error.msg);
     return absl::InvalidArgumentError(absl::StrCat(ToAbsl(source), ": line ", error.mark.line + 1,
                                                    ", column ", error.mark.column + 1, ": ",
-                                                   Printable(error.msg)));
+                                                   message));
   }
   return absl::OkStatus();
 }

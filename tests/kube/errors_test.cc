@@ -22,6 +22,7 @@ void CheckSpecs(const std::string& kind, std::initializer_list<Row> rows) {
 TEST_CASE("a broken document") {
   const Row row = GENERATE(values<Row>({
       {"a: [b\nc: d", "line 2, column 2: "},
+      {"kind: 'Pod\nspec: {}\n", "line 3, column 1: a quote before here is never closed"},
       {",", "line 1, column 1: unexpected character"},
       {"a: &a [*a]", "line 1, column 8: an alias refers to itself"},
       {"a: {<<: b}", "line 1, column 9: << takes a mapping"},
