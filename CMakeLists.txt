@@ -15,7 +15,7 @@ add_subdirectory(kube)
 add_subdirectory(quota)
 add_subdirectory(proto)
 add_subdirectory(cloudprovider)
-add_subdirectory(autoscaler/groups)
+add_subdirectory(autoscaler)
 add_subdirectory(cmd)
 
 if(PLIMSOLL_BUILD_TESTS)

@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "autoscaler/scaleup/market.h"
+#include "autoscaler/scaleup/reasons.h"
+#include "autoscaler/scaleup/scale_up.h"
+#include "autoscaler/scene/limits.h"
+#include "autoscaler/scene/scene.h"
+#include "autoscaler/scheduling/filters.h"
+#include "autoscaler/scheduling/requests.h"
+#include "autoscaler/scheduling/wording.h"
+#include "plimsoll/autoscaler/planner.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+absl::StatusOr<PodId> FindPendingPod(const std::vector<kube::Pod>& pods, const std::string& name) {
+  const auto pod = std::find_if(pods.begin(), pods.end(), [&](const kube::Pod& candidate) {
+    return name.ends_with(candidate.meta.name) && kube::QualifiedName(candidate.meta) == name;
+  });
+  if (pod == pods.end()) return absl::InvalidArgumentError(absl::StrCat("there is no pod ", name));
+  if (kube::IsPending(*pod)) return static_cast<PodId>(pod - pods.begin());
+  std::string why = "is held by a scheduling gate";
+  if (!pod->node_name.empty()) why = "is on node " + pod->node_name;
+  if (pod->meta.deleted) why = "is being deleted";
+  if (pod->phase == kube::Pod::Phase::kFinished) why = "has finished";
+  return absl::InvalidArgumentError(absl::StrCat("pod ", name, " is not pending: it ", why));
+}
+
+}  // namespace
+
+absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string_view pod,
+                                          const PlanOptions& options) {
+  const absl::StatusOr<PodId> id = FindPendingPod(state.objects.pods, std::string(pod));
+  if (!id.ok()) return id.status();
+  const Scene scene = SetScene(state, options, View::kAsItStands);
+  Draft draft(*scene.snapshot);
+  const Shape& shape = scene.snapshot->ShapeOf(*id);
+
+  PodExplanation explanation = {.requests = PodRequests(state.objects.pods[*id].spec)};
+  for (NodeId node = 0; node < draft.node_count(); ++node) {
+    const Filter refuser = Refuser(draft, shape, node);
+    explanation.nodes.push_back({draft.RowOf(node).node->meta.name, refuser == Filter::kPasses,
+                                 FilterName(refuser),
+                                 DescribeRefusal(draft, shape, node, refuser)});
+  }
+
+  const Limits limits(scene, MostNodesAdded(scene), draft);
+  const Market market = OpenMarket(scene, limits, {*id}, draft);
+  const std::vector<std::optional<Reason>> reasons = JudgeGroups(market, {0}, draft).front();
+  for (GroupId group = 0; group < reasons.size(); ++group) {
+    const Reason reason = reasons[group].value_or(Reason{});
+    explanation.node_groups.push_back(
+        {scene.groups[group].spec->name, !reasons[group], reason.code, reason.message});
+  }
+  return explanation;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "autoscaler/scaleup/filler.h"
+#include "autoscaler/scaleup/market.h"
+
+namespace plimsoll::autoscaler {
+
+// Merits this close are equal, whatever rounding made of them.
+inline constexpr double kMeritTolerance = 1e-9;
+
+// Whether price decides before any other expander that looks at the pods. Nodes are then chosen one
+// at a time; otherwise each option is as many nodes of a group as the pods need.
+bool ChoosesByCost(const ScaleUpOptions& options);
+
+// Whether a group's rank decides before its price does.
+bool ChoosesByRankFirst(const ScaleUpOptions& options);
+
+// Runs the chain of expanders. Price, then the group's name, break the ties that are left.
+const Option* ChooseOption(const Market& market, std::vector<const Option*> options);
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,234 @@
+#include "autoscaler/scaleup/filler.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "autoscaler/scheduling/filters.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// Candidates are sorted dearest first, and looking further than this finds little.
+constexpr int kLookAhead = 64;
+// Where pods are counted, later tiers and the price only break ties.
+constexpr double kLaterTierWeight = 1e-3;
+constexpr double kPriceWeight = 1e-7;
+// A pod that needs company must get on the node while its company is there.
+constexpr double kCompanyBonus = 1e6;
+
+// Whether the node's zone is still short of the share that it has once all the pods are placed.
+bool IsWithinShare(const Draft& draft, const SpreadRule& rule, NodeId node, int32_t left) {
+  const Topology& topology = draft.snapshot().topology;
+  const Topology::Counter& counter = topology.counters[rule.counter];
+  if (topology.keys[counter.key].is_hostname || !rule.counts_self) return false;
+  const DomainCounts& counts = draft.Counts(rule.counter);
+  const int64_t domains = std::max(draft.DomainsIn(counter.scope), rule.min_domains);
+  return counts.Get(draft.DomainOf(counter.key, node)) * domains < counts.total() + left;
+}
+
+}  // namespace
+
+Filler::Filler(const Market& market, const Strategy& strategy,
+               const std::vector<std::vector<PodId>>& waiting, Draft& draft)
+    : market_(market),
+      strategy_(strategy),
+      waiting_(waiting),
+      draft_(draft),
+      anticipates_spread_(strategy.anticipates_spread) {
+  if (strategy.counted_tiers == 0) return;
+  for (GroupId group = 0; group < market.scene.groups.size(); ++group) {
+    scarcity_.push_back(
+        1.0 / static_cast<double>(std::max<int64_t>(market.limits.Headroom(draft, group), 1)));
+  }
+}
+
+std::vector<Filler::Candidate> Filler::CandidatesFor(GroupId group, uint32_t tier) {
+  std::vector<Candidate> candidates;
+  bool has_tier = false;
+  for (const DemandId demand : market_.customers[group]) {
+    if (waiting_[demand].empty()) continue;
+    has_tier = has_tier || strategy_.tier_of[demand] <= tier;
+    candidates.push_back({demand, static_cast<int32_t>(waiting_[demand].size())});
+  }
+  steps_ += std::ssize(candidates);
+  if (!has_tier) return {};
+  const auto earlier = [&](const Candidate& a, const Candidate& b) {
+    return strategy_.tier_of[a.demand] < strategy_.tier_of[b.demand];
+  };
+  if (!std::is_sorted(candidates.begin(), candidates.end(), earlier)) {
+    std::stable_sort(candidates.begin(), candidates.end(), earlier);
+  }
+  return candidates;
+}
+
+// A pod's worth over the share of the free room that it takes. A resource weighs more as it runs
+// short, so pods that are heavy in the others come next.
+double Filler::Suitability(const Candidate& candidate, NodeId node) const {
+  const Shape& shape = market_.ShapeOf(candidate.demand);
+  const bool counted = strategy_.tier_of[candidate.demand] < strategy_.counted_tiers;
+  double worth = counted ? 1 : market_.demands[candidate.demand].value;
+  if (!shape.drawn_to.empty()) worth *= kCompanyBonus;
+  if (strategy_.dearest_first && !counted) return worth;
+  double squares = 0;
+  for (const Request& request : shape.requests) {
+    const double share = static_cast<double>(request.amount) /
+                         static_cast<double>(draft_.Free(request.column)[node]);
+    squares += share * share;
+  }
+  return worth * worth / squares;
+}
+
+Filler::Candidate* Filler::Pick(std::vector<Candidate>& candidates, NodeId node) {
+  Candidate* best = nullptr;
+  double best_suitability = 0;
+  int seen = 0;
+  for (Candidate& candidate : candidates) {
+    if (candidate.left == 0 || candidate.parked) continue;
+    const uint32_t tier = strategy_.tier_of[candidate.demand];
+    if (best != nullptr && tier != strategy_.tier_of[best->demand]) break;
+    ++steps_;
+    if (!HasRoom(draft_, market_.ShapeOf(candidate.demand), node)) {
+      candidate.left = 0;
+      continue;
+    }
+    const double suitability = Suitability(candidate, node);
+    if (best == nullptr || suitability > best_suitability) {
+      best = &candidate;
+      best_suitability = suitability;
+    }
+    if (tier >= strategy_.counted_tiers && ++seen == kLookAhead) break;
+  }
+  return best;
+}
+
+bool Filler::OtherPodsAdmit(const Candidate& candidate, NodeId node) const {
+  const Shape& shape = market_.ShapeOf(candidate.demand);
+  for (const SpreadRule& rule : shape.spread) {
+    if (SpreadAllows(draft_, rule, node)) continue;
+    if (!anticipates_spread_ || !candidate.present ||
+        !IsWithinShare(draft_, rule, node, candidate.left)) {
+      return false;
+    }
+  }
+  return AffinityAllows(draft_, shape, node) &&
+         TokenRefuser(draft_, shape, node) == Filter::kPasses;
+}
+
+int32_t Filler::Put(Candidate& candidate, NodeId node, int64_t most, Load& load) {
+  const ShapeId id = market_.demands[candidate.demand].shape;
+  const Shape& shape = market_.ShapeOf(candidate.demand);
+  const auto wanted =
+      static_cast<int32_t>(std::min<int64_t>({most, candidate.left, RoomFor(draft_, shape, node)}));
+  const int32_t stride = shape.has_tokens || shape.HasTopology() ? 1 : wanted;
+  int32_t count = 0;
+  while (count < wanted && OtherPodsAdmit(candidate, node)) {
+    draft_.Occupy(id, node, stride);
+    count += stride;
+    candidate.left -= stride;
+    candidate.present = true;
+    ++steps_;
+  }
+  if (count > 0) load.push_back({candidate.demand, count});
+  return count;
+}
+
+void Filler::Appraise(Option& option, uint32_t tier) const {
+  const bool counted = tier < strategy_.counted_tiers;
+  double worth = 0;
+  bool serves_tier = false;
+  for (const Load& load : option.loads) {
+    for (const Portion& portion : load) {
+      const bool in_tier = strategy_.tier_of[portion.demand] <= tier;
+      serves_tier = serves_tier || in_tier;
+      const double count_weight = in_tier ? 1 : kLaterTierWeight;
+      worth += portion.count * (counted ? count_weight : market_.demands[portion.demand].value);
+    }
+  }
+  if (!serves_tier) {
+    option.loads.clear();
+    return;
+  }
+  const double price = market_.scene.groups[option.group].price;
+  const double cost = counted ? scarcity_[option.group] * (1 + kPriceWeight * price) : price;
+  option.nodes = std::max(std::ssize(option.loads), market_.limits.Step(draft_, option.group));
+  option.merit = worth / (cost * static_cast<double>(option.nodes));
+}
+
+Option Filler::FillOne(GroupId group, uint32_t tier) {
+  Option option = {group};
+  std::vector<Candidate> candidates = CandidatesFor(group, tier);
+  if (candidates.empty()) return option;
+  const Fork fork(draft_);
+  const NodeId node = draft_.AddNode(market_.scene.groups[group].kind);
+  Load& load = option.loads.emplace_back();
+  std::vector<Candidate*> lonely;
+  while (Candidate* candidate = Pick(candidates, node)) {
+    const Shape& shape = market_.ShapeOf(candidate->demand);
+    // A part of the room at a time, so that the mix can follow what is left.
+    const int64_t most =
+        lonely.empty() ? std::max<int64_t>(RoomFor(draft_, shape, node) / 3, 1) : 1;
+    if (Put(*candidate, node, most, load) > 0) {
+      for (Candidate* waiting : lonely) waiting->parked = false;
+      lonely.clear();
+      continue;
+    }
+    candidate->parked = true;
+    if (!shape.drawn_to.empty()) lonely.push_back(candidate);
+  }
+  for (const Candidate& candidate : candidates) {
+    if (candidate.parked && market_.ShapeOf(candidate.demand).DependsOnOrder()) {
+      option.blocked.push_back(candidate.demand);
+    }
+  }
+  Appraise(option, tier);
+  return option;
+}
+
+Option Filler::FillMany(GroupId group, uint32_t tier, int64_t most) {
+  Option option = {group};
+  const Fork fork(draft_);
+  const NodeId first = draft_.node_count();
+  for (Candidate& candidate : CandidatesFor(group, tier)) {
+    const Shape& shape = market_.ShapeOf(candidate.demand);
+    for (size_t i = 0; i < option.loads.size() && candidate.left > 0; ++i, ++steps_) {
+      const auto node = static_cast<NodeId>(first + i);
+      candidate.present = false;
+      if (HasRoom(draft_, shape, node)) Put(candidate, node, candidate.left, option.loads[i]);
+    }
+    const bool may_open = strategy_.tier_of[candidate.demand] <= tier;
+    while (may_open && candidate.left > 0 && std::ssize(option.loads) < most) {
+      Fork opening(draft_);
+      Load load;
+      candidate.present = false;
+      const NodeId node = draft_.AddNode(market_.scene.groups[group].kind);
+      if (Put(candidate, node, candidate.left, load) == 0) break;
+      opening.Commit();
+      option.loads.push_back(std::move(load));
+    }
+    if (candidate.left > 0 && shape.DependsOnOrder()) option.blocked.push_back(candidate.demand);
+  }
+  Appraise(option, tier);
+  return option;
+}
+
+bool Filler::Takes(GroupId group, const Load& load) {
+  const Fork fork(draft_);
+  const NodeId node = draft_.AddNode(market_.scene.groups[group].kind);
+  std::vector<Candidate> candidates;
+  Load taken;
+  for (const Portion& portion : load) {
+    auto candidate = std::find_if(candidates.begin(), candidates.end(),
+                                  [&](const Candidate& c) { return c.demand == portion.demand; });
+    if (candidate == candidates.end()) {
+      candidate = candidates.insert(
+          candidate, {portion.demand, static_cast<int32_t>(waiting_[portion.demand].size())});
+    }
+    if (!HasRoom(draft_, market_.ShapeOf(portion.demand), node) ||
+        Put(*candidate, node, portion.count, taken) < portion.count) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,103 @@
+#include "autoscaler/scaleup/market.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "autoscaler/scaleup/similar.h"
+#include "autoscaler/scaleup/veto.h"
+#include "autoscaler/scheduling/filters.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+std::vector<Demand> SortIntoDemands(const Scene& scene, const std::vector<PodId>& pods) {
+  const Vetoes vetoes(scene);
+  const std::vector<kube::Pod>& objects = scene.state.objects.pods;
+  std::vector<Demand> demands;
+  absl::flat_hash_map<std::pair<ShapeId, Veto>, size_t> positions;
+  for (const PodId pod : pods) {
+    const ShapeId shape = scene.snapshot->shape_of[pod];
+    const Veto veto = vetoes.Of(pod);
+    const auto [position, added] = positions.try_emplace({shape, veto}, demands.size());
+    if (added) demands.push_back({.shape = shape, .veto = vetoes.Describe(veto, pod)});
+    demands[position->second].pods.push_back(pod);
+  }
+  const auto older = [&](PodId a, PodId b) {
+    return objects[a].meta.created < objects[b].meta.created;
+  };
+  for (Demand& demand : demands) {
+    if (std::is_sorted(demand.pods.begin(), demand.pods.end(), older)) continue;
+    std::stable_sort(demand.pods.begin(), demand.pods.end(), older);
+  }
+  return demands;
+}
+
+// How many pods of the shape a node holds when it has no others but its DaemonSets'.
+int64_t MostOnOneNode(const Draft& draft, const Shape& shape, NodeId node) {
+  const Topology& topology = draft.snapshot().topology;
+  const bool repels_itself =
+      std::any_of(shape.repelled_by.begin(), shape.repelled_by.end(), [&](CounterId counter) {
+        return topology.keys[topology.counters[counter].key].is_hostname &&
+               std::count(shape.counted_by.begin(), shape.counted_by.end(), counter) > 0;
+      });
+  // Such a pod shares its node with other shapes, so it is not worth the whole of it.
+  const int64_t room = RoomFor(draft, shape, node);
+  return repels_itself ? std::max<int64_t>(room / 2, 1) : room;
+}
+
+void FindGroups(const Scene& scene, Draft& draft, std::vector<Demand>& demands) {
+  for (GroupId id = 0; id < scene.groups.size(); ++id) {
+    const Scene::Group& group = scene.groups[id];
+    if (group.kind == kNone) continue;
+    const Fork fork(draft);
+    const NodeId node = draft.AddNode(group.kind);
+    for (Demand& demand : demands) {
+      const Shape& shape = scene.snapshot->shapes[demand.shape];
+      if (demand.veto || !HasRoom(draft, shape, node)) continue;
+      const double cost = group.price / static_cast<double>(MostOnOneNode(draft, shape, node));
+      demand.value = demand.groups.empty() ? cost : std::min(demand.value, cost);
+      demand.groups.push_back(id);
+    }
+  }
+}
+
+// Pods for which nothing can be bought get first pick of the room that there is.
+void Rank(Market& market) {
+  const auto key = [&](const Demand& demand) {
+    const Shape& shape = market.scene.snapshot->shapes[demand.shape];
+    return std::tuple(shape.pod->spec.priority, demand.groups.empty(), demand.value, shape.cpu,
+                      shape.memory);
+  };
+  std::vector<Demand>& demands = market.demands;
+  std::stable_sort(demands.begin(), demands.end(),
+                   [&](const Demand& a, const Demand& b) { return key(a) > key(b); });
+  for (DemandId id = 0; id < demands.size(); ++id) {
+    if (id == 0 || std::get<0>(key(demands[id])) != std::get<0>(key(demands[id - 1])))
+      ++market.levels;
+    demands[id].level = market.levels - 1;
+    for (const GroupId group : demands[id].groups) market.customers[group].push_back(id);
+  }
+}
+
+}  // namespace
+
+Market OpenMarket(const Scene& scene, const Limits& limits, const std::vector<PodId>& pods,
+                  Draft& draft) {
+  Market market = {scene, limits, SortIntoDemands(scene, pods)};
+  market.customers.resize(scene.groups.size());
+  FindGroups(scene, draft, market.demands);
+  Rank(market);
+  market.similar = SimilarGroups(scene, draft);
+  const auto& priorities = scene.options.scale_up.group_priorities;
+  for (const Scene::Group& group : scene.groups) {
+    const auto entry = priorities.find(group.spec->name);
+    market.rank.push_back(entry == priorities.end() ? std::numeric_limits<int64_t>::min()
+                                                    : entry->second);
+  }
+  return market;
+}
+
+}  // namespace plimsoll::autoscaler

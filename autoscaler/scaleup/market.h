@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "autoscaler/scene/limits.h"
+#include "autoscaler/scene/scene.h"
+#include "autoscaler/scheduling/draft.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::autoscaler {
+
+using DemandId = uint32_t;
+
+// Pods of one shape that need a node.
+struct Demand {
+  ShapeId shape;
+  std::vector<PodId> pods;  // Oldest first.
+  // Why no node may be added for them, though they may use one that is there. It names no group.
+  std::optional<Reason> veto;
+  uint32_t level = 0;           // 0 for the highest priority among all demands, then 1, and so on.
+  std::vector<GroupId> groups;  // Those whose new node has room for one.
+  double value = 0;             // The least that a pod costs on nodes full of its like.
+};
+
+// What is wanted and what can be bought.
+struct Market {
+  const Shape& ShapeOf(DemandId demand) const {
+    return scene.snapshot->shapes[demands[demand].shape];
+  }
+
+  const Scene& scene;
+  const Limits& limits;
+  std::vector<Demand> demands;  // By level, then dearest first.
+  uint32_t levels = 0;
+
+  // By group.
+  std::vector<std::vector<DemandId>> customers;
+  std::vector<std::vector<GroupId>> similar;  // Those that it is balanced with, itself included.
+  std::vector<int64_t> rank;                  // For the priority expander.
+};
+
+// Sorts `pods` into demands, and finds the groups that suit each. The draft is left as it was.
+Market OpenMarket(const Scene& scene, const Limits& limits, const std::vector<PodId>& pods,
+                  Draft& draft);
+
+}  // namespace plimsoll::autoscaler

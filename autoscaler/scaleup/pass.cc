@@ -1,0 +1,313 @@
+#include "autoscaler/scaleup/pass.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "autoscaler/scaleup/auction.h"
+#include "autoscaler/scaleup/expanders.h"
+#include "autoscaler/scaleup/filler.h"
+#include "autoscaler/scaleup/open_nodes.h"
+#include "autoscaler/scheduling/reorder.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// A new node is a new spread domain, which can undo earlier placements and call for another node.
+// That settles in a round or two, but need not.
+constexpr int kMostBuyingRounds = 6;
+
+enum class Source : uint8_t { kComing, kPreferred, kBought };
+
+class Pass {
+ public:
+  Pass(const Market& market, const Strategy& strategy, const std::vector<int32_t>& coming,
+       Draft& draft)
+      : market_(market),
+        scene_(market.scene),
+        strategy_(strategy),
+        draft_(draft),
+        first_new_(draft.node_count()),
+        coming_(coming),
+        preferred_(strategy.preferred),
+        added_(coming.size()),
+        waiting_(market.demands.size()),
+        open_nodes_(market, waiting_, draft),
+        filler_(market, strategy, waiting_, draft) {
+    preferred_.resize(coming.size());
+    for (DemandId id = 0; id < waiting_.size(); ++id) {
+      waiting_[id].assign(market.demands[id].pods.rbegin(), market.demands[id].pods.rend());
+      tiers_ = std::max(tiers_, strategy.tier_of[id] + 1);
+      order_.push_back(id);
+    }
+    std::sort(order_.begin(), order_.end(),
+              [&](DemandId a, DemandId b) { return FillOrder(a) < FillOrder(b); });
+    for (const DemandId id : order_) {
+      if (market.ShapeOf(id).DependsOnOrder()) order_dependent_.push_back(id);
+    }
+  }
+
+  Purchase Run() && {
+    {
+      const std::vector<TemplateId> expected = ExpectedTemplates();
+      for (const TemplateId kind : expected) draft_.Foresee(kind, 1);
+      FillOpenNodes(order_);
+      Grow(Source::kComing);
+      for (GroupId group = 0; group < coming_.size(); ++group) AddComingNodes(group);
+      FillOpenNodes(order_);
+      Grow(Source::kPreferred);
+      for (const TemplateId kind : expected) draft_.Foresee(kind, -1);
+    }
+    for (int round = 0; round < kMostBuyingRounds; ++round) {
+      FillOpenNodes(order_);
+      Grow(Source::kBought);
+      FillOpenNodes(order_);
+      if (Settle()) break;
+    }
+    return Finish();
+  }
+
+ private:
+  // kube-scheduler hands out existing room by priority, whatever the tiers.
+  std::tuple<uint32_t, uint32_t, double, DemandId> FillOrder(DemandId id) const {
+    const uint32_t tier = strategy_.tier_of[id];
+    const Shape& shape = market_.ShapeOf(id);
+    constexpr double kBytesPerMillicore = 4 << 20;
+    const double size =
+        static_cast<double>(shape.cpu) + static_cast<double>(shape.memory) / kBytesPerMillicore;
+    return {market_.demands[id].level, tier, tier < strategy_.counted_tiers ? size : 0, id};
+  }
+
+  std::vector<TemplateId> ExpectedTemplates() const {
+    std::vector<TemplateId> kinds;
+    for (GroupId group = 0; group < coming_.size(); ++group) {
+      if (coming_[group] > 0 || preferred_[group] > 0) kinds.push_back(scene_.groups[group].kind);
+    }
+    return kinds;
+  }
+
+  void FillOpenNodes(const std::vector<DemandId>& demands) {
+    for (const DemandId demand : demands) open_nodes_.Fill(demand);
+    // A pod may have come before the company that it needs.
+    for (size_t before = 0; before != Waiting(order_dependent_);) {
+      before = Waiting(order_dependent_);
+      for (const DemandId demand : order_dependent_) open_nodes_.Fill(demand);
+    }
+  }
+
+  size_t Waiting(const std::vector<DemandId>& demands) const {
+    size_t pods = 0;
+    for (const DemandId demand : demands) pods += waiting_[demand].size();
+    return pods;
+  }
+
+  int64_t Spare(GroupId group) const { return std::max(coming_[group] - added_[group], 0); }
+
+  // How many nodes an option may have. One for coming nodes is as large as it was when they were
+  // chosen, so that the expanders choose the same again.
+  int64_t RoomIn(GroupId group, Source source) const {
+    if (market_.customers[group].empty()) return 0;
+    if (source == Source::kComing) {
+      const std::vector<GroupId>& similar = market_.similar[group];
+      const bool any =
+          std::any_of(similar.begin(), similar.end(), [&](GroupId id) { return Spare(id) > 0; });
+      return any ? Spare(group) + market_.limits.Headroom(draft_, group) : 0;
+    }
+    if (source == Source::kPreferred && preferred_[group] <= 0) return 0;
+    return market_.limits.Headroom(draft_, group);
+  }
+
+  void Grow(Source source) {
+    std::vector<int64_t> room(coming_.size());
+    for (uint32_t tier = 0; tier < tiers_; ++tier) {
+      std::vector<bool> withdrawn(coming_.size());
+      Auction auction(market_, filler_, waiting_, tier);
+      while (true) {
+        for (GroupId group = 0; group < room.size(); ++group) {
+          room[group] = withdrawn[group] ? 0 : RoomIn(group, source);
+        }
+        steps_ += std::ssize(room);
+        const Option* option = auction.Best(room);
+        if (option == nullptr) break;
+        withdrawn[option->group] = !Take(*option, source);
+        FillOpenNodes({});
+      }
+    }
+  }
+
+  // Returns whether it added any node.
+  bool Take(const Option& option, Source source) {
+    const NodeId before = draft_.node_count();
+    const bool whole = scene_.groups[option.group].spec->zero_or_max && source != Source::kComing;
+    if (whole) market_.limits.Grow(draft_, option.group, option.nodes);
+    for (const Load& load : option.loads) {
+      const GroupId group = whole ? option.group : SmallestThatTakes(option.group, load, source);
+      if (group == kNone) break;
+      if (!whole && source != Source::kComing) market_.limits.Grow(draft_, group, 1);
+      --preferred_[option.group];
+      const NodeId node = AddNode(group);
+      for (const Portion& portion : load) {
+        std::vector<PodId>& pods = waiting_[portion.demand];
+        for (int32_t i = 0; i < portion.count; ++i, ++steps_) {
+          draft_.Place(pods.back(), node);
+          pods.pop_back();
+        }
+      }
+    }
+    for (int64_t i = std::ssize(option.loads); whole && i < option.nodes; ++i)
+      AddNode(option.group);
+    return draft_.node_count() > before;
+  }
+
+  GroupId SmallestThatTakes(GroupId chosen, const Load& load, Source source) {
+    std::vector<GroupId> groups = market_.similar[chosen];
+    const auto size = [&](GroupId id) {
+      return scene_.groups[id].size - scene_.groups[id].spec->upcoming + added_[id];
+    };
+    std::stable_sort(groups.begin(), groups.end(),
+                     [&](GroupId a, GroupId b) { return size(a) < size(b); });
+    for (const GroupId group : groups) {
+      const int64_t room =
+          source == Source::kComing ? Spare(group) : market_.limits.Headroom(draft_, group);
+      if (room > 0 && (group == chosen || filler_.Takes(group, load))) return group;
+    }
+    return kNone;
+  }
+
+  NodeId AddNode(GroupId group) {
+    ++added_[group];
+    return draft_.AddNode(scene_.groups[group].kind);
+  }
+
+  void AddComingNodes(GroupId group) {
+    while (Spare(group) > 0) AddNode(group);
+  }
+
+  GroupId GroupOf(NodeId node) const { return scene_.group_of_template[draft_.TemplateOf(node)]; }
+
+  void ReturnEmptyNodes() {
+    std::vector<bool> in_use(coming_.size());
+    for (NodeId node = first_new_; node < draft_.node_count(); ++node) {
+      if (!draft_.Arrivals(node).empty()) in_use[GroupOf(node)] = true;
+    }
+    for (NodeId node = draft_.node_count(); node-- > first_new_;) {
+      const GroupId group = GroupOf(node);
+      if (draft_.IsRemoved(node) || !draft_.Arrivals(node).empty()) continue;
+      if (added_[group] <= coming_[group]) continue;
+      if (scene_.groups[group].spec->zero_or_max && in_use[group]) continue;
+      draft_.RemoveNode(node);
+      market_.limits.Grow(draft_, group, -1);
+      --added_[group];
+    }
+  }
+
+  // Holds each placement to the nodes that there now are. Returns whether all stood.
+  bool Settle() {
+    bool all_stood = true;
+    while (true) {
+      ReturnEmptyNodes();
+      std::vector<PodId> pods;
+      absl::flat_hash_map<PodId, DemandId> demand_of;
+      for (DemandId id = 0; id < waiting_.size(); ++id) {
+        if (!market_.ShapeOf(id).HasTopology()) continue;
+        for (const PodId pod : market_.demands[id].pods) {
+          if (draft_.PlaceOf(pod) == kNone) continue;
+          pods.push_back(pod);
+          demand_of[pod] = id;
+        }
+      }
+      steps_ += std::ssize(pods);
+      const std::vector<PodId> undone = Reorder(draft_, std::move(pods));
+      if (undone.empty()) return all_stood;
+      all_stood = false;
+      purchase_.undid_placements = true;
+      for (const PodId pod : undone) waiting_[demand_of[pod]].push_back(pod);
+      filler_.StopAnticipating();
+      open_nodes_.Forget();
+      FillOpenNodes(order_);
+      const NodeId nodes = LiveNewNodes();
+      ReturnEmptyNodes();
+      if (LiveNewNodes() == nodes) return false;
+    }
+  }
+
+  NodeId LiveNewNodes() const { return std::accumulate(added_.begin(), added_.end(), NodeId{0}); }
+
+  Purchase Finish() {
+    std::vector<NodeId> renumbered(draft_.node_count() - first_new_);
+    std::vector<int32_t> seen(coming_.size());
+    for (NodeId node = first_new_; node < draft_.node_count(); ++node) {
+      if (draft_.IsRemoved(node)) continue;
+      const GroupId group = GroupOf(node);
+      const bool bought = seen[group]++ >= coming_[group];
+      renumbered[node - first_new_] = first_new_ + static_cast<NodeId>(purchase_.nodes.size());
+      purchase_.nodes.push_back({group, bought});
+      if (bought) purchase_.price += scene_.groups[group].price;
+    }
+
+    std::vector<std::tuple<uint64_t, PodId, NodeId>> turns;
+    purchase_.placed.resize(market_.levels);
+    for (DemandId id = 0; id < waiting_.size(); ++id) {
+      for (const PodId pod : market_.demands[id].pods) {
+        NodeId node = draft_.PlaceOf(pod);
+        if (node == kNone) continue;
+        ++purchase_.placed[market_.demands[id].level];
+        if (node >= first_new_) {
+          node = renumbered[node - first_new_];
+          std::vector<DemandId>& demands = purchase_.nodes[node - first_new_].demands;
+          if (demands.empty() || demands.back() != id) demands.push_back(id);
+        }
+        turns.emplace_back(draft_.TurnOf(pod), pod, node);
+      }
+    }
+    std::sort(turns.begin(), turns.end());
+    for (const auto& [turn, pod, node] : turns) purchase_.placements.emplace_back(pod, node);
+
+    for (GroupId group = 0; group < coming_.size(); ++group) {
+      purchase_.exhausted.push_back(market_.limits.Headroom(draft_, group) == 0);
+    }
+    purchase_.steps = steps_ + open_nodes_.steps() + filler_.steps() +
+                      std::ssize(waiting_) * draft_.node_count() / 8;
+    purchase_.left = std::move(waiting_);
+    return std::move(purchase_);
+  }
+
+  const Market& market_;
+  const Scene& scene_;
+  const Strategy& strategy_;
+  Draft& draft_;
+  const NodeId first_new_;
+
+  // By group.
+  const std::vector<int32_t>& coming_;
+  std::vector<int32_t> preferred_;
+  std::vector<int32_t> added_;
+
+  std::vector<std::vector<PodId>> waiting_;  // By demand, the next to be placed last.
+  std::vector<DemandId> order_;
+  std::vector<DemandId> order_dependent_;
+  uint32_t tiers_ = 0;
+  OpenNodes open_nodes_;
+  Filler filler_;
+  int64_t steps_ = 0;
+  Purchase purchase_;
+};
+
+}  // namespace
+
+Purchase RunPass(const Market& market, const Strategy& strategy, const std::vector<int32_t>& coming,
+                 Draft& draft) {
+  const Fork fork(draft);
+  return Pass(market, strategy, coming, draft).Run();
+}
+
+void Apply(const Market& market, const Purchase& purchase, Draft& draft) {
+  for (const Purchase::Node& node : purchase.nodes) {
+    draft.AddNode(market.scene.groups[node.group].kind);
+    if (node.bought) market.limits.Grow(draft, node.group, 1);
+  }
+  for (const auto& [pod, node] : purchase.placements) draft.Place(pod, node);
+}
+
+}  // namespace plimsoll::autoscaler

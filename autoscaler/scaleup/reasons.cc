@@ -1,0 +1,78 @@
+#include "autoscaler/scaleup/reasons.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "autoscaler/scheduling/filters.h"
+#include "autoscaler/scheduling/wording.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// `node` is a new node of the group, or kNone if it has no template.
+std::optional<Reason> Judge(const Market& market, DemandId demand, const NodeGroup& group,
+                            NodeId node, const std::optional<Reason>& obstacle,
+                            const Draft& draft) {
+  if (std::optional<Reason> veto = market.demands[demand].veto) {
+    veto->node_group = group.name;
+    return veto;
+  }
+  if (node == kNone)
+    return Reason{group.name, "NoTemplate", "the group has no template and no member"};
+  const Shape& shape = market.ShapeOf(demand);
+  const Filter refuser = Refuser(draft, shape, node);
+  if (refuser == Filter::kPasses) return obstacle;
+  return Reason{group.name, "DoesNotFit", DescribeRefusal(draft, shape, node, refuser)};
+}
+
+}  // namespace
+
+std::vector<std::vector<std::optional<Reason>>> JudgeGroups(const Market& market,
+                                                            const std::vector<DemandId>& demands,
+                                                            Draft& draft) {
+  std::vector<std::vector<std::optional<Reason>>> reasons(demands.size());
+  for (GroupId id = 0; id < market.scene.groups.size() && !demands.empty(); ++id) {
+    const Scene::Group& group = market.scene.groups[id];
+    const std::optional<Reason> obstacle = market.limits.Obstacle(draft, id);
+    const Fork fork(draft);
+    const NodeId node = group.kind == kNone ? kNone : draft.AddNode(group.kind);
+    for (size_t i = 0; i < demands.size(); ++i) {
+      reasons[i].push_back(Judge(market, demands[i], *group.spec, node, obstacle, draft));
+    }
+  }
+  return reasons;
+}
+
+std::vector<Unschedulable> ExplainLeftovers(const Market& market,
+                                            const std::vector<std::vector<PodId>>& left,
+                                            Draft& draft) {
+  std::vector<DemandId> demands;
+  for (DemandId id = 0; id < left.size(); ++id) {
+    if (!left[id].empty()) demands.push_back(id);
+  }
+  std::vector<std::vector<std::optional<Reason>>> judged = JudgeGroups(market, demands, draft);
+
+  std::vector<Unschedulable> result(demands.size());
+  for (size_t i = 0; i < demands.size(); ++i) {
+    Unschedulable& entry = result[i];
+    for (const PodId pod : left[demands[i]]) {
+      entry.pods.push_back(kube::QualifiedName(market.scene.state.objects.pods[pod].meta));
+    }
+    std::sort(entry.pods.begin(), entry.pods.end());
+    for (GroupId group = 0; group < judged[i].size(); ++group) {
+      entry.reasons.push_back(
+          std::move(judged[i][group])
+              .value_or(Reason{market.scene.groups[group].spec->name, "DoesNotFit",
+                               "another node would upset the spread of the pods that are placed"}));
+    }
+    if (entry.reasons.empty()) {
+      entry.reasons.push_back(market.demands[demands[i]].veto.value_or(
+          Reason{"", "NoNodeGroups", "no node has room, and there is no node group"}));
+    }
+  }
+  std::sort(result.begin(), result.end(),
+            [](const Unschedulable& a, const Unschedulable& b) { return a.pods[0] < b.pods[0]; });
+  return result;
+}
+
+}  // namespace plimsoll::autoscaler

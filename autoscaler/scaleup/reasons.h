@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "autoscaler/scaleup/market.h"
+#include "autoscaler/scheduling/draft.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::autoscaler {
+
+// For each of `demands` and then each group, why one more node would not take a pod, or nothing if
+// it would. The draft is left as it was.
+std::vector<std::vector<std::optional<Reason>>> JudgeGroups(const Market& market,
+                                                            const std::vector<DemandId>& demands,
+                                                            Draft& draft);
+
+// Says why each demand's `left` pods stay pending on the finished draft.
+std::vector<Unschedulable> ExplainLeftovers(const Market& market,
+                                            const std::vector<std::vector<PodId>>& left,
+                                            Draft& draft);
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,128 @@
+#include "autoscaler/scaleup/scale_up.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "autoscaler/scaleup/market.h"
+#include "autoscaler/scaleup/pass.h"
+#include "autoscaler/scaleup/reasons.h"
+#include "autoscaler/scaleup/search.h"
+#include "autoscaler/scheduling/filters.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// Removes the nodes that are leaving, and returns the pods that will be made again elsewhere.
+std::vector<PodId> RemoveLeavingNodes(const Scene& scene, Draft& draft) {
+  std::vector<PodId> pods;
+  for (NodeId node = 0; node < draft.registered_count(); ++node) {
+    if (scene.node_states[node] != Scene::NodeState::kLeaving) continue;
+    draft.RemoveNode(node);
+    for (const PodId pod : scene.snapshot->Residents(node)) {
+      const Shape& shape = scene.snapshot->ShapeOf(pod);
+      if (shape.takes_room && !shape.goes_with_node && !shape.pod->meta.deleted)
+        pods.push_back(pod);
+    }
+  }
+  return pods;
+}
+
+// kube-scheduler is clearing a node for a nominated pod, so it counts as placed there.
+bool PlaceIfNominated(const Scene& scene, PodId pod, Draft& draft) {
+  const std::string& name = scene.state.objects.pods[pod].nominated_node_name;
+  if (name.empty() || !scene.snapshot->ShapeOf(pod).takes_room) return false;
+  const std::vector<Snapshot::Row>& rows = scene.snapshot->nodes;
+  const auto row = std::partition_point(
+      rows.begin(), rows.end(), [&](const Snapshot::Row& r) { return r.node->meta.name < name; });
+  const auto node = static_cast<NodeId>(row - rows.begin());
+  if (row == rows.end() || row->node->meta.name != name || !scene.TakesPods(node)) return false;
+  draft.Place(pod, node);
+  return true;
+}
+
+int32_t Shortfall(const Scene::Group& group) {
+  return std::max(group.spec->min_size - group.size, 0);
+}
+
+// Charges nodes for the groups that are below their minimum size, one each in turn, so that groups
+// under one quota share it. `grown` has what they grow by already. Returns whether it added any.
+bool GrowToMinimum(const Scene& scene, const Limits& limits, Draft& draft,
+                   std::vector<int32_t>& grown) {
+  bool any = false;
+  for (bool progress = true; progress;) {
+    progress = false;
+    for (GroupId group = 0; group < grown.size(); ++group) {
+      if (grown[group] >= Shortfall(scene.groups[group]) || limits.Headroom(draft, group) == 0)
+        continue;
+      const int64_t step = limits.Step(draft, group);
+      limits.Grow(draft, group, step);
+      grown[group] += static_cast<int32_t>(step);
+      any = progress = true;
+    }
+  }
+  return any;
+}
+
+std::vector<int32_t> Coming(const Scene& scene, const std::vector<int32_t>& grown) {
+  std::vector<int32_t> coming;
+  for (GroupId id = 0; id < grown.size(); ++id) {
+    const Scene::Group& group = scene.groups[id];
+    coming.push_back(group.kind == kNone ? 0 : group.spec->upcoming + grown[id]);
+  }
+  return coming;
+}
+
+// Nodes for minimum sizes come first, since pods can use them, unless they would take quota that
+// pods need.
+Purchase Buy(const Market& market, Draft& draft, std::vector<int32_t>& grown) {
+  const Scene& scene = market.scene;
+  Purchase for_pods = FindPurchase(market, Coming(scene, grown), draft);
+  if (!scene.options.scale_up.enforce_min_size) return for_pods;
+
+  Fork fork(draft);
+  std::vector<int32_t> minimum = grown;
+  if (!GrowToMinimum(scene, market.limits, draft, minimum)) return for_pods;
+  Purchase after_minimum = FindPurchase(market, Coming(scene, minimum), draft);
+  if (after_minimum.placed < for_pods.placed) return for_pods;
+  fork.Commit();
+  grown = minimum;
+  return after_minimum;
+}
+
+}  // namespace
+
+int64_t MostNodesAdded(const Scene& scene) {
+  int64_t nodes = std::ssize(scene.snapshot->pending);
+  for (NodeId node = 0; node < scene.node_states.size(); ++node) {
+    if (scene.node_states[node] == Scene::NodeState::kLeaving)
+      nodes += std::ssize(scene.snapshot->Residents(node));
+  }
+  for (const Scene::Group& group : scene.groups) {
+    nodes += group.spec->zero_or_max ? group.spec->max_size : Shortfall(group);
+  }
+  return nodes;
+}
+
+void AddNodes(const Scene& scene, const Limits& limits, Draft& draft, Plan& plan) {
+  std::vector<PodId> pods = RemoveLeavingNodes(scene, draft);
+  for (const PodId pod : scene.snapshot->pending) {
+    if (!PlaceIfNominated(scene, pod, draft)) pods.push_back(pod);
+  }
+  const Market market = OpenMarket(scene, limits, pods, draft);
+  std::vector<int32_t> grown(scene.groups.size());
+  const Purchase purchase = Buy(market, draft, grown);
+  Apply(market, purchase, draft);
+  for (const Purchase::Node& node : purchase.nodes) grown[node.group] += node.bought ? 1 : 0;
+
+  std::vector<int32_t> with_minimum = grown;
+  if (scene.options.scale_up.enforce_min_size) GrowToMinimum(scene, limits, draft, with_minimum);
+  for (GroupId group = 0; group < grown.size(); ++group) {
+    for (int32_t i = grown[group]; i < with_minimum[group]; ++i)
+      draft.AddNode(scene.groups[group].kind);
+    if (with_minimum[group] > 0)
+      plan.scale_ups.push_back({scene.groups[group].spec->name, with_minimum[group]});
+  }
+  plan.unschedulable = ExplainLeftovers(market, purchase.left, draft);
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "autoscaler/scene/limits.h"
+#include "autoscaler/scene/scene.h"
+#include "autoscaler/scheduling/draft.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::autoscaler {
+
+// The most nodes that AddNodes could add.
+int64_t MostNodesAdded(const Scene& scene);
+
+// Places the pending pods and those of leaving nodes, adding the upcoming nodes and any that are
+// needed to the draft. Fills in the plan's scale-ups and unschedulable pods.
+void AddNodes(const Scene& scene, const Limits& limits, Draft& draft, Plan& plan);
+
+}  // namespace plimsoll::autoscaler

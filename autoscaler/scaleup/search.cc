@@ -1,0 +1,234 @@
+#include "autoscaler/scaleup/search.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "autoscaler/scaleup/expanders.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// Roughly 30 ms. A small market is searched to the end within it, and in a large one the last few
+// nodes, which are what the search improves, matter little.
+constexpr int64_t kStepBudget = 2'000'000;
+constexpr int kMostContentionRounds = 3;
+constexpr double kPriceTolerance = 1e-9;
+constexpr int32_t kAsManyAsFit = std::numeric_limits<int32_t>::max();
+
+class Search {
+ public:
+  Search(const Market& market, const std::vector<int32_t>& coming, Draft& draft)
+      : market_(market),
+        coming_(coming),
+        draft_(draft),
+        by_cost_(ChoosesByCost(market.scene.options.scale_up)),
+        by_rank_(ChoosesByRankFirst(market.scene.options.scale_up)),
+        best_strategy_({.tier_of = std::vector<uint32_t>(market.demands.size())}),
+        best_(RunPass(market, best_strategy_, coming, draft)),
+        pass_steps_(best_.steps) {}
+
+  Purchase Run() && {
+    if (best_.undid_placements) RethinkSpread();
+    const bool buys_again = best_.price > 0 && std::any_of(coming_.begin(), coming_.end(),
+                                                           [](int32_t n) { return n > 0; });
+    if (buys_again || LeavesPods()) ShareScarceRoom();
+    if (by_cost_ && best_.price > 0 && HasBudget(1)) {
+      Strategy other = best_strategy_;
+      other.dearest_first = true;
+      if (market_.demands.size() > 1) Try(other);
+      while (SwapNodes()) {
+      }
+    }
+    return std::move(best_);
+  }
+
+ private:
+  bool HasBudget(int64_t passes) const { return spent_ + passes * pass_steps_ <= kStepBudget; }
+
+  bool LeavesPods() const {
+    for (DemandId id = 0; id < best_.left.size(); ++id) {
+      if (!best_.left[id].empty() && !market_.demands[id].veto) return true;
+    }
+    return false;
+  }
+
+  // How many nodes the purchase buys at each rank, lowest first.
+  std::map<int64_t, int> RanksBought(const Purchase& purchase) const {
+    std::map<int64_t, int> ranks;
+    for (const Purchase::Node& node : purchase.nodes) {
+      if (by_rank_ && node.bought) ++ranks[market_.rank[node.group]];
+    }
+    return ranks;
+  }
+
+  bool IsBetter(const Purchase& purchase) const {
+    if (purchase.placed != best_.placed) return purchase.placed > best_.placed;
+    if (purchase.price >= best_.price * (1 - kPriceTolerance)) return false;
+    if (purchase.price == 0) return true;
+    // Another expander's choice is not second-guessed for price, nor is a rank.
+    std::map<int64_t, int> before = RanksBought(best_);
+    const std::map<int64_t, int> after = RanksBought(purchase);
+    return by_cost_ && std::all_of(after.begin(), after.end(), [&](const auto& rank) {
+             return rank.first == before.rbegin()->first || rank.second <= before[rank.first];
+           });
+  }
+
+  Purchase Evaluate(const Strategy& strategy) {
+    Purchase purchase = RunPass(market_, strategy, coming_, draft_);
+    spent_ += purchase.steps;
+    return purchase;
+  }
+
+  bool Keep(const Strategy& strategy, Purchase purchase) {
+    if (!IsBetter(purchase)) return false;
+    best_ = std::move(purchase);
+    best_strategy_ = strategy;
+    return true;
+  }
+
+  // A mix of preferred and freely chosen nodes is tried again with all of them preferred, which is
+  // how the next plan will see them.
+  bool Try(Strategy strategy) {
+    Purchase purchase = Evaluate(strategy);
+    if (!strategy.preferred.empty() && IsBetter(purchase)) {
+      strategy.preferred = Bought(purchase);
+      purchase = Evaluate(strategy);
+    }
+    return Keep(strategy, std::move(purchase));
+  }
+
+  std::vector<int32_t> Bought(const Purchase& purchase) const {
+    std::vector<int32_t> counts(coming_.size());
+    for (const Purchase::Node& node : purchase.nodes) counts[node.group] += node.bought ? 1 : 0;
+    return counts;
+  }
+
+  // Placements were undone because a zone came late or never. So try knowing the zones from the
+  // start, and try counting on none.
+  void RethinkSpread() {
+    Strategy foreseeing = best_strategy_;
+    foreseeing.preferred = Bought(best_);
+    for (int32_t& count : foreseeing.preferred) count = std::min(count, 1);
+    Strategy wary = best_strategy_;
+    wary.anticipates_spread = false;
+    Try(wary);
+    if (HasBudget(2)) Try(foreseeing);
+  }
+
+  // Marks demands that were left pending or have no group with room. Returns whether any is new.
+  bool MarkContended(const Purchase& purchase, std::vector<bool>& contended) const {
+    bool grew = false;
+    for (DemandId id = 0; id < contended.size(); ++id) {
+      const std::vector<GroupId>& groups = market_.demands[id].groups;
+      const bool stuck = !purchase.left[id].empty() ||
+                         std::all_of(groups.begin(), groups.end(),
+                                     [&](GroupId group) { return purchase.exhausted[group]; });
+      grew = grew || (stuck && !contended[id]);
+      contended[id] = contended[id] || stuck;
+    }
+    return grew;
+  }
+
+  // Contended demands go first, by priority and perhaps by how few groups they have.
+  Strategy ContendedFirst(const std::vector<bool>& contended, bool counted,
+                          bool narrow_first) const {
+    std::map<std::pair<uint32_t, size_t>, uint32_t> tiers;
+    const auto key = [&](DemandId id) {
+      const Demand& demand = market_.demands[id];
+      return std::pair(demand.level, narrow_first ? demand.groups.size() : 0);
+    };
+    for (DemandId id = 0; id < contended.size(); ++id) {
+      if (contended[id]) tiers[key(id)];
+    }
+    uint32_t count = 0;
+    for (auto& [unused, tier] : tiers) tier = count++;
+    Strategy strategy = {.counted_tiers = counted ? count : 0,
+                         .anticipates_spread = best_strategy_.anticipates_spread};
+    for (DemandId id = 0; id < contended.size(); ++id) {
+      strategy.tier_of.push_back(contended[id] ? tiers[key(id)] : count);
+    }
+    return strategy;
+  }
+
+  void ShareScarceRoom() {
+    std::vector<bool> contended(market_.demands.size());
+    bool grew = MarkContended(best_, contended);
+    for (int round = 0; grew && round < kMostContentionRounds; ++round) {
+      const Strategy strategy = ContendedFirst(contended, /*counted=*/true, /*narrow_first=*/false);
+      Purchase purchase = Evaluate(strategy);
+      grew = MarkContended(purchase, contended) && (market_.levels > 1 || HasBudget(1));
+      Keep(strategy, std::move(purchase));
+    }
+    for (const auto& [counted, narrow_first] :
+         {std::pair(false, false), {true, true}, {false, true}}) {
+      if (HasBudget(1)) Try(ContendedFirst(contended, counted, narrow_first));
+    }
+  }
+
+  // The groups of the bought nodes that have a pod for `group` too, the last chosen first.
+  std::vector<GroupId> Rivals(GroupId group) const {
+    const std::vector<DemandId>& customers = market_.customers[group];
+    const auto is_customer = [&](DemandId id) {
+      return std::binary_search(customers.begin(), customers.end(), id);
+    };
+    std::vector<GroupId> rivals;
+    for (auto node = best_.nodes.rbegin(); node != best_.nodes.rend(); ++node) {
+      if (node->bought && (!by_rank_ || market_.rank[node->group] == market_.rank[group]) &&
+          std::any_of(node->demands.begin(), node->demands.end(), is_customer)) {
+        rivals.push_back(node->group);
+      }
+    }
+    return rivals;
+  }
+
+  // Greedy choice is at its worst for the last few nodes. Tries each group in their place.
+  bool SwapNodes() {
+    if (!HasBudget(std::ssize(coming_))) return false;
+    bool improved = false;
+    for (GroupId group = 0; group < coming_.size(); ++group) {
+      if (market_.limits.Headroom(draft_, group) > 0 && SwapFor(group)) improved = true;
+    }
+    return improved;
+  }
+
+  bool SwapFor(GroupId group) {
+    const std::vector<GroupId> rivals = Rivals(group);
+    Strategy strategy = best_strategy_;
+    std::vector<int32_t> kept = Bought(best_);
+    bool drops_another = false;
+    for (size_t dropped = 1; dropped <= rivals.size(); ++dropped) {
+      --kept[rivals[dropped - 1]];
+      drops_another = drops_another || rivals[dropped - 1] != group;
+      const bool worth_trying = dropped <= 4 || dropped == 8 || dropped == rivals.size();
+      if (!drops_another || !worth_trying) continue;
+      for (const int32_t count : {kept[group] + 1, kAsManyAsFit}) {
+        if (!HasBudget(1)) return false;
+        strategy.preferred = kept;
+        strategy.preferred[group] = count;
+        if (Try(strategy)) return true;
+      }
+    }
+    return false;
+  }
+
+  const Market& market_;
+  const std::vector<int32_t>& coming_;
+  Draft& draft_;
+  const bool by_cost_;
+  const bool by_rank_;
+  Strategy best_strategy_;
+  Purchase best_;
+  const int64_t pass_steps_;
+  int64_t spent_ = 0;
+};
+
+}  // namespace
+
+Purchase FindPurchase(const Market& market, const std::vector<int32_t>& coming, Draft& draft) {
+  return Search(market, coming, draft).Run();
+}
+
+}  // namespace plimsoll::autoscaler

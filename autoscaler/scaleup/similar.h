@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "autoscaler/scene/scene.h"
+#include "autoscaler/scheduling/draft.h"
+
+namespace plimsoll::autoscaler {
+
+// For each group, the groups that it is balanced with, itself first. The draft is left as it was.
+std::vector<std::vector<GroupId>> SimilarGroups(const Scene& scene, Draft& draft);
+
+}  // namespace plimsoll::autoscaler

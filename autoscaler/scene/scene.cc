@@ -1,0 +1,113 @@
+#include "autoscaler/scene/scene.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "autoscaler/groups/node_state.h"
+#include "autoscaler/groups/usage.h"
+#include "autoscaler/scene/prices.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using NodeState = Scene::NodeState;
+
+std::vector<const kube::Node*> NodesByName(const kube::Objects& objects) {
+  std::vector<const kube::Node*> nodes;
+  nodes.reserve(objects.nodes.size());
+  for (const kube::Node& node : objects.nodes) nodes.push_back(&node);
+  std::sort(nodes.begin(), nodes.end(),
+            [](const kube::Node* a, const kube::Node* b) { return a->meta.name < b->meta.name; });
+  return nodes;
+}
+
+void JoinGroups(const std::vector<const kube::Node*>& nodes, Scene& scene) {
+  for (const NodeGroup& spec : scene.state.groups) scene.groups.push_back({&spec});
+  std::sort(
+      scene.groups.begin(), scene.groups.end(),
+      [](const Scene::Group& a, const Scene::Group& b) { return a.spec->name < b.spec->name; });
+  absl::flat_hash_map<std::string_view, GroupId> by_member(nodes.size());
+  for (GroupId id = 0; id < scene.groups.size(); ++id) {
+    for (const std::string& name : scene.groups[id].spec->members) by_member.emplace(name, id);
+  }
+  for (NodeId node = 0; node < nodes.size(); ++node) {
+    const auto group = by_member.find(nodes[node]->meta.name);
+    scene.group_of.push_back(group == by_member.end() ? kNone : group->second);
+    if (group != by_member.end()) scene.groups[group->second].members.push_back(node);
+  }
+}
+
+NodeState StateOf(const kube::Node& node, bool managed, const Scene& scene) {
+  if (IsBeingRemoved(node)) return NodeState::kLeaving;
+  const bool usable = IsUsable(node, scene.options.taints, scene.state.gpu_label);
+  const bool young = node.meta.created &&
+                     scene.state.now - *node.meta.created < scene.options.max_node_startup_time;
+  if (!usable && managed && young && !node.unschedulable) return NodeState::kStarting;
+  if (!usable) return NodeState::kUnready;
+  return node.unschedulable ? NodeState::kCordoned : NodeState::kReady;
+}
+
+kube::Node OnceStarted(kube::Node node, const NodeGroup& group, const TaintOptions& taints) {
+  std::erase_if(node.taints, [&](const kube::Taint& taint) { return IsTransient(taint, taints); });
+  if (!group.node_template) return node;
+  const kube::Node& model = *group.node_template;
+  node.meta.labels.insert(model.meta.labels.begin(), model.meta.labels.end());
+  for (const auto& [name, quantity] : model.allocatable) {
+    if (node.allocatable[name].IsZero()) node.allocatable[name] = quantity;
+  }
+  return node;
+}
+
+void AddTemplates(Scene& scene, SnapshotInput& input) {
+  for (GroupId id = 0; id < scene.groups.size(); ++id) {
+    Scene::Group& group = scene.groups[id];
+    group.size = group.spec->upcoming;
+    NodeId model = kNone;
+    for (const NodeId node : group.members) {
+      if (scene.node_states[node] != NodeState::kLeaving) ++group.size;
+      if (model == kNone && scene.node_states[node] == NodeState::kReady) model = node;
+    }
+    if (!group.spec->node_template) continue;
+    group.kind = static_cast<TemplateId>(input.templates.size());
+    input.templates.push_back({&*group.spec->node_template, model});
+    scene.group_of_template.push_back(id);
+  }
+}
+
+}  // namespace
+
+bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options) {
+  const std::vector<std::string>& allowed = options.allowed_schedulers;
+  if (allowed.empty()) return true;
+  const std::string name = spec.scheduler_name.empty() ? "default-scheduler" : spec.scheduler_name;
+  return std::find(allowed.begin(), allowed.end(), name) != allowed.end();
+}
+
+Scene SetScene(const ClusterState& state, const PlanOptions& options, View view) {
+  Scene scene = {state, options};
+  SnapshotInput input = {&state.objects, NodesByName(state.objects)};
+  input.threads = options.threads;
+  JoinGroups(input.nodes, scene);
+  for (NodeId id = 0; id < input.nodes.size(); ++id) {
+    const GroupId group = scene.group_of[id];
+    scene.node_states.push_back(StateOf(*input.nodes[id], group != kNone, scene));
+    if (view == View::kPlanning && scene.node_states[id] == NodeState::kStarting) {
+      input.nodes[id] = &scene.started_nodes.emplace_back(
+          OnceStarted(*input.nodes[id], *scene.groups[group].spec, options.taints));
+    }
+  }
+  AddTemplates(scene, input);
+  SetPrices(scene.groups);
+  if (view == View::kPlanning) {
+    input.takes_room = [&](const kube::PodSpec& spec) {
+      return spec.priority >= options.expendable_priority_cutoff &&
+             HasAllowedScheduler(spec, options);
+    };
+  }
+  scene.snapshot = TakeSnapshot(input);
+  scene.tracker = TrackUsage(state, options);
+  return scene;
+}
+
+}  // namespace plimsoll::autoscaler

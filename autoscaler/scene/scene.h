@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "autoscaler/scheduling/snapshot.h"
+#include "plimsoll/autoscaler/cluster_state.h"
+#include "plimsoll/autoscaler/options.h"
+#include "plimsoll/quota/tracker.h"
+
+namespace plimsoll::autoscaler {
+
+using GroupId = uint32_t;
+
+// What stays fixed while one plan is made: the snapshot, the groups and the quotas' books. It
+// points into the state and the options.
+struct Scene {
+  struct Group {
+    const NodeGroup* spec;
+    TemplateId kind = kNone;
+    double price = 0;  // Positive. From capacity if any group lacks a price.
+    std::vector<NodeId> members;
+    int32_t size = 0;  // Members that are staying, and upcoming nodes.
+  };
+  enum class NodeState : uint8_t {
+    kReady,
+    kStarting,  // Not ready yet, and planned as it will be.
+    kCordoned,
+    kUnready,
+    kLeaving,  // Being removed, and planned as gone.
+  };
+
+  bool TakesPods(NodeId node) const { return node_states[node] <= NodeState::kStarting; }
+
+  const ClusterState& state;
+  const PlanOptions& options;
+  std::vector<Group> groups;  // By name.
+  std::vector<GroupId> group_of_template;
+
+  // Registered nodes, by name.
+  std::vector<GroupId> group_of;
+  std::vector<NodeState> node_states;
+  std::deque<kube::Node> started_nodes;
+
+  std::unique_ptr<const Snapshot> snapshot;
+  std::unique_ptr<const quota::Tracker> tracker;
+};
+
+enum class View : uint8_t {
+  kPlanning,  // Starting nodes are ready, and expendable pods take no room.
+  kAsItStands,
+};
+
+Scene SetScene(const ClusterState& state, const PlanOptions& options, View view);
+
+// Whether the pod's scheduler is one of those that the options allow.
+bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options);
+
+}  // namespace plimsoll::autoscaler

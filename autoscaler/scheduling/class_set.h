@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "autoscaler/scheduling/ids.h"
+
+namespace plimsoll::autoscaler {
+
+// A set of node classes, as bits. Sets that are combined must be over the same number of classes.
+class ClassSet {
+ public:
+  explicit ClassSet(size_t classes) : words_((classes + 63) / 64) {}
+
+  bool Has(ClassId id) const { return ((words_[id / 64] >> (id % 64)) & 1) != 0; }
+  void Add(ClassId id) { words_[id / 64] |= uint64_t{1} << (id % 64); }
+
+  ClassSet& operator&=(const ClassSet& other) {
+    for (size_t i = 0; i < words_.size(); ++i) words_[i] &= other.words_[i];
+    return *this;
+  }
+  ClassSet& operator|=(const ClassSet& other) {
+    for (size_t i = 0; i < words_.size(); ++i) words_[i] |= other.words_[i];
+    return *this;
+  }
+  ClassSet& operator-=(const ClassSet& other) {
+    for (size_t i = 0; i < words_.size(); ++i) words_[i] &= ~other.words_[i];
+    return *this;
+  }
+
+  bool operator==(const ClassSet&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H state, const ClassSet& set) {
+    return H::combine(std::move(state), set.words_);
+  }
+
+ private:
+  absl::InlinedVector<uint64_t, 4> words_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,238 @@
+#include "autoscaler/scheduling/draft.h"
+
+#include <algorithm>
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// A node overcommitted this far is full for good, and stopping here rules out overflow.
+constexpr int64_t kLeastFree = -(int64_t{1} << 62);
+
+}  // namespace
+
+Draft::Draft(const Snapshot& snapshot)
+    : snapshot_(&snapshot),
+      free_(snapshot.columns.size()),
+      domains_(snapshot.topology.keys.size()),
+      scope_nodes_(snapshot.topology.scopes.size()),
+      place_of_(snapshot.shape_of.size()) {
+  counts_.reserve(snapshot.topology.counters.size());
+  for (const Topology::Counter& counter : snapshot.topology.counters) {
+    counts_.emplace_back(counter.needs_minimum);
+  }
+  for (const Snapshot::Row& row : snapshot.nodes) AppendRow(row);
+  for (NodeId node = 0; node < node_count(); ++node) CountNode(node, 1);
+  for (const auto& [node, volume] : snapshot.standing_volumes) CountVolume(volume, node, 1);
+}
+
+NodeId Draft::AddNode(TemplateId kind) {
+  const NodeId node = node_count();
+  added_.push_back(kind);
+  AppendRow(snapshot_->templates[kind].row);
+  for (KeyId key = 0; key < domains_.size(); ++key) {
+    const Topology::Key& topology_key = snapshot_->topology.keys[key];
+    if (topology_key.is_hostname) domains_[key][node] = topology_key.domains + node;
+  }
+  CountNode(node, 1);
+  Record({Change::Kind::kAddNode, kind, node, 0});
+  return node;
+}
+
+void Draft::RemoveNode(NodeId node) {
+  CountNode(node, -1);
+  Record({Change::Kind::kRemoveNode, 0, node, 0});
+}
+
+void Draft::Foresee(TemplateId kind, int32_t delta) {
+  CountZones(kind, delta);
+  Record({Change::Kind::kForesee, kind, kNone, delta});
+}
+
+void Draft::Place(PodId pod, NodeId node) {
+  Arrive(pod, {node, ++turns_});
+  Record({Change::Kind::kPlace, pod, node, 0});
+}
+
+void Draft::Unplace(PodId pod) {
+  Record({Change::Kind::kUnplace, pod, PlaceOf(pod), static_cast<int64_t>(TurnOf(pod))});
+  Leave(pod);
+}
+
+void Draft::Occupy(ShapeId shape, NodeId node, int32_t count) {
+  CountPods(snapshot_->shapes[shape], node, count);
+  Record({Change::Kind::kOccupy, shape, node, count});
+}
+
+Draft::TallyId Draft::NewTally(int64_t value) {
+  tallies_.push_back(value);
+  return static_cast<TallyId>(tallies_.size() - 1);
+}
+
+void Draft::Adjust(TallyId tally, int64_t delta) {
+  tallies_[tally] += delta;
+  Record({Change::Kind::kAdjust, tally, kNone, delta});
+}
+
+int32_t Draft::DomainsIn(ScopeId scope) const {
+  const Topology& topology = snapshot_->topology;
+  const DomainCounts& nodes = scope_nodes_[scope];
+  return topology.keys[topology.scopes[scope].key].per_node ? nodes.total() : nodes.occupied();
+}
+
+int32_t Draft::Holders(TokenId token, NodeId node) const {
+  const auto entry = holders_.find({token, node});
+  return entry == holders_.end() ? 0 : entry->second;
+}
+
+std::vector<PodId> Draft::PlacedInOrder() const {
+  std::vector<std::pair<uint64_t, PodId>> turns;
+  for (const std::vector<PodId>& pods : arrivals_) {
+    for (const PodId pod : pods) turns.emplace_back(TurnOf(pod), pod);
+  }
+  std::sort(turns.begin(), turns.end());
+  std::vector<PodId> pods;
+  pods.reserve(turns.size());
+  for (const auto& [turn, pod] : turns) pods.push_back(pod);
+  return pods;
+}
+
+void Draft::AppendRow(const Snapshot::Row& row) {
+  class_of_.push_back(row.node_class);
+  removed_.push_back(0);
+  arrivals_.emplace_back();
+  for (ColumnId column = 0; column < free_.size(); ++column) {
+    free_[column].push_back(row.allocatable[column]);
+  }
+  for (KeyId key = 0; key < domains_.size(); ++key) domains_[key].push_back(row.domains[key]);
+}
+
+void Draft::DropLastRow() {
+  class_of_.pop_back();
+  removed_.pop_back();
+  arrivals_.pop_back();
+  added_.pop_back();
+  for (std::vector<int64_t>& column : free_) column.pop_back();
+  for (std::vector<DomainId>& column : domains_) column.pop_back();
+}
+
+void Draft::CountNode(NodeId node, int32_t delta) {
+  removed_[node] = delta < 0 ? 1 : 0;
+  const Topology& topology = snapshot_->topology;
+  for (ScopeId id = 0; id < scope_nodes_.size(); ++id) {
+    const Topology::Scope& scope = topology.scopes[id];
+    if (!snapshot_->class_sets[scope.classes].Has(class_of_[node])) continue;
+    // Where each node is a domain, only the total is read.
+    scope_nodes_[id].Add(topology.keys[scope.key].per_node ? 0 : DomainOf(scope.key, node), delta);
+  }
+  if (node >= registered_count()) {
+    for (const ShapeId shape : snapshot_->templates[TemplateOf(node)].daemons) {
+      CountPods(snapshot_->shapes[shape], node, delta);
+    }
+    return;
+  }
+  for (const PodId pod : snapshot_->Residents(node)) {
+    const Shape& shape = snapshot_->ShapeOf(pod);
+    if (shape.takes_room) CountPods(shape, node, delta);
+  }
+}
+
+void Draft::CountZones(TemplateId kind, int32_t delta) {
+  const Snapshot::Row& row = snapshot_->templates[kind].row;
+  const Topology& topology = snapshot_->topology;
+  for (ScopeId id = 0; id < scope_nodes_.size(); ++id) {
+    const Topology::Scope& scope = topology.scopes[id];
+    if (topology.keys[scope.key].is_hostname) continue;
+    if (snapshot_->class_sets[scope.classes].Has(row.node_class)) {
+      scope_nodes_[id].Add(row.domains[scope.key], delta);
+    }
+  }
+}
+
+void Draft::CountPods(const Shape& shape, NodeId node, int32_t delta) {
+  for (const Request& request : shape.requests) {
+    int64_t& free = free_[request.column][node];
+    if (free > kLeastFree) free -= request.amount * delta;
+  }
+  if (shape.has_tokens) CountTokens(shape, node, delta);
+  const Topology& topology = snapshot_->topology;
+  for (const CounterId id : shape.counted_by) {
+    const Topology::Counter& counter = topology.counters[id];
+    const DomainId domain = DomainOf(counter.key, node);
+    if (domain == kNone) continue;
+    if (counter.scope == kNone ||
+        snapshot_->class_sets[topology.scopes[counter.scope].classes].Has(class_of_[node])) {
+      counts_[id].Add(domain, delta);
+    }
+  }
+}
+
+void Draft::CountTokens(const Shape& shape, NodeId node, int32_t delta) {
+  for (const TokenId port : shape.ports_held) Hold(port, node, delta);
+  for (const SharedVolume volume : shape.shared_volumes) CountVolume(volume, node, delta);
+  for (const TokenId claim : shape.single_pod_claims) Hold(claim, kNone, delta);
+  for (const TokenId claim : shape.single_node_claims) {
+    Hold(claim, kNone, delta);
+    Hold(claim, node, delta);
+  }
+}
+
+void Draft::CountVolume(SharedVolume volume, NodeId node, int32_t delta) {
+  const int32_t holders = Hold(volume.token, node, delta);
+  if (holders == delta) --free_[volume.column][node];
+  if (holders == 0) ++free_[volume.column][node];
+}
+
+int32_t Draft::Hold(TokenId token, NodeId node, int32_t delta) {
+  const int32_t holders = holders_[{token, node}] += delta;
+  if (holders == 0) holders_.erase({token, node});
+  return holders;
+}
+
+void Draft::Arrive(PodId pod, Spot spot) {
+  place_of_[pod] = spot;
+  std::vector<PodId>& pods = arrivals_[spot.node];
+  auto position = pods.end();
+  while (position != pods.begin() && TurnOf(*(position - 1)) > spot.turn) --position;
+  pods.insert(position, pod);
+  CountPods(snapshot_->ShapeOf(pod), spot.node, 1);
+}
+
+void Draft::Leave(PodId pod) {
+  const NodeId node = std::exchange(place_of_[pod], {}).node;
+  std::vector<PodId>& pods = arrivals_[node];
+  pods.erase(std::find(pods.rbegin(), pods.rend(), pod).base() - 1);
+  CountPods(snapshot_->ShapeOf(pod), node, -1);
+}
+
+void Draft::UndoTo(size_t mark) {
+  for (; changes_.size() > mark; changes_.pop_back()) {
+    const Change& change = changes_.back();
+    const auto count = static_cast<int32_t>(change.amount);
+    switch (change.kind) {
+      case Change::Kind::kAddNode:
+        CountNode(change.node, -1);
+        DropLastRow();
+        break;
+      case Change::Kind::kRemoveNode:
+        CountNode(change.node, 1);
+        break;
+      case Change::Kind::kForesee:
+        CountZones(change.subject, -count);
+        break;
+      case Change::Kind::kPlace:
+        Leave(change.subject);
+        break;
+      case Change::Kind::kUnplace:
+        Arrive(change.subject, {change.node, static_cast<uint64_t>(change.amount)});
+        break;
+      case Change::Kind::kOccupy:
+        CountPods(snapshot_->shapes[change.subject], change.node, -count);
+        break;
+      case Change::Kind::kAdjust:
+        tallies_[change.subject] -= change.amount;
+        break;
+    }
+  }
+}
+
+}  // namespace plimsoll::autoscaler

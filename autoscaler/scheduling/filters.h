@@ -1,0 +1,45 @@
+// kube-scheduler's filters, over a draft.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "autoscaler/scheduling/draft.h"
+#include "autoscaler/scheduling/filter.h"
+#include "autoscaler/scheduling/shape.h"
+
+namespace plimsoll::autoscaler {
+
+// The filters that look at this node's labels, taints and free resources. Placing other pods never
+// turns a no into a yes.
+inline bool HasRoom(const Draft& draft, const Shape& shape, NodeId node) {
+  for (const Request& request : shape.requests) {
+    if (request.amount > draft.Free(request.column)[node]) return false;
+  }
+  return draft.snapshot().class_sets[shape.allowed].Has(draft.ClassOf(node));
+}
+
+// How many pods of the shape the node's free resources hold.
+inline int64_t RoomFor(const Draft& draft, const Shape& shape, NodeId node) {
+  int64_t pods = draft.Free(kPodsColumn)[node];
+  for (const Request& request : shape.requests) {
+    pods = std::min(pods, draft.Free(request.column)[node] / request.amount);
+  }
+  return std::max<int64_t>(pods, 0);
+}
+
+// The filters that look at other pods: ports and volumes, spread, and affinity.
+Filter TokenRefuser(const Draft& draft, const Shape& shape, NodeId node);
+bool SpreadAllows(const Draft& draft, const SpreadRule& rule, NodeId node);
+bool AffinityAllows(const Draft& draft, const Shape& shape, NodeId node);
+bool OtherPodsAllow(const Draft& draft, const Shape& shape, NodeId node);
+
+inline bool Fits(const Draft& draft, const Shape& shape, NodeId node) {
+  return HasRoom(draft, shape, node) &&
+         ((!shape.has_tokens && !shape.HasTopology()) || OtherPodsAllow(draft, shape, node));
+}
+
+// The first filter that refuses, or kPasses. Agrees with Fits.
+Filter Refuser(const Draft& draft, const Shape& shape, NodeId node);
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,28 @@
+// Small integers that stand for things in one Snapshot. Each indexes a table there.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+namespace plimsoll::autoscaler {
+
+using NodeId = uint32_t;      // Registered nodes first, then those that a Draft adds.
+using TemplateId = uint32_t;  // A kind of node that can be added.
+using PodId = uint32_t;       // A position in Objects::pods.
+using ShapeId = uint32_t;     // Pods that the scheduler cannot tell apart.
+using ClassId = uint32_t;     // Nodes alike in the labels and taints that matter.
+using ClassSetId = uint32_t;
+using ColumnId = uint32_t;  // A resource.
+using KeyId = uint32_t;     // A topology key.
+using DomainId = uint32_t;  // A value of one topology key.
+using ScopeId = uint32_t;
+using CounterId = uint32_t;
+using TokenId = uint32_t;  // A host port or a volume that several pods may want.
+
+inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
+
+inline constexpr ColumnId kCpuColumn = 0;
+inline constexpr ColumnId kMemoryColumn = 1;
+inline constexpr ColumnId kPodsColumn = 2;
+
+}  // namespace plimsoll::autoscaler

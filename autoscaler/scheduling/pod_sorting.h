@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "autoscaler/scheduling/ids.h"
+#include "autoscaler/scheduling/shape.h"
+#include "autoscaler/scheduling/volumes.h"
+#include "plimsoll/kube/objects.h"
+
+namespace plimsoll::autoscaler {
+
+// Whether the pod lives and dies with its node: a DaemonSet's, or a mirror pod.
+bool GoesWithNode(const kube::Pod& pod);
+
+struct SortedPods {
+  std::vector<Shape> shapes;  // Not compiled: only `pod`, `volumes` and `goes_with_node` are set.
+  std::vector<VolumeNeeds> volume_needs;
+  std::vector<std::pair<std::string_view, Attachment>> standing_attachments;
+  std::vector<ShapeId> shape_of;  // By pod. kNone if finished.
+  std::vector<NodeId> home_of;    // By pod. kNone if not on one of the nodes.
+  std::vector<ShapeId> extra_shapes;
+  std::vector<PodId> pending;
+};
+
+// Sorts the objects' pods, and `extra` ones that are on no node, into shapes. This is the only pass
+// that reads every pod.
+SortedPods SortPods(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra,
+                    const std::vector<const kube::Node*>& nodes, int threads);
+
+}  // namespace plimsoll::autoscaler

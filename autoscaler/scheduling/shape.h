@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "autoscaler/scheduling/filter.h"
+#include "autoscaler/scheduling/ids.h"
+#include "plimsoll/kube/pod.h"
+
+namespace plimsoll::autoscaler {
+
+struct VolumeNeeds;
+
+struct Request {
+  ColumnId column;
+  int64_t amount;  // Positive.
+};
+
+struct SpreadRule {
+  CounterId counter;
+  int32_t max_skew;
+  int32_t min_domains;
+  bool counts_self;
+};
+
+struct SharedVolume {
+  TokenId token;
+  ColumnId column;  // Its driver's limit, of which it takes one however many pods use it.
+};
+
+// Pods that the scheduler cannot tell apart, with their constraints turned into ids.
+struct Shape {
+  const kube::Pod* pod = nullptr;        // The first of them.
+  const VolumeNeeds* volumes = nullptr;  // Null if they need nothing.
+  bool goes_with_node = false;           // DaemonSet and mirror pods, which never move.
+  bool takes_room = true;
+
+  absl::InlinedVector<Request, 4> requests;  // With "pods" and the pod's own volumes.
+  int64_t cpu = 0;
+  int64_t memory = 0;
+
+  // The classes that pass every filter that depends on labels and taints alone, then each of them.
+  ClassSetId allowed = 0;
+  ClassSetId cordon_allows = 0;
+  ClassSetId taints_allow = 0;
+  ClassSetId affinity_allows = 0;
+  ClassSetId binding_allows = 0;
+  ClassSetId zones_allow = 0;
+  Filter refused_everywhere = Filter::kPasses;
+
+  bool has_tokens = false;
+  std::vector<TokenId> ports_held;
+  std::vector<TokenId> ports_needed_free;
+  std::vector<SharedVolume> shared_volumes;
+  std::vector<TokenId> single_pod_claims;
+  std::vector<TokenId> single_node_claims;
+
+  absl::InlinedVector<CounterId, 4> counted_by;
+  std::vector<CounterId> repelled_by;  // Its anti-affinity, and others' against it.
+  std::vector<CounterId> drawn_to;     // One for each affinity term.
+  bool draws_itself = false;           // It matches all its own affinity terms.
+  std::vector<SpreadRule> spread;
+  std::vector<SpreadRule> soft_spread;
+
+  // Whether pods on other nodes bear on where this one can go.
+  bool HasTopology() const { return DependsOnOrder() || !repelled_by.empty(); }
+  // Whether a place that is valid now can become invalid as other pods and nodes leave.
+  bool DependsOnOrder() const { return !spread.empty() || !drawn_to.empty(); }
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,191 @@
+#include "autoscaler/scheduling/snapshot.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "autoscaler/scheduling/interner.h"
+#include "autoscaler/scheduling/node_classes.h"
+#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/requests.h"
+#include "autoscaler/scheduling/shape_compiler.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+std::vector<const kube::Workload*> DaemonSets(const kube::Objects& objects) {
+  std::vector<const kube::Workload*> sets;
+  for (const kube::Workload& workload : objects.workloads) {
+    if (workload.kind == "DaemonSet" && !workload.meta.deleted) sets.push_back(&workload);
+  }
+  return sets;
+}
+
+void ListResidents(Snapshot& snapshot) {
+  std::vector<uint32_t>& first = snapshot.first_resident;
+  first.assign(snapshot.nodes.size() + 1, 0);
+  for (const NodeId home : snapshot.home_of) {
+    if (home != kNone) ++first[home + 1];
+  }
+  std::partial_sum(first.begin(), first.end(), first.begin());
+  snapshot.residents.resize(first.back());
+  std::vector<uint32_t> next = first;
+  for (PodId pod = 0; pod < snapshot.home_of.size(); ++pod) {
+    const NodeId home = snapshot.home_of[pod];
+    if (home != kNone) snapshot.residents[next[home]++] = pod;
+  }
+}
+
+Snapshot::Row MakeRow(const Snapshot& snapshot, const kube::Node& node, ClassId node_class,
+                      const kube::CsiNode* csi) {
+  Snapshot::Row row = {&node, node_class};
+  for (const Snapshot::Column& column : snapshot.columns) {
+    int64_t amount = kBoundless;
+    if (!column.is_volume_limit) {
+      amount = SchedulerAmount(node.allocatable, column.name);
+    } else if (csi != nullptr && csi->volume_limits.contains(column.name)) {
+      amount = csi->volume_limits.at(column.name);
+    }
+    // A request that was cut to kBoundless must not fit.
+    row.allocatable.push_back(std::min(amount, kBoundless - 1));
+  }
+  return row;
+}
+
+void MakeRows(const SnapshotInput& input, const std::vector<ClassId>& class_of,
+              Snapshot& snapshot) {
+  absl::flat_hash_map<std::string_view, const kube::CsiNode*> csi_nodes;
+  for (const kube::CsiNode& csi : input.objects->csi_nodes) csi_nodes[csi.meta.name] = &csi;
+  auto node_class = class_of.begin();
+  snapshot.nodes.reserve(input.nodes.size());
+  for (const kube::Node* node : input.nodes) {
+    const auto csi = csi_nodes.find(node->meta.name);
+    snapshot.nodes.push_back(
+        MakeRow(snapshot, *node, *node_class++, csi == csi_nodes.end() ? nullptr : csi->second));
+  }
+  for (const SnapshotInput::Template& kind : input.templates) {
+    snapshot.templates.push_back({MakeRow(snapshot, *kind.node, *node_class++, nullptr)});
+  }
+}
+
+void NumberDomains(Snapshot& snapshot, Topology::Key& key) {
+  Interner<std::string_view> values;
+  uint32_t labelled = 0;
+  const auto number = [&](Snapshot::Row& row) {
+    const auto label = row.node->meta.labels.find(key.label);
+    const bool has_label = label != row.node->meta.labels.end();
+    row.domains.push_back(has_label ? values.Intern(label->second) : kNone);
+    labelled += has_label ? 1 : 0;
+  };
+  for (Snapshot::Row& row : snapshot.nodes) number(row);
+  key.per_node = key.is_hostname && labelled == values.size();
+  for (Snapshot::Template& kind : snapshot.templates) number(kind.row);
+  key.domains = values.size();
+}
+
+void AddDaemons(const SnapshotInput& input, const std::vector<const kube::Workload*>& daemon_sets,
+                const std::vector<ShapeId>& daemon_shapes, Snapshot& snapshot) {
+  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> known;
+  for (const kube::Workload* set : daemon_sets)
+    known.emplace(set->meta.namespace_name, set->meta.name);
+  for (TemplateId id = 0; id < snapshot.templates.size(); ++id) {
+    Snapshot::Template& kind = snapshot.templates[id];
+    for (const ShapeId daemon : daemon_shapes) {
+      const Shape& shape = snapshot.shapes[daemon];
+      if (snapshot.class_sets[shape.taints_allow].Has(kind.row.node_class) &&
+          snapshot.class_sets[shape.affinity_allows].Has(kind.row.node_class)) {
+        kind.daemons.push_back(daemon);
+      }
+    }
+    if (input.templates[id].model != kNone) {
+      for (const PodId pod : snapshot.Residents(input.templates[id].model)) {
+        if (!snapshot.ShapeOf(pod).goes_with_node) continue;
+        const kube::ObjectMeta& meta = input.objects->pods[pod].meta;
+        const bool counted =
+            meta.controller && known.contains({meta.namespace_name, meta.controller->name});
+        if (!counted && !meta.deleted) kind.daemons.push_back(snapshot.shape_of[pod]);
+      }
+    }
+    std::erase_if(kind.daemons, [&](ShapeId shape) { return !snapshot.shapes[shape].takes_room; });
+  }
+}
+
+void AddStandingVolumes(const SnapshotInput& input, const SortedPods& sorted,
+                        ShapeCompiler& compiler, Snapshot& snapshot) {
+  if (sorted.standing_attachments.empty()) return;
+  absl::flat_hash_map<std::string_view, NodeId> ids;
+  for (NodeId id = 0; id < input.nodes.size(); ++id) ids[input.nodes[id]->meta.name] = id;
+  for (const auto& [node, attachment] : sorted.standing_attachments) {
+    const auto id = ids.find(node);
+    if (id != ids.end())
+      snapshot.standing_volumes.emplace_back(id->second, compiler.Share(attachment));
+  }
+}
+
+// Each pod of a DaemonSet names its own node, which would make every node a class of its own. So a
+// shape that can only stay where it is gets no verdicts.
+std::vector<bool> ShapesThatSeekNodes(const Snapshot& snapshot,
+                                      const std::vector<ShapeId>& daemons) {
+  std::vector<bool> seeks;
+  for (const Shape& shape : snapshot.shapes) seeks.push_back(!shape.goes_with_node);
+  for (const PodId pod : snapshot.pending) seeks[snapshot.shape_of[pod]] = true;
+  for (const ShapeId daemon : daemons) seeks[daemon] = true;
+  return seeks;
+}
+
+// Compiles the shapes and the topology, and returns the class of each node, then of each template.
+std::vector<ClassId> Compile(const SnapshotInput& input, const SortedPods& sorted,
+                             const std::vector<bool>& seeks_node, Snapshot& snapshot) {
+  NodeClasses classes;
+  for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
+    MentionLabels(snapshot.shapes[id], seeks_node[id], classes);
+  }
+  std::vector<const kube::Node*> template_nodes;
+  for (const SnapshotInput::Template& kind : input.templates) template_nodes.push_back(kind.node);
+  std::vector<ClassId> class_of = classes.Classify(input.nodes, template_nodes);
+
+  Interner<ClassSet> class_sets;
+  ShapeCompiler compiler(classes, class_sets);
+  for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
+    Shape& shape = snapshot.shapes[id];
+    shape.takes_room = !input.takes_room || input.takes_room(shape.pod->spec);
+    compiler.Compile(shape, seeks_node[id]);
+  }
+  AddStandingVolumes(input, sorted, compiler, snapshot);
+  for (const auto& [name, is_volume_limit] : std::move(compiler).Columns()) {
+    snapshot.columns.push_back({name, is_volume_limit});
+  }
+  snapshot.shape_index = std::make_unique<ShapeIndex>(snapshot.shapes);
+  snapshot.topology = CompileTopology(snapshot.shapes, *snapshot.shape_index,
+                                      input.objects->namespaces, classes, class_sets);
+  snapshot.class_sets = std::move(class_sets).Values();
+  return class_of;
+}
+
+}  // namespace
+
+std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input) {
+  const std::vector<const kube::Workload*> daemon_sets = DaemonSets(*input.objects);
+  std::vector<const kube::Pod*> daemon_pods;
+  for (const kube::Workload* set : daemon_sets) daemon_pods.push_back(&set->pod_template);
+  SortedPods sorted = SortPods(*input.objects, daemon_pods, input.nodes, input.threads);
+
+  auto snapshot = std::make_unique<Snapshot>();
+  snapshot->objects = input.objects;
+  snapshot->shapes = std::move(sorted.shapes);
+  snapshot->volume_needs = std::move(sorted.volume_needs);
+  snapshot->shape_of = std::move(sorted.shape_of);
+  snapshot->home_of = std::move(sorted.home_of);
+  snapshot->pending = std::move(sorted.pending);
+
+  const std::vector<bool> seeks_node = ShapesThatSeekNodes(*snapshot, sorted.extra_shapes);
+  MakeRows(input, Compile(input, sorted, seeks_node, *snapshot), *snapshot);
+  for (Topology::Key& key : snapshot->topology.keys) NumberDomains(*snapshot, key);
+  ListResidents(*snapshot);
+  AddDaemons(input, daemon_sets, sorted.extra_shapes, *snapshot);
+  return snapshot;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "autoscaler/scheduling/class_set.h"
+#include "autoscaler/scheduling/ids.h"
+#include "autoscaler/scheduling/shape.h"
+#include "autoscaler/scheduling/shape_index.h"
+#include "autoscaler/scheduling/topology.h"
+#include "autoscaler/scheduling/volumes.h"
+#include "plimsoll/kube/objects.h"
+
+namespace plimsoll::autoscaler {
+
+struct SnapshotInput {
+  struct Template {
+    const kube::Node* node;
+    // A node like it. New nodes run its mirror pods too, and the pods of DaemonSets that are not
+    // among the objects.
+    NodeId model = kNone;
+  };
+
+  const kube::Objects* objects = nullptr;
+  std::vector<const kube::Node*> nodes;  // Stand in for objects->nodes.
+  std::vector<Template> templates;
+  // Whether a pod that is on a node holds its place there. Null means that all do.
+  std::function<bool(const kube::PodSpec&)> takes_room;
+  int threads = 1;
+};
+
+// A cluster at one moment, reduced to shapes, classes and columns. It points into its input, and
+// never changes: a Draft holds what a plan does to it.
+struct Snapshot {
+  struct Column {
+    std::string name;  // A resource, or a CSI driver whose volumes are limited.
+    bool is_volume_limit = false;
+  };
+  // A registered node or a template.
+  struct Row {
+    const kube::Node* node;
+    ClassId node_class;
+    absl::InlinedVector<int64_t, 4> allocatable;  // By column.
+    absl::InlinedVector<DomainId, 2> domains;     // By topology key.
+  };
+  struct Template {
+    Row row;
+    std::vector<ShapeId> daemons;  // The pods that each new node starts with.
+  };
+
+  const Shape& ShapeOf(PodId pod) const { return shapes[shape_of[pod]]; }
+  absl::Span<const PodId> Residents(NodeId node) const {
+    return {residents.data() + first_resident[node],
+            first_resident[node + 1] - first_resident[node]};
+  }
+
+  const kube::Objects* objects = nullptr;
+  std::vector<Column> columns;
+  std::vector<Row> nodes;
+  std::vector<Template> templates;
+  std::vector<ClassSet> class_sets;
+  Topology topology;
+
+  std::vector<Shape> shapes;
+  std::unique_ptr<ShapeIndex> shape_index;
+  std::vector<VolumeNeeds> volume_needs;
+  std::vector<std::pair<NodeId, SharedVolume>> standing_volumes;
+
+  std::vector<ShapeId> shape_of;  // By pod. kNone for a finished one.
+  std::vector<NodeId> home_of;    // By pod. kNone unless it is bound to a registered node.
+  std::vector<PodId> pending;
+  std::vector<PodId> residents;  // Bound pods, node by node.
+  std::vector<uint32_t> first_resident;
+};
+
+std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input);
+
+}  // namespace plimsoll::autoscaler
