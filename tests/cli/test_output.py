@@ -82,10 +82,10 @@ class TableTest(ProgramTest):
         self.assertRegex(text, r"default/web +5 pods.*\n +QuotaExceeded +z .*\n +DoesNotFit +30 other groups\n$")
 
     def test_an_explanation_folds_nodes_by_reason(self):
-        nodes = [node(f"n{i}") for i in range(9)]
+        nodes = [node(f"n{i}") for i in range(40)]
         text = self.table("explain web-0", *nodes, deployment("web", 1, nodeSelector={"pool": "z"}))
         self.assertIn("default/web-0 requests cpu 3", text)
-        self.assertRegex(text, r"NodeAffinity +9 nodes.*\n +n0, n1 and 7 more\n")
+        self.assertRegex(text, r"NodeAffinity +40 nodes\n +n0 and 39 more +.*pool=z\n")
 
     def test_control_characters_and_invalid_bytes_stay_text(self):
         text = self.table("plan", group("a\x1b[2J\x9b"), deployment("web", 1))

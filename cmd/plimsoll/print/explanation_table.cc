@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -12,35 +12,38 @@
 namespace plimsoll::cli {
 namespace {
 
-constexpr size_t kMostNames = 2;
-constexpr size_t kMostMessages = 4;  // For one code.
+// A message can be particular to its node, as when it says how much is free there.
+constexpr size_t kMostMessages = 6;
 
 std::string FirstNames(const std::vector<std::string>& names) {
-  const size_t shown = std::min(names.size(), kMostNames);
+  const size_t shown = NamesFit(names) ? names.size() : 1;
   const std::string list = absl::StrJoin(names.begin(), names.begin() + shown, ", ");
   return shown == names.size() ? list : absl::StrCat(list, " and ", names.size() - shown, " more");
 }
 
-// A message can be particular to its node, as when it says how much is free there. Each code keeps
-// its commonest few, and then one fold for the rest.
-std::vector<Fold> FewForEachCode(std::vector<Fold> folds) {
-  std::vector<std::string> codes;
-  std::map<std::string, std::vector<Fold>> by_code;
-  for (Fold& fold : folds) {
-    std::vector<Fold>& kept = by_code[fold.code];
-    if (kept.empty()) codes.push_back(fold.code);
-    if (kept.size() < kMostMessages) {
-      kept.push_back(std::move(fold));
+// One code, with its commonest messages.
+void ShowCode(Screen& screen, const std::vector<Fold>& folds, const std::string& code,
+              const char* noun) {
+  Cell verdict;
+  Table table{.columns = {{}, {}}, .indent = 4};
+  int64_t total = 0;
+  int64_t unlisted = 0;
+  for (const Fold& fold : folds) {
+    if (fold.code != code) continue;
+    verdict = VerdictCell(fold);
+    total += std::ssize(fold.names);
+    if (table.rows.size() < kMostMessages) {
+      table.rows.push_back({{FirstNames(fold.names)}, {fold.message}});
     } else {
-      kept.back().message = "other details, which -o json lists";
-      kept.back().names.insert(kept.back().names.end(), fold.names.begin(), fold.names.end());
+      unlisted += std::ssize(fold.names);
     }
   }
-  std::vector<Fold> few;
-  for (const std::string& code : codes) {
-    few.insert(few.end(), by_code[code].begin(), by_code[code].end());
+  if (unlisted > 0) {
+    table.rows.push_back(
+        {{absl::StrCat(unlisted, " more"), Tone::kFaint}, {"-o json lists each", Tone::kFaint}});
   }
-  return few;
+  screen.Line({{"  "}, verdict, {"  " + Count(total, noun)}});
+  screen.Show(std::move(table));
 }
 
 void ShowVerdicts(Screen& screen, const char* title, const char* noun,
@@ -52,12 +55,10 @@ void ShowVerdicts(Screen& screen, const char* title, const char* noun,
   const auto fitting = std::count_if(verdicts.begin(), verdicts.end(),
                                      [](const autoscaler::Verdict& each) { return each.fits; });
   screen.Heading(absl::StrCat(title, ": ", fitting, " of ", verdicts.size(), " can take it"));
-  for (const Fold& fold : FewForEachCode(FoldVerdicts(verdicts))) {
-    screen.Line({{"  "},
-                 VerdictCell(fold),
-                 {"  " + Count(std::ssize(fold.names), noun)},
-                 {fold.message.empty() ? "" : ": " + fold.message}});
-    screen.Line({{"    " + FirstNames(fold.names), Tone::kFaint}});
+  const std::vector<Fold> folds = FoldVerdicts(verdicts);
+  std::set<std::string> shown;
+  for (const Fold& fold : folds) {
+    if (shown.insert(fold.code).second) ShowCode(screen, folds, fold.code, noun);
   }
 }
 

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "cmd/plimsoll/print/text.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -41,10 +40,8 @@ bool IsHeldBack(const Fold& fold) {
          fold.code == "MaxSizeReached" || fold.code == "Backoff";
 }
 
-std::string NamesOrCount(const std::vector<std::string>& names, const char* noun) {
-  const std::string list = absl::StrJoin(names, ", ");
-  return names.size() == 1 || list.size() <= kLongestNameList ? list
-                                                              : Count(std::ssize(names), noun);
+bool NamesFit(const std::vector<std::string>& names) {
+  return names.size() == 1 || absl::StrJoin(names, ", ").size() <= kLongestNameList;
 }
 
 Cell VerdictCell(const Fold& fold) {

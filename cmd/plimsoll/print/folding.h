@@ -23,8 +23,8 @@ std::vector<Fold> FoldVerdicts(const std::vector<autoscaler::Verdict>& verdicts)
 // Whether the pod would suit the group, if only the group could grow.
 bool IsHeldBack(const Fold& fold);
 
-// "a, b" for a few names, and "12 groups" for many.
-std::string NamesOrCount(const std::vector<std::string>& names, const char* noun);
+// Whether the names are few enough to list in a table's cell.
+bool NamesFit(const std::vector<std::string>& names);
 
 Cell VerdictCell(const Fold& fold);
 

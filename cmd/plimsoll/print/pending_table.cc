@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "cmd/plimsoll/print/folding.h"
 #include "cmd/plimsoll/print/tables.h"
@@ -47,7 +48,9 @@ std::vector<Row> ReasonRows(const std::vector<autoscaler::Reason>& reasons) {
   for (const Fold& fold : folds) {
     // Once a limit is in the way, why other groups do not suit the pod is beside the point.
     if (rows.size() < kMostReasons && IsHeldBack(fold) == IsHeldBack(folds.front())) {
-      rows.push_back({VerdictCell(fold), {NamesOrCount(fold.names, "group")}, {fold.message}});
+      const std::string groups = NamesFit(fold.names) ? absl::StrJoin(fold.names, ", ")
+                                                      : Count(std::ssize(fold.names), "group");
+      rows.push_back({VerdictCell(fold), {groups}, {fold.message}});
       continue;
     }
     auto same = std::find_if(rest.begin(), rest.end(),
