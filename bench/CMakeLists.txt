@@ -1,5 +1,6 @@
 find_package(benchmark REQUIRED)
 
 plimsoll_program(plimsoll-bench
-  SOURCES tracker_bench.cc
-  LIBRARIES plimsoll::quota benchmark::benchmark_main)
+  SOURCES main.cc tracker_bench.cc
+  LIBRARIES plimsoll::autoscaler plimsoll::groups plimsoll::manifest plimsoll::quota
+            benchmark::benchmark)
