@@ -1,0 +1,4 @@
+plimsoll_library(test_support
+  SOURCES plan_checker.cc random_cluster.cc reference_scheduler.cc reference_volumes.cc
+  PUBLIC plimsoll::autoscaler
+  PRIVATE absl::strings)
