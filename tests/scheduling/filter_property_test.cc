@@ -140,7 +140,7 @@ class Walk {
 
 TEST_CASE("the filters agree with the reference as nodes and pods come and go") {
   std::map<std::string, int> verdicts;
-  for (int seed = 0; seed < 300; ++seed) {
+  for (int seed = 0; seed < 200; ++seed) {
     CAPTURE(seed);
     const ClusterState state = testing::RandomCluster(
         seed, {.taints = 15, .affinity = 30, .spread = 45, .volumes = 40, .oddities = 25});

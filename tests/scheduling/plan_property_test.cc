@@ -70,6 +70,34 @@ TEST_CASE("a plan is feasible, within every limit, truthful, and the same at any
   CHECK(Show(MakePlan(state, options)) == Show(plan));
 }
 
+TEST_CASE("a plan holds while nodes leave, groups are backed off and pods are expendable") {
+  const int seed = GENERATE(range(0, kSeeds / 2));
+  const ClusterState state = testing::RandomCluster(seed, {.spread = 45, .troubles = 20});
+  const PlanOptions options = OptionsFor(seed);
+  const Plan plan = MakePlan(state, options);
+  CAPTURE(seed, Show(plan));
+  const testing::Findings findings = testing::CheckPlan(state, options, plan);
+  CHECK(findings.violations == std::vector<std::string>());
+  CHECK(findings.missed == std::vector<std::string>());
+}
+
+TEST_CASE("a cluster with enough pods to share among threads gets the same plan") {
+  ClusterState state = testing::RandomCluster(GENERATE(1, 2), {.workloads = 12});
+  const std::vector<kube::Pod> models = state.objects.pods;
+  const size_t copies = 10'000 / models.size();
+  for (kube::Pod pod : models) {
+    pod.node_name.clear();
+    const std::string name = pod.meta.name;
+    for (size_t i = 0; i < copies; ++i) {
+      pod.meta.name = absl::StrCat(name, "-", i);
+      state.objects.pods.push_back(pod);
+    }
+  }
+  const Plan plan = MakePlan(state);
+  CHECK(!plan.placements.empty());
+  CHECK((Show(MakePlan(state, {.threads = 2})) == Show(plan)));
+}
+
 TEST_CASE("planning again while the new nodes boot adds nothing") {
   const int seed = GENERATE(range(0, kSeeds));
   const ClusterState state = testing::RandomCluster(seed);

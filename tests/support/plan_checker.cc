@@ -228,8 +228,11 @@ class Checker {
     for (const Placement& placement : plan_.placements) used.insert(Target(placement));
     for (const Machine& machine : scaled_up_) {
       const NodeGroup& group = *machine.group;
-      const bool for_minimum = options_.scale_up.enforce_min_size &&
-                               std::ssize(group.members) + new_nodes_[group.name] <= group.min_size;
+      const auto stays = [&](const std::string& node) {
+        return final_nodes_.Find(node) != nullptr;
+      };
+      const int64_t size = absl::c_count_if(group.members, stays) + new_nodes_[group.name];
+      const bool for_minimum = options_.scale_up.enforce_min_size && size <= group.min_size;
       Require(used.contains(machine.name) || for_minimum || group.zero_or_max, "no pod goes to ",
               machine.name);
     }

@@ -41,6 +41,7 @@ class Generator {
     apps_ = dice_.Between(1, knobs_.workloads);
     for (int i = 1; i <= apps_; ++i) AddWorkload(absl::StrCat("app", i));
     for (int i = UpTo(knobs_.quotas); i > 0; --i) AddQuota(absl::StrCat("q", i));
+    AddTroubles();
     return std::move(state_);
   }
 
@@ -279,6 +280,23 @@ class Generator {
       quota.hard[resource] = Quantity::FromValue(limit + UpTo(2 * step));
     }
     objects_.quotas.push_back(std::move(quota));
+  }
+
+  void AddTroubles() {
+    const auto strikes = [&] { return dice_.Percent(knobs_.troubles); };
+    for (kube::Node& node : objects_.nodes) {
+      if (strikes()) node.taints.push_back({.key = kube::kDeletionTaint});
+    }
+    for (autoscaler::NodeGroup& group : state_.groups) {
+      if (strikes()) group.backoff = "out of stock";
+      if (strikes()) group.doubtful = 1;
+      if (strikes()) group.min_size = group.max_size;
+      if (strikes()) group.node_template->meta.labels.erase(kube::kHostnameLabel);
+    }
+    if (!strikes()) return;
+    for (kube::Pod& pod : objects_.pods) {
+      if (pod.meta.labels.at("app") == "app1") pod.spec.priority = -100;
+    }
   }
 
   Dice dice_;

@@ -49,6 +49,9 @@ struct ClusterKnobs {
   int budgets = 30;
   // Rarer things: terminating and finished pods, sidecars, missing labels, unusual selectors.
   int oddities = 12;
+  // Nodes being deleted, expendable workloads, groups that are backed off, have doubtful instances
+  // or are below their minimum, and templates with no host name.
+  int troubles = 0;
 };
 
 // A small cluster in which each bound pod passed the filters when it came. Equal arguments give an
