@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "plimsoll/kube/metadata.h"
 #include "plimsoll/kube/node.h"
@@ -19,6 +20,7 @@ struct NodeGroupManifest {
   std::optional<Selector> node_selector;  // Absent: nodes labelled plimsoll/node-group=NAME.
   // Its allocatable is as written, so that an empty one can be filled in from members.
   std::optional<Node> node_template;
+  std::string source;  // The file that it came from, for messages.
 };
 
 }  // namespace plimsoll::kube

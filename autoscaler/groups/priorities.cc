@@ -96,8 +96,9 @@ absl::StatusOr<GroupPriorities> ReadGroupPriorities(const ClusterState& state,
 
   absl::StatusOr<std::map<std::string, int64_t>> ranks = Rank(*config, state.groups);
   if (!ranks.ok()) {
-    return InvalidArgumentError(
-        StrCat("ConfigMap/", name, ": data.priorities: ", ranks.status().message()));
+    return InvalidArgumentError(StrCat(config->source, config->source.empty() ? "" : ": ",
+                                       "ConfigMap/", name,
+                                       ": data.priorities: ", ranks.status().message()));
   }
   if (ranks->empty()) return unranked("matches no node group");
   return GroupPriorities{.by_group = *std::move(ranks)};

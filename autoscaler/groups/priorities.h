@@ -17,8 +17,8 @@ struct GroupPriorities {
 };
 
 // Gives each group the highest priority that has a pattern matching some part of its name. As in
-// Cluster Autoscaler, a priority below -1 ranks no higher than no match. An error names the object
-// and the field.
+// Cluster Autoscaler, a priority below -1 ranks no higher than no match. An error names the file,
+// the object and the field.
 absl::StatusOr<GroupPriorities> ReadGroupPriorities(const ClusterState& state,
                                                     const std::string& namespace_name);
 

@@ -5,6 +5,7 @@
 
 #include "autoscaler/groups/provider_join.h"
 #include "autoscaler/groups/provider_reading.h"
+#include "cloudprovider/call_error.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -19,6 +20,20 @@ absl::StatusOr<std::vector<GroupReading>> ReadEveryGroup(ProviderReader& reader)
     readings.push_back(*std::move(reading));
   }
   return readings;
+}
+
+absl::Status CheckSizes(const cloudprovider::CloudProvider& provider,
+                        const std::vector<GroupReading>& readings) {
+  int64_t total = 0;
+  for (const GroupReading& reading : readings) {
+    total += std::max(reading.target, reading.group.min_size);
+    if (total <= kMostWantedNodes) continue;
+    const char* rpc =
+        reading.target >= reading.group.min_size ? "NodeGroupTargetSize" : "NodeGroups";
+    return cloudprovider::WrongAnswer(provider, {rpc, reading.group.id},
+                                      "it " + TooManyWantedNodes(total));
+  }
+  return absl::OkStatus();
 }
 
 // A plugin may have no template to price, or know prices only for machines that exist.
@@ -42,6 +57,7 @@ absl::StatusOr<ProviderGroups> ReadProviderGroups(cloudprovider::CloudProvider& 
   ProviderReader reader(provider, options.defaults, options.now);
   const auto readings = ReadEveryGroup(reader);
   if (!readings.ok()) return readings.status();
+  if (absl::Status sizes = CheckSizes(provider, *readings); !sizes.ok()) return sizes;
   const absl::StatusOr<Claims> claims = reader.ReadClaims(UnlistedNodes(*readings, nodes));
   if (!claims.ok()) return claims.status();
 

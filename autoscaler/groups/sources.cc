@@ -133,15 +133,39 @@ NodeGroup GroupFrom(const kube::NodeGroupManifest& manifest, const Members& memb
   return group;
 }
 
+absl::Status Invalid(const kube::NodeGroupManifest& manifest, const char* field,
+                     const std::string& problem) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      manifest.source, ": NodeGroup/", Printable(manifest.meta.name), ": ", field, ": ", problem));
+}
+
+absl::Status CheckSizes(const std::vector<kube::NodeGroupManifest>& manifests) {
+  int64_t total = 0;
+  for (const kube::NodeGroupManifest& manifest : manifests) {
+    const int32_t target = manifest.target_size.value_or(0);
+    total += std::max(target, manifest.min_size);
+    if (total <= kMostWantedNodes) continue;
+    return Invalid(manifest, target >= manifest.min_size ? "spec.targetSize" : "spec.minSize",
+                   TooManyWantedNodes(total));
+  }
+  return absl::OkStatus();
+}
+
 void SortByName(std::vector<NodeGroup>& groups) {
   absl::c_sort(groups, [](const NodeGroup& a, const NodeGroup& b) { return a.name < b.name; });
 }
 
 }  // namespace
 
+std::string TooManyWantedNodes(int64_t total) {
+  return absl::StrCat("brings the groups' sizes to ", total, " nodes, past the limit of ",
+                      kMostWantedNodes);
+}
+
 absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
     const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,
     const TemplateOptions& options) {
+  if (absl::Status sizes = CheckSizes(manifests); !sizes.ok()) return sizes;
   std::vector<kube::Selector> selectors;
   selectors.reserve(manifests.size());
   for (const kube::NodeGroupManifest& manifest : manifests)
@@ -159,9 +183,8 @@ absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
   for (size_t i = 0; i < manifests.size(); ++i) {
     groups.push_back(GroupFrom(manifests[i], members[i], options));
     if (members[i].empty() && !groups.back().node_template) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("NodeGroup/", Printable(manifests[i].meta.name),
-                       ": spec.template.status.capacity: required, as the group has no member"));
+      return Invalid(manifests[i], "spec.template.status.capacity",
+                     "required, as the group has no member");
     }
   }
   SortByName(groups);

@@ -1,6 +1,7 @@
 // Where node groups and their templates come from, other than a plugin's own word.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,11 @@
 #include "plimsoll/kube/node.h"
 
 namespace plimsoll::autoscaler {
+
+// The most that groups' targets, or minimums where those are higher, may add up to. A plan holds
+// each such node in memory.
+inline constexpr int64_t kMostWantedNodes = 1'000'000;
+std::string TooManyWantedNodes(int64_t total);
 
 struct TemplateOptions {
   TaintOptions taints;

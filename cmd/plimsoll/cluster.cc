@@ -4,11 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "autoscaler/groups/provider_groups.h"
 #include "autoscaler/groups/sources.h"
 #include "cmd/plimsoll/print/text.h"
 #include "kube/manifest/loader.h"
+#include "kube/text.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 
 namespace plimsoll::cli {
@@ -44,6 +47,30 @@ absl::Status TakeGroupsFromFiles(autoscaler::ClusterState& state,
   return absl::OkStatus();
 }
 
+bool HasGpuType(const autoscaler::ClusterState& state, const std::string& type) {
+  const auto is_of_type = [&](const kube::Node& node) {
+    const auto label = node.meta.labels.find(state.gpu_label);
+    return label != node.meta.labels.end() && label->second == type;
+  };
+  return absl::c_any_of(state.objects.nodes, is_of_type) ||
+         absl::c_any_of(state.groups, [&](const autoscaler::NodeGroup& group) {
+           return group.node_template && is_of_type(*group.node_template);
+         });
+}
+
+std::vector<std::string> IdleGpuTotalWarnings(const autoscaler::ClusterState& state,
+                                              const quota::Totals& totals) {
+  const std::string why = state.gpu_label.empty()
+                              ? "no GPU label is known: give --gpu-label"
+                              : "no node or template has that value for " + Quote(state.gpu_label);
+  std::vector<std::string> warnings;
+  for (const auto& [type, range] : totals.gpus) {
+    if (HasGpuType(state, type)) continue;
+    warnings.push_back(absl::StrCat("--gpu-total for ", Quote(type), " limits nothing, as ", why));
+  }
+  return warnings;
+}
+
 }  // namespace
 
 absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
@@ -71,6 +98,7 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
       cluster.plugin ? TakeGroupsFromPlugin(cluster, templates)
                      : TakeGroupsFromFiles(cluster.state, manifests->node_groups, templates);
   if (!grouped.ok()) return grouped;
+  Warn(IdleGpuTotalWarnings(cluster.state, settings.plan.totals));
   return cluster;
 }
 

@@ -60,7 +60,8 @@ NodeGroupManifest DecodeNodeGroup(Field object) {
                           .max_size = spec["maxSize"].Required().Int32(0).value_or(0),
                           .target_size = spec["targetSize"].Int32(0),
                           .price_per_hour = spec["pricePerHour"].Number(),
-                          .node_selector = DecodeSelector(spec["nodeSelector"])};
+                          .node_selector = DecodeSelector(spec["nodeSelector"]),
+                          .source = object.Source()};
   if (group.min_size > group.max_size) {
     spec["minSize"].Invalid(absl::StrCat(group.min_size, " is above maxSize, ", group.max_size));
   }

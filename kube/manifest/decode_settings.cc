@@ -12,7 +12,9 @@ Namespace DecodeNamespace(Field object) {
 }
 
 ConfigMap DecodeConfigMap(Field object) {
-  return {.meta = DecodeNamespacedMeta(object), .data = DecodeLabels(object["data"])};
+  return {.meta = DecodeNamespacedMeta(object),
+          .data = DecodeLabels(object["data"]),
+          .source = object.Source()};
 }
 
 PriorityClass DecodePriorityClass(Field object) {

@@ -214,6 +214,8 @@ void Field::Invalid(std::string_view message) const { document_->Fail(*this, mes
 
 std::string Field::Location() const { return document_->Location(*this); }
 
+std::string Field::Source() const { return std::string(document_->origin_.source); }
+
 int Field::failures() const { return document_->failures_; }
 
 std::string Field::first_problem() const { return document_->problem_; }

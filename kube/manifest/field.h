@@ -67,6 +67,8 @@ class Field {
   void Invalid(std::string_view message) const;
   // "FILE: KIND/NAME: PATH".
   std::string Location() const;
+  // The file alone.
+  std::string Source() const;
   // How many failures the Document has had, and the first as "PATH: message".
   int failures() const;
   std::string first_problem() const;

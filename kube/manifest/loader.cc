@@ -88,13 +88,18 @@ absl::Status AddJson(std::string_view padded_text, Origin origin, int threads, I
 }
 
 absl::Status AddYaml(std::string_view text, std::string_view source, int threads, Inventory& all) {
-  return ConvertYaml(text, source, [&](std::string json, int line) {
+  bool has_document = false;
+  absl::Status converted = ConvertYaml(text, source, [&](std::string json, int line) {
+    has_document = true;
     const absl::Status status = AddJson(Pad(json), {source, line}, threads, all);
     if (!absl::IsDataLoss(status)) return status;
     // The converter's syntax is sound, which leaves only these.
     return FileError(source, absl::StrCat("line ", line, ": the document is not UTF-8 text, ",
                                           "or its aliases nest too deeply"));
   });
+  if (!has_document)
+    all.manifests.warnings.push_back(absl::StrCat(ToAbsl(source), ": has no objects"));
+  return converted;
 }
 
 absl::Status AddText(std::string contents, std::string_view source, int threads, Inventory& all) {

@@ -74,6 +74,14 @@ class EffectTest(ProgramTest):
             with self.subTest(flags):
                 self.assertEqual(growth(self.plan(objects, *flags)), wanted)
 
+    def test_a_gpu_total_that_limits_nothing_is_a_warning(self):
+        def warnings(*flags):
+            return self.plimsoll("plan", "-f-", *flags, stdin=as_list([group("a", {"gpu": "t4"}, gpus=2)])).stderr
+
+        self.assertIn("give --gpu-label", warnings("--gpu-total=t4:0:4"))
+        self.assertIn('"T4" limits nothing', warnings("--gpu-total=T4:0:4", "--gpu-label=gpu"))
+        self.assertEqual(warnings("--gpu-total=t4:0:4", "--gpu-label=gpu"), "")
+
     def test_pool_labels_stand_in_for_missing_groups(self):
         plan = self.plan([node("n", {"eks.amazonaws.com/nodegroup": "pool"}), deployment("web", 3)])
         self.assertEqual(growth(plan), {"pool": 2})
@@ -102,7 +110,7 @@ class PriorityTest(ProgramTest):
         for text in ("", "[", "- a", "high: [a]", "1: a", "1: [[a]]", "1: ['(']"):
             with self.subTest(text):
                 error = self.run_plan(priorities(text), status=2).stderr
-                self.assertIn("ConfigMap/kube-system/cluster-autoscaler-priority-expander: data.priorities", error)
+                self.assertRegex(error, r"standard input: ConfigMap/kube-system/[a-z-]+-expander: data\.priorities")
 
 
 class MistakeTest(ProgramTest):
@@ -133,6 +141,16 @@ class MistakeTest(ProgramTest):
         self.assertIn("NAMESPACE/POD", self.refused("explain", *EXAMPLE))
         self.assertIn("--apply", self.refused("quota", "--apply", *EXAMPLE))
         self.assertIn("shop/nobody", self.refused("explain", "shop/nobody", *EXAMPLE))
+
+    def test_an_unusable_group_is_named_with_its_file(self):
+        for field, groups in (
+            ("template", [group("b", template=None)]),
+            ("targetSize", [group("a", targetSize=600_000), group("b", targetSize=600_000)]),
+            ("minSize", [group("b", minSize=2_000_000_000, maxSize=2_000_000_000)]),
+        ):
+            with self.subTest(field):
+                path = self.write("groups.json", as_list(groups))
+                self.assertIn(f"groups.json: NodeGroup/b: spec.{field}", self.refused("plan", "-f", str(path)))
 
     def test_bad_input_names_the_file_object_and_field(self):
         path = self.write("limits.json", as_list([quota("team", resources={"cpu": "lots"})]))

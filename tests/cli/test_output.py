@@ -69,6 +69,12 @@ class TableTest(ProgramTest):
         self.assertRegex(text, r"nodes +█{20} +200% +1 +\+1 +1 +- +soft limit exceeded\n")
         self.assertRegex(text, r"m +memory .* 16Gi +\+16Gi +64Gi")
 
+    def test_a_workloads_pods_are_one_entry_though_each_has_its_own_claim(self):
+        database = deployment("db", 3) | {"kind": "StatefulSet"}
+        database["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": {"storageClassName": "x"}}]
+        text = self.table("plan", group("a"), database)
+        self.assertRegex(text, r"default/db +3 pods, such as default/db-0\n +DoesNotFit +a .*data-db-0")
+
     def test_a_plan_shows_sizes_and_known_prices(self):
         text = self.table("plan", group("a", pricePerHour=0.5, targetSize=1), deployment("web", 3))
         self.assertRegex(text, r"a +\+2 +1 -> 3 +2 +1\.000 +730\.00\n")

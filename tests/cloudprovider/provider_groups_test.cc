@@ -235,9 +235,12 @@ TEST_CASE_METHOD(Cluster, "a wrong answer fails, with the address and the call")
   SECTION("a minimum above the maximum") { plugin.groups[0].min_size = 11; }
   SECTION("a group twice") { plugin.AddGroup("a", 0); }
   SECTION("a group with no ID") { plugin.AddGroup("", 0); }
-  SECTION("a negative target") {
+  SECTION("a minimum that no cluster could reach") {
+    plugin.groups[0].min_size = plugin.groups[0].max_size = 2'000'000'000;
+  }
+  SECTION("a target that is negative, or that no cluster could reach") {
     rpc = "NodeGroupTargetSize";
-    a.target = -1;
+    a.target = GENERATE(-1, 2'000'000'000);
   }
   SECTION("an instance twice, or with no ID") {
     rpc = "NodeGroupNodes";

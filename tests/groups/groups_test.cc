@@ -167,9 +167,11 @@ TEST_CASE("manifests become sorted groups, and a node belongs to the first that 
 }
 
 TEST_CASE("a manifest with neither template nor member is refused by name") {
-  const auto groups = GroupsFromManifests({{.meta = {.name = "ghost"}}}, {}, {});
+  const auto groups =
+      GroupsFromManifests({{.meta = {.name = "ghost"}, .source = "in.yaml"}}, {}, {});
   CHECK(groups.status().message() ==
-        "NodeGroup/ghost: spec.template.status.capacity: required, as the group has no member");
+        "in.yaml: NodeGroup/ghost: spec.template.status.capacity: required, as the group has no "
+        "member");
 }
 
 TEST_CASE("each platform's pool label makes one group across zones") {

@@ -125,6 +125,8 @@ TEST_CASE("a path with nothing to read is reported") {
   CHECK(ErrorOf(LoadManifests({folder.path() + "/x"})).ends_with("/x: No such file or directory"));
   CHECK(ErrorOf(LoadManifests({folder.path()})).ends_with(": has no .yaml, .yml or .json file"));
   CHECK(Must(ParseManifests("\n", "in.yaml")).warnings.at(0) == "in.yaml: is empty");
+  CHECK(Must(ParseManifests("# kind: Node\n", "in.yaml")).warnings.at(0) ==
+        "in.yaml: has no objects");
 }
 
 TEST_CASE("a long list gives the same objects and the same first error on any number of threads") {

@@ -65,14 +65,15 @@ std::vector<Row> ReasonRows(const std::vector<autoscaler::Reason>& reasons) {
   return rows;
 }
 
-// Pods of one workload whose reasons read the same.
+// Pods of one workload that the same groups refuse with the same codes. The messages are those of
+// the first pod, since they can name what is a pod's own, such as its claim.
 struct Entry {
   std::vector<Row> reasons;
   std::string first_pod;
   int64_t pods = 0;
 };
 
-// By workload, and then by the text of the reasons.
+// By workload, and then by the codes and groups of the reasons.
 using Entries = std::map<std::pair<std::string, std::string>, Entry>;
 
 Entries Gather(const autoscaler::Plan& plan, const std::vector<kube::Pod>& pods) {
@@ -84,9 +85,7 @@ Entries Gather(const autoscaler::Plan& plan, const std::vector<kube::Pod>& pods)
   for (const autoscaler::Unschedulable& stuck : plan.unschedulable) {
     const std::vector<Row> rows = ReasonRows(stuck.reasons);
     std::string text;
-    for (const Row& row : rows) {
-      for (const Cell& cell : row) absl::StrAppend(&text, cell.text, "\n");
-    }
+    for (const Row& row : rows) absl::StrAppend(&text, row[0].text, "\n", row[1].text, "\n");
     for (const std::string& pod : stuck.pods) {
       Entry& entry = entries[{WorkloadOf(pod, known), text}];
       if (entry.pods++ > 0) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "plimsoll/kube/capacity_quota.h"
@@ -18,6 +19,7 @@ struct Namespace {
 struct ConfigMap {
   ObjectMeta meta;
   Labels data;
+  std::string source;  // The file that it came from, if any, for messages.
 };
 
 // The objects of a cluster that bear on scaling. Each appears once, in any order.
