@@ -3,6 +3,7 @@ add_subdirectory(groups)
 plimsoll_library(scheduling
   SOURCES scheduling/draft.cc scheduling/filters.cc scheduling/node_classes.cc
           scheduling/pod_sorting.cc scheduling/reorder.cc scheduling/requests.cc
+          scheduling/scheduler.cc
           scheduling/shape_compiler.cc scheduling/shape_index.cc scheduling/snapshot.cc
           scheduling/topology.cc scheduling/volumes.cc scheduling/wording.cc
   PUBLIC plimsoll::kube absl::flat_hash_map absl::inlined_vector absl::span
@@ -11,8 +12,11 @@ plimsoll_library(scheduling
 plimsoll_library(autoscaler
   SOURCES explain_pod.cc planner.cc
           scene/limits.cc scene/prices.cc scene/scene.cc
+          scaledown/budgets.cc scaledown/consolidate.cc scaledown/covers.cc scaledown/dependents.cc
+          scaledown/drain_rules.cc scaledown/mover.cc scaledown/savings.cc scaledown/shrink.cc
+          scaledown/utilization.cc
           scaleup/auction.cc scaleup/expanders.cc scaleup/filler.cc scaleup/market.cc
           scaleup/open_nodes.cc scaleup/pass.cc scaleup/reasons.cc scaleup/scale_up.cc
           scaleup/search.cc scaleup/similar.cc scaleup/veto.cc
   PUBLIC plimsoll::kube plimsoll::quota
-  PRIVATE plimsoll::groups plimsoll::scheduling)
+  PRIVATE plimsoll::groups plimsoll::scheduling absl::flat_hash_set absl::str_format)

@@ -42,11 +42,13 @@ void Decide(benchmark::State& state, const std::string& path) {
     plan = autoscaler::MakePlan(cluster, {.threads = Threads(state)});
   }
   state.counters["placed"] = static_cast<double>(plan.placements.size());
+  state.counters["removed"] = static_cast<double>(plan.scale_downs.size());
 }
 
 void Register(const std::string& path) {
   const std::string name = std::filesystem::path(path).stem().string();
-  for (const auto& [prefix, run] : {std::pair("Load/", Load), std::pair("Decide/", Decide)}) {
+  for (const auto& [prefix, run] :
+       {std::make_pair("Load/", &Load), std::make_pair("Decide/", &Decide)}) {
     auto* entry = benchmark::RegisterBenchmark((prefix + name).c_str(), run, path);
     entry->ArgName("threads")->Arg(1)->Unit(benchmark::kMillisecond)->UseRealTime();
     if (std::thread::hardware_concurrency() > 1) entry->Arg(std::thread::hardware_concurrency());

@@ -158,6 +158,17 @@ void FillAllocatable(kube::Node& node, const kube::Node* model) {
 
 }  // namespace
 
+TemplateOptions TemplateOptionsFor(const PlanOptions& options, std::string gpu_label,
+                                   bool uncordon) {
+  TemplateOptions templates = {
+      .taints = options.taints, .gpu_label = std::move(gpu_label), .uncordon = uncordon};
+  if (!options.replace.roll) return templates;
+  for (const kube::Requirement& requirement : options.replace.roll->requirements) {
+    templates.unshared_labels.push_back(requirement.key);
+  }
+  return templates;
+}
+
 std::optional<kube::Node> CompleteTemplate(std::string_view group,
                                            const std::optional<kube::Node>& given,
                                            const std::vector<const kube::Node*>& members,

@@ -28,6 +28,9 @@ struct TemplateOptions {
   bool uncordon = false;  // --scale-from-unschedulable
 };
 
+TemplateOptions TemplateOptionsFor(const PlanOptions& options, std::string gpu_label,
+                                   bool uncordon);
+
 // A new node of the group as it would register: `given`, with what it lacks filled in from the
 // members, or else a member as the model. Nothing if neither tells a new node's capacity.
 std::optional<kube::Node> CompleteTemplate(std::string_view group,

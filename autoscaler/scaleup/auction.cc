@@ -26,7 +26,8 @@ Auction::Auction(const Market& market, Filler& filler,
   const bool ranked = ChoosesByRankFirst(market.scene.options.scale_up);
   std::map<int64_t, std::vector<GroupId>, std::greater<>> by_rank;
   for (GroupId group = 0; group < bids_.size(); ++group) {
-    if (!market.customers[group].empty()) by_rank[ranked ? market.rank[group] : 0].push_back(group);
+    if (!market.customers[group].empty())
+      by_rank[ranked ? market.scene.groups[group].rank : 0].push_back(group);
   }
   for (auto& [rank, groups] : by_rank) ranks_.push_back(std::move(groups));
 }

@@ -47,7 +47,7 @@ double Score(const Market& market, Expander expander, const Option& option) {
     case Expander::kMostPods:
       return Total(market, option, [](const Shape&) { return 1; });
     case Expander::kPriority:
-      return static_cast<double>(market.rank[option.group]);
+      return static_cast<double>(market.scene.groups[option.group].rank);
     case Expander::kRandom:
       break;
   }

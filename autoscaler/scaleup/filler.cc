@@ -34,7 +34,15 @@ Filler::Filler(const Market& market, const Strategy& strategy,
       strategy_(strategy),
       waiting_(waiting),
       draft_(draft),
-      anticipates_spread_(strategy.anticipates_spread) {
+      anticipates_spread_(strategy.anticipates_spread),
+      customers_(market.customers) {
+  const auto earlier = [&](DemandId a, DemandId b) {
+    return strategy.tier_of[a] < strategy.tier_of[b];
+  };
+  for (std::vector<DemandId>& demands : customers_) {
+    if (std::is_sorted(demands.begin(), demands.end(), earlier)) continue;
+    std::stable_sort(demands.begin(), demands.end(), earlier);
+  }
   if (strategy.counted_tiers == 0) return;
   for (GroupId group = 0; group < market.scene.groups.size(); ++group) {
     scarcity_.push_back(
@@ -44,20 +52,12 @@ Filler::Filler(const Market& market, const Strategy& strategy,
 
 std::vector<Filler::Candidate> Filler::CandidatesFor(GroupId group, uint32_t tier) {
   std::vector<Candidate> candidates;
-  bool has_tier = false;
-  for (const DemandId demand : market_.customers[group]) {
+  for (const DemandId demand : customers_[group]) {
     if (waiting_[demand].empty()) continue;
-    has_tier = has_tier || strategy_.tier_of[demand] <= tier;
+    if (candidates.empty() && strategy_.tier_of[demand] > tier) break;
     candidates.push_back({demand, static_cast<int32_t>(waiting_[demand].size())});
   }
   steps_ += std::ssize(candidates);
-  if (!has_tier) return {};
-  const auto earlier = [&](const Candidate& a, const Candidate& b) {
-    return strategy_.tier_of[a.demand] < strategy_.tier_of[b.demand];
-  };
-  if (!std::is_sorted(candidates.begin(), candidates.end(), earlier)) {
-    std::stable_sort(candidates.begin(), candidates.end(), earlier);
-  }
   return candidates;
 }
 
@@ -67,6 +67,7 @@ double Filler::Suitability(const Candidate& candidate, NodeId node) const {
   const Shape& shape = market_.ShapeOf(candidate.demand);
   const bool counted = strategy_.tier_of[candidate.demand] < strategy_.counted_tiers;
   double worth = counted ? 1 : market_.demands[candidate.demand].value;
+  if (!strategy_.favour.empty()) worth *= strategy_.favour[candidate.demand];
   if (!shape.drawn_to.empty()) worth *= kCompanyBonus;
   if (strategy_.dearest_first && !counted) return worth;
   double squares = 0;
@@ -78,7 +79,8 @@ double Filler::Suitability(const Candidate& candidate, NodeId node) const {
   return worth * worth / squares;
 }
 
-Filler::Candidate* Filler::Pick(std::vector<Candidate>& candidates, NodeId node) {
+Filler::Candidate* Filler::Pick(std::vector<Candidate>& candidates, NodeId node,
+                                std::vector<Candidate*>& lonely) {
   Candidate* best = nullptr;
   double best_suitability = 0;
   int seen = 0;
@@ -93,6 +95,10 @@ Filler::Candidate* Filler::Pick(std::vector<Candidate>& candidates, NodeId node)
     }
     const double suitability = Suitability(candidate, node);
     if (best == nullptr || suitability > best_suitability) {
+      candidate.parked = !OtherPodsAdmit(candidate, node);
+      if (candidate.parked && !market_.ShapeOf(candidate.demand).drawn_to.empty())
+        lonely.push_back(&candidate);
+      if (candidate.parked) continue;
       best = &candidate;
       best_suitability = suitability;
     }
@@ -162,18 +168,14 @@ Option Filler::FillOne(GroupId group, uint32_t tier) {
   const NodeId node = draft_.AddNode(market_.scene.groups[group].kind);
   Load& load = option.loads.emplace_back();
   std::vector<Candidate*> lonely;
-  while (Candidate* candidate = Pick(candidates, node)) {
+  while (Candidate* candidate = Pick(candidates, node, lonely)) {
     const Shape& shape = market_.ShapeOf(candidate->demand);
     // A part of the room at a time, so that the mix can follow what is left.
     const int64_t most =
         lonely.empty() ? std::max<int64_t>(RoomFor(draft_, shape, node) / 3, 1) : 1;
-    if (Put(*candidate, node, most, load) > 0) {
-      for (Candidate* waiting : lonely) waiting->parked = false;
-      lonely.clear();
-      continue;
-    }
-    candidate->parked = true;
-    if (!shape.drawn_to.empty()) lonely.push_back(candidate);
+    Put(*candidate, node, most, load);
+    for (Candidate* waiting : lonely) waiting->parked = false;
+    lonely.clear();
   }
   for (const Candidate& candidate : candidates) {
     if (candidate.parked && market_.ShapeOf(candidate.demand).DependsOnOrder()) {

@@ -53,7 +53,8 @@ class Filler {
   };
 
   std::vector<Candidate> CandidatesFor(GroupId group, uint32_t tier);
-  Candidate* Pick(std::vector<Candidate>& candidates, NodeId node);
+  // Those that it parks for want of company are added to `lonely`.
+  Candidate* Pick(std::vector<Candidate>& candidates, NodeId node, std::vector<Candidate*>& lonely);
   double Suitability(const Candidate& candidate, NodeId node) const;
   bool OtherPodsAdmit(const Candidate& candidate, NodeId node) const;
   int32_t Put(Candidate& candidate, NodeId node, int64_t most, Load& load);
@@ -64,6 +65,7 @@ class Filler {
   const std::vector<std::vector<PodId>>& waiting_;
   Draft& draft_;
   bool anticipates_spread_;
+  std::vector<std::vector<DemandId>> customers_;  // By group, in order of tier.
   std::vector<double> scarcity_;  // By group: the share of its headroom that one node takes.
   int64_t steps_ = 0;
 };

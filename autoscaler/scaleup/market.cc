@@ -1,7 +1,6 @@
 #include "autoscaler/scaleup/market.h"
 
 #include <algorithm>
-#include <limits>
 #include <tuple>
 #include <utility>
 
@@ -68,8 +67,7 @@ void FindGroups(const Scene& scene, Draft& draft, std::vector<Demand>& demands) 
 void Rank(Market& market) {
   const auto key = [&](const Demand& demand) {
     const Shape& shape = market.scene.snapshot->shapes[demand.shape];
-    return std::tuple(shape.pod->spec.priority, demand.groups.empty(), demand.value, shape.cpu,
-                      shape.memory);
+    return std::tuple(shape.priority, demand.groups.empty(), demand.value, shape.cpu, shape.memory);
   };
   std::vector<Demand>& demands = market.demands;
   std::stable_sort(demands.begin(), demands.end(),
@@ -91,12 +89,6 @@ Market OpenMarket(const Scene& scene, const Limits& limits, const std::vector<Po
   FindGroups(scene, draft, market.demands);
   Rank(market);
   market.similar = SimilarGroups(scene, draft);
-  const auto& priorities = scene.options.scale_up.group_priorities;
-  for (const Scene::Group& group : scene.groups) {
-    const auto entry = priorities.find(group.spec->name);
-    market.rank.push_back(entry == priorities.end() ? std::numeric_limits<int64_t>::min()
-                                                    : entry->second);
-  }
   return market;
 }
 

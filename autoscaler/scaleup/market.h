@@ -38,7 +38,6 @@ struct Market {
   // By group.
   std::vector<std::vector<DemandId>> customers;
   std::vector<std::vector<GroupId>> similar;  // Those that it is balanced with, itself included.
-  std::vector<int64_t> rank;                  // For the priority expander.
 };
 
 // Sorts `pods` into demands, and finds the groups that suit each. The draft is left as it was.

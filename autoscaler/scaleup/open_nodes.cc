@@ -1,11 +1,20 @@
 #include "autoscaler/scaleup/open_nodes.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "autoscaler/scheduling/filters.h"
 
 namespace plimsoll::autoscaler {
 
-OpenNodes::OpenNodes(const Market& market, std::vector<std::vector<PodId>>& waiting, Draft& draft)
-    : market_(market), waiting_(waiting), draft_(draft), progress_(waiting.size()) {}
+OpenNodes::OpenNodes(const Market& market, bool snug, std::vector<std::vector<PodId>>& waiting,
+                     Draft& draft)
+    : market_(market), snug_(snug), waiting_(waiting), draft_(draft), progress_(waiting.size()) {
+  for (DemandId id = 0; id < waiting.size(); ++id) {
+    for (const SpreadRule& rule : market.ShapeOf(id).spread) readers_[rule.counter].push_back(id);
+    for (const CounterId counter : market.ShapeOf(id).drawn_to) readers_[counter].push_back(id);
+  }
+}
 
 void OpenNodes::Forget() { progress_.assign(waiting_.size(), {}); }
 
@@ -26,20 +35,67 @@ bool OpenNodes::FillNode(DemandId demand, NodeId node) {
   return HasRoom(draft_, shape, node);
 }
 
-void OpenNodes::Fill(DemandId demand) {
+bool OpenNodes::Offers(const Shape& shape, NodeId node) const {
+  return HasRoom(draft_, shape, node) && !draft_.IsRemoved(node) &&
+         (node >= draft_.registered_count() || market_.scene.TakesPods(node));
+}
+
+std::vector<NodeId> OpenNodes::WithRoom(const Shape& shape, NodeId from) const {
+  std::vector<NodeId> nodes;
+  for (NodeId node = from; node < draft_.node_count(); ++node) {
+    if (Offers(shape, node)) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+bool OpenNodes::FillOne(DemandId demand) {
   const Shape& shape = market_.ShapeOf(demand);
   const std::vector<PodId>& pods = waiting_[demand];
-  if (!shape.takes_room) return;
+  if (pods.empty() || !shape.takes_room) return false;
+  const size_t before = pods.size();
   Progress& progress = progress_[demand];
-  for (; !pods.empty() && progress.next < draft_.node_count(); ++progress.next) {
-    const NodeId node = progress.next;
-    if (draft_.IsRemoved(node) || !HasRoom(draft_, shape, node)) continue;
-    if (node < draft_.registered_count() && !market_.scene.TakesPods(node)) continue;
+  const auto visit = [&](NodeId node) {
     if (FillNode(demand, node) && shape.DependsOnOrder()) progress.blocked.push_back(node);
+  };
+  if (snug_) {
+    std::vector<std::pair<int64_t, NodeId>> by_leftover;
+    for (const NodeId node : WithRoom(shape, std::exchange(progress.next, draft_.node_count()))) {
+      const int64_t taken = std::min(RoomFor(draft_, shape, node), std::ssize(pods));
+      const int64_t free = Bulk(draft_.Free(kCpuColumn)[node], draft_.Free(kMemoryColumn)[node]);
+      by_leftover.emplace_back(free - taken * shape.Bulk(), node);
+    }
+    std::sort(by_leftover.begin(), by_leftover.end());
+    for (const auto& [leftover, node] : by_leftover) visit(node);
+  }
+  for (; !pods.empty() && progress.next < draft_.node_count(); ++progress.next) {
+    if (Offers(shape, progress.next)) visit(progress.next);
   }
   while (!pods.empty() && progress.blocked_at != Context(shape)) {
     progress.blocked_at = Context(shape);
-    std::erase_if(progress.blocked, [&](NodeId node) { return !FillNode(demand, node); });
+    std::erase_if(progress.blocked, [&](NodeId node) {
+      return !pods.empty() && (draft_.IsRemoved(node) || !FillNode(demand, node));
+    });
+  }
+  return pods.size() < before;
+}
+
+void OpenNodes::Fill(const std::vector<DemandId>& demands) {
+  std::vector<DemandId> placed;
+  for (const DemandId demand : demands) {
+    if (FillOne(demand)) placed.push_back(demand);
+  }
+  FillAfter(std::move(placed));
+}
+
+void OpenNodes::FillAfter(std::vector<DemandId> placed) {
+  for (size_t i = 0; i < placed.size(); ++i) {
+    for (const CounterId counter : market_.ShapeOf(placed[i]).counted_by) {
+      const auto readers = readers_.find(counter);
+      if (readers == readers_.end()) continue;
+      for (const DemandId reader : readers->second) {
+        if (FillOne(reader)) placed.push_back(reader);
+      }
+    }
   }
 }
 

@@ -3,18 +3,26 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "autoscaler/scaleup/market.h"
 #include "autoscaler/scheduling/draft.h"
 
 namespace plimsoll::autoscaler {
 
-// Places waiting pods first-fit on the nodes that a draft already has. A node that had no room for
-// a demand is not looked at again.
+// Places waiting pods on the nodes that a draft already has: first-fit, or best-fit if `snug`. A
+// node that had no room for a demand is not looked at again.
 class OpenNodes {
  public:
-  OpenNodes(const Market& market, std::vector<std::vector<PodId>>& waiting, Draft& draft);
+  OpenNodes(const Market& market, bool snug, std::vector<std::vector<PodId>>& waiting,
+            Draft& draft);
 
-  void Fill(DemandId demand);
+  // Fills these in order, and then any demand that their pods make way for.
+  void Fill(const std::vector<DemandId>& demands);
+  // Fills the demands whose spread or affinity counts a pod of `placed`, and so on.
+  void FillAfter(std::vector<DemandId> placed);
+  size_t CountWithRoom(DemandId demand) const {
+    return WithRoom(market_.ShapeOf(demand), 0).size();
+  }
   // Call when pods were unplaced, which frees room.
   void Forget();
 
@@ -27,15 +35,21 @@ class OpenNodes {
     int64_t blocked_at = -1;      // What Context was then.
   };
 
+  bool Offers(const Shape& shape, NodeId node) const;
+  std::vector<NodeId> WithRoom(const Shape& shape, NodeId from) const;
+  // Returns whether it placed any pod.
+  bool FillOne(DemandId demand);
   // Changes when a pod that the shape's spread or affinity counts is placed.
   int64_t Context(const Shape& shape) const;
   // Returns whether the node still has room for the demand.
   bool FillNode(DemandId demand, NodeId node);
 
   const Market& market_;
+  bool snug_;
   std::vector<std::vector<PodId>>& waiting_;
   Draft& draft_;
   std::vector<Progress> progress_;
+  absl::flat_hash_map<CounterId, std::vector<DemandId>> readers_;
   int64_t steps_ = 0;
 };
 

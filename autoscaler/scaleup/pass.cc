@@ -20,6 +20,8 @@ constexpr int kMostBuyingRounds = 6;
 
 enum class Source : uint8_t { kComing, kPreferred, kBought };
 
+using OrderKey = std::tuple<uint32_t, uint32_t, int64_t, DemandId>;
+
 class Pass {
  public:
   Pass(const Market& market, const Strategy& strategy, const std::vector<int32_t>& coming,
@@ -33,36 +35,34 @@ class Pass {
         preferred_(strategy.preferred),
         added_(coming.size()),
         waiting_(market.demands.size()),
-        open_nodes_(market, waiting_, draft),
+        open_nodes_(market, strategy.snug, waiting_, draft),
         filler_(market, strategy, waiting_, draft) {
     preferred_.resize(coming.size());
+    std::vector<OrderKey> keys;
     for (DemandId id = 0; id < waiting_.size(); ++id) {
       waiting_[id].assign(market.demands[id].pods.rbegin(), market.demands[id].pods.rend());
       tiers_ = std::max(tiers_, strategy.tier_of[id] + 1);
-      order_.push_back(id);
+      keys.push_back(FillOrder(id));
     }
-    std::sort(order_.begin(), order_.end(),
-              [&](DemandId a, DemandId b) { return FillOrder(a) < FillOrder(b); });
-    for (const DemandId id : order_) {
-      if (market.ShapeOf(id).DependsOnOrder()) order_dependent_.push_back(id);
-    }
+    std::sort(keys.begin(), keys.end());
+    for (const OrderKey& key : keys) order_.push_back(std::get<3>(key));
   }
 
   Purchase Run() && {
     {
       const std::vector<TemplateId> expected = ExpectedTemplates();
       for (const TemplateId kind : expected) draft_.Foresee(kind, 1);
-      FillOpenNodes(order_);
+      open_nodes_.Fill(order_);
       Grow(Source::kComing);
       for (GroupId group = 0; group < coming_.size(); ++group) AddComingNodes(group);
-      FillOpenNodes(order_);
+      open_nodes_.Fill(order_);
       Grow(Source::kPreferred);
       for (const TemplateId kind : expected) draft_.Foresee(kind, -1);
     }
     for (int round = 0; round < kMostBuyingRounds; ++round) {
-      FillOpenNodes(order_);
+      open_nodes_.Fill(order_);
       Grow(Source::kBought);
-      FillOpenNodes(order_);
+      open_nodes_.Fill(order_);
       if (Settle()) break;
     }
     return Finish();
@@ -70,13 +70,12 @@ class Pass {
 
  private:
   // kube-scheduler hands out existing room by priority, whatever the tiers.
-  std::tuple<uint32_t, uint32_t, double, DemandId> FillOrder(DemandId id) const {
+  OrderKey FillOrder(DemandId id) const {
     const uint32_t tier = strategy_.tier_of[id];
-    const Shape& shape = market_.ShapeOf(id);
-    constexpr double kBytesPerMillicore = 4 << 20;
-    const double size =
-        static_cast<double>(shape.cpu) + static_cast<double>(shape.memory) / kBytesPerMillicore;
-    return {market_.demands[id].level, tier, tier < strategy_.counted_tiers ? size : 0, id};
+    int64_t measure = 0;
+    if (tier < strategy_.counted_tiers) measure = market_.ShapeOf(id).Bulk();
+    if (strategy_.snug) measure = static_cast<int64_t>(open_nodes_.CountWithRoom(id));
+    return {market_.demands[id].level, tier, measure, id};
   }
 
   std::vector<TemplateId> ExpectedTemplates() const {
@@ -85,21 +84,6 @@ class Pass {
       if (coming_[group] > 0 || preferred_[group] > 0) kinds.push_back(scene_.groups[group].kind);
     }
     return kinds;
-  }
-
-  void FillOpenNodes(const std::vector<DemandId>& demands) {
-    for (const DemandId demand : demands) open_nodes_.Fill(demand);
-    // A pod may have come before the company that it needs.
-    for (size_t before = 0; before != Waiting(order_dependent_);) {
-      before = Waiting(order_dependent_);
-      for (const DemandId demand : order_dependent_) open_nodes_.Fill(demand);
-    }
-  }
-
-  size_t Waiting(const std::vector<DemandId>& demands) const {
-    size_t pods = 0;
-    for (const DemandId demand : demands) pods += waiting_[demand].size();
-    return pods;
   }
 
   int64_t Spare(GroupId group) const { return std::max(coming_[group] - added_[group], 0); }
@@ -128,10 +112,15 @@ class Pass {
           room[group] = withdrawn[group] ? 0 : RoomIn(group, source);
         }
         steps_ += std::ssize(room);
+        if (std::all_of(room.begin(), room.end(), [](int64_t nodes) { return nodes == 0; })) break;
         const Option* option = auction.Best(room);
         if (option == nullptr) break;
         withdrawn[option->group] = !Take(*option, source);
-        FillOpenNodes({});
+        std::vector<DemandId> placed;
+        for (const Load& load : option->loads) {
+          for (const Portion& portion : load) placed.push_back(portion.demand);
+        }
+        open_nodes_.FillAfter(std::move(placed));
       }
     }
   }
@@ -225,7 +214,7 @@ class Pass {
       for (const PodId pod : undone) waiting_[demand_of[pod]].push_back(pod);
       filler_.StopAnticipating();
       open_nodes_.Forget();
-      FillOpenNodes(order_);
+      open_nodes_.Fill(order_);
       const NodeId nodes = LiveNewNodes();
       ReturnEmptyNodes();
       if (LiveNewNodes() == nodes) return false;
@@ -286,7 +275,6 @@ class Pass {
 
   std::vector<std::vector<PodId>> waiting_;  // By demand, the next to be placed last.
   std::vector<DemandId> order_;
-  std::vector<DemandId> order_dependent_;
   uint32_t tiers_ = 0;
   OpenNodes open_nodes_;
   Filler filler_;

@@ -19,9 +19,7 @@ std::vector<PodId> RemoveLeavingNodes(const Scene& scene, Draft& draft) {
     if (scene.node_states[node] != Scene::NodeState::kLeaving) continue;
     draft.RemoveNode(node);
     for (const PodId pod : scene.snapshot->Residents(node)) {
-      const Shape& shape = scene.snapshot->ShapeOf(pod);
-      if (shape.takes_room && !shape.goes_with_node && !shape.pod->meta.deleted)
-        pods.push_back(pod);
+      if (scene.snapshot->ShapeOf(pod).NeedsNewPlace()) pods.push_back(pod);
     }
   }
   return pods;
@@ -31,11 +29,8 @@ std::vector<PodId> RemoveLeavingNodes(const Scene& scene, Draft& draft) {
 bool PlaceIfNominated(const Scene& scene, PodId pod, Draft& draft) {
   const std::string& name = scene.state.objects.pods[pod].nominated_node_name;
   if (name.empty() || !scene.snapshot->ShapeOf(pod).takes_room) return false;
-  const std::vector<Snapshot::Row>& rows = scene.snapshot->nodes;
-  const auto row = std::partition_point(
-      rows.begin(), rows.end(), [&](const Snapshot::Row& r) { return r.node->meta.name < name; });
-  const auto node = static_cast<NodeId>(row - rows.begin());
-  if (row == rows.end() || row->node->meta.name != name || !scene.TakesPods(node)) return false;
+  const NodeId node = scene.snapshot->FindNode(name);
+  if (node == kNone || !scene.TakesPods(node)) return false;
   draft.Place(pod, node);
   return true;
 }
@@ -79,14 +74,24 @@ Purchase Buy(const Market& market, Draft& draft, std::vector<int32_t>& grown) {
   Purchase for_pods = FindPurchase(market, Coming(scene, grown), draft);
   if (!scene.options.scale_up.enforce_min_size) return for_pods;
 
-  Fork fork(draft);
-  std::vector<int32_t> minimum = grown;
-  if (!GrowToMinimum(scene, market.limits, draft, minimum)) return for_pods;
-  Purchase after_minimum = FindPurchase(market, Coming(scene, minimum), draft);
-  if (after_minimum.placed < for_pods.placed) return for_pods;
-  fork.Commit();
-  grown = minimum;
-  return after_minimum;
+  {
+    Fork fork(draft);
+    if (!GrowToMinimum(scene, market.limits, draft, grown)) return for_pods;
+    Purchase after_minimum = FindPurchase(market, Coming(scene, grown), draft);
+    if (after_minimum.placed >= for_pods.placed) {
+      fork.Commit();
+      return after_minimum;
+    }
+  }
+  // The other way round. The pods are then placed again, since more nodes are more spread domains.
+  grown.assign(grown.size(), 0);
+  for (const Purchase::Node& node : for_pods.nodes) {
+    if (!node.bought) continue;
+    market.limits.Grow(draft, node.group, 1);
+    ++grown[node.group];
+  }
+  GrowToMinimum(scene, market.limits, draft, grown);
+  return FindPurchase(market, Coming(scene, grown), draft);
 }
 
 }  // namespace
@@ -113,14 +118,8 @@ void AddNodes(const Scene& scene, const Limits& limits, Draft& draft, Plan& plan
   const Purchase purchase = Buy(market, draft, grown);
   Apply(market, purchase, draft);
   for (const Purchase::Node& node : purchase.nodes) grown[node.group] += node.bought ? 1 : 0;
-
-  std::vector<int32_t> with_minimum = grown;
-  if (scene.options.scale_up.enforce_min_size) GrowToMinimum(scene, limits, draft, with_minimum);
   for (GroupId group = 0; group < grown.size(); ++group) {
-    for (int32_t i = grown[group]; i < with_minimum[group]; ++i)
-      draft.AddNode(scene.groups[group].kind);
-    if (with_minimum[group] > 0)
-      plan.scale_ups.push_back({scene.groups[group].spec->name, with_minimum[group]});
+    if (grown[group] > 0) plan.scale_ups.push_back({scene.groups[group].spec->name, grown[group]});
   }
   plan.unschedulable = ExplainLeftovers(market, purchase.left, draft);
 }

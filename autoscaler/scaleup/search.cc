@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <tuple>
+#include <random>
 #include <utility>
 
 #include "autoscaler/scaleup/expanders.h"
@@ -15,6 +15,7 @@ namespace {
 // nodes, which are what the search improves, matter little.
 constexpr int64_t kStepBudget = 2'000'000;
 constexpr int kMostContentionRounds = 3;
+constexpr int kShuffles = 12;
 constexpr double kPriceTolerance = 1e-9;
 constexpr int32_t kAsManyAsFit = std::numeric_limits<int32_t>::max();
 
@@ -26,7 +27,7 @@ class Search {
         draft_(draft),
         by_cost_(ChoosesByCost(market.scene.options.scale_up)),
         by_rank_(ChoosesByRankFirst(market.scene.options.scale_up)),
-        best_strategy_({.tier_of = std::vector<uint32_t>(market.demands.size())}),
+        best_strategy_(FirstStrategy()),
         best_(RunPass(market, best_strategy_, coming, draft)),
         pass_steps_(best_.steps) {}
 
@@ -35,17 +36,21 @@ class Search {
     const bool buys_again = best_.price > 0 && std::any_of(coming_.begin(), coming_.end(),
                                                            [](int32_t n) { return n > 0; });
     if (buys_again || LeavesPods()) ShareScarceRoom();
-    if (by_cost_ && best_.price > 0 && HasBudget(1)) {
-      Strategy other = best_strategy_;
-      other.dearest_first = true;
-      if (market_.demands.size() > 1) Try(other);
-      while (SwapNodes()) {
-      }
-    }
+    if (best_.price > 0 || LeavesPods()) PackTighter();
+    if (by_cost_ && best_.price > 0) SwapNodes();
+    if (by_cost_ && (best_.price > 0 || LeavesPods())) ShuffleFavours();
     return std::move(best_);
   }
 
  private:
+  // Balancing can only even out what is left once the pods with least choice have their nodes.
+  Strategy FirstStrategy() const {
+    const std::vector<bool> all(market_.demands.size(), true);
+    if (market_.scene.options.scale_up.balance.enabled)
+      return ContendedFirst(all, /*counted=*/false, /*narrow_first=*/true);
+    return {.tier_of = std::vector<uint32_t>(all.size())};
+  }
+
   bool HasBudget(int64_t passes) const { return spent_ + passes * pass_steps_ <= kStepBudget; }
 
   bool LeavesPods() const {
@@ -59,7 +64,7 @@ class Search {
   std::map<int64_t, int> RanksBought(const Purchase& purchase) const {
     std::map<int64_t, int> ranks;
     for (const Purchase::Node& node : purchase.nodes) {
-      if (by_rank_ && node.bought) ++ranks[market_.rank[node.group]];
+      if (by_rank_ && node.bought) ++ranks[market_.scene.groups[node.group].rank];
     }
     return ranks;
   }
@@ -114,7 +119,7 @@ class Search {
     for (int32_t& count : foreseeing.preferred) count = std::min(count, 1);
     Strategy wary = best_strategy_;
     wary.anticipates_spread = false;
-    Try(wary);
+    if (Try(wary)) anticipates_spread_ = false;
     if (HasBudget(2)) Try(foreseeing);
   }
 
@@ -146,7 +151,7 @@ class Search {
     uint32_t count = 0;
     for (auto& [unused, tier] : tiers) tier = count++;
     Strategy strategy = {.counted_tiers = counted ? count : 0,
-                         .anticipates_spread = best_strategy_.anticipates_spread};
+                         .anticipates_spread = anticipates_spread_};
     for (DemandId id = 0; id < contended.size(); ++id) {
       strategy.tier_of.push_back(contended[id] ? tiers[key(id)] : count);
     }
@@ -168,6 +173,40 @@ class Search {
     }
   }
 
+  void PackTighter() {
+    if (market_.demands.size() < 2) return;
+    Strategy snug = best_strategy_;
+    snug.snug = true;
+    if (draft_.node_count() > 0 && HasBudget(2)) Try(snug);
+    Strategy dearest = best_strategy_;
+    dearest.dearest_first = true;
+    if (by_cost_ && HasBudget(1)) Try(dearest);
+    const std::vector<bool> all(market_.demands.size(), true);
+    if (HasBudget(2)) Try(ContendedFirst(all, /*counted=*/false, /*narrow_first=*/true));
+  }
+
+  // One rule for filling a node misses mixes that are best. A small market can afford to try a few
+  // more, with the groups chosen freely and with each preferred.
+  void ShuffleFavours() {
+    std::mt19937_64 random(1);
+    const int64_t passes = std::ssize(coming_) + 2;
+    for (int i = 0; i < kShuffles && market_.demands.size() > 1 && HasBudget(passes); ++i) {
+      Strategy strategy = best_strategy_;
+      strategy.favour.clear();
+      for (size_t id = 0; id < market_.demands.size(); ++id)
+        strategy.favour.push_back(1 + static_cast<double>(random() % 1024) / 512);
+      strategy.preferred.clear();
+      bool improved = Try(strategy);
+      for (GroupId group = 0; group < coming_.size() && best_.price > 0; ++group) {
+        if (Rivals(group).empty()) continue;
+        strategy.preferred.assign(coming_.size(), 0);
+        strategy.preferred[group] = kAsManyAsFit;
+        improved = Try(strategy) || improved;
+      }
+      if (improved) SwapNodes();
+    }
+  }
+
   // The groups of the bought nodes that have a pod for `group` too, the last chosen first.
   std::vector<GroupId> Rivals(GroupId group) const {
     const std::vector<DemandId>& customers = market_.customers[group];
@@ -176,7 +215,9 @@ class Search {
     };
     std::vector<GroupId> rivals;
     for (auto node = best_.nodes.rbegin(); node != best_.nodes.rend(); ++node) {
-      if (node->bought && (!by_rank_ || market_.rank[node->group] == market_.rank[group]) &&
+      if (node->bought &&
+          (!by_rank_ ||
+           market_.scene.groups[node->group].rank == market_.scene.groups[group].rank) &&
           std::any_of(node->demands.begin(), node->demands.end(), is_customer)) {
         rivals.push_back(node->group);
       }
@@ -185,13 +226,13 @@ class Search {
   }
 
   // Greedy choice is at its worst for the last few nodes. Tries each group in their place.
-  bool SwapNodes() {
-    if (!HasBudget(std::ssize(coming_))) return false;
-    bool improved = false;
-    for (GroupId group = 0; group < coming_.size(); ++group) {
-      if (market_.limits.Headroom(draft_, group) > 0 && SwapFor(group)) improved = true;
+  void SwapNodes() {
+    for (bool improved = true; improved && HasBudget(std::ssize(coming_));) {
+      improved = false;
+      for (GroupId group = 0; group < coming_.size(); ++group) {
+        if (market_.limits.Headroom(draft_, group) > 0 && SwapFor(group)) improved = true;
+      }
     }
-    return improved;
   }
 
   bool SwapFor(GroupId group) {
@@ -219,6 +260,7 @@ class Search {
   Draft& draft_;
   const bool by_cost_;
   const bool by_rank_;
+  bool anticipates_spread_ = true;
   Strategy best_strategy_;
   Purchase best_;
   const int64_t pass_steps_;

@@ -13,6 +13,10 @@ struct Strategy {
   uint32_t counted_tiers = 0;
   // Fill a node with the dearest pod that fits, instead of the one that best suits what is free.
   bool dearest_first = false;
+  // By demand, or empty: how much more, or less, it is favoured when a node is filled.
+  std::vector<double> favour;
+  // Give existing room first to the pods with least choice, and where they leave least of it.
+  bool snug = false;
   // Let a node take its zone's whole share of a spread before the other zones have theirs.
   bool anticipates_spread = true;
   // By group, or empty: nodes to use before the expanders choose any.

@@ -31,8 +31,7 @@ bool Vetoes::IsTooYoung(const kube::Pod& pod) const {
 
 Veto Vetoes::Of(PodId pod) const {
   const Shape& shape = scene_.snapshot->ShapeOf(pod);
-  if (shape.pod->spec.priority < scene_.options.expendable_priority_cutoff)
-    return Veto::kExpendable;
+  if (shape.priority < scene_.options.expendable_priority_cutoff) return Veto::kExpendable;
   if (!HasAllowedScheduler(shape.pod->spec, scene_.options)) return Veto::kOtherScheduler;
   if (shape.refused_everywhere != Filter::kPasses) return Veto::kFitsNowhere;
   if (shape.goes_with_node) return Veto::kDaemon;
@@ -46,10 +45,9 @@ std::optional<Reason> Vetoes::Describe(Veto veto, PodId pod) const {
     case Veto::kMayGrow:
       break;
     case Veto::kExpendable:
-      return Reason{
-          "", "Expendable",
-          absl::StrCat("its priority, ", shape.pod->spec.priority, ", is below the cutoff of ",
-                       scene_.options.expendable_priority_cutoff)};
+      return Reason{"", "Expendable",
+                    absl::StrCat("its priority, ", shape.priority, ", is below the cutoff of ",
+                                 scene_.options.expendable_priority_cutoff)};
     case Veto::kOtherScheduler:
       return Reason{"", "OtherScheduler", "its scheduler is not in --allowed-scheduler-names"};
     case Veto::kFitsNowhere:

@@ -8,69 +8,94 @@
 namespace plimsoll::autoscaler {
 namespace {
 
+using Side = Breach::Side;
+
 const char* TotalFlag(const std::string& resource) {
   if (resource == kube::kNodes) return "--max-nodes-total";
   if (resource == kube::kCpu) return "--cores-total";
   return resource == kube::kMemory ? "--memory-total" : "--gpu-total";
 }
 
-Reason ReasonFor(const std::string& group, quota::Refusal refusal) {
-  const std::string what =
-      refusal.quota.empty() ? TotalFlag(refusal.resource) : absl::StrCat("quota ", refusal.quota);
-  std::string message =
-      absl::StrCat(what, " limits ", refusal.resource, " to ", refusal.limit.ToString(), ": ",
-                   refusal.used.ToString(), " used, ", refusal.needed.ToString(), " more needed");
-  const char* code = refusal.quota.empty() ? "ClusterLimitReached" : "QuotaExceeded";
-  return {group, code, std::move(message), std::move(refusal)};
+// Usage that overflows is past every limit, so it stays at the largest number.
+int64_t SaturatingSum(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  return __builtin_add_overflow(a, b, &sum) ? quota::kUnlimited : sum;
 }
 
 }  // namespace
 
 Limits::Limits(const Scene& scene, int64_t most_new_nodes, Draft& draft)
-    : scene_(scene), entries_of_group_(scene.groups.size()) {
-  const quota::Accounts books(*scene.tracker);
-  const std::vector<quota::Account> accounts = books.All();
-  std::vector<std::vector<quota::Charge>> charges(scene.groups.size());
-  std::vector<uint32_t> line_of(accounts.size(), kNone);
-
+    : scene_(scene),
+      entries_of_group_(scene.groups.size()),
+      entries_of_node_(scene.group_of.size()) {
   for (GroupId id = 0; id < scene.groups.size(); ++id) {
-    const NodeGroup& spec = *scene.groups[id].spec;
-    const int64_t instances = std::ssize(scene.groups[id].members) + spec.upcoming + spec.doubtful;
-    const quota::Account size = {.soft = spec.max_size, .hard = spec.max_size, .used = instances};
-    entries_of_group_[id].push_back({AddLine(size, kNoAccount, draft), 1});
-    if (spec.node_template) charges[id] = books.OfNewNode(*spec.node_template);
+    const Scene::Group& group = scene.groups[id];
+    const NodeGroup& spec = *group.spec;
+    const int64_t instances = std::ssize(group.members) + spec.upcoming + spec.doubtful;
+    AddLine({spec.max_size, spec.max_size, spec.min_size, instances}, kNoAccount, draft);
+    draft.Adjust(lines_[id].trough, -spec.doubtful);
+    entries_of_group_[id].push_back({id, 1});
+    for (const NodeId node : group.members) entries_of_node_[node].push_back({id, 1});
   }
   const uint32_t new_nodes = AddLine({most_new_nodes, most_new_nodes}, kNoAccount, draft);
-  for (const std::vector<quota::Charge>& list : charges) {
-    for (const quota::Charge& charge : list) {
-      const quota::Account& account = accounts[charge.account];
-      const bool within_reach = (account.soft - account.used) / charge.amount <= most_new_nodes;
-      if (within_reach && line_of[charge.account] == kNone) {
-        line_of[charge.account] = AddLine(account, charge.account, draft);
-      }
-    }
-  }
-  for (GroupId id = 0; id < scene.groups.size(); ++id) {
-    entries_of_group_[id].push_back({new_nodes, 1});
-    for (const quota::Charge& charge : charges[id]) {
-      const uint32_t line = line_of[charge.account];
-      if (line != kNone) entries_of_group_[id].push_back({line, charge.amount});
-    }
+  for (std::vector<Entry>& entries : entries_of_group_) entries.push_back({new_nodes, 1});
+  AddAccounts(most_new_nodes, draft);
+
+  for (NodeId node = 0; node < entries_of_node_.size(); ++node) {
+    if (scene.node_states[node] == Scene::NodeState::kLeaving) Charge(draft, {{node}});
   }
 }
 
 uint32_t Limits::AddLine(const quota::Account& limits, uint32_t account, Draft& draft) {
-  lines_.push_back({limits, account, draft.NewTally(limits.used)});
+  lines_.push_back({limits, account, draft.NewTally(limits.used), draft.NewTally(limits.used),
+                    draft.NewTally(limits.used)});
   return static_cast<uint32_t>(lines_.size() - 1);
+}
+
+void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
+  const quota::Accounts books(*scene_.tracker);
+  const std::vector<quota::Account> accounts = books.All();
+  std::vector<uint32_t> line_of(accounts.size(), kNone);
+  const auto keep = [&](uint32_t account) {
+    if (line_of[account] == kNone) line_of[account] = AddLine(accounts[account], account, draft);
+  };
+  const auto enter = [&](const std::vector<quota::Charge>& charges, std::vector<Entry>& entries) {
+    for (const quota::Charge& charge : charges) {
+      if (line_of[charge.account] != kNone)
+        entries.push_back({line_of[charge.account], charge.amount});
+    }
+  };
+
+  bool needs_nodes = scene_.options.replace.consolidate || scene_.options.replace.roll;
+  for (uint32_t account = 0; account < accounts.size(); ++account) {
+    if (accounts[account].minimum == 0) continue;
+    keep(account);
+    needs_nodes = true;
+  }
+  std::vector<std::vector<quota::Charge>> charges(scene_.groups.size());
+  for (GroupId id = 0; id < charges.size(); ++id) {
+    const std::optional<kube::Node>& node = scene_.groups[id].spec->node_template;
+    if (node) charges[id] = books.OfNewNode(*node);
+    for (const quota::Charge& charge : charges[id]) {
+      const quota::Account& account = accounts[charge.account];
+      if ((account.soft - account.used) / charge.amount <= most_new_nodes) keep(charge.account);
+    }
+  }
+  for (GroupId id = 0; id < charges.size(); ++id) enter(charges[id], entries_of_group_[id]);
+  for (NodeId node = 0; needs_nodes && node < entries_of_node_.size(); ++node) {
+    enter(books.OfRegisteredNode(scene_.NodeOf(node).meta.name), entries_of_node_[node]);
+  }
 }
 
 int64_t Limits::NodesThatFit(const Draft& draft, Entry entry) const {
   const Line& line = lines_[entry.line];
-  return std::max<int64_t>(line.limits.soft - draft.Tally(line.used), 0) / entry.amount;
+  const int64_t room = std::min(line.limits.soft - draft.Tally(line.settled),
+                                line.limits.hard - draft.Tally(line.peak));
+  return std::max<int64_t>(room, 0) / entry.amount;
 }
 
 int64_t Limits::Headroom(const Draft& draft, GroupId group) const {
-  if (scene_.groups[group].kind == kNone || !scene_.groups[group].spec->backoff.empty()) return 0;
+  if (!scene_.groups[group].CanGrow()) return 0;
   int64_t nodes = quota::kUnlimited;
   for (const Entry entry : entries_of_group_[group])
     nodes = std::min(nodes, NodesThatFit(draft, entry));
@@ -79,7 +104,8 @@ int64_t Limits::Headroom(const Draft& draft, GroupId group) const {
 
 void Limits::Grow(Draft& draft, GroupId group, int64_t count) const {
   for (const Entry entry : entries_of_group_[group]) {
-    draft.Adjust(lines_[entry.line].used, entry.amount * count);
+    draft.Adjust(lines_[entry.line].settled, entry.amount * count);
+    draft.Adjust(lines_[entry.line].peak, entry.amount * count);
   }
 }
 
@@ -90,26 +116,112 @@ int64_t Limits::Step(const Draft& draft, GroupId group) const {
 
 std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group) const {
   const NodeGroup& spec = *scene_.groups[group].spec;
-  if (NodesThatFit(draft, {group, 1}) == 0) {
-    return Reason{spec.name, "MaxSizeReached",
-                  absl::StrCat("the group is at its maximum size of ", spec.max_size)};
-  }
   const quota::Accounts books(*scene_.tracker);
   const int64_t step = Step(draft, group);
   const Entry* first = nullptr;
   for (const Entry& entry : entries_of_group_[group]) {
     const uint32_t account = lines_[entry.line].account;
-    if (account == kNoAccount || NodesThatFit(draft, entry) >= step) continue;
+    if ((account == kNoAccount && entry.line != group) || NodesThatFit(draft, entry) >= step)
+      continue;
     if (first == nullptr || books.Precedes(account, lines_[first->line].account)) first = &entry;
+    if (entry.line == group) break;
   }
-  if (first != nullptr) {
-    const Line& line = lines_[first->line];
-    const int64_t needed = std::min(first->amount, quota::kUnlimited / step) * step;
-    return ReasonFor(spec.name, books.Describe(line.account, quota::Bound::kSoft,
-                                               draft.Tally(line.used), needed));
+  if (first == nullptr) {
+    if (spec.backoff.empty()) return std::nullopt;
+    return Reason{spec.name, "Backoff", spec.backoff};
   }
-  if (!spec.backoff.empty()) return Reason{spec.name, "Backoff", spec.backoff};
-  return std::nullopt;
+  const Line& line = lines_[first->line];
+  const int64_t needed = std::min(first->amount, quota::kUnlimited / step) * step;
+  const bool soft = needed > line.limits.soft - draft.Tally(line.settled);
+  Reason reason = Describe({soft ? Side::kSoft : Side::kHard, first->line,
+                            draft.Tally(soft ? line.settled : line.peak), needed});
+  reason.node_group = spec.name;
+  return reason;
+}
+
+std::vector<Limits::Flow> Limits::FlowsOf(const Swap& swap) const {
+  std::vector<Flow> parts;
+  for (const NodeId node : swap.remove) {
+    for (const Entry entry : entries_of_node_[node]) parts.push_back({entry.line, entry.amount, 0});
+  }
+  for (const GroupId group : swap.add) {
+    for (const Entry entry : entries_of_group_[group])
+      parts.push_back({entry.line, 0, entry.amount});
+  }
+  std::sort(parts.begin(), parts.end(),
+            [](const Flow& a, const Flow& b) { return a.line < b.line; });
+  std::vector<Flow> flows;
+  for (const Flow& part : parts) {
+    if (flows.empty() || flows.back().line != part.line) flows.push_back({part.line});
+    flows.back().out = SaturatingSum(flows.back().out, part.out);
+    flows.back().in = SaturatingSum(flows.back().in, part.in);
+  }
+  return flows;
+}
+
+std::optional<Breach> Limits::Check(const Draft& draft, const Swap& swap) const {
+  std::optional<Breach> hard;
+  for (const Flow& flow : FlowsOf(swap)) {
+    const Line& line = lines_[flow.line];
+    const int64_t rise = flow.in - flow.out;
+    if (rise < 0 && line.limits.minimum > 0 &&
+        draft.Tally(line.trough) + rise < line.limits.minimum) {
+      return Breach{Side::kMinimum, flow.line, draft.Tally(line.trough), -rise};
+    }
+    if (rise > 0 && rise > line.limits.soft - draft.Tally(line.settled)) {
+      return Breach{Side::kSoft, flow.line, draft.Tally(line.settled), rise};
+    }
+    const int64_t overlap = swap.order == Replacement::Order::kLaunchFirst ? flow.in : rise;
+    if (!hard && flow.in > 0 && overlap > line.limits.hard - draft.Tally(line.peak)) {
+      hard = Breach{Side::kHard, flow.line, draft.Tally(line.peak), flow.in};
+    }
+  }
+  return hard;
+}
+
+void Limits::Charge(Draft& draft, const Swap& swap) const {
+  for (const Flow& flow : FlowsOf(swap)) {
+    const Line& line = lines_[flow.line];
+    const int64_t rise = std::max<int64_t>(flow.in - flow.out, 0);
+    draft.Adjust(line.settled, rise);
+    draft.Adjust(line.peak, swap.order == Replacement::Order::kLaunchFirst ? flow.in : rise);
+    draft.Adjust(line.trough, std::min<int64_t>(flow.in - flow.out, 0));
+  }
+}
+
+Reason Limits::Describe(const Breach& breach) const {
+  const Line& line = lines_[breach.line];
+  if (breach.line < scene_.groups.size()) {
+    const NodeGroup& group = *scene_.groups[breach.line].spec;
+    if (breach.side == Side::kMinimum) {
+      return {"", "MinSizeReached",
+              absl::StrCat("group ", group.name, " is at its minimum size of ", group.min_size)};
+    }
+    return {"", "MaxSizeReached",
+            absl::StrCat("group ", group.name, " is at its maximum size of ", group.max_size)};
+  }
+  if (line.account == kNoAccount)
+    return {"", "ClusterLimitReached", "the plan adds too many nodes"};
+
+  const quota::Accounts books(*scene_.tracker);
+  const quota::Bound bound = breach.side == Side::kHard ? quota::Bound::kHard : quota::Bound::kSoft;
+  quota::Refusal refusal = books.Describe(line.account, bound, breach.used, breach.needed);
+  const bool total = refusal.quota.empty();
+  const std::string what =
+      total ? TotalFlag(refusal.resource) : absl::StrCat("quota ", refusal.quota);
+  if (breach.side == Side::kMinimum) {
+    const kube::Quantity minimum = books.Describe(line.account, bound, line.limits.minimum, 0).used;
+    return {"", "ClusterMinimumReached",
+            absl::StrCat(what, " keeps ", refusal.resource, " at ", minimum.ToString(),
+                         " or more: ", refusal.used.ToString(), " left, ",
+                         refusal.needed.ToString(), " would go")};
+  }
+  std::string message =
+      absl::StrCat(what, " limits ", refusal.resource, " to ", refusal.limit.ToString(),
+                   refusal.hard ? " (hard): " : ": ", refusal.used.ToString(), " used, ",
+                   refusal.needed.ToString(), " more needed");
+  return {"", total ? "ClusterLimitReached" : "QuotaExceeded", std::move(message),
+          std::move(refusal)};
 }
 
 }  // namespace plimsoll::autoscaler

@@ -23,7 +23,11 @@ std::vector<const kube::Node*> NodesByName(const kube::Objects& objects) {
 }
 
 void JoinGroups(const std::vector<const kube::Node*>& nodes, Scene& scene) {
-  for (const NodeGroup& spec : scene.state.groups) scene.groups.push_back({&spec});
+  const auto& ranks = scene.options.scale_up.group_priorities;
+  for (const NodeGroup& spec : scene.state.groups) {
+    scene.groups.push_back({&spec});
+    if (ranks.contains(spec.name)) scene.groups.back().rank = ranks.at(spec.name);
+  }
   std::sort(
       scene.groups.begin(), scene.groups.end(),
       [](const Scene::Group& a, const Scene::Group& b) { return a.spec->name < b.spec->name; });

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -18,9 +19,12 @@ using GroupId = uint32_t;
 // points into the state and the options.
 struct Scene {
   struct Group {
+    bool CanGrow() const { return kind != kNone && spec->backoff.empty(); }
+
     const NodeGroup* spec;
     TemplateId kind = kNone;
     double price = 0;  // Positive. From capacity if any group lacks a price.
+    int64_t rank = std::numeric_limits<int64_t>::min();  // For the priority expander.
     std::vector<NodeId> members;
     int32_t size = 0;  // Members that are staying, and upcoming nodes.
   };
@@ -33,6 +37,8 @@ struct Scene {
   };
 
   bool TakesPods(NodeId node) const { return node_states[node] <= NodeState::kStarting; }
+
+  const kube::Node& NodeOf(NodeId node) const { return *snapshot->nodes[node].node; }
 
   const ClusterState& state;
   const PlanOptions& options;

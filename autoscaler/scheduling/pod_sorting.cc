@@ -160,7 +160,10 @@ class Sorter {
                                   sorted_.shapes.size());
         current = entry->second;
         if (added) {
-          sorted_.shapes.push_back({.pod = &pod, .goes_with_node = GoesWithNode(pod)});
+          sorted_.shapes.push_back({.pod = &pod,
+                                    .goes_with_node = GoesWithNode(pod),
+                                    .terminating = pod.meta.deleted.has_value(),
+                                    .priority = pod.spec.priority});
           needs_of_shape.push_back(needs);
         }
       }

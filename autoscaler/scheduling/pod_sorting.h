@@ -14,7 +14,7 @@ namespace plimsoll::autoscaler {
 bool GoesWithNode(const kube::Pod& pod);
 
 struct SortedPods {
-  std::vector<Shape> shapes;  // Not compiled: only `pod`, `volumes` and `goes_with_node` are set.
+  std::vector<Shape> shapes;  // Not compiled: they have no requests, classes or counters.
   std::vector<VolumeNeeds> volume_needs;
   std::vector<std::pair<std::string_view, Attachment>> standing_attachments;
   std::vector<ShapeId> shape_of;  // By pod. kNone if finished.

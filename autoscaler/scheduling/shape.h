@@ -12,6 +12,9 @@ namespace plimsoll::autoscaler {
 
 struct VolumeNeeds;
 
+// One number for a size, with a core worth 4Gi as on a general-purpose machine.
+inline int64_t Bulk(int64_t millicores, int64_t bytes) { return millicores * 4 + (bytes >> 20); }
+
 struct Request {
   ColumnId column;
   int64_t amount;  // Positive.
@@ -35,6 +38,8 @@ struct Shape {
   const VolumeNeeds* volumes = nullptr;  // Null if they need nothing.
   bool goes_with_node = false;           // DaemonSet and mirror pods, which never move.
   bool takes_room = true;
+  bool terminating = false;
+  int32_t priority = 0;
 
   absl::InlinedVector<Request, 4> requests;  // With "pods" and the pod's own volumes.
   int64_t cpu = 0;
@@ -63,6 +68,9 @@ struct Shape {
   std::vector<SpreadRule> spread;
   std::vector<SpreadRule> soft_spread;
 
+  int64_t Bulk() const { return autoscaler::Bulk(cpu, memory); }
+  // Whether its pods are made again elsewhere when their node goes.
+  bool NeedsNewPlace() const { return takes_room && !goes_with_node && !terminating; }
   // Whether pods on other nodes bear on where this one can go.
   bool HasTopology() const { return DependsOnOrder() || !repelled_by.empty(); }
   // Whether a place that is valid now can become invalid as other pods and nodes leave.

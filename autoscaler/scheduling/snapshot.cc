@@ -166,6 +166,13 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const SortedPods& sorte
 
 }  // namespace
 
+NodeId Snapshot::FindNode(std::string_view name) const {
+  const auto row = std::partition_point(nodes.begin(), nodes.end(),
+                                        [&](const Row& r) { return r.node->meta.name < name; });
+  if (row == nodes.end() || row->node->meta.name != name) return kNone;
+  return static_cast<NodeId>(row - nodes.begin());
+}
+
 std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input) {
   const std::vector<const kube::Workload*> daemon_sets = DaemonSets(*input.objects);
   std::vector<const kube::Pod*> daemon_pods;

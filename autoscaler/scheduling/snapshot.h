@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -58,6 +59,9 @@ struct Snapshot {
     return {residents.data() + first_resident[node],
             first_resident[node + 1] - first_resident[node]};
   }
+
+  // kNone if there is none. The nodes must have been given in order of name.
+  NodeId FindNode(std::string_view name) const;
 
   const kube::Objects* objects = nullptr;
   std::vector<Column> columns;

@@ -86,7 +86,7 @@ class Compiler {
     const auto [entry, added] = spreading_.try_emplace({{&*selector}, own});
     if (added) {
       ShapeList list = index_.Select(*selector, own);
-      std::erase_if(list, [&](ShapeId id) { return shapes_[id].pod->meta.deleted.has_value(); });
+      std::erase_if(list, [&](ShapeId id) { return shapes_[id].terminating; });
       entry->second = lists_.Intern(list);
     }
     return entry->second;

@@ -7,7 +7,7 @@ plimsoll_program(plimsoll
           flags/values.cc
           print/document_writer.cc print/documents.cc print/explanation_table.cc print/folding.cc
           print/pending_table.cc print/plan_table.cc print/quota_document.cc print/quota_table.cc
-          print/screen.cc print/text.cc
+          print/prices.cc print/screen.cc print/shrink_table.cc print/text.cc
   LIBRARIES plimsoll::autoscaler plimsoll::cloudprovider plimsoll::groups plimsoll::manifest
             plimsoll::priorities plimsoll::provider_groups
             absl::flat_hash_map absl::statusor absl::str_format absl::strings absl::time

@@ -91,9 +91,8 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   cluster.state.gpu_label = settings.gpu_label;
   cluster.state.now = cluster.loaded;
 
-  const autoscaler::TemplateOptions templates{.taints = settings.plan.taints,
-                                              .gpu_label = settings.gpu_label,
-                                              .uncordon = settings.scale_from_unschedulable};
+  const autoscaler::TemplateOptions templates = autoscaler::TemplateOptionsFor(
+      settings.plan, settings.gpu_label, settings.scale_from_unschedulable);
   const absl::Status grouped =
       cluster.plugin ? TakeGroupsFromPlugin(cluster, templates)
                      : TakeGroupsFromFiles(cluster.state, manifests->node_groups, templates);

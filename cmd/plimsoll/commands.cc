@@ -84,9 +84,10 @@ absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state)
   return output.Finish();
 }
 
-absl::StatusOr<autoscaler::PlanOptions> WithPriorities(const Settings& settings,
-                                                       const autoscaler::ClusterState& state) {
+absl::StatusOr<autoscaler::PlanOptions> OptionsFor(const Settings& settings,
+                                                   const autoscaler::ClusterState& state) {
   autoscaler::PlanOptions options = settings.plan;
+  options.clock = absl::Now;
   if (!absl::c_linear_search(options.scale_up.expanders, autoscaler::Expander::kPriority)) {
     return options;
   }
@@ -99,7 +100,7 @@ absl::StatusOr<autoscaler::PlanOptions> WithPriorities(const Settings& settings,
 }
 
 absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Time started) {
-  const absl::StatusOr<autoscaler::PlanOptions> options = WithPriorities(settings, cluster.state);
+  const absl::StatusOr<autoscaler::PlanOptions> options = OptionsFor(settings, cluster.state);
   if (!options.ok()) return options.status();
   const autoscaler::Plan plan = autoscaler::MakePlan(cluster.state, *options);
   const Timings timings{.load = cluster.loaded - started, .decide = absl::Now() - cluster.loaded};
@@ -107,7 +108,7 @@ absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Tim
 
   Output output(settings.format);
   output.Print([&](Screen& screen) { ShowPlan(screen, plan, cluster.state); },
-               [&](DocumentWriter& out) { WritePlan(out, plan, timings); });
+               [&](DocumentWriter& out) { WritePlan(out, plan, cluster.state, timings); });
   // A plan that could not be shown is not applied.
   if (!settings.apply || !FlushOutput().ok()) return output.Finish();
 
@@ -119,7 +120,21 @@ absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Tim
   return report.status.ok() ? written : absl::UnavailableError(report.status.message());
 }
 
-absl::Status RunExplain(const Settings& settings, const autoscaler::ClusterState& state) {
+absl::Status RunExplainNode(const Settings& settings, const autoscaler::ClusterState& state) {
+  const absl::StatusOr<autoscaler::PlanOptions> options = OptionsFor(settings, state);
+  if (!options.ok()) return options.status();
+  const absl::StatusOr<autoscaler::NodeExplanation> explanation =
+      autoscaler::ExplainNode(state, settings.node, *options);
+  if (!explanation.ok()) return explanation.status();
+
+  Output output(settings.format);
+  output.Print(
+      [&](Screen& screen) { ShowNodeExplanation(screen, settings.node, *explanation); },
+      [&](DocumentWriter& out) { WriteNodeExplanation(out, settings.node, *explanation); });
+  return output.Finish();
+}
+
+absl::Status RunExplainPod(const Settings& settings, const autoscaler::ClusterState& state) {
   const absl::StatusOr<autoscaler::PodExplanation> explanation =
       autoscaler::ExplainPod(state, settings.pod, settings.plan);
   if (!explanation.ok()) return explanation.status();
@@ -142,7 +157,7 @@ absl::Status RunOn(Cluster& cluster, const Settings& settings, absl::Time starte
     case kQuota:
       return RunQuota(settings, cluster.state);
     case kExplain:
-      return RunExplain(settings, cluster.state);
+      return (settings.node.empty() ? RunExplainPod : RunExplainNode)(settings, cluster.state);
     case kPlan:
       break;
   }

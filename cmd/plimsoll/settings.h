@@ -16,7 +16,8 @@ enum class Format : uint8_t { kTable, kJson, kYaml };
 // What the command line asks for.
 struct Settings {
   Command command = kPlan;
-  std::string pod;  // For explain: NAMESPACE/NAME.
+  std::string pod;   // For explain: NAMESPACE/NAME,
+  std::string node;  // or else this.
 
   std::vector<std::string> files;
   std::string cloud_config;

@@ -24,6 +24,7 @@ PlanOptions OptionsFor(int seed) {
   options.scale_up.enforce_min_size = seed % 5 == 0;
   options.scale_up.group_priorities = {{"g1", 10}, {"g2", 20}, {"g3", 10}};
   options.scale_up.seed = seed;
+  options.scale_down.enabled = false;
   if (seed % 7 == 0) options.totals.max_nodes = 9;
   return options;
 }

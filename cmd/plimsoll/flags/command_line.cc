@@ -35,7 +35,7 @@ constexpr CommandInfo kCommands[] = {
 
   # Try a quota before creating it, leaving out the surge nodes of an upgrade
   plimsoll quota -f cluster.json -f new-quota.yaml --quota-exclude-nodes=upgrade=surge)"},
-    {kPlan, "plan", "Decide which node groups to grow. Changes nothing without --apply.",
+    {kPlan, "plan", "Decide what to add, remove and replace. Changes nothing without --apply.",
      R"(Examples:
   # Plan for a dump of the cluster
   plimsoll plan -f cluster.json -f groups.yaml
@@ -43,11 +43,21 @@ constexpr CommandInfo kCommands[] = {
   # What would this Deployment cost?
   plimsoll plan -f cluster.json -f groups.yaml -f deployment.yaml
 
+  # What could be saved by swapping nodes for cheaper ones?
+  plimsoll plan -f cluster.json -f groups.yaml --replace-nodes
+
+  # Upgrade the nodes that run the old image
+  plimsoll plan -f cluster.json -f groups.yaml --roll-nodes=image=old
+
   # Take the groups from a gRPC plugin, and grow them
   plimsoll plan -f cluster.json --cloud-config=plugin.yaml --apply)"},
-    {kExplain, "explain", "Say where a pending pod fits, and why not.", R"(Examples:
+    {kExplain, "explain", "Say where a pending pod fits and why not, or what keeps a node.",
+     R"(Examples:
   # Why is this pod pending?
   plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
+
+  # Why is this node still here?
+  plimsoll explain --node n5 -f cluster.json -f groups.yaml
 
   # The verdict of every node
   plimsoll explain shop/web-3 -f cluster.json -o json | jq .nodes)"},
@@ -155,7 +165,7 @@ void Declare(CLI::App& app, const CommandInfo& info, const std::vector<Flag>& fl
              Settings& settings) {
   StyleHelp(app, kHelpIndent, info.examples);
   if (info.command == kExplain) {
-    app.add_option("NAMESPACE/POD", settings.pod, "A pending pod")->required()->option_text(" ");
+    app.add_option("NAMESPACE/POD", settings.pod, "A pending pod")->option_text(" ");
   }
   for (const Flag& flag : flags) {
     const std::string letter = flag.letter == 0 ? "" : std::string{'-', flag.letter, ','};
@@ -211,6 +221,9 @@ absl::Status CheckTogether(const Settings& settings) {
   if (settings.files.empty()) {
     return InvalidArgumentError("no input: give -f with a file, a folder, or - for standard input");
   }
+  if (settings.command == kExplain && settings.pod.empty() == settings.node.empty()) {
+    return InvalidArgumentError("explain takes either NAMESPACE/POD or --node NAME");
+  }
   if (settings.apply && settings.cloud_config.empty()) {
     return InvalidArgumentError("--apply needs --cloud-config, which names the plugin to call");
   }
@@ -244,7 +257,7 @@ absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& giv
   if (!line.answer.empty()) return line;
   if (absl::Status checked = CheckTogether(line.settings); !checked.ok()) return checked;
   std::string& pod = line.settings.pod;
-  if (info->command == kExplain && pod.find('/') == std::string::npos) pod = "default/" + pod;
+  if (!pod.empty() && pod.find('/') == std::string::npos) pod = "default/" + pod;
   return line;
 }
 

@@ -19,42 +19,37 @@ constexpr char kSwitches[] = R"(
   dynamic-node-delete-delay-after-taint-enabled emit-per-nodegroup-metrics
   enable-dynamic-resource-allocation fastpath-binpacking-enabled force-delete-failed-nodes
   force-delete-unregistered-nodes force-ds frequent-loops-enabled
-  gce-expander-ephemeral-storage-support ignore-daemonsets-utilization
-  ignore-mirror-pods-utilization leader-elect legacy-stderr-threshold-behavior
+  gce-expander-ephemeral-storage-support leader-elect legacy-stderr-threshold-behavior
   log-json-split-stream log-text-split-stream logtostderr max-node-skip-eval-time-tracker-enabled
   node-autoprovisioning-enabled node-removal-latency-tracking-enabled one-output parallel-drain
   parallel-scale-up profiling record-duplicated-events regional salvo-scale-up
-  scale-down-delay-type-local scale-down-enabled scale-down-unready-enabled
-  scaleup-simulation-for-skipped-node-groups-enabled skip-headers skip-log-headers
-  skip-nodes-with-custom-controller-pods skip-nodes-with-local-storage skip-nodes-with-system-pods
-  write-status-configmap)";
+  scale-down-delay-type-local scaleup-simulation-for-skipped-node-groups-enabled skip-headers
+  skip-log-headers write-status-configmap)";
 
 constexpr char kIntegers[] = R"(
   check-capacity-provisioning-request-max-batch-size cluster-snapshot-parallelism
-  gce-concurrent-refreshes kube-client-burst log-file-max-size max-autoprovisioned-node-group-count
-  max-bulk-soft-taint-count max-drain-parallelism max-empty-bulk-delete max-graceful-termination-sec
-  max-nodes-per-scaleup max-scale-down-parallelism min-replica-count ok-total-unready-count
-  pod-injection-limit predicate-parallelism provisioning-request-max-backoff-cache-size
-  scale-down-candidates-pool-min-count scale-down-non-empty-candidates-count)";
+  gce-concurrent-refreshes kube-client-burst log-file-max-size
+  max-autoprovisioned-node-group-count max-bulk-soft-taint-count max-drain-parallelism
+  max-empty-bulk-delete max-graceful-termination-sec max-nodes-per-scaleup
+  max-scale-down-parallelism ok-total-unready-count pod-injection-limit predicate-parallelism
+  provisioning-request-max-backoff-cache-size scale-down-candidates-pool-min-count
+  scale-down-non-empty-candidates-count)";
 
 constexpr char kNumbers[] = R"(
-  kube-client-qps max-total-unready-percentage scale-down-candidates-pool-ratio
-  scale-down-gpu-utilization-threshold scale-down-utilization-threshold)";
+  kube-client-qps max-total-unready-percentage scale-down-candidates-pool-ratio)";
 
-// "distruption" is Cluster Autoscaler's spelling.
 constexpr char kDurations[] = R"(
-  blocking-system-pod-distruption-timeout check-capacity-provisioning-request-batch-timebox
-  gce-mig-instances-min-refresh-wait-time initial-node-group-backoff-duration
-  leader-elect-lease-duration leader-elect-renew-deadline leader-elect-retry-period
-  log-flush-frequency max-binpacking-time max-bulk-soft-taint-time max-failing-time max-inactivity
-  max-node-group-backoff-duration max-node-provision-time max-nodegroup-binpacking-duration
-  max-pod-eviction-time max-startup-time node-delete-delay-after-taint
-  node-deletion-batcher-interval node-deletion-candidate-ttl node-deletion-delay-timeout
-  node-group-backoff-reset-timeout node-info-cache-expire-time
+  check-capacity-provisioning-request-batch-timebox gce-mig-instances-min-refresh-wait-time
+  initial-node-group-backoff-duration leader-elect-lease-duration leader-elect-renew-deadline
+  leader-elect-retry-period log-flush-frequency max-binpacking-time max-bulk-soft-taint-time
+  max-failing-time max-inactivity max-node-group-backoff-duration max-node-provision-time
+  max-nodegroup-binpacking-duration max-pod-eviction-time max-startup-time
+  node-delete-delay-after-taint node-deletion-batcher-interval node-deletion-candidate-ttl
+  node-deletion-delay-timeout node-group-backoff-reset-timeout node-info-cache-expire-time
   provisioning-request-initial-backoff-time provisioning-request-max-backoff-time
   salvo-scale-up-budget scale-down-delay-after-add scale-down-delay-after-delete
-  scale-down-delay-after-failure scale-down-simulation-timeout scale-down-unneeded-time
-  scale-down-unready-time scan-interval unremovable-node-recheck-timeout)";
+  scale-down-delay-after-failure scale-down-unneeded-time scale-down-unready-time scan-interval
+  unremovable-node-recheck-timeout)";
 
 constexpr char kTexts[] = R"(
   address alsologtostderrthreshold bypassed-scheduler-names check-capacity-processor-instance

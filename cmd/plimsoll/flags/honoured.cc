@@ -29,6 +29,11 @@ std::vector<Flag> InputFlags(Settings& settings) {
        .help = "Send the scale-ups to the plugin. Needs --cloud-config",
        .commands = kPlan,
        .exclusive = true},
+      {.name = "node",
+       .value = Text("NAME", &settings.node),
+       .help = "Explain this node instead of a pod",
+       .commands = kExplain,
+       .exclusive = true},
   };
 }
 
@@ -79,6 +84,57 @@ std::vector<Flag> BalanceFlags(autoscaler::BalanceOptions& balance) {
   };
 }
 
+std::vector<Flag> ScaleDownFlags(autoscaler::ScaleDownOptions& down) {
+  return {
+      {"scale-down-enabled", Switch(&down.enabled), "true", "Remove nodes that are not needed"},
+      {"scale-down-unready-enabled", Switch(&down.unready_enabled), "true",
+       "Remove nodes that are not ready too"},
+      {"scale-down-utilization-threshold", Share(&down.utilization_threshold), "0.5",
+       "A node may go if its pods request no more than this share of its cpu and memory"},
+      {"scale-down-gpu-utilization-threshold", Share(&down.gpu_utilization_threshold), "0.5",
+       "The same for a node's GPUs"},
+      {"ignore-daemonsets-utilization", Switch(&down.ignore_daemon_set_utilization), "",
+       "Leave DaemonSet pods out of utilisation"},
+      {"ignore-mirror-pods-utilization", Switch(&down.ignore_mirror_pod_utilization), "",
+       "Leave mirror pods out of utilisation"},
+      {"scale-down-simulation-timeout", Duration(&down.timeout), "30s",
+       "Time to look for nodes that are not needed"},
+  };
+}
+
+std::vector<Flag> DrainFlags(autoscaler::DrainOptions& drain) {
+  return {
+      {"skip-nodes-with-system-pods", Switch(&drain.skip_system_pods), "true",
+       "Keep nodes with kube-system pods that have no budget"},
+      // Cluster Autoscaler's spelling.
+      {"blocking-system-pod-distruption-timeout", Duration(&drain.system_pod_timeout), "1h",
+       "Older kube-system pods keep no node"},
+      {"skip-nodes-with-local-storage", Switch(&drain.skip_local_storage), "true",
+       "Keep nodes with pods that use hostPath or emptyDir"},
+      {"skip-nodes-with-custom-controller-pods", Switch(&drain.skip_custom_controllers), "true",
+       "Keep nodes with pods whose owner is not a built-in kind"},
+      {"min-replica-count", Integer(&drain.min_replica_count, 0), "0",
+       "Keep nodes with pods of smaller ReplicaSets"},
+  };
+}
+
+std::vector<Flag> ReplaceFlags(autoscaler::ReplaceOptions& replace) {
+  return {
+      {"replace-nodes", Switch(&replace.consolidate), "",
+       "Swap nodes for cheaper ones, however busy they are"},
+      {"replace-min-saving", Share(&replace.min_saving), "0.05",
+       "The least share of their price that a swap must save"},
+      {"single-node-consolidation-timeout", Duration(&replace.single_node_timeout), "3m",
+       "Time to look for swaps of one node"},
+      {"multi-node-consolidation-timeout", Duration(&replace.multi_node_timeout), "1m",
+       "Time to look for swaps of several nodes"},
+      {"roll-nodes", NodeSelector(&replace.roll), "",
+       "Replace each matching node with a new one of its group, such as image=old"},
+      {"terminate-before-launch", Switch(&replace.terminate_before_launch), "",
+       "Drain first where a hard limit leaves no room to launch first"},
+  };
+}
+
 std::vector<Flag> PodFlags(autoscaler::PlanOptions& plan) {
   return {
       {"expendable-pods-priority-cutoff", Integer(&plan.expendable_priority_cutoff), "-10",
@@ -122,8 +178,11 @@ std::vector<Flag> HonouredFlags(Settings& settings) {
   };
   add("Input and output", kAll, InputFlags(settings));
   add("Limits", kDeciding, LimitFlags(settings.plan));
-  add("Choosing groups", kPlan, ChoiceFlags(settings));
-  add("Balancing", kPlan, BalanceFlags(settings.plan.scale_up.balance));
+  add("Choosing groups", kDeciding, ChoiceFlags(settings));
+  add("Balancing", kDeciding, BalanceFlags(settings.plan.scale_up.balance));
+  add("Removing nodes", kDeciding, ScaleDownFlags(settings.plan.scale_down));
+  add("Draining", kDeciding, DrainFlags(settings.plan.drain));
+  add("Replacing nodes", kDeciding, ReplaceFlags(settings.plan.replace));
   add("Pending pods", kDeciding, PodFlags(settings.plan));
   add("New nodes", kDeciding, NodeFlags(settings));
   return all;

@@ -96,6 +96,15 @@ Value Number(double* target) {
   });
 }
 
+Value Share(double* target) {
+  return Parsed(Use::kLastWins, "SHARE", target,
+                [](const std::string& text) -> absl::StatusOr<double> {
+                  double share = 0;
+                  if (absl::SimpleAtod(text, &share) && share >= 0 && share <= 1) return share;
+                  return InvalidArgumentError("must be a number from 0 to 1");
+                });
+}
+
 Value Duration(absl::Duration* target, absl::Duration min) {
   return Parsed(Use::kLastWins, "DURATION", target,
                 [min](const std::string& text) -> absl::StatusOr<absl::Duration> {
@@ -148,16 +157,24 @@ Value Expanders(std::vector<Expander>* target) {
   return Parsed(Use::kLastWins, "LIST", target, ParseExpanders);
 }
 
-Value NodeFilter(std::function<bool(const kube::Node&)>* target) {
+Value NodeSelector(std::optional<kube::Selector>* target) {
   return {Use::kLastWins, "SELECTOR", [target](const std::string& text) {
             const absl::StatusOr<kube::Selector> selector = kube::ParseSelector(text);
             // An empty selector matches every node, but an empty flag means "none".
-            if (selector.ok() && !selector->requirements.empty()) {
-              *target = [chosen = *selector](const kube::Node& node) {
-                return kube::Matches(chosen, node.meta.labels);
-              };
-            }
+            if (selector.ok() && !selector->requirements.empty()) *target = *selector;
             return selector.status();
+          }};
+}
+
+Value NodeFilter(std::function<bool(const kube::Node&)>* target) {
+  return {Use::kLastWins, "SELECTOR", [target](const std::string& text) {
+            std::optional<kube::Selector> chosen;
+            absl::Status read = NodeSelector(&chosen).read(text);
+            if (chosen)
+              *target = [chosen](const kube::Node& node) {
+                return kube::Matches(*chosen, node.meta.labels);
+              };
+            return read;
           }};
 }
 

@@ -30,6 +30,7 @@ Value Integer(T* target, int64_t min = std::numeric_limits<T>::min(),
 
 Value Switch(bool* target);
 Value Number(double* target);  // Not negative.
+Value Share(double* target);   // From 0 to 1.
 Value Duration(absl::Duration* target, absl::Duration min = absl::ZeroDuration());
 Value Text(std::string placeholder, std::string* target);
 Value Repeated(std::string placeholder, std::vector<std::string>* target);
@@ -38,6 +39,7 @@ Value CommaList(std::string placeholder, std::vector<std::string>* target);
 Value OutputFormat(Format* target);
 Value Threads(int* target);
 Value Expanders(std::vector<autoscaler::Expander>* target);
+Value NodeSelector(std::optional<kube::Selector>* target);  // Empty text is none.
 Value NodeFilter(std::function<bool(const kube::Node&)>* target);
 Value NodeCap(std::optional<int64_t>* target);                 // 0 is no cap.
 Value TotalRange(quota::Totals::Range* target, int64_t unit);  // MIN:MAX, each times `unit`.

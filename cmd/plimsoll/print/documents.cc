@@ -1,5 +1,7 @@
 #include "cmd/plimsoll/print/documents.h"
 
+#include "cmd/plimsoll/print/prices.h"
+
 namespace plimsoll::cli {
 namespace {
 
@@ -8,13 +10,9 @@ void WriteKind(DocumentWriter& out, const char* kind) {
   out.String("kind", kind);
 }
 
-void WriteEmptyList(DocumentWriter& out, const char* key) {
+void WriteScaleUps(DocumentWriter& out, const char* key,
+                   const std::vector<autoscaler::ScaleUp>& scale_ups) {
   out.BeginList(key);
-  out.End();
-}
-
-void WriteScaleUps(DocumentWriter& out, const std::vector<autoscaler::ScaleUp>& scale_ups) {
-  out.BeginList("scaleUps");
   for (const autoscaler::ScaleUp& up : scale_ups) {
     out.BeginMap();
     out.String("nodeGroup", up.node_group);
@@ -35,24 +33,64 @@ void WritePlacements(DocumentWriter& out, const std::vector<autoscaler::Placemen
     } else {
       out.String("node", placement.node);
     }
+    if (!placement.from_node.empty()) out.String("from", placement.from_node);
     out.End();
   }
   out.End();
+}
+
+void WriteLimit(DocumentWriter& out, const std::optional<quota::Refusal>& limit) {
+  if (!limit) return;
+  if (!limit->quota.empty()) out.String("quota", limit->quota);
+  out.String("resource", limit->resource);
+  out.String("limit", limit->limit.ToString());
+  out.String("used", limit->used.ToString());
+  out.String("needed", limit->needed.ToString());
 }
 
 void WriteReason(DocumentWriter& out, const autoscaler::Reason& reason) {
   out.BeginMap();
   if (!reason.node_group.empty()) out.String("nodeGroup", reason.node_group);
   out.String("code", reason.code);
-  if (reason.limit) {
-    if (!reason.limit->quota.empty()) out.String("quota", reason.limit->quota);
-    out.String("resource", reason.limit->resource);
-    out.String("limit", reason.limit->limit.ToString());
-    out.String("used", reason.limit->used.ToString());
-    out.String("needed", reason.limit->needed.ToString());
-  }
+  WriteLimit(out, reason.limit);
   out.String("message", reason.message);
   out.End();
+}
+
+// Writes each item as a map whose fields come from `write`.
+template <typename T>
+void WriteList(DocumentWriter& out, const char* key, const std::vector<T>& items,
+               void (*write)(DocumentWriter&, const T&)) {
+  out.BeginList(key);
+  for (const T& item : items) {
+    out.BeginMap();
+    write(out, item);
+    out.End();
+  }
+  out.End();
+}
+
+void WriteScaleDown(DocumentWriter& out, const autoscaler::ScaleDown& down) {
+  out.String("node", down.node);
+  out.String("nodeGroup", down.node_group);
+}
+
+void WriteReplacement(DocumentWriter& out, const autoscaler::Replacement& replacement) {
+  out.BeginList("remove");
+  for (const std::string& node : replacement.remove) out.String("", node);
+  out.End();
+  WriteScaleUps(out, "add", replacement.add);
+  const bool launches_first = replacement.order == autoscaler::Replacement::Order::kLaunchFirst;
+  out.String("order", launches_first ? "LaunchFirst" : "TerminateFirst");
+}
+
+void WriteKept(DocumentWriter& out, const autoscaler::Kept& kept) {
+  out.String("node", kept.node);
+  out.String("code", kept.code);
+  if (!kept.pod.empty()) out.String("pod", kept.pod);
+  if (!kept.budget.empty()) out.String("budget", kept.budget);
+  WriteLimit(out, kept.limit);
+  out.String("message", kept.message);
 }
 
 void WriteUnschedulable(DocumentWriter& out, const std::vector<autoscaler::Unschedulable>& all) {
@@ -102,15 +140,20 @@ const char* OutcomeCode(autoscaler::ApplyOutcome outcome) {
 
 }  // namespace
 
-void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan, const Timings& timings) {
+void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
+               const autoscaler::ClusterState& state, const Timings& timings) {
   WriteKind(out, "Plan");
-  WriteScaleUps(out, plan.scale_ups);
-  WriteEmptyList(out, "scaleDowns");
-  WriteEmptyList(out, "replacements");
+  WriteScaleUps(out, "scaleUps", plan.scale_ups);
+  WriteList(out, "scaleDowns", plan.scale_downs, WriteScaleDown);
+  WriteList(out, "replacements", plan.replacements, WriteReplacement);
   WritePlacements(out, plan.placements);
   WriteUnschedulable(out, plan.unschedulable);
-  WriteEmptyList(out, "kept");
-  out.Bool("truncated", false);
+  WriteList(out, "kept", plan.kept, WriteKept);
+  out.Bool("truncated", plan.truncated);
+  if (const std::optional<double> saving = Prices(state).Saving(plan)) {
+    out.Number("savingPerHour", *saving);
+    out.Number("savingPerMonth", *saving * kHoursPerMonth);
+  }
   out.BeginMap("timings");
   out.Number("loadSeconds", absl::ToDoubleSeconds(timings.load));
   out.Number("decideSeconds", absl::ToDoubleSeconds(timings.decide));
@@ -139,6 +182,26 @@ void WriteExplanation(DocumentWriter& out, const std::string& pod,
   WriteResources(out, "requests", explanation.requests);
   WriteVerdicts(out, "nodes", "node", explanation.nodes);
   WriteVerdicts(out, "nodeGroups", "nodeGroup", explanation.node_groups);
+}
+
+void WriteNodeExplanation(DocumentWriter& out, const std::string& node,
+                          const autoscaler::NodeExplanation& explanation) {
+  WriteKind(out, "Explanation");
+  if (explanation.kept) {
+    WriteKept(out, *explanation.kept);
+  } else {
+    out.String("node", node);
+  }
+  if (!explanation.node_group.empty()) out.String("nodeGroup", explanation.node_group);
+  out.Bool("removable", !explanation.kept);
+  out.Number("utilization", explanation.utilization);
+  out.Number("threshold", explanation.threshold);
+  if (explanation.replacement) {
+    out.BeginMap("replacement");
+    WriteReplacement(out, *explanation.replacement);
+    out.End();
+  }
+  WritePlacements(out, explanation.moves);
 }
 
 void WriteResources(DocumentWriter& out, const char* key, const kube::ResourceList& resources) {

@@ -18,10 +18,13 @@ struct Timings {
 };
 
 void WriteQuotas(DocumentWriter& out, const std::vector<kube::CapacityQuota>& quotas);
-void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan, const Timings& timings);
+void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
+               const autoscaler::ClusterState& state, const Timings& timings);
 void WriteApplied(DocumentWriter& out, const autoscaler::ApplyReport& report);
 void WriteExplanation(DocumentWriter& out, const std::string& pod,
                       const autoscaler::PodExplanation& explanation);
+void WriteNodeExplanation(DocumentWriter& out, const std::string& node,
+                          const autoscaler::NodeExplanation& explanation);
 void WriteResources(DocumentWriter& out, const char* key, const kube::ResourceList& resources);
 
 }  // namespace plimsoll::cli

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "cmd/plimsoll/print/prices.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/plimsoll/print/text.h"
 
@@ -13,8 +13,6 @@ namespace {
 
 using absl::StrCat;
 using autoscaler::ApplyOutcome;
-
-constexpr double kHoursPerMonth = 730;
 
 using GroupsByName = std::map<std::string, const autoscaler::NodeGroup*>;
 
@@ -30,6 +28,7 @@ struct Tally {
 Tally TallyPods(const autoscaler::Plan& plan, const GroupsByName& groups) {
   Tally tally;
   for (const autoscaler::Placement& placement : plan.placements) {
+    if (!placement.from_node.empty()) continue;
     if (!placement.node.empty()) {
       ++tally.on_existing;
     } else if (placement.new_node < groups.at(placement.node_group)->upcoming) {
@@ -43,11 +42,6 @@ Tally TallyPods(const autoscaler::Plan& plan, const GroupsByName& groups) {
     tally.left += std::ssize(stuck.pods);
   }
   return tally;
-}
-
-void AppendPrices(Row& row, double per_hour, Tone tone) {
-  row.push_back({absl::StrFormat("%.3f", per_hour), tone});
-  row.push_back({absl::StrFormat("%.2f", per_hour * kHoursPerMonth), tone});
 }
 
 void ShowScaleUps(Screen& screen, const std::vector<autoscaler::ScaleUp>& scale_ups,
@@ -128,6 +122,7 @@ void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::Cl
   ShowScaleUps(screen, plan.scale_ups, groups, tally);
   ShowTally(screen, tally);
   ShowStillPending(screen, plan, state.objects.pods);
+  ShowShrinking(screen, plan, state);
 }
 
 void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report) {

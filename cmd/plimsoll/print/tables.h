@@ -15,6 +15,10 @@ void ShowQuotas(Screen& screen, const std::vector<kube::CapacityQuota>& quotas);
 void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::ClusterState& state);
 void ShowStillPending(Screen& screen, const autoscaler::Plan& plan,
                       const std::vector<kube::Pod>& pods);
+void ShowShrinking(Screen& screen, const autoscaler::Plan& plan,
+                   const autoscaler::ClusterState& state);
+void ShowNodeExplanation(Screen& screen, const std::string& node,
+                         const autoscaler::NodeExplanation& explanation);
 void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report);
 void ShowExplanation(Screen& screen, const std::string& pod,
                      const autoscaler::PodExplanation& explanation);

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "plimsoll/autoscaler/plan.h"
 #include "plimsoll/kube/node.h"
 #include "plimsoll/quota/totals.h"
 
@@ -45,6 +47,37 @@ struct ScaleUpOptions {
   absl::Duration new_pod_delay;
 };
 
+// Which pods keep a node from being drained.
+struct DrainOptions {
+  bool skip_system_pods = true;  // In kube-system, with no budget, and younger than the next field.
+  absl::Duration system_pod_timeout = absl::Hours(1);
+  bool skip_local_storage = true;
+  bool skip_custom_controllers = true;
+  int32_t min_replica_count = 0;  // Pods of a smaller ReplicaSet.
+};
+
+struct ScaleDownOptions {
+  bool enabled = true;
+  bool unready_enabled = true;
+  // A node is a candidate if its pods request no more than this share of it.
+  double utilization_threshold = 0.5;
+  double gpu_utilization_threshold = 0.5;
+  bool ignore_daemon_set_utilization = false;
+  bool ignore_mirror_pod_utilization = false;
+  absl::Duration timeout = absl::Seconds(30);
+};
+
+struct ReplaceOptions {
+  bool consolidate = false;  // Swap nodes for cheaper ones,
+  double min_saving = 0.05;  // to save at least this share of their price.
+  absl::Duration single_node_timeout = absl::Minutes(3);
+  absl::Duration multi_node_timeout = absl::Minutes(1);
+  // Replace each node that this matches with a new one of its group.
+  std::optional<kube::Selector> roll;
+  // Where a hard limit leaves no room to launch first, drain first.
+  bool terminate_before_launch = false;
+};
+
 // Taints that say a node is still starting, or that describe its state and not its kind.
 struct TaintOptions {
   std::vector<std::string> startup_keys;
@@ -54,6 +87,13 @@ struct TaintOptions {
 
 struct PlanOptions {
   ScaleUpOptions scale_up;
+  ScaleDownOptions scale_down;
+  ReplaceOptions replace;
+  DrainOptions drain;
+
+  // What the timeouts are measured by, from any thread. Without it they never run out.
+  std::function<absl::Time()> clock;
+  Cursor cursor;  // From a truncated plan, to go on where it stopped.
 
   bool quotas_enabled = true;
   quota::Totals totals;

@@ -16,6 +16,37 @@ struct ScaleUp {
   int32_t delta = 0;
 };
 
+struct ScaleDown {
+  std::string node;
+  std::string node_group;
+};
+
+struct Replacement {
+  enum class Order : uint8_t { kLaunchFirst, kTerminateFirst };
+
+  std::vector<std::string> remove;
+  std::vector<ScaleUp> add;
+  Order order = Order::kLaunchFirst;
+  bool roll = false;  // An upgrade, as against a saving.
+};
+
+// Why a node stays. docs/shrinking.md lists the codes.
+struct Kept {
+  std::string node;
+  std::string code;
+  std::string message;
+  // What is in the way, where it is one of these.
+  std::string pod;
+  std::string budget;
+  std::optional<quota::Refusal> limit;
+};
+
+// The nodes at which the searches for savings start. Empty is the beginning.
+struct Cursor {
+  std::string single_node;
+  std::string multi_node;
+};
+
 // Where a pod can go: a registered `node`, or else a node of `node_group` that does not exist
 // yet. Those are numbered from 0: upcoming, scale-up, then replacement.
 struct Placement {
@@ -23,6 +54,7 @@ struct Placement {
   std::string node;
   std::string node_group;
   int32_t new_node = 0;
+  std::string from_node;  // The node that it is displaced from. Empty for a pending pod.
 };
 
 // Why a group gets no node for a pod.
@@ -42,10 +74,16 @@ struct Unschedulable {
 };
 
 struct Plan {
-  std::vector<ScaleUp> scale_ups;  // By name.
+  std::vector<ScaleUp> scale_ups;      // By name.
+  std::vector<ScaleDown> scale_downs;  // By name.
+  std::vector<Replacement> replacements;
   // In an order in which each pod is schedulable on the nodes that the plan ends with.
   std::vector<Placement> placements;
   std::vector<Unschedulable> unschedulable;
+  // By name: each node that stays though it is at or below its threshold, or was to be rolled.
+  std::vector<Kept> kept;
+  bool truncated = false;  // A timeout cut a search short, at `cursor`.
+  Cursor cursor;
   std::vector<std::string> warnings;
 };
 
@@ -62,6 +100,17 @@ struct PodExplanation {
   kube::ResourceList requests;
   std::vector<Verdict> nodes;        // By name.
   std::vector<Verdict> node_groups;  // By name.
+};
+
+// What a plan does with one node: exactly one of the last three fields is set.
+struct NodeExplanation {
+  std::string node_group;  // Empty if it is in none.
+  double utilization = 0;
+  double threshold = 0;
+  std::vector<Placement> moves;  // Where its pods go.
+  std::optional<ScaleDown> scale_down;
+  std::optional<Replacement> replacement;
+  std::optional<Kept> kept;
 };
 
 }  // namespace plimsoll::autoscaler

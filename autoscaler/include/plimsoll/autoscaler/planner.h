@@ -9,12 +9,16 @@
 
 namespace plimsoll::autoscaler {
 
-// Does no I/O and changes nothing. Equal arguments give an equal Plan.
+// Does no I/O and changes nothing. Equal arguments give an equal Plan, unless it is truncated.
 Plan MakePlan(const ClusterState& state, const PlanOptions& options = {});
 
 // Judges a pod, named NAMESPACE/NAME, against the cluster as it stands. Fails if there is no such
 // pod, or it is not pending.
 absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string_view pod,
                                           const PlanOptions& options = {});
+
+// Says what MakePlan would do with a node, and why. Fails if there is no such node.
+absl::StatusOr<NodeExplanation> ExplainNode(const ClusterState& state, std::string_view node,
+                                            const PlanOptions& options = {});
 
 }  // namespace plimsoll::autoscaler

@@ -1,0 +1,125 @@
+#include "autoscaler/scaledown/consolidate.h"
+
+#include <algorithm>
+#include <deque>
+#include <string>
+#include <utility>
+
+#include "autoscaler/scaledown/savings.h"
+#include "autoscaler/scaledown/timer.h"
+#include "kube/parallel.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// Below this, copying the draft for another thread costs more than it saves.
+constexpr size_t kNodesPerThread = 16;
+
+// One of the two searches.
+struct Search {
+  std::optional<Saving> (SavingFinder::*find)(Mover&, NodeId) const;
+  Timer timer;
+  std::string& cursor;
+};
+
+struct Lead {
+  Search* search;
+  NodeId node;
+  Saving saving;
+};
+
+class Consolidator {
+ public:
+  Consolidator(const std::vector<NodeId>& nodes, Mover& mover)
+      : scene_(mover.rules().scene), nodes_(nodes), mover_(mover), finder_(nodes, mover) {
+    const size_t threads = std::min<size_t>(scene_.options.threads, nodes.size() / kNodesPerThread);
+    for (size_t i = 1; i < threads; ++i)
+      helpers_.emplace_back(mover.rules(), drafts_.emplace_back(mover.draft()));
+  }
+
+  Consolidation Run() && {
+    const PlanOptions& options = scene_.options;
+    result_.cursor = options.cursor;
+    Search single = {&SavingFinder::ForOne,
+                     Timer(options.clock, options.replace.single_node_timeout),
+                     result_.cursor.single_node};
+    Search multi = {&SavingFinder::ForSeveral,
+                    Timer(options.clock, options.replace.multi_node_timeout),
+                    result_.cursor.multi_node};
+    Screen(single);
+    if (nodes_.size() > 1) Screen(multi);
+    std::stable_sort(leads_.begin(), leads_.end(),
+                     [](const Lead& a, const Lead& b) { return a.saving.share > b.saving.share; });
+    for (Lead& lead : leads_) Follow(lead);
+    return std::move(result_);
+  }
+
+ private:
+  void Screen(Search& search) {
+    std::vector<NodeId> order = nodes_;
+    const auto start = std::partition_point(order.begin(), order.end(), [&](NodeId node) {
+      return scene_.NodeOf(node).meta.name < search.cursor;
+    });
+    std::rotate(order.begin(), start, order.end());
+
+    std::vector<std::optional<Saving>> found(order.size());
+    std::vector<uint8_t> tried(order.size());
+    search.timer.Start();
+    ParallelFor(order.size(), static_cast<int>(helpers_.size()) + 1, [&](size_t i, int worker) {
+      if (search.timer.Expired()) return;
+      found[i] = (finder_.*search.find)(worker == 0 ? mover_ : helpers_[worker - 1], order[i]);
+      tried[i] = 1;
+    });
+    search.timer.Stop();
+
+    const size_t done = std::find(tried.begin(), tried.end(), 0) - tried.begin();
+    result_.truncated = result_.truncated || done < order.size();
+    search.cursor = done < order.size() ? scene_.NodeOf(order[done]).meta.name : "";
+    for (size_t i = 0; i < order.size(); ++i) {
+      if (found[i]) leads_.push_back({&search, order[i], *std::move(found[i])});
+    }
+  }
+
+  bool Make(Swap& swap) {
+    Draft& draft = mover_.draft();
+    if (std::any_of(swap.remove.begin(), swap.remove.end(),
+                    [&](NodeId n) { return draft.IsRemoved(n); })) {
+      return false;
+    }
+    Fork fork(draft);
+    if (mover_.Make(swap) || LeavesNodeEmpty(draft, swap)) return false;
+    fork.Commit();
+    result_.swaps.push_back(swap);
+    return true;
+  }
+
+  // Earlier swaps may have taken the room or the nodes that a lead counted on. Then look again.
+  void Follow(Lead& lead) {
+    if (mover_.draft().IsRemoved(lead.node) || Make(lead.saving.swap)) return;
+    Search& search = *lead.search;
+    search.timer.Start();
+    if (search.timer.Expired()) {
+      result_.truncated = true;
+    } else if (std::optional<Saving> saving = (finder_.*search.find)(mover_, lead.node)) {
+      Make(saving->swap);
+    }
+    search.timer.Stop();
+  }
+
+  const Scene& scene_;
+  const std::vector<NodeId>& nodes_;
+  Mover& mover_;
+  const SavingFinder finder_;
+  std::deque<Draft> drafts_;
+  std::deque<Mover> helpers_;
+  std::vector<Lead> leads_;
+  Consolidation result_;
+};
+
+}  // namespace
+
+Consolidation Consolidate(const std::vector<NodeId>& nodes, Mover& mover) {
+  return Consolidator(nodes, mover).Run();
+}
+
+}  // namespace plimsoll::autoscaler

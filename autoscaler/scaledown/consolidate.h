@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "autoscaler/scaledown/mover.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::autoscaler {
+
+struct Consolidation {
+  std::vector<Swap> swaps;  // In the order made.
+  bool truncated = false;
+  Cursor cursor;
+};
+
+// Swaps some of `nodes`, which are sorted and may be drained, for cheaper ones or for none. Every
+// node is tried, alone and as the seed of a set, against the same draft and on all threads. Then
+// the swaps are made one by one, the largest share saved first.
+Consolidation Consolidate(const std::vector<NodeId>& nodes, Mover& mover);
+
+}  // namespace plimsoll::autoscaler

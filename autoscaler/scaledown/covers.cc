@@ -1,0 +1,146 @@
+#include "autoscaler/scaledown/covers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "autoscaler/scheduling/filters.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// More new nodes than this in one replacement is more risk than a saving is worth.
+constexpr double kMostNewNodes = 32;
+
+void Intersect(std::vector<GroupId>& groups, const std::vector<GroupId>& others) {
+  if (groups == others) return;
+  std::erase_if(groups,
+                [&](GroupId id) { return !std::binary_search(others.begin(), others.end(), id); });
+}
+
+}  // namespace
+
+Cargo& Cargo::operator+=(const Cargo& other) {
+  for (size_t column = 0; column < amounts.size(); ++column)
+    amounts[column] += other.amounts[column];
+  Intersect(groups, other.groups);
+  return *this;
+}
+
+Covers::Covers(const Scene& scene, Draft& draft)
+    : scene_(scene), room_(scene.groups.size()), takers_(scene.snapshot->shapes.size()) {
+  const Snapshot& snapshot = *scene.snapshot;
+  for (GroupId id = 0; id < scene.groups.size(); ++id) {
+    const Scene::Group& group = scene.groups[id];
+    if (!group.CanGrow() || group.spec->zero_or_max) continue;
+    // A node that would be rolled as soon as it came is no saving.
+    const std::optional<kube::Selector>& roll = scene.options.replace.roll;
+    if (roll && kube::Matches(*roll, group.spec->node_template->meta.labels)) continue;
+    growable_.push_back(id);
+    const Fork fork(draft);
+    const NodeId node = draft.AddNode(group.kind);
+    for (ColumnId column = 0; column < snapshot.columns.size(); ++column) {
+      room_[id].push_back(draft.Free(column)[node]);
+    }
+    for (ShapeId shape = 0; shape < takers_.size(); ++shape) {
+      if (HasRoom(draft, snapshot.shapes[shape], node)) takers_[shape].push_back(id);
+    }
+  }
+}
+
+Cargo Covers::CargoOf(const std::vector<PodId>& pods, int64_t least_rank) const {
+  const Snapshot& snapshot = *scene_.snapshot;
+  Cargo cargo = {std::vector<double>(snapshot.columns.size()),
+                 pods.empty() ? growable_ : takers_[snapshot.shape_of[pods.front()]]};
+  std::erase_if(cargo.groups, [&](GroupId id) { return scene_.groups[id].rank < least_rank; });
+  for (const PodId pod : pods) {
+    for (const Request& request : snapshot.ShapeOf(pod).requests) {
+      cargo.amounts[request.column] += static_cast<double>(request.amount);
+    }
+    Intersect(cargo.groups, takers_[snapshot.shape_of[pod]]);
+  }
+  return cargo;
+}
+
+double Covers::NodesNeeded(const Cargo& cargo, GroupId group) const {
+  double nodes = 0;
+  for (size_t column = 0; column < cargo.amounts.size(); ++column) {
+    if (cargo.amounts[column] == 0) continue;
+    nodes = std::max(nodes, cargo.amounts[column] / static_cast<double>(room_[group][column]));
+  }
+  return nodes;
+}
+
+double Covers::Estimate(const Cargo& cargo) const {
+  double best = std::numeric_limits<double>::infinity();
+  for (const GroupId group : cargo.groups) {
+    const double needed = NodesNeeded(cargo, group);
+    if (needed <= kMostNewNodes)
+      best = std::min(best, std::ceil(needed) * scene_.groups[group].price);
+  }
+  return best;
+}
+
+// First-fit. Returns what each node has left, or nothing if that takes too many.
+std::vector<Covers::Room> Covers::Pack(const std::vector<PodId>& pods, GroupId group,
+                                       size_t most_nodes) const {
+  std::vector<Room> nodes;
+  for (const PodId pod : pods) {
+    const auto& requests = scene_.snapshot->ShapeOf(pod).requests;
+    auto node = std::find_if(nodes.begin(), nodes.end(), [&](const Room& left) {
+      return std::all_of(requests.begin(), requests.end(), [&](const Request& request) {
+        return request.amount <= left[request.column];
+      });
+    });
+    if (node == nodes.end()) {
+      if (nodes.size() == most_nodes) return {};
+      node = nodes.insert(node, room_[group]);
+    }
+    for (const Request& request : requests) (*node)[request.column] -= request.amount;
+  }
+  return nodes;
+}
+
+GroupId Covers::CheapestFor(const Room& left, GroupId packed_as,
+                            const std::vector<GroupId>& groups) const {
+  GroupId best = packed_as;
+  for (const GroupId group : groups) {
+    bool better = scene_.groups[group].price < scene_.groups[best].price;
+    for (size_t column = 0; better && column < left.size(); ++column) {
+      const int64_t used = room_[packed_as][column] - left[column];
+      better = used == 0 || used <= room_[group][column];
+    }
+    if (better) best = group;
+  }
+  return best;
+}
+
+void Covers::Propose(std::vector<PodId> pods, int64_t least_rank, double most,
+                     std::vector<Cover>& covers) const {
+  const Snapshot& snapshot = *scene_.snapshot;
+  std::stable_sort(pods.begin(), pods.end(), [&](PodId a, PodId b) {
+    return snapshot.ShapeOf(a).Bulk() > snapshot.ShapeOf(b).Bulk();
+  });
+  const Cargo cargo = CargoOf(pods, least_rank);
+  const auto offer = [&](std::vector<GroupId> nodes) {
+    double price = 0;
+    for (const GroupId group : nodes) price += scene_.groups[group].price;
+    std::sort(nodes.begin(), nodes.end());
+    if (price <= most) covers.push_back({std::move(nodes), price});
+  };
+  for (const GroupId group : cargo.groups) {
+    const double affordable =
+        std::min(std::floor(most / scene_.groups[group].price), kMostNewNodes);
+    if (affordable < 1 || NodesNeeded(cargo, group) > affordable + 1) continue;
+    const std::vector<Room> packed = Pack(pods, group, static_cast<size_t>(affordable) + 1);
+    if (packed.empty()) continue;
+    std::vector<GroupId> trimmed;
+    for (const Room& left : packed) trimmed.push_back(CheapestFor(left, group, cargo.groups));
+    offer(std::move(trimmed));
+    // Anti-affinity, or the scheduler's looser packing, may call for more.
+    for (size_t count = packed.size(); count <= packed.size() + 2; ++count)
+      offer(std::vector(count, group));
+  }
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,174 @@
+#include "autoscaler/scaledown/drain_rules.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "autoscaler/scheduling/wording.h"
+#include "kube/duration.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+constexpr char kScaleDownDisabled[] = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+constexpr char kSafeToEvict[] = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+constexpr char kSafeLocalVolumes[] = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+constexpr char kDoNotDisrupt[] = "karpenter.sh/do-not-disrupt";
+constexpr absl::Duration kTerminationSlack = absl::Seconds(30);
+
+// A Deployment owns pods directly only where it stands for those that it is short of.
+constexpr std::string_view kKnownOwners[] = {"ReplicaSet", "ReplicationController", "StatefulSet",
+                                             "Job", "Deployment"};
+
+std::string Annotation(const kube::ObjectMeta& meta, std::string_view key) {
+  const auto entry = meta.annotations.find(key);
+  return entry == meta.annotations.end() ? "" : entry->second;
+}
+
+Kept KeptBy(const kube::Pod& pod, const char* code, const std::string& why) {
+  std::string name = kube::QualifiedName(pod.meta);
+  return {.code = code, .message = absl::StrCat("pod ", name, " ", why), .pod = name};
+}
+
+bool IsYoungerThan(const kube::Pod& pod, absl::Duration age, absl::Time now) {
+  return !pod.meta.created || now - *pod.meta.created < age;
+}
+
+// On a pod the mark is "true", or how long it holds.
+bool IsMarkedDoNotDisrupt(const kube::Pod& pod, absl::Time now) {
+  const std::string mark = Annotation(pod.meta, kDoNotDisrupt);
+  if (mark.empty()) return false;
+  const std::optional<absl::Duration> span = kube::ParseDuration(mark);
+  return span ? IsYoungerThan(pod, *span, now) : mark == "true";
+}
+
+const kube::Volume* UnsafeLocalVolume(const kube::Pod& pod) {
+  for (const kube::Volume& volume : pod.spec.volumes) {
+    if (volume.kind != kube::Volume::Kind::kLocal) continue;
+    const std::vector<std::string> safe =
+        absl::StrSplit(Annotation(pod.meta, kSafeLocalVolumes), ',');
+    if (std::find(safe.begin(), safe.end(), volume.name) == safe.end()) return &volume;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool IsLongTerminating(const kube::Pod& pod, absl::Time now) {
+  return pod.meta.deleted && now > *pod.meta.deleted +
+                                       absl::Seconds(pod.spec.termination_grace_seconds) +
+                                       kTerminationSlack;
+}
+
+DrainRules::DrainRules(const Scene& scene, const Budgets& budgets)
+    : scene_(scene), budgets_(budgets) {
+  for (const kube::Workload& workload : scene.state.objects.workloads) {
+    workloads_[{workload.kind, workload.meta.namespace_name, workload.meta.name}] = &workload;
+  }
+}
+
+std::optional<Kept> DrainRules::Blocker(NodeId node) const {
+  if (std::optional<Kept> kept = NodeBlocker(node)) return kept;
+  for (const PodId pod : scene_.snapshot->Residents(node)) {
+    if (std::optional<Kept> kept = PodBlocker(pod)) return kept;
+  }
+  return std::nullopt;
+}
+
+std::optional<Kept> DrainRules::NodeBlocker(NodeId node) const {
+  const auto kept = [](const char* code, std::string message) {
+    return Kept{.code = code, .message = std::move(message)};
+  };
+  const kube::ObjectMeta& meta = scene_.NodeOf(node).meta;
+  const Scene::NodeState state = scene_.node_states[node];
+  if (state == Scene::NodeState::kLeaving)
+    return kept("BeingRemoved", "it is already being removed");
+  if (scene_.group_of[node] == kNone) return kept("Unmanaged", "it is in no node group");
+  if (Annotation(meta, kScaleDownDisabled) == "true") {
+    return kept("ScaleDownDisabled", absl::StrCat("it is annotated ", kScaleDownDisabled));
+  }
+  if (Annotation(meta, kDoNotDisrupt) == "true") {
+    return kept("DoNotDisrupt", absl::StrCat("it is annotated ", kDoNotDisrupt));
+  }
+  if (state == Scene::NodeState::kStarting) return kept("Starting", "it is still starting");
+  if (state == Scene::NodeState::kUnready && !scene_.options.scale_down.unready_enabled) {
+    return kept("ScaleDownDisabled", "it is not ready, and --scale-down-unready-enabled is off");
+  }
+  return std::nullopt;
+}
+
+std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
+  const kube::Pod& pod = scene_.state.objects.pods[id];
+  const Shape& shape = scene_.snapshot->ShapeOf(id);
+  if (IsLongTerminating(pod, scene_.state.now)) return std::nullopt;
+  if (IsMarkedDoNotDisrupt(pod, scene_.state.now)) {
+    return KeptBy(pod, "DoNotDisrupt", absl::StrCat("is annotated ", kDoNotDisrupt));
+  }
+  if (shape.goes_with_node) return std::nullopt;
+
+  const std::string safe = Annotation(pod.meta, kSafeToEvict);
+  if (safe == "false" || safe == "on-completion") {
+    return KeptBy(pod, "NotSafeToEvict", absl::StrCat("is annotated ", kSafeToEvict, "=", safe));
+  }
+  if (!shape.terminating && budgets_.Covering(id).size() > 1) {
+    const auto name = [&](size_t i) {
+      return kube::QualifiedName(scene_.state.objects.budgets[budgets_.Covering(id)[i]].meta);
+    };
+    Kept kept = KeptBy(pod, "DisruptionBudget",
+                       absl::StrCat("is under both ", name(0), " and ", name(1),
+                                    ", so the API server will not evict it"));
+    kept.budget = name(0);
+    return kept;
+  }
+  if (!shape.takes_room) return std::nullopt;
+  if (shape.NeedsNewPlace() && shape.refused_everywhere != Filter::kPasses) {
+    return KeptBy(
+        pod, shape.refused_everywhere == Filter::kUnsupported ? "Unsupported" : "NoPlaceForPod",
+        absl::StrCat("cannot move: ", DescribeRefusedEverywhere(shape)));
+  }
+  if (std::optional<Kept> kept = OwnerBlocker(pod)) return kept;
+  return safe == "true" ? std::nullopt : UnmarkedPodBlocker(id);
+}
+
+std::optional<Kept> DrainRules::OwnerBlocker(const kube::Pod& pod) const {
+  const DrainOptions& options = scene_.options.drain;
+  if (!options.skip_custom_controllers || !pod.meta.controller || options.min_replica_count == 0)
+    return std::nullopt;
+  const kube::OwnerReference& owner = *pod.meta.controller;
+  const auto workload = workloads_.find({owner.kind, pod.meta.namespace_name, owner.name});
+  if (workload == workloads_.end() || !owner.kind.starts_with("Replica") ||
+      workload->second->replicas >= options.min_replica_count) {
+    return std::nullopt;
+  }
+  return KeptBy(
+      pod, "TooFewReplicas",
+      absl::StrCat("is one of ", workload->second->replicas, ", below --min-replica-count"));
+}
+
+// The rules that safe-to-evict=true lifts.
+std::optional<Kept> DrainRules::UnmarkedPodBlocker(PodId id) const {
+  const kube::Pod& pod = scene_.state.objects.pods[id];
+  const DrainOptions& options = scene_.options.drain;
+  if (!pod.meta.controller)
+    return KeptBy(pod, "NoController", "has no controller to make it again");
+  const std::string& kind = pod.meta.controller->kind;
+  if (options.skip_custom_controllers &&
+      std::find(std::begin(kKnownOwners), std::end(kKnownOwners), kind) == std::end(kKnownOwners)) {
+    return KeptBy(pod, "NoController",
+                  absl::StrCat("is owned by a ", kind, ", which may not make it again"));
+  }
+  if (options.skip_system_pods && pod.meta.namespace_name == "kube-system" &&
+      budgets_.Covering(id).empty() &&
+      IsYoungerThan(pod, options.system_pod_timeout, scene_.state.now)) {
+    return KeptBy(pod, "SystemPod",
+                  absl::StrCat("is in kube-system, has no budget, and is not yet ",
+                               absl::FormatDuration(options.system_pod_timeout), " old"));
+  }
+  const kube::Volume* volume = options.skip_local_storage ? UnsafeLocalVolume(pod) : nullptr;
+  if (volume == nullptr) return std::nullopt;
+  return KeptBy(pod, "LocalStorage", absl::StrCat("would lose its local volume ", volume->name));
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "autoscaler/scaledown/budgets.h"
+#include "autoscaler/scene/scene.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::autoscaler {
+
+// Whether the pod should have been gone for a while, so that nothing need wait for it.
+bool IsLongTerminating(const kube::Pod& pod, absl::Time now);
+
+// What keeps a node whatever else a plan does: its state, its annotations and its pods.
+class DrainRules {
+ public:
+  DrainRules(const Scene& scene, const Budgets& budgets);
+
+  // The result names no node.
+  std::optional<Kept> Blocker(NodeId node) const;
+
+ private:
+  std::optional<Kept> NodeBlocker(NodeId node) const;
+  std::optional<Kept> PodBlocker(PodId id) const;
+  std::optional<Kept> OwnerBlocker(const kube::Pod& pod) const;
+  std::optional<Kept> UnmarkedPodBlocker(PodId id) const;
+
+  const Scene& scene_;
+  const Budgets& budgets_;
+  // By kind, namespace and name.
+  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, std::string_view>,
+                      const kube::Workload*>
+      workloads_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "autoscaler/scaledown/budgets.h"
+#include "autoscaler/scaledown/dependents.h"
+#include "autoscaler/scene/limits.h"
+#include "autoscaler/scene/scene.h"
+#include "autoscaler/scheduling/draft.h"
+#include "autoscaler/scheduling/scheduler.h"
+
+namespace plimsoll::autoscaler {
+
+// What every removal and replacement is held to. Threads share it.
+struct Rules {
+  const Scene& scene;
+  const Limits& limits;
+  const Budgets& budgets;
+  const Dependents& dependents;
+};
+
+struct Stranded {
+  std::vector<PodId> pods;  // Not empty.
+};
+
+// Why a swap cannot be made. It is worded only if it is reported.
+using Snag = std::variant<Breach, Overdraft, Stranded>;
+
+// Makes swaps in one draft. Each thread needs its own, on a draft of its own.
+class Mover {
+ public:
+  Mover(const Rules& rules, Draft& draft);
+
+  const Rules& rules() const { return rules_; }
+  Draft& draft() { return draft_; }
+
+  // Makes the swap and moves its pods, or changes nothing and says why. It launches first, unless a
+  // hard limit forbids that and the options allow draining first: `swap.order` says which.
+  //
+  // Pods go where kube-scheduler would put them, on ready nodes that stay and on the swap's own new
+  // ones. They go smallest first, the order that leaves least room for the large.
+  std::optional<Snag> Make(Swap& swap, Pace pace = Pace::kOneByOne);
+
+  // The pods that would need a new place if the node went.
+  void AppendDisplaced(NodeId node, std::vector<PodId>& pods) const;
+
+  // The result names no node.
+  Kept Describe(const Snag& snag, NodeId node) const;
+
+ private:
+  std::optional<Snag> Admit(Swap& swap, Pace pace);
+  std::optional<Snag> MovePods(const Swap& swap);
+  std::vector<PodId> Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,
+                              bool finish);
+
+  const Rules& rules_;
+  Draft& draft_;
+  Scheduler scheduler_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,220 @@
+#include "autoscaler/scaledown/savings.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+#include "autoscaler/scaleup/expanders.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// Bounds on the work for one node, so that the whole search grows only with the cluster.
+constexpr size_t kMostOldNodes = 32;
+constexpr size_t kPartnersInView = 8;
+constexpr size_t kMostPartnersSeen = 128;
+constexpr size_t kMostSetsTried = 2;
+constexpr size_t kFewNodes = 3;
+constexpr double kMostPodsInSet = 160;
+constexpr size_t kMostReplays = 8;
+constexpr size_t kMostPodsReplayed = 160;
+// Prices are decimal fractions, and a saving of exactly the minimum must count.
+constexpr double kRounding = 1e-9;
+
+std::string_view ZoneOf(const kube::Node& node) {
+  const auto zone = node.meta.labels.find(kube::kZoneLabel);
+  return zone == node.meta.labels.end() ? std::string_view() : zone->second;
+}
+
+// Cheapest first. Among equals, pods are likelier to fit in the zones that they came from.
+void Rank(const Scene& scene, const std::vector<NodeId>& old, std::vector<Cover>& covers) {
+  const auto key = [&](const Cover& cover) {
+    const auto zones_left = std::count_if(old.begin(), old.end(), [&](NodeId node) {
+      return std::none_of(cover.nodes.begin(), cover.nodes.end(), [&](GroupId group) {
+        return ZoneOf(*scene.groups[group].spec->node_template) == ZoneOf(scene.NodeOf(node));
+      });
+    });
+    return std::pair(cover.nodes.size(), zones_left);
+  };
+  std::sort(covers.begin(), covers.end(), [](const Cover& a, const Cover& b) {
+    return std::tie(a.price, a.nodes) < std::tie(b.price, b.nodes);
+  });
+  covers.erase(std::unique(covers.begin(), covers.end(),
+                           [](const Cover& a, const Cover& b) { return a.nodes == b.nodes; }),
+               covers.end());
+  std::stable_sort(covers.begin(), covers.end(), [&](const Cover& a, const Cover& b) {
+    return a.price != b.price ? a.price < b.price : key(a) < key(b);
+  });
+}
+
+}  // namespace
+
+bool LeavesNodeEmpty(const Draft& draft, const Swap& swap) {
+  for (NodeId i = 1; i <= swap.add.size(); ++i) {
+    if (draft.Arrivals(draft.node_count() - i).empty()) return true;
+  }
+  return false;
+}
+
+SavingFinder::SavingFinder(const std::vector<NodeId>& nodes, Mover& mover)
+    : scene_(mover.rules().scene),
+      covers_(scene_, mover.draft()),
+      position_(scene_.group_of.size()) {
+  for (const NodeId node : nodes) {
+    std::vector<PodId> pods;
+    mover.AppendDisplaced(node, pods);
+    entries_.push_back({node, PriceOf(node), covers_.CargoOf(pods, LeastRank({node}))});
+  }
+  const auto key = [&](const Entry& entry) {
+    return std::tuple(ZoneOf(scene_.NodeOf(entry.node)),
+                      entry.cargo.amounts[kCpuColumn] / entry.price, entry.node);
+  };
+  std::sort(entries_.begin(), entries_.end(), [&](const Entry& a, const Entry& b) {
+    return a.cargo.groups != b.cargo.groups ? a.cargo.groups < b.cargo.groups : key(a) < key(b);
+  });
+  for (size_t i = 0; i < entries_.size(); ++i) position_[entries_[i].node] = i;
+}
+
+double SavingFinder::PriceOf(NodeId node) const {
+  return scene_.groups[scene_.group_of[node]].price;
+}
+
+// Where rank comes before price, a saving must not move pods to a lower one.
+int64_t SavingFinder::LeastRank(const std::vector<NodeId>& nodes) const {
+  int64_t rank = std::numeric_limits<int64_t>::min();
+  if (!ChoosesByRankFirst(scene_.options.scale_up)) return rank;
+  for (const NodeId node : nodes) rank = std::max(rank, scene_.groups[scene_.group_of[node]].rank);
+  return rank;
+}
+
+std::optional<Saving> SavingFinder::Replace(Mover& mover, const std::vector<NodeId>& nodes) const {
+  double price = 0;
+  std::vector<PodId> pods;
+  for (const NodeId node : nodes) {
+    price += PriceOf(node);
+    mover.AppendDisplaced(node, pods);
+  }
+  const double most =
+      price * (1 - std::max(scene_.options.replace.min_saving - kRounding, kRounding));
+
+  std::vector<Cover> covers;
+  Swap swap = {nodes};
+  const size_t most_replays =
+      std::clamp<size_t>(kMostPodsReplayed / (pods.size() + 1), 2, kMostReplays);
+  if (scene_.options.scale_down.enabled && nodes.size() <= kFewNodes) {
+    const Fork fork(mover.draft());
+    const std::optional<Snag> snag = mover.Make(swap);
+    if (!snag) return Saving{swap, 1};
+    if (std::holds_alternative<Overdraft>(*snag)) return std::nullopt;
+    if (const auto* stranded = std::get_if<Stranded>(&*snag)) {
+      covers_.Propose(stranded->pods, LeastRank(nodes), most, covers);
+    }
+  }
+  // Covers for the stranded pods alone may all fail, as the scheduler fills them with others first.
+  // So those for all the pods get their own share of the replays.
+  std::vector<Cover> whole;
+  covers_.Propose(std::move(pods), LeastRank(nodes), most, whole);
+
+  std::optional<Saving> best;
+  for (std::vector<Cover>* list : {&whole, &covers}) {
+    Rank(scene_, nodes, *list);
+    size_t replays = 0;
+    for (const Cover& cover : *list) {
+      const double share = 1 - cover.price / price;
+      if (replays == most_replays || (best && share <= best->share)) break;
+      swap.add = cover.nodes;
+      const Fork fork(mover.draft());
+      const std::optional<Snag> snag = mover.Make(swap);
+      if (!snag && !LeavesNodeEmpty(mover.draft(), swap)) best = Saving{swap, share};
+      if (!snag || std::holds_alternative<Stranded>(*snag)) ++replays;
+    }
+  }
+  return best;
+}
+
+std::optional<Saving> SavingFinder::ForOne(Mover& mover, NodeId node) const {
+  return Replace(mover, {node});
+}
+
+// The seed, then partners one by one: of the next few that budgets allow, the one that saves most.
+std::vector<const SavingFinder::Entry*> SavingFinder::Gather(Mover& mover, size_t seed) const {
+  Draft& draft = mover.draft();
+  const Fork fork(draft);
+  const auto spend = [&](NodeId node) {
+    Fork spending(draft);
+    const bool allowed = !mover.rules().budgets.Spend(draft, node, Pace::kOneByOne);
+    if (allowed) spending.Commit();
+    return allowed;
+  };
+  if (!spend(entries_[seed].node)) return {};
+
+  std::vector<const Entry*> set = {&entries_[seed]};
+  Cargo cargo = entries_[seed].cargo;
+  Cargo joined;
+  std::vector<const Entry*> in_view;
+  size_t seen = 1;
+  while (set.size() < kMostOldNodes &&
+         (set.size() < kFewNodes || cargo.amounts[kPodsColumn] < kMostPodsInSet)) {
+    for (; in_view.size() < kPartnersInView && seen < std::min(entries_.size(), kMostPartnersSeen);
+         ++seen) {
+      const Entry& entry = entries_[(seed + seen) % entries_.size()];
+      if (!draft.IsRemoved(entry.node)) in_view.push_back(&entry);
+    }
+    if (in_view.empty()) break;
+    const Entry* best = nullptr;
+    double best_gain = 0;
+    std::erase_if(in_view, [&](const Entry* entry) {
+      (joined = cargo) += entry->cargo;
+      if (joined.groups.empty()) return true;
+      const double gain = entry->price - covers_.Estimate(joined);
+      if (best == nullptr || gain > best_gain) std::tie(best, best_gain) = std::pair(entry, gain);
+      return false;
+    });
+    if (best == nullptr) continue;
+    std::erase(in_view, best);
+    if (!spend(best->node)) continue;
+    set.push_back(best);
+    cargo += best->cargo;
+  }
+  return set;
+}
+
+std::optional<Saving> SavingFinder::ForSeveral(Mover& mover, NodeId seed) const {
+  const std::vector<const Entry*> set = Gather(mover, position_[seed]);
+  if (set.size() < 2) return std::nullopt;
+  std::vector<std::pair<double, size_t>>
+      prefixes;  // The share of the price that is left, and size.
+  Cargo cargo = set[0]->cargo;
+  double price = set[0]->price;
+  for (size_t size = 2; size <= set.size(); ++size) {
+    cargo += set[size - 1]->cargo;
+    price += set[size - 1]->price;
+    const double left = covers_.Estimate(cargo) / price;
+    // Room on other nodes, or a smaller last node, can make a few better than their estimate.
+    if (left <= 1 - scene_.options.replace.min_saving + kRounding || size <= kFewNodes)
+      prefixes.emplace_back(left, size);
+  }
+  std::sort(prefixes.begin(), prefixes.end());
+  // The smallest set is the likeliest to survive a replay, so it is always tried.
+  if (prefixes.size() > kMostSetsTried) {
+    std::swap(prefixes[kMostSetsTried - 1],
+              *std::min_element(prefixes.begin() + kMostSetsTried - 1, prefixes.end(),
+                                [](const auto& a, const auto& b) { return a.second < b.second; }));
+    prefixes.resize(kMostSetsTried);
+  }
+
+  std::optional<Saving> best;
+  for (const auto& [left, size] : prefixes) {
+    if (best && 1 - left <= best->share) continue;
+    std::vector<NodeId> nodes;
+    for (size_t i = 0; i < size; ++i) nodes.push_back(set[i]->node);
+    std::sort(nodes.begin(), nodes.end());
+    std::optional<Saving> saving = Replace(mover, nodes);
+    if (saving && (!best || saving->share > best->share)) best = std::move(saving);
+  }
+  return best;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,255 @@
+#include "autoscaler/scaledown/shrink.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "autoscaler/scaledown/consolidate.h"
+#include "autoscaler/scaledown/drain_rules.h"
+#include "autoscaler/scaledown/mover.h"
+#include "autoscaler/scaledown/timer.h"
+#include "autoscaler/scaledown/utilization.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// A swap may split a node into several, but a plan that doubles the cluster has gone far enough.
+constexpr int64_t kNewNodesPerNode = 2;
+constexpr int64_t kNewNodesAnyway = 64;
+
+class Shrinker {
+ public:
+  Shrinker(const Scene& scene, const Limits& limits, Draft& draft, Plan& plan)
+      : scene_(scene),
+        options_(scene.options),
+        draft_(draft),
+        plan_(plan),
+        budgets_(scene, draft),
+        drain_rules_(scene, budgets_),
+        dependents_(*scene.snapshot),
+        rules_({scene, limits, budgets_, dependents_}),
+        mover_(rules_, draft),
+        timer_(options_.clock, options_.scale_down.timeout),
+        nodes_(draft.registered_count()) {}
+
+  // An old node that is not needed is not worth upgrading, and an upgrade has first call on the
+  // budgets.
+  void Run(NodeId explain) {
+    Survey(explain);
+    ScaleDown(/*rolled=*/true);
+    Roll();
+    ScaleDown(/*rolled=*/false);
+    if (options_.replace.consolidate) Save();
+    std::sort(plan_.scale_downs.begin(), plan_.scale_downs.end(),
+              [](const auto& a, const auto& b) { return a.node < b.node; });
+    ListKept(explain);
+  }
+
+ private:
+  struct Node {
+    Utilization utilization;
+    bool to_roll = false;
+    bool drainable = false;
+    bool unneeded = false;  // A candidate for scale-down.
+    std::optional<Kept> kept;
+  };
+
+  const Scene::Group& GroupOf(NodeId node) const { return scene_.groups[scene_.group_of[node]]; }
+  void Keep(NodeId node, const char* code, std::string message) {
+    nodes_[node].kept = Kept{.code = code, .message = std::move(message)};
+  }
+
+  void Survey(NodeId explain) {
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      Node& node = nodes_[id];
+      const Utilization& use = node.utilization = UtilizationOf(scene_, draft_, id);
+      node.to_roll = options_.replace.roll &&
+                     kube::Matches(*options_.replace.roll, scene_.NodeOf(id).meta.labels);
+      if (!use.IsLow() && !node.to_roll && !options_.replace.consolidate && id != explain) continue;
+      node.kept = drain_rules_.Blocker(id);
+      node.drainable = !node.kept;
+      if (!node.drainable || !use.IsLow()) continue;
+      if (!options_.scale_down.enabled) {
+        Keep(id, "ScaleDownDisabled", "--scale-down-enabled is off");
+      } else if (use.with_arrivals > use.threshold) {
+        Keep(id, "NeededByPendingPods",
+             "pending pods will take it above the utilisation threshold");
+      } else {
+        node.unneeded = true;
+      }
+    }
+  }
+
+  // Those with least to move for their price go first, which frees most for the room there is.
+  std::vector<NodeId> Candidates(bool rolled) const {
+    std::vector<std::tuple<bool, double, double, NodeId>> keys;
+    std::vector<PodId> pods;
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      if (!nodes_[id].unneeded || nodes_[id].to_roll != rolled || draft_.IsRemoved(id)) continue;
+      pods.clear();
+      mover_.AppendDisplaced(id, pods);
+      double bulk = 0;
+      for (const PodId pod : pods)
+        bulk += static_cast<double>(scene_.snapshot->ShapeOf(pod).Bulk() + 1);
+      const double price = GroupOf(id).price;
+      // A node that takes no pods is no use to the others.
+      keys.emplace_back(scene_.TakesPods(id), bulk / price, -price, id);
+    }
+    std::sort(keys.begin(), keys.end());
+    std::vector<NodeId> order;
+    for (const auto& key : keys) order.push_back(std::get<NodeId>(key));
+    return order;
+  }
+
+  void ScaleDown(bool rolled) {
+    timer_.Start();
+    std::vector<NodeId> over_budget;
+    for (const NodeId node : Candidates(rolled)) {
+      if (TryRemoving(node, Pace::kTogether) == Outcome::kOverBudget) over_budget.push_back(node);
+    }
+    // A node that drains one pod at a time has its budgets to itself, so these go last.
+    for (const NodeId node : over_budget) TryRemoving(node, Pace::kOneByOne);
+    timer_.Stop();
+  }
+
+  enum class Outcome : uint8_t { kDone, kOverBudget };
+
+  Outcome TryRemoving(NodeId node, Pace pace) {
+    if (draft_.IsRemoved(node)) return Outcome::kDone;
+    if (timer_.Expired()) {
+      plan_.truncated = true;
+      Keep(node, "NotTried", "the search ran out of time");
+      return Outcome::kDone;
+    }
+    Swap swap = {{node}};
+    const Scene::Group& group = GroupOf(node);
+    if (group.spec->zero_or_max) {
+      swap.remove = group.members;
+      std::erase_if(swap.remove, [&](NodeId member) { return draft_.IsRemoved(member); });
+      const auto busy = std::find_if(swap.remove.begin(), swap.remove.end(),
+                                     [&](NodeId member) { return !nodes_[member].unneeded; });
+      if (busy != swap.remove.end() || group.spec->upcoming > 0) {
+        Keep(node, "ZeroOrMax",
+             absl::StrCat("group ", group.spec->name, " goes whole or not at all, and ",
+                          busy != swap.remove.end() ? scene_.NodeOf(*busy).meta.name + " must stay"
+                                                    : "is still growing"));
+        return Outcome::kDone;
+      }
+    }
+    const std::optional<Snag> snag = mover_.Make(swap, pace);
+    if (!snag) {
+      Record(swap, /*roll=*/false);
+      return Outcome::kDone;
+    }
+    nodes_[node].kept = mover_.Describe(*snag, node);
+    return std::holds_alternative<Overdraft>(*snag) ? Outcome::kOverBudget : Outcome::kDone;
+  }
+
+  void Roll() {
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      if (!nodes_[id].to_roll || !nodes_[id].drainable || draft_.IsRemoved(id)) continue;
+      const NodeGroup& group = *GroupOf(id).spec;
+      Swap swap = {{id}, {scene_.group_of[id]}};
+      if (!group.node_template) {
+        Keep(id, "NoTemplate", "its group has no template");
+      } else if (kube::Matches(*options_.replace.roll, group.node_template->meta.labels)) {
+        Keep(id, "TemplateMatches", "a new node of its group would match --roll-nodes too");
+      } else if (group.zero_or_max) {
+        Keep(id, "ZeroOrMax", "its group cannot be resized by one node");
+      } else if (!group.backoff.empty()) {
+        Keep(id, "Backoff", group.backoff);
+      } else if (const std::optional<Snag> snag = mover_.Make(swap)) {
+        nodes_[id].kept = mover_.Describe(*snag, id);
+      } else {
+        Record(swap, /*roll=*/true);
+      }
+    }
+  }
+
+  void Save() {
+    std::vector<NodeId> candidates;
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      if (nodes_[id].drainable && !draft_.IsRemoved(id) && !GroupOf(id).spec->zero_or_max)
+        candidates.push_back(id);
+    }
+    Consolidation consolidation = Consolidate(candidates, mover_);
+    for (const Swap& swap : consolidation.swaps) Record(swap, /*roll=*/false);
+    plan_.truncated = plan_.truncated || consolidation.truncated;
+    plan_.cursor = std::move(consolidation.cursor);
+  }
+
+  void Record(const Swap& swap, bool roll) {
+    if (swap.add.empty()) {
+      for (const NodeId node : swap.remove) {
+        plan_.scale_downs.push_back({scene_.NodeOf(node).meta.name, GroupOf(node).spec->name});
+      }
+      return;
+    }
+    Replacement replacement = {.order = swap.order, .roll = roll};
+    for (const NodeId node : swap.remove)
+      replacement.remove.push_back(scene_.NodeOf(node).meta.name);
+    std::map<GroupId, int32_t> counts;
+    for (const GroupId group : swap.add) ++counts[group];
+    for (const auto& [group, count] : counts)
+      replacement.add.push_back({scene_.groups[group].spec->name, count});
+    plan_.replacements.push_back(std::move(replacement));
+  }
+
+  // For a node that no rule keeps, but that is too busy to be a candidate.
+  void KeepBusy(NodeId id) {
+    const Utilization& use = nodes_[id].utilization;
+    std::string message =
+        absl::StrFormat("its pods request %.0f%% of it, above the threshold of %.0f%%",
+                        100 * use.now, 100 * use.threshold);
+    if (!options_.replace.consolidate) return Keep(id, "AboveThreshold", std::move(message));
+    const Fork fork(draft_);
+    if (const std::optional<Overdraft> overdraft = budgets_.Spend(draft_, id, Pace::kOneByOne)) {
+      nodes_[id].kept = budgets_.Describe(*overdraft);
+    } else {
+      Keep(id, "NoSaving", message + ", and no cheaper nodes within the limits would take them");
+    }
+  }
+
+  void ListKept(NodeId explain) {
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      Node& node = nodes_[id];
+      if (id == explain && !draft_.IsRemoved(id) && !node.kept) KeepBusy(id);
+      const bool notable = !draft_.IsRemoved(id) && (node.utilization.IsLow() || node.to_roll);
+      if (!node.kept || (!notable && id != explain)) continue;
+      node.kept->node = scene_.NodeOf(id).meta.name;
+      plan_.kept.push_back(*std::move(node.kept));
+    }
+  }
+
+  const Scene& scene_;
+  const PlanOptions& options_;
+  Draft& draft_;
+  Plan& plan_;
+  const Budgets budgets_;
+  const DrainRules drain_rules_;
+  const Dependents dependents_;
+  const Rules rules_;
+  Mover mover_;
+  Timer timer_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace
+
+int64_t MostNodesReplaced(const Scene& scene) {
+  const ReplaceOptions& options = scene.options.replace;
+  if (!options.consolidate && !options.roll) return 0;
+  return kNewNodesPerNode * std::ssize(scene.group_of) + kNewNodesAnyway;
+}
+
+void RemoveNodes(const Scene& scene, const Limits& limits, NodeId explain, Draft& draft,
+                 Plan& plan) {
+  Shrinker(scene, limits, draft, plan).Run(explain);
+}
+
+}  // namespace plimsoll::autoscaler

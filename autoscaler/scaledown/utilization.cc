@@ -1,0 +1,91 @@
+#include "autoscaler/scaledown/utilization.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "autoscaler/scaledown/drain_rules.h"
+#include "autoscaler/scheduling/requests.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+const char* GpuResourceOf(const kube::Node& node) {
+  for (const char* resource : kube::kGpuResources) {
+    if (SchedulerAmount(node.allocatable, resource) > 0) return resource;
+  }
+  return nullptr;
+}
+
+ColumnId FindColumn(const Snapshot& snapshot, std::string_view resource) {
+  for (ColumnId column = 0; column < snapshot.columns.size(); ++column) {
+    if (snapshot.columns[column].name == resource) return column;
+  }
+  return kNone;
+}
+
+class Gauge {
+ public:
+  Gauge(const Snapshot::Row& row, ColumnId column)
+      : column_(column),
+        offered_(column == kNone ? 0 : static_cast<double>(row.allocatable[column])) {}
+
+  void Add(const Shape& shape) { requested_ += RequestOf(shape); }
+  // An ignored pod's room is not the node's to offer.
+  void Ignore(const Shape& shape) { offered_ -= RequestOf(shape); }
+  double Share() const { return requested_ == 0 ? 0 : requested_ / std::max(offered_, 1.0); }
+
+ private:
+  double RequestOf(const Shape& shape) const {
+    for (const Request& request : shape.requests) {
+      if (request.column == column_) return static_cast<double>(request.amount);
+    }
+    return 0;
+  }
+
+  ColumnId column_;
+  double offered_;
+  double requested_ = 0;
+};
+
+}  // namespace
+
+Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node) {
+  static const NodeGroup* const kNoGroup = new NodeGroup();
+  const Snapshot& snapshot = *scene.snapshot;
+  const ScaleDownOptions& options = scene.options.scale_down;
+  const NodeGroup& group =
+      *(scene.group_of[node] == kNone ? kNoGroup : scene.groups[scene.group_of[node]].spec);
+  const bool ignores_daemons =
+      group.ignore_daemon_set_utilization.value_or(options.ignore_daemon_set_utilization);
+  const bool ignores_any = ignores_daemons || options.ignore_mirror_pod_utilization;
+
+  const Snapshot::Row& row = snapshot.nodes[node];
+  const char* gpu = GpuResourceOf(*row.node);
+  Gauge gauges[] = {Gauge(row, gpu != nullptr ? FindColumn(snapshot, gpu) : kCpuColumn),
+                    Gauge(row, gpu != nullptr ? kNone : kMemoryColumn)};
+  for (const PodId id : snapshot.Residents(node)) {
+    const Shape& shape = snapshot.ShapeOf(id);
+    const kube::Pod& pod = scene.state.objects.pods[id];
+    if (!shape.takes_room || (shape.terminating && IsLongTerminating(pod, scene.state.now)))
+      continue;
+    const bool ignored = shape.goes_with_node && ignores_any &&
+                         (pod.meta.annotations.contains(kube::kMirrorAnnotation)
+                              ? options.ignore_mirror_pod_utilization
+                              : ignores_daemons);
+    for (Gauge& gauge : gauges) ignored ? gauge.Ignore(shape) : gauge.Add(shape);
+  }
+
+  Utilization utilization;
+  utilization.now = std::max(gauges[0].Share(), gauges[1].Share());
+  for (const PodId pod : draft.Arrivals(node)) {
+    for (Gauge& gauge : gauges) gauge.Add(snapshot.ShapeOf(pod));
+  }
+  utilization.with_arrivals = std::max(gauges[0].Share(), gauges[1].Share());
+  utilization.threshold =
+      gpu != nullptr ? group.gpu_utilization_threshold.value_or(options.gpu_utilization_threshold)
+                     : group.utilization_threshold.value_or(options.utilization_threshold);
+  return utilization;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "autoscaler/scene/scene.h"
+#include "autoscaler/scheduling/draft.h"
+
+namespace plimsoll::autoscaler {
+
+// The share of a node that its pods request: the larger of cpu and memory, or on a GPU node the
+// GPUs alone.
+struct Utilization {
+  bool IsLow() const { return now <= threshold; }
+
+  double now = 0;
+  double with_arrivals = 0;  // Counting the pods that the draft has placed on it.
+  double threshold = 0;
+};
+
+Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node);
+
+}  // namespace plimsoll::autoscaler
