@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "autoscaler/control/cluster.h"
+#include "autoscaler/control/options.h"
+#include "cloudprovider/clock.h"
+#include "plimsoll/cloudprovider/cloud_provider.h"
+
+namespace plimsoll::autoscaler {
+
+// The autoscaler. It never sleeps and starts no thread that outlives a call: whoever drives it
+// calls RunOnce when Due. All that must survive it is in the ledger, so a new Loop is a restart.
+class Loop {
+ public:
+  // The three must outlive it.
+  Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
+       LoopOptions options);
+  ~Loop();
+
+  // Reads the world, decides and acts. An error says why this turn could do nothing, or could not
+  // grow; the next turn tries again.
+  absl::Status RunOnce();
+
+  // Tells it that a pod has just been found unschedulable, which may bring Due forward.
+  void NoticePendingPod();
+  absl::Time Due() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,83 @@
+// How the control loop behaves over time. Defaults are those of the flags with the same names.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "plimsoll/autoscaler/options.h"
+
+namespace plimsoll::autoscaler {
+
+struct PaceOptions {
+  absl::Duration scan_interval = absl::Seconds(10);
+  bool frequent_loops = true;  // Whether new pending pods start a loop early.
+  absl::Duration batch_idle = absl::Seconds(1);
+  absl::Duration batch_max = absl::Seconds(10);
+};
+
+struct BackoffOptions {
+  absl::Duration initial = absl::Minutes(5);
+  absl::Duration max = absl::Minutes(30);
+  absl::Duration reset = absl::Hours(3);
+};
+
+struct HealthOptions {
+  absl::Duration max_provision_time = absl::Minutes(15);
+  int32_t ok_unready_count = 3;
+  double max_unready_percentage = 45;
+  bool force_delete_unregistered = false;               // Even below a group's minimum size.
+  absl::Duration template_expiry = absl::Hours(87600);  // --node-info-cache-expire-time
+  BackoffOptions backoff;
+};
+
+// When nodes may go, and how many at once.
+struct ShrinkOptions {
+  absl::Duration unneeded_time = absl::Minutes(10);
+  absl::Duration unready_time = absl::Minutes(20);
+  absl::Duration delay_after_add = absl::Minutes(10);
+  absl::Duration delay_after_delete;
+  absl::Duration delay_after_failure = absl::Minutes(3);
+  bool delays_are_local = false;
+  absl::Duration recheck_timeout = absl::Minutes(5);  // --unremovable-node-recheck-timeout
+  int32_t max_removals = 10;                          // --max-scale-down-parallelism
+  int32_t max_drains = 1;
+  // --max-replacement-parallelism: nodes, or a percentage of all nodes and at least one.
+  int32_t max_replacements = 10;
+  bool max_replacements_is_percentage = true;
+  int32_t max_soft_taints = 10;  // In one loop.
+  absl::Duration max_soft_taint_time = absl::Seconds(3);
+  absl::Duration candidate_ttl;  // --node-deletion-candidate-ttl
+};
+
+struct EvictionOptions {
+  bool cordon = true;
+  absl::Duration delay_after_taint = absl::Seconds(5);
+  absl::Duration max_eviction_time = absl::Minutes(2);
+  int64_t max_grace_seconds = 600;
+  // --drain-priority-config: the most grace for pods from each priority up. Lower bands go first.
+  std::map<int32_t, int64_t> grace_by_priority;
+  bool evict_daemons_from_empty = false;
+  bool evict_daemons_from_occupied = true;
+  absl::Duration deletion_delay_timeout = absl::Minutes(2);
+  absl::Duration deletion_batch_interval;
+};
+
+struct LoopOptions {
+  // With no `clock`, a slice of the search for savings is a count of nodes, so that runs repeat.
+  PlanOptions plan;
+  std::string gpu_label;  // Outranks the provider's.
+  bool scale_from_unschedulable = false;
+  // Pods of these schedulers cause growth without first being marked unschedulable.
+  std::vector<std::string> bypassed_schedulers;
+  std::string config_namespace = "kube-system";  // Of the priority expander's ConfigMap.
+
+  PaceOptions pace;
+  HealthOptions health;
+  ShrinkOptions shrink;
+  EvictionOptions eviction;
+};
+
+}  // namespace plimsoll::autoscaler
