@@ -134,7 +134,7 @@ Kept Mover::Describe(const Snag& snag, NodeId node) const {
     Reason reason = rules_.limits.Describe(*breach);
     if (breach->side == Breach::Side::kHard &&
         !rules_.scene.options.replace.terminate_before_launch) {
-      reason.message += "; --terminate-before-launch would drain it first";
+      reason.message += "; --terminate-before-launch allows draining first";
     }
     return {.code = reason.code, .message = reason.message, .limit = reason.limit};
   }

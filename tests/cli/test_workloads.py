@@ -27,6 +27,22 @@ class WorkloadTest(ProgramTest):
             with self.subTest(workload):
                 self.checked_plan(self.cluster(workload, scale))
 
+    def test_replacing_nodes_is_valid_and_saves_more(self):
+        for workload, scale in (("spread", 0.1), ("large", 0.02)):
+            with self.subTest(workload):
+                cluster = self.cluster(workload, scale)
+                plan = self.checked_plan(cluster, "--replace-nodes")
+                self.assertFalse(plan["truncated"])
+                self.assertGreater(plan["savingPerHour"], self.document("plan", "-f", cluster)["savingPerHour"])
+
+    def test_a_plan_is_valid_however_little_time_it_has(self):
+        cluster = self.cluster("spread", 0.1)
+        for timeout in ("1ms", "0s"):
+            flags = [f"--{search}-node-consolidation-timeout={timeout}" for search in ("single", "multi")]
+            plan = self.document("plan", "-f", cluster, "--replace-nodes", *flags)
+            self.tool("check-plan", cluster, self.write("plan.json", json.dumps(plan)))
+        self.assertTrue(plan["truncated"])
+
     def test_every_expander_places_a_whole_mix(self):
         cluster = self.cluster("mix", 0.2)
         for expander in ("least-cost", "least-waste", "least-nodes", "most-pods", "random"):

@@ -244,5 +244,39 @@ TEST_CASE("new nodes carry a member's DaemonSet pods when the DaemonSet is not i
   CHECK(Added(cluster.MakePlan()) == Counts{{"a", 2}});
 }
 
+TEST_CASE("an existing node is left for the pod that can run nowhere else") {
+  Cluster cluster;
+  cluster.Group("a", 4, 1, {{"disk", "ssd"}});
+  cluster.Group("b", 4, 1);
+  cluster.Node("n1", "a");
+  cluster.Node("n2", "b");
+  cluster.Pending(1, App("any", "4"));
+  cluster.Pending(1, Only(App("picky", "3"), {{"disk", "ssd"}}));
+  const Plan plan = cluster.MakePlan();
+  CHECK(plan.scale_ups.empty());
+  CHECK(plan.placements.size() == 2);
+}
+
+TEST_CASE("no node is bought for pods that fill the existing room exactly") {
+  Cluster cluster;
+  cluster.Group("a", 4, 1);
+  cluster.Node("n1", "a");
+  cluster.Node("n2", "a", {App("old", "1")});
+  cluster.Pending(1, App("big", "3"));
+  cluster.Pending(2, App("web", "2"));
+  const Plan plan = cluster.MakePlan();
+  CHECK(plan.scale_ups.empty());
+  CHECK(plan.placements.size() == 3);
+}
+
+TEST_CASE("balancing evens groups out around the pods that are pinned to one") {
+  Cluster cluster;
+  cluster.options.scale_up.balance.enabled = true;
+  for (const char* zone : {"a", "b", "c"}) cluster.Group(zone, 4, 1, {{kZone, zone}});
+  cluster.Pending(5, App("web", "3"));
+  cluster.Pending(4, Only(App("pinned", "3"), {{kZone, "a"}}));
+  CHECK(Added(cluster.MakePlan()) == Counts{{"a", 4}, {"b", 3}, {"c", 2}});
+}
+
 }  // namespace
 }  // namespace plimsoll::story

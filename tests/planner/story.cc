@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "tests/support/removal_checker.h"
+
 namespace plimsoll::story {
 namespace {
 
@@ -80,6 +84,15 @@ kube::CapacityQuota& Cluster::Quota(const std::string& name, const std::string& 
   return state.objects.quotas.back();
 }
 
+kube::PodDisruptionBudget& Cluster::Budget(const std::string& app, std::optional<int> allowed) {
+  std::vector<kube::PodDisruptionBudget>& budgets = state.objects.budgets;
+  budgets.push_back(
+      {.meta = {.name = absl::StrCat(app, "-", budgets.size()), .namespace_name = "shop"},
+       .selector = Select("app=" + app),
+       .disruptions_allowed = allowed});
+  return budgets.back();
+}
+
 Counts Added(const Plan& plan) {
   Counts counts;
   for (const autoscaler::ScaleUp& up : plan.scale_ups) counts[up.node_group] = up.delta;
@@ -102,6 +115,25 @@ std::string CodeFor(const Plan& plan, const std::string& group) {
     if (reason.node_group == group) return reason.code;
   }
   return "no reason";
+}
+
+Words Steps(const Plan& plan) {
+  Words steps;
+  for (const autoscaler::ScaleDown& down : plan.scale_downs) steps.push_back(down.node);
+  for (const autoscaler::Replacement& swap : plan.replacements) {
+    std::string& step = steps.emplace_back(absl::StrJoin(swap.remove, " "));
+    step += swap.order == autoscaler::Replacement::Order::kLaunchFirst ? " after" : " before";
+    for (const autoscaler::ScaleUp& up : swap.add)
+      absl::StrAppend(&step, " ", up.delta, " ", up.node_group);
+  }
+  return steps;
+}
+
+std::string Fate(const Plan& plan, const std::string& node) {
+  for (const autoscaler::Kept& kept : plan.kept) {
+    if (kept.node == node) return kept.code;
+  }
+  return testing::RemovedBy(plan).contains(node) ? "goes" : "not listed";
 }
 
 }  // namespace plimsoll::story

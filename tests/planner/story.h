@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@ using autoscaler::NodeGroup;
 using autoscaler::Plan;
 using autoscaler::PlanOptions;
 using Counts = std::map<std::string, int>;
+using Words = std::vector<std::string>;
 
 inline constexpr char kZone[] = "topology.kubernetes.io/zone";
 inline constexpr char kHost[] = "kubernetes.io/hostname";
@@ -37,6 +39,8 @@ struct Cluster {
   void Pending(int count, const kube::Pod& pod);
   kube::CapacityQuota& Quota(const std::string& name, const std::string& selector,
                              const kube::ResourceList& soft, const kube::ResourceList& hard = {});
+  // Over the pods labelled app=APP, with a status that allows so many evictions.
+  kube::PodDisruptionBudget& Budget(const std::string& app, std::optional<int> allowed);
   NodeGroup& GroupNamed(const std::string& name);
 
   Plan MakePlan() const { return autoscaler::MakePlan(state, options); }
@@ -49,5 +53,9 @@ Counts Added(const Plan& plan);  // By group.
 Counts Left(const Plan& plan);   // By app.
 // The code given for the group to the first pod that stays pending.
 std::string CodeFor(const Plan& plan, const std::string& group);
+// Such as "n1" for a scale-down, and "n2 n3 after 1 large" for a replacement that launches first.
+Words Steps(const Plan& plan);
+// The code that keeps a node, or "goes", or "not listed".
+std::string Fate(const Plan& plan, const std::string& node);
 
 }  // namespace plimsoll::story

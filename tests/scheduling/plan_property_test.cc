@@ -6,17 +6,21 @@
 #include "plimsoll/autoscaler/planner.h"
 #include "tests/support/catch.h"
 #include "tests/support/plan_checker.h"
+#include "tests/support/plans.h"
 #include "tests/support/random_cluster.h"
 
 namespace plimsoll::autoscaler {
 namespace {
+
+using testing::Show;
 
 constexpr int kSeeds = 360;
 constexpr Expander kExpanders[] = {Expander::kLeastCost,  Expander::kLeastWaste,
                                    Expander::kLeastNodes, Expander::kMostPods,
                                    Expander::kPriority,   Expander::kRandom};
 
-// Successive seeds go through every expander, with and without balancing.
+// Successive seeds go through every expander, with and without balancing. Scale-down is off, so
+// that every pod left pending is judged; shrink_property_test.cc has it on.
 PlanOptions OptionsFor(int seed) {
   PlanOptions options;
   options.scale_up.expanders = {kExpanders[seed % 6]};
@@ -27,25 +31,6 @@ PlanOptions OptionsFor(int seed) {
   options.scale_down.enabled = false;
   if (seed % 7 == 0) options.totals.max_nodes = 9;
   return options;
-}
-
-std::string Show(const std::vector<ScaleUp>& steps) {
-  std::string text;
-  for (const ScaleUp& step : steps) absl::StrAppend(&text, step.node_group, "+", step.delta, " ");
-  return text;
-}
-
-std::string Show(const Plan& plan) {
-  std::string text = Show(plan.scale_ups);
-  for (const Placement& p : plan.placements) {
-    absl::StrAppend(&text, "\n", p.pod, " to ",
-                    p.node.empty() ? absl::StrCat(p.node_group, "#", p.new_node) : p.node);
-  }
-  for (const Unschedulable& entry : plan.unschedulable) {
-    absl::StrAppend(&text, "\n", absl::StrJoin(entry.pods, " "), " pending:");
-    for (const Reason& r : entry.reasons) absl::StrAppend(&text, " ", r.node_group, " ", r.message);
-  }
-  return text;
 }
 
 ClusterState WithScaleUpsUpcoming(ClusterState state, const Plan& plan) {
@@ -80,6 +65,17 @@ TEST_CASE("a plan holds while nodes leave, groups are backed off and pods are ex
   const testing::Findings findings = testing::CheckPlan(state, options, plan);
   CHECK(findings.violations == std::vector<std::string>());
   CHECK(findings.missed == std::vector<std::string>());
+}
+
+TEST_CASE("growing groups to their minimum breaks no pod's spread") {
+  const int seed = GENERATE(410, 470, 1517);
+  const ClusterState state = testing::RandomCluster(seed, {.spread = 45, .troubles = 20});
+  PlanOptions options = OptionsFor(seed);
+  options.scale_up.enforce_min_size = true;
+  const Plan plan = MakePlan(state, options);
+  CAPTURE(seed, Show(plan));
+  const std::string found = absl::StrJoin(testing::CheckPlan(state, options, plan).violations, ";");
+  CHECK(found.find("cannot go to") == std::string::npos);
 }
 
 TEST_CASE("a cluster with enough pods to share among threads gets the same plan") {

@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "kube/well_known.h"
 #include "tests/support/reference_scheduler.h"
+#include "tests/support/removal_checker.h"
 
 namespace plimsoll::testing {
 namespace {
@@ -28,6 +29,12 @@ struct Machine {
   const NodeGroup* group;  // Null if no group manages it.
 };
 using Machines = std::vector<Machine>;
+
+struct Swap {
+  Machines old;
+  Machines fresh;
+  const autoscaler::Replacement* step;
+};
 
 // A maxSize, one resource of a quota, or a total.
 struct Limit {
@@ -97,11 +104,17 @@ class Checker {
   Findings Run() && {
     ReadCluster();
     scaled_up_ = Launch(plan_.scale_ups);
-    CheckLimits();
+    std::set<std::string> must_be_used = NodesForPods();
+    for (const autoscaler::ScaleDown& down : plan_.scale_downs) Remove(down.node);
+    for (const autoscaler::Replacement& step : plan_.replacements) Replace(step, must_be_used);
+    for (const Limit& limit : limits_) CheckLimit(limit);
     CheckEachPodIsListedOnce();
     ReferenceScheduler end = final_nodes_;
     for (const std::string& fault : Replay(end)) findings_.violations.push_back(fault);
-    CheckNoNodeIsEmpty();
+    for (const Placement& placement : plan_.placements) must_be_used.erase(Target(placement));
+    for (const std::string& node : must_be_used) Require(false, "no pod goes to ", node);
+    for (const std::string& fault : CheckRemovals(state_, options_, plan_)) Require(false, fault);
+    if (!RemovedBy(plan_).empty()) return std::move(findings_);
     for (const autoscaler::Unschedulable& entry : plan_.unschedulable) {
       for (const std::string& pod : entry.pods) {
         if (waiting_.contains(pod)) CheckLeftover(*waiting_.at(pod), entry.reasons, end);
@@ -138,8 +151,7 @@ class Checker {
         if (absl::c_linear_search(group.members, node.meta.name)) machine.group = &group;
       }
       start_.push_back(machine);
-      const auto dooms = [](const kube::Taint& taint) { return taint.key == kube::kDeletionTaint; };
-      if (node.meta.deleted || absl::c_any_of(node.taints, dooms)) Remove(node.meta.name);
+      if (IsLeaving(node)) Remove(node.meta.name);
     }
     for (const NodeGroup& group : state_.groups) {
       if (!group.node_template) continue;
@@ -153,8 +165,7 @@ class Checker {
   void Remove(const std::string& node) {
     if (!Require(final_nodes_.Find(node) != nullptr, node, " is unknown or removed twice")) return;
     for (const kube::Pod* pod : final_nodes_.RemoveNode(node)) {
-      const bool stays = pod->meta.controller && pod->meta.controller->kind == "DaemonSet";
-      if (!stays && !pod->meta.deleted) waiting_[kube::QualifiedName(pod->meta)] = pod;
+      if (!IsDaemon(*pod) && !pod->meta.deleted) waiting_[kube::QualifiedName(pod->meta)] = pod;
     }
   }
 
@@ -178,14 +189,46 @@ class Checker {
     return machines;
   }
 
+  void Replace(const autoscaler::Replacement& step, std::set<std::string>& must_be_used) {
+    Swap swap = {{}, Launch(step.add), &step};
+    for (const std::string& node : step.remove) Remove(node);
+    for (const Machine& machine : start_) {
+      if (absl::c_linear_search(step.remove, machine.name)) swap.old.push_back(machine);
+    }
+    // A roll owes the group a node, needed or not.
+    for (const Machine& machine : swap.fresh) {
+      if (!step.roll) must_be_used.insert(machine.name);
+    }
+    swaps_.push_back(std::move(swap));
+  }
+
   int64_t Used(const Limit& limit) const { return limit.Use(start_) + limit.Use(scaled_up_); }
 
-  void CheckLimits() {
-    for (const Limit& limit : limits_) {
-      Require(limit.Use(scaled_up_) == 0 || Used(limit) <= limit.most, limit.code, " ", limit.quota,
-              " ", limit.resource, ": scale-up reaches ", Used(limit), ", over the ",
-              limit.hard ? "hard" : "soft", " limit of ", limit.most);
+  // All steps may be in flight together, so a scale-down frees nothing.
+  void CheckLimit(const Limit& limit) {
+    const auto require = [&](bool holds, const char* what, int64_t amount) {
+      Require(holds, limit.code, " ", limit.quota, " ", limit.resource, ": ", what, " reaches ",
+              amount, ", over the ", limit.hard ? "hard" : "soft", " limit of ", limit.most);
+    };
+    require(limit.Use(scaled_up_) == 0 || Used(limit) <= limit.most, "scale-up", Used(limit));
+    int64_t end = Used(limit);
+    int64_t peak = end;
+    std::optional<int64_t> highest_rise;
+    for (const Swap& swap : swaps_) {
+      const int64_t in = limit.Use(swap.fresh);
+      const int64_t net = in - limit.Use(swap.old);
+      end += net;
+      if (in == 0) continue;
+      const int64_t rise =
+          swap.step->order == autoscaler::Replacement::Order::kLaunchFirst ? in : net;
+      peak += std::max<int64_t>(rise, 0);
+      highest_rise = std::max(rise, highest_rise.value_or(rise));
     }
+    if (!highest_rise) return;
+    // Where every launch follows a drain, only its own old nodes are sure to be gone by then.
+    peak += std::min<int64_t>(*highest_rise, 0);
+    require(!limit.hard || peak <= limit.most, "the overlap", peak);
+    require(end <= std::max(limit.most, Used(limit)), "replacement", end);
   }
 
   void CheckEachPodIsListedOnce() {
@@ -223,9 +266,9 @@ class Checker {
     return faults;
   }
 
-  void CheckNoNodeIsEmpty() {
-    std::set<std::string> used;
-    for (const Placement& placement : plan_.placements) used.insert(Target(placement));
+  // The scale-up's nodes, less those that a group's size calls for.
+  std::set<std::string> NodesForPods() {
+    std::set<std::string> nodes;
     for (const Machine& machine : scaled_up_) {
       const NodeGroup& group = *machine.group;
       const auto stays = [&](const std::string& node) {
@@ -233,9 +276,9 @@ class Checker {
       };
       const int64_t size = absl::c_count_if(group.members, stays) + new_nodes_[group.name];
       const bool for_minimum = options_.scale_up.enforce_min_size && size <= group.min_size;
-      Require(used.contains(machine.name) || for_minimum || group.zero_or_max, "no pod goes to ",
-              machine.name);
+      if (!for_minimum && !group.zero_or_max) nodes.insert(machine.name);
     }
+    return nodes;
   }
 
   void CheckLeftover(const kube::Pod& pod, const std::vector<Reason>& reasons,
@@ -308,6 +351,7 @@ class Checker {
 
   Machines start_;  // Registered, upcoming and doubtful.
   Machines scaled_up_;
+  std::vector<Swap> swaps_;
   std::map<std::string, int> new_nodes_;             // How many are numbered, by group.
   ReferenceScheduler final_nodes_;                   // Before any placement.
   std::map<std::string, const kube::Pod*> waiting_;  // Pending and displaced.

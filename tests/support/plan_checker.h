@@ -18,8 +18,9 @@ struct Findings {
   std::vector<std::string> missed;
 };
 
-// Takes nodes as they are, so it is not for clusters with nodes that are starting, mirror pods, or
-// limits on a GPU type.
+// Takes nodes as they are, so it is not for clusters with nodes that are starting, mirror pods,
+// limits on a GPU type, or thresholds by group. Drain rules are not looked at. Pods left pending
+// are judged only in a plan that removes nothing, as their reasons predate its removals.
 Findings CheckPlan(const autoscaler::ClusterState& state, const autoscaler::PlanOptions& options,
                    const autoscaler::Plan& plan);
 

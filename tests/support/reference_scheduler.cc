@@ -303,4 +303,11 @@ std::vector<std::string> ReferenceScheduler::Refusers(const Pod& pod,
   return refusers;
 }
 
+double RequestedShare(const Host& host, const std::string& resource) {
+  int64_t requested = 0;
+  for (const Pod* pod : host.pods) requested += Request(*pod, resource);
+  return static_cast<double>(requested) /
+         static_cast<double>(Rounded(host.node.allocatable.at(resource), resource));
+}
+
 }  // namespace plimsoll::testing

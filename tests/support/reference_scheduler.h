@@ -43,6 +43,9 @@ class ReferenceScheduler {
   std::vector<Host> hosts_;
 };
 
+// The share of what the node offers of a resource that its pods request.
+double RequestedShare(const ReferenceScheduler::Host& host, const std::string& resource);
+
 bool MatchesAnyTerm(const kube::NodeSelector& terms, const kube::Node& node);
 
 }  // namespace plimsoll::testing
