@@ -10,13 +10,15 @@ plimsoll_library(scheduling
   PRIVATE absl::flat_hash_set absl::strings)
 
 plimsoll_library(autoscaler
-  SOURCES explain_pod.cc planner.cc
+  SOURCES desk.cc explain_pod.cc planner.cc
           scene/limits.cc scene/prices.cc scene/scene.cc
           scaledown/budgets.cc scaledown/consolidate.cc scaledown/covers.cc scaledown/dependents.cc
-          scaledown/drain_rules.cc scaledown/mover.cc scaledown/savings.cc scaledown/shrink.cc
-          scaledown/utilization.cc
+          scaledown/drain_rules.cc scaledown/mover.cc scaledown/recheck.cc scaledown/savings.cc
+          scaledown/shrink.cc scaledown/utilization.cc
           scaleup/auction.cc scaleup/expanders.cc scaleup/filler.cc scaleup/market.cc
           scaleup/open_nodes.cc scaleup/pass.cc scaleup/reasons.cc scaleup/scale_up.cc
           scaleup/search.cc scaleup/similar.cc scaleup/veto.cc
   PUBLIC plimsoll::kube plimsoll::quota
   PRIVATE plimsoll::groups plimsoll::scheduling absl::flat_hash_set absl::str_format)
+
+add_subdirectory(control)

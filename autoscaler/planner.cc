@@ -6,45 +6,17 @@
 #include <utility>
 #include <vector>
 
+#include "autoscaler/desk.h"
 #include "autoscaler/groups/usage.h"
-#include "autoscaler/scaledown/shrink.h"
 #include "autoscaler/scaledown/utilization.h"
-#include "autoscaler/scaleup/scale_up.h"
-#include "autoscaler/scene/limits.h"
 #include "autoscaler/scene/scene.h"
-#include "autoscaler/scheduling/draft.h"
 
 namespace plimsoll::autoscaler {
 namespace {
 
-std::vector<Placement> ListPlacements(const Scene& scene, const Draft& draft) {
-  std::vector<int32_t> added(scene.groups.size());
-  std::vector<Placement> new_nodes;
-  for (NodeId node = draft.registered_count(); node < draft.node_count(); ++node) {
-    const GroupId group = scene.group_of_template[draft.TemplateOf(node)];
-    new_nodes.push_back({.node_group = scene.groups[group].spec->name, .new_node = added[group]++});
-  }
-  const std::vector<PodId> pods = draft.PlacedInOrder();
-  std::vector<Placement> placements;
-  placements.reserve(pods.size());
-  for (const PodId pod : pods) {
-    const NodeId node = draft.PlaceOf(pod);
-    placements.push_back(node < draft.registered_count()
-                             ? Placement{.node = draft.RowOf(node).node->meta.name}
-                             : new_nodes[node - draft.registered_count()]);
-    placements.back().pod = kube::QualifiedName(scene.state.objects.pods[pod].meta);
-    placements.back().from_node = scene.state.objects.pods[pod].node_name;
-  }
-  return placements;
-}
-
 Plan Decide(const Scene& scene, NodeId explain) {
-  Draft draft(*scene.snapshot);
-  const Limits limits(scene, MostNodesAdded(scene) + MostNodesReplaced(scene), draft);
-  Plan plan;
-  AddNodes(scene, limits, draft, plan);
-  RemoveNodes(scene, limits, explain, draft, plan);
-  plan.placements = ListPlacements(scene, draft);
+  Desk desk(scene);
+  Plan plan = desk.Finish({.cursor = scene.options.cursor, .explain = explain});
   plan.warnings = UnknownResourceWarnings(*scene.tracker, scene.state);
   return plan;
 }

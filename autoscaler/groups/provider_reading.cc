@@ -53,6 +53,15 @@ absl::StatusOr<int32_t> ReadTarget(CloudProvider& provider, const std::string& g
                      absl::StrCat("the target is ", *target));
 }
 
+absl::StatusOr<std::vector<cloudprovider::Instance>> ReadInstances(CloudProvider& provider,
+                                                                   const std::string& group) {
+  auto instances = provider.Instances(group);
+  if (!instances.ok()) return instances;
+  if (const auto fault = FaultInIds(*instances))
+    return WrongAnswer(provider, {"NodeGroupNodes", group}, *fault);
+  return instances;
+}
+
 ProviderReader::ProviderReader(CloudProvider& provider, const GroupOptions& defaults,
                                absl::Time now)
     : provider_(provider), defaults_(defaults), now_(now) {}
@@ -94,11 +103,8 @@ absl::StatusOr<GroupReading> ProviderReader::ReadGroup(const Group& group) {
   const absl::StatusOr<int32_t> target = ReadTarget(provider_, group.id);
   if (!target.ok()) return target.status();
 
-  auto instances = provider_.Instances(group.id);
+  auto instances = ReadInstances(provider_, group.id);
   if (!instances.ok()) return instances.status();
-  if (const auto fault = FaultInIds(*instances)) {
-    return WrongAnswer(provider_, {"NodeGroupNodes", group.id}, *fault);
-  }
 
   const auto options = IfOffered(provider_.Options(group.id, defaults_));
   if (!options.ok()) return options.status();

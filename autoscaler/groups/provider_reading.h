@@ -34,6 +34,9 @@ struct Claims {
 absl::StatusOr<int32_t> ReadTarget(cloudprovider::CloudProvider& provider,
                                    const std::string& group);
 
+absl::StatusOr<std::vector<cloudprovider::Instance>> ReadInstances(
+    cloudprovider::CloudProvider& provider, const std::string& group);
+
 // Makes read-only calls, one at a time. An optional call that the provider refuses counts as not
 // offered; one that it does not answer is a failure. Not thread-safe: use one for each thread.
 class ProviderReader {

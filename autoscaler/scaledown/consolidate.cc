@@ -30,24 +30,33 @@ struct Lead {
 
 class Consolidator {
  public:
-  Consolidator(const std::vector<NodeId>& nodes, Mover& mover)
-      : scene_(mover.rules().scene), nodes_(nodes), mover_(mover), finder_(nodes, mover) {
-    const size_t threads = std::min<size_t>(scene_.options.threads, nodes.size() / kNodesPerThread);
+  Consolidator(const std::vector<NodeId>& nodes, const ShrinkScope& scope, Allowance& allowance,
+               Mover& mover)
+      : scene_(mover.rules().scene),
+        nodes_(nodes),
+        scope_(scope),
+        allowance_(allowance),
+        mover_(mover),
+        finder_(nodes, mover) {
+    const size_t threads = std::min<size_t>(
+        scene_.options.threads, std::min(nodes.size(), scope.most_seeds) / kNodesPerThread);
     for (size_t i = 1; i < threads; ++i)
       helpers_.emplace_back(mover.rules(), drafts_.emplace_back(mover.draft()));
   }
 
   Consolidation Run() && {
     const PlanOptions& options = scene_.options;
-    result_.cursor = options.cursor;
-    Search single = {&SavingFinder::ForOne,
-                     Timer(options.clock, options.replace.single_node_timeout),
-                     result_.cursor.single_node};
-    Search multi = {&SavingFinder::ForSeveral,
-                    Timer(options.clock, options.replace.multi_node_timeout),
-                    result_.cursor.multi_node};
+    result_.cursor = scope_.cursor;
+    Search single = {
+        &SavingFinder::ForOne,
+        Timer(options.clock, std::min(options.replace.single_node_timeout, scope_.slice / 2)),
+        result_.cursor.single_node};
+    Search multi = {
+        &SavingFinder::ForSeveral,
+        Timer(options.clock, std::min(options.replace.multi_node_timeout, scope_.slice / 2)),
+        result_.cursor.multi_node};
     Screen(single);
-    if (nodes_.size() > 1) Screen(multi);
+    Screen(multi);
     std::stable_sort(leads_.begin(), leads_.end(),
                      [](const Lead& a, const Lead& b) { return a.saving.share > b.saving.share; });
     for (Lead& lead : leads_) Follow(lead);
@@ -66,7 +75,7 @@ class Consolidator {
     std::vector<uint8_t> tried(order.size());
     search.timer.Start();
     ParallelFor(order.size(), static_cast<int>(helpers_.size()) + 1, [&](size_t i, int worker) {
-      if (search.timer.Expired()) return;
+      if (i >= scope_.most_seeds || search.timer.Expired()) return;
       found[i] = (finder_.*search.find)(worker == 0 ? mover_ : helpers_[worker - 1], order[i]);
       tried[i] = 1;
     });
@@ -80,6 +89,8 @@ class Consolidator {
     }
   }
 
+  bool Admitted(const Swap& swap) const { return allowance_.Admits(swap, mover_.BusyNodes(swap)); }
+
   bool Make(Swap& swap) {
     Draft& draft = mover_.draft();
     if (std::any_of(swap.remove.begin(), swap.remove.end(),
@@ -89,25 +100,30 @@ class Consolidator {
     Fork fork(draft);
     if (mover_.Make(swap) || LeavesNodeEmpty(draft, swap)) return false;
     fork.Commit();
+    allowance_.Take(swap, mover_.BusyNodes(swap));
     result_.swaps.push_back(swap);
     return true;
   }
 
   // Earlier swaps may have taken the room or the nodes that a lead counted on. Then look again.
   void Follow(Lead& lead) {
-    if (mover_.draft().IsRemoved(lead.node) || Make(lead.saving.swap)) return;
+    if (!Admitted(lead.saving.swap) || mover_.draft().IsRemoved(lead.node) ||
+        Make(lead.saving.swap))
+      return;
     Search& search = *lead.search;
     search.timer.Start();
     if (search.timer.Expired()) {
       result_.truncated = true;
     } else if (std::optional<Saving> saving = (finder_.*search.find)(mover_, lead.node)) {
-      Make(saving->swap);
+      if (Admitted(saving->swap)) Make(saving->swap);
     }
     search.timer.Stop();
   }
 
   const Scene& scene_;
   const std::vector<NodeId>& nodes_;
+  const ShrinkScope& scope_;
+  Allowance& allowance_;
   Mover& mover_;
   const SavingFinder finder_;
   std::deque<Draft> drafts_;
@@ -118,8 +134,9 @@ class Consolidator {
 
 }  // namespace
 
-Consolidation Consolidate(const std::vector<NodeId>& nodes, Mover& mover) {
-  return Consolidator(nodes, mover).Run();
+Consolidation Consolidate(const std::vector<NodeId>& nodes, const ShrinkScope& scope,
+                          Allowance& allowance, Mover& mover) {
+  return Consolidator(nodes, scope, allowance, mover).Run();
 }
 
 }  // namespace plimsoll::autoscaler

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "autoscaler/scaledown/mover.h"
+#include "autoscaler/scaledown/scope.h"
 #include "plimsoll/autoscaler/plan.h"
 
 namespace plimsoll::autoscaler {
@@ -16,6 +17,7 @@ struct Consolidation {
 // Swaps some of `nodes`, which are sorted and may be drained, for cheaper ones or for none. Every
 // node is tried, alone and as the seed of a set, against the same draft and on all threads. Then
 // the swaps are made one by one, the largest share saved first.
-Consolidation Consolidate(const std::vector<NodeId>& nodes, Mover& mover);
+Consolidation Consolidate(const std::vector<NodeId>& nodes, const ShrinkScope& scope,
+                          Allowance& allowance, Mover& mover);
 
 }  // namespace plimsoll::autoscaler

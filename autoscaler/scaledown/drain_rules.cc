@@ -83,8 +83,7 @@ std::optional<Kept> DrainRules::NodeBlocker(NodeId node) const {
   };
   const kube::ObjectMeta& meta = scene_.NodeOf(node).meta;
   const Scene::NodeState state = scene_.node_states[node];
-  if (state == Scene::NodeState::kLeaving)
-    return kept("BeingRemoved", "it is already being removed");
+
   if (scene_.group_of[node] == kNone) return kept("Unmanaged", "it is in no node group");
   if (Annotation(meta, kScaleDownDisabled) == "true") {
     return kept("ScaleDownDisabled", absl::StrCat("it is annotated ", kScaleDownDisabled));

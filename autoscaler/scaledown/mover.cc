@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/reorder.h"
 
 namespace plimsoll::autoscaler {
@@ -49,6 +50,11 @@ std::optional<Snag> Mover::Admit(Swap& swap, Pace pace) {
   if (breach) return *breach;
   rules_.limits.Charge(draft_, swap);
   return std::nullopt;
+}
+
+int64_t Mover::BusyNodes(const Swap& swap) const {
+  return std::count_if(swap.remove.begin(), swap.remove.end(),
+                       [&](NodeId node) { return !IsIdle(draft_.snapshot(), node); });
 }
 
 void Mover::AppendDisplaced(NodeId node, std::vector<PodId>& pods) const {

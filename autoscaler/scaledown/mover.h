@@ -43,6 +43,11 @@ class Mover {
   // ones. They go smallest first, the order that leaves least room for the large.
   std::optional<Snag> Make(Swap& swap, Pace pace = Pace::kOneByOne);
 
+  // Make without the limits and budgets, and without undoing on a snag.
+  std::optional<Snag> MovePods(const Swap& swap);
+
+  // How many of the swap's nodes have pods of their own to evict.
+  int64_t BusyNodes(const Swap& swap) const;
   // The pods that would need a new place if the node went.
   void AppendDisplaced(NodeId node, std::vector<PodId>& pods) const;
 
@@ -51,7 +56,6 @@ class Mover {
 
  private:
   std::optional<Snag> Admit(Swap& swap, Pace pace);
-  std::optional<Snag> MovePods(const Swap& swap);
   std::vector<PodId> Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,
                               bool finish);
 

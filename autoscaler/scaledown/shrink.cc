@@ -24,9 +24,12 @@ constexpr int64_t kNewNodesAnyway = 64;
 
 class Shrinker {
  public:
-  Shrinker(const Scene& scene, const Limits& limits, Draft& draft, Plan& plan)
+  Shrinker(const Scene& scene, const Limits& limits, const ShrinkScope& scope, Draft& draft,
+           Plan& plan)
       : scene_(scene),
         options_(scene.options),
+        scope_(scope),
+        allowance_(scope.allowance),
         draft_(draft),
         plan_(plan),
         budgets_(scene, draft),
@@ -34,26 +37,28 @@ class Shrinker {
         dependents_(*scene.snapshot),
         rules_({scene, limits, budgets_, dependents_}),
         mover_(rules_, draft),
-        timer_(options_.clock, options_.scale_down.timeout),
+        timer_(options_.clock, std::min(options_.scale_down.timeout, scope.slice)),
         nodes_(draft.registered_count()) {}
 
   // An old node that is not needed is not worth upgrading, and an upgrade has first call on the
   // budgets.
-  void Run(NodeId explain) {
-    Survey(explain);
+  void Run() {
+    Survey();
     ScaleDown(/*rolled=*/true);
     Roll();
     ScaleDown(/*rolled=*/false);
     if (options_.replace.consolidate) Save();
     std::sort(plan_.scale_downs.begin(), plan_.scale_downs.end(),
               [](const auto& a, const auto& b) { return a.node < b.node; });
-    ListKept(explain);
+    ListKept();
   }
 
  private:
   struct Node {
     Utilization utilization;
+    bool low = false;
     bool to_roll = false;
+    bool to_save = false;
     bool drainable = false;
     bool unneeded = false;  // A candidate for scale-down.
     std::optional<Kept> kept;
@@ -64,16 +69,24 @@ class Shrinker {
     nodes_[node].kept = Kept{.code = code, .message = std::move(message)};
   }
 
-  void Survey(NodeId explain) {
+  void Survey() {
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       Node& node = nodes_[id];
-      const Utilization& use = node.utilization = UtilizationOf(scene_, draft_, id);
-      node.to_roll = options_.replace.roll &&
+      node.to_roll = options_.replace.roll && scope_.roll(id) &&
                      kube::Matches(*options_.replace.roll, scene_.NodeOf(id).meta.labels);
-      if (!use.IsLow() && !node.to_roll && !options_.replace.consolidate && id != explain) continue;
+      node.to_save = options_.replace.consolidate && scope_.consolidate(id);
+      const bool in_scope = scope_.scale_down(id);
+      if (!in_scope && !node.to_roll && !node.to_save) continue;
+      const Utilization& use = node.utilization = UtilizationOf(scene_, draft_, id);
+      node.low = in_scope && use.IsLow();
+      if (!node.low && !node.to_roll && !node.to_save && id != scope_.explain) continue;
+      if (draft_.IsRemoved(id)) {
+        Keep(id, "BeingRemoved", "it is already being removed");
+        continue;
+      }
       node.kept = drain_rules_.Blocker(id);
       node.drainable = !node.kept;
-      if (!node.drainable || !use.IsLow()) continue;
+      if (!node.drainable || !node.low) continue;
       if (!options_.scale_down.enabled) {
         Keep(id, "ScaleDownDisabled", "--scale-down-enabled is off");
       } else if (use.with_arrivals > use.threshold) {
@@ -87,7 +100,7 @@ class Shrinker {
 
   // Those with least to move for their price go first, which frees most for the room there is.
   std::vector<NodeId> Candidates(bool rolled) const {
-    std::vector<std::tuple<bool, double, double, NodeId>> keys;
+    std::vector<std::tuple<bool, bool, double, double, NodeId>> keys;
     std::vector<PodId> pods;
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       if (!nodes_[id].unneeded || nodes_[id].to_roll != rolled || draft_.IsRemoved(id)) continue;
@@ -98,7 +111,8 @@ class Shrinker {
         bulk += static_cast<double>(scene_.snapshot->ShapeOf(pod).Bulk() + 1);
       const double price = GroupOf(id).price;
       // A node that takes no pods is no use to the others.
-      keys.emplace_back(scene_.TakesPods(id), bulk / price, -price, id);
+      keys.emplace_back(scene_.TakesPods(id), bulk > 0 && !scope_.goes_first(id), bulk / price,
+                        -price, id);
     }
     std::sort(keys.begin(), keys.end());
     std::vector<NodeId> order;
@@ -141,8 +155,10 @@ class Shrinker {
         return Outcome::kDone;
       }
     }
+    if (!allowance_.Admits(swap, mover_.BusyNodes(swap))) return Outcome::kDone;
     const std::optional<Snag> snag = mover_.Make(swap, pace);
     if (!snag) {
+      allowance_.Take(swap, mover_.BusyNodes(swap));
       Record(swap, /*roll=*/false);
       return Outcome::kDone;
     }
@@ -155,6 +171,7 @@ class Shrinker {
       if (!nodes_[id].to_roll || !nodes_[id].drainable || draft_.IsRemoved(id)) continue;
       const NodeGroup& group = *GroupOf(id).spec;
       Swap swap = {{id}, {scene_.group_of[id]}};
+      if (!allowance_.Admits(swap, 0)) return;
       if (!group.node_template) {
         Keep(id, "NoTemplate", "its group has no template");
       } else if (kube::Matches(*options_.replace.roll, group.node_template->meta.labels)) {
@@ -166,6 +183,7 @@ class Shrinker {
       } else if (const std::optional<Snag> snag = mover_.Make(swap)) {
         nodes_[id].kept = mover_.Describe(*snag, id);
       } else {
+        allowance_.Take(swap, 0);
         Record(swap, /*roll=*/true);
       }
     }
@@ -174,10 +192,12 @@ class Shrinker {
   void Save() {
     std::vector<NodeId> candidates;
     for (NodeId id = 0; id < nodes_.size(); ++id) {
-      if (nodes_[id].drainable && !draft_.IsRemoved(id) && !GroupOf(id).spec->zero_or_max)
+      if (nodes_[id].to_save && nodes_[id].drainable && !draft_.IsRemoved(id) &&
+          !GroupOf(id).spec->zero_or_max)
         candidates.push_back(id);
     }
-    Consolidation consolidation = Consolidate(candidates, mover_);
+    if (candidates.empty()) return;
+    Consolidation consolidation = Consolidate(candidates, scope_, allowance_, mover_);
     for (const Swap& swap : consolidation.swaps) Record(swap, /*roll=*/false);
     plan_.truncated = plan_.truncated || consolidation.truncated;
     plan_.cursor = std::move(consolidation.cursor);
@@ -215,12 +235,12 @@ class Shrinker {
     }
   }
 
-  void ListKept(NodeId explain) {
+  void ListKept() {
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       Node& node = nodes_[id];
-      if (id == explain && !draft_.IsRemoved(id) && !node.kept) KeepBusy(id);
-      const bool notable = !draft_.IsRemoved(id) && (node.utilization.IsLow() || node.to_roll);
-      if (!node.kept || (!notable && id != explain)) continue;
+      if (id == scope_.explain && !draft_.IsRemoved(id) && !node.kept) KeepBusy(id);
+      const bool notable = !draft_.IsRemoved(id) && (node.low || node.to_roll);
+      if (!node.kept || (!notable && id != scope_.explain)) continue;
       node.kept->node = scene_.NodeOf(id).meta.name;
       plan_.kept.push_back(*std::move(node.kept));
     }
@@ -228,6 +248,8 @@ class Shrinker {
 
   const Scene& scene_;
   const PlanOptions& options_;
+  const ShrinkScope& scope_;
+  Allowance allowance_;
   Draft& draft_;
   Plan& plan_;
   const Budgets budgets_;
@@ -247,9 +269,9 @@ int64_t MostNodesReplaced(const Scene& scene) {
   return kNewNodesPerNode * std::ssize(scene.group_of) + kNewNodesAnyway;
 }
 
-void RemoveNodes(const Scene& scene, const Limits& limits, NodeId explain, Draft& draft,
+void RemoveNodes(const Scene& scene, const Limits& limits, const ShrinkScope& scope, Draft& draft,
                  Plan& plan) {
-  Shrinker(scene, limits, draft, plan).Run(explain);
+  Shrinker(scene, limits, scope, draft, plan).Run();
 }
 
 }  // namespace plimsoll::autoscaler

@@ -50,6 +50,12 @@ class Gauge {
 
 }  // namespace
 
+bool IsIdle(const Snapshot& snapshot, NodeId node) {
+  const absl::Span<const PodId> pods = snapshot.Residents(node);
+  return std::all_of(pods.begin(), pods.end(),
+                     [&](PodId pod) { return snapshot.ShapeOf(pod).goes_with_node; });
+}
+
 Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node) {
   static const NodeGroup* const kNoGroup = new NodeGroup();
   const Snapshot& snapshot = *scene.snapshot;

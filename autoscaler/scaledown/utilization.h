@@ -15,6 +15,9 @@ struct Utilization {
   double threshold = 0;
 };
 
+// Whether the node runs nothing but DaemonSet and mirror pods.
+bool IsIdle(const Snapshot& snapshot, NodeId node);
+
 Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node);
 
 }  // namespace plimsoll::autoscaler

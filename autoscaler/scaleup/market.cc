@@ -12,16 +12,25 @@
 namespace plimsoll::autoscaler {
 namespace {
 
+const std::vector<std::string>* BarredGroups(const Scene& scene, const kube::Pod& pod) {
+  const auto* barred = scene.underway.barred;
+  if (barred == nullptr || barred->empty()) return nullptr;
+  const auto entry = barred->find(WorkloadOf(pod));
+  return entry == barred->end() ? nullptr : &entry->second;
+}
+
 std::vector<Demand> SortIntoDemands(const Scene& scene, const std::vector<PodId>& pods) {
   const Vetoes vetoes(scene);
   const std::vector<kube::Pod>& objects = scene.state.objects.pods;
   std::vector<Demand> demands;
-  absl::flat_hash_map<std::pair<ShapeId, Veto>, size_t> positions;
+  absl::flat_hash_map<std::tuple<ShapeId, Veto, const void*>, size_t> positions;
   for (const PodId pod : pods) {
     const ShapeId shape = scene.snapshot->shape_of[pod];
     const Veto veto = vetoes.Of(pod);
-    const auto [position, added] = positions.try_emplace({shape, veto}, demands.size());
-    if (added) demands.push_back({.shape = shape, .veto = vetoes.Describe(veto, pod)});
+    const std::vector<std::string>* barred = BarredGroups(scene, objects[pod]);
+    const auto [position, added] = positions.try_emplace({shape, veto, barred}, demands.size());
+    if (added)
+      demands.push_back({.shape = shape, .veto = vetoes.Describe(veto, pod), .barred = barred});
     demands[position->second].pods.push_back(pod);
   }
   const auto older = [&](PodId a, PodId b) {
@@ -55,7 +64,7 @@ void FindGroups(const Scene& scene, Draft& draft, std::vector<Demand>& demands) 
     const NodeId node = draft.AddNode(group.kind);
     for (Demand& demand : demands) {
       const Shape& shape = scene.snapshot->shapes[demand.shape];
-      if (demand.veto || !HasRoom(draft, shape, node)) continue;
+      if (demand.veto || demand.IsBarredFrom(*group.spec) || !HasRoom(draft, shape, node)) continue;
       const double cost = group.price / static_cast<double>(MostOnOneNode(draft, shape, node));
       demand.value = demand.groups.empty() ? cost : std::min(demand.value, cost);
       demand.groups.push_back(id);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "autoscaler/scene/limits.h"
@@ -15,10 +17,15 @@ using DemandId = uint32_t;
 
 // Pods of one shape that need a node.
 struct Demand {
+  bool IsBarredFrom(const NodeGroup& group) const {
+    return barred != nullptr && std::count(barred->begin(), barred->end(), group.name) > 0;
+  }
+
   ShapeId shape;
   std::vector<PodId> pods;  // Oldest first.
   // Why no node may be added for them, though they may use one that is there. It names no group.
   std::optional<Reason> veto;
+  const std::vector<std::string>* barred = nullptr;  // Groups that must not grow for them.
   uint32_t level = 0;           // 0 for the highest priority among all demands, then 1, and so on.
   std::vector<GroupId> groups;  // Those whose new node has room for one.
   double value = 0;             // The least that a pod costs on nodes full of its like.

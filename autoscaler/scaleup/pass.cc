@@ -152,7 +152,7 @@ class Pass {
   GroupId SmallestThatTakes(GroupId chosen, const Load& load, Source source) {
     std::vector<GroupId> groups = market_.similar[chosen];
     const auto size = [&](GroupId id) {
-      return scene_.groups[id].size - scene_.groups[id].spec->upcoming + added_[id];
+      return scene_.groups[id].size - scene_.groups[id].coming + added_[id];
     };
     std::stable_sort(groups.begin(), groups.end(),
                      [&](GroupId a, GroupId b) { return size(a) < size(b); });

@@ -21,6 +21,10 @@ std::optional<Reason> Judge(const Market& market, DemandId demand, const NodeGro
     return Reason{group.name, "NoTemplate", "the group has no template and no member"};
   const Shape& shape = market.ShapeOf(demand);
   const Filter refuser = Refuser(draft, shape, node);
+  if (refuser == Filter::kPasses && market.demands[demand].IsBarredFrom(group)) {
+    return Reason{group.name, "Backoff",
+                  "the last node added for this workload did not take its pods"};
+  }
   if (refuser == Filter::kPasses) return obstacle;
   return Reason{group.name, "DoesNotFit", DescribeRefusal(draft, shape, node, refuser)};
 }

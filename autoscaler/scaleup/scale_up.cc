@@ -62,7 +62,7 @@ std::vector<int32_t> Coming(const Scene& scene, const std::vector<int32_t>& grow
   std::vector<int32_t> coming;
   for (GroupId id = 0; id < grown.size(); ++id) {
     const Scene::Group& group = scene.groups[id];
-    coming.push_back(group.kind == kNone ? 0 : group.spec->upcoming + grown[id]);
+    coming.push_back(group.kind == kNone ? 0 : group.coming + grown[id]);
   }
   return coming;
 }
@@ -104,6 +104,7 @@ int64_t MostNodesAdded(const Scene& scene) {
   }
   for (const Scene::Group& group : scene.groups) {
     nodes += group.spec->zero_or_max ? group.spec->max_size : Shortfall(group);
+    nodes += group.coming - group.spec->upcoming;
   }
   return nodes;
 }

@@ -35,7 +35,9 @@ Veto Vetoes::Of(PodId pod) const {
   if (!HasAllowedScheduler(shape.pod->spec, scene_.options)) return Veto::kOtherScheduler;
   if (shape.refused_everywhere != Filter::kPasses) return Veto::kFitsNowhere;
   if (shape.goes_with_node) return Veto::kDaemon;
-  if (IsTooYoung(scene_.state.objects.pods[pod])) return Veto::kTooYoung;
+  const kube::Pod& object = scene_.state.objects.pods[pod];
+  if (scene_.underway.untried && scene_.underway.untried(object)) return Veto::kUntried;
+  if (IsTooYoung(object)) return Veto::kTooYoung;
   return may_grow_ ? Veto::kMayGrow : Veto::kNoReadyNode;
 }
 
@@ -57,6 +59,8 @@ std::optional<Reason> Vetoes::Describe(Veto veto, PodId pod) const {
     case Veto::kDaemon:
       return Reason{"", "DoesNotFit",
                     "a DaemonSet's pod belongs to one node, so a new one cannot help"};
+    case Veto::kUntried:
+      return Reason{"", "Untried", "its scheduler has not refused it yet"};
     case Veto::kTooYoung:
       return Reason{"", "TooYoung", "the pod is younger than its scale-up delay"};
     case Veto::kNoReadyNode:

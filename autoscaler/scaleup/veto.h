@@ -15,6 +15,7 @@ enum class Veto : uint8_t {
   kOtherScheduler,
   kFitsNowhere,
   kDaemon,
+  kUntried,
   kTooYoung,
   kNoReadyNode,
 };

@@ -44,6 +44,33 @@ Limits::Limits(const Scene& scene, int64_t most_new_nodes, Draft& draft)
   for (NodeId node = 0; node < entries_of_node_.size(); ++node) {
     if (scene.node_states[node] == Scene::NodeState::kLeaving) Charge(draft, {{node}});
   }
+  for (const Underway::Step& step : scene.underway.steps) ChargeUnderway(step, draft);
+}
+
+// The tracker has counted both the old nodes and the launched ones, and none of those held.
+void Limits::ChargeUnderway(const Underway::Step& step, Draft& draft) const {
+  Swap swap;
+  for (const std::string& name : step.remove) {
+    const NodeId node = scene_.snapshot->FindNode(name);
+    if (node != kNone) swap.remove.push_back(node);
+  }
+  const auto add = [&](const std::vector<ScaleUp>& ups) {
+    for (const ScaleUp& up : ups) {
+      const GroupId group = scene_.FindGroup(up.node_group);
+      if (group != kNone) swap.add.insert(swap.add.end(), up.delta, group);
+    }
+  };
+  add(step.held);
+  for (const Flow& flow : FlowsOf(swap)) {
+    const bool overlaps = step.order == Replacement::Order::kLaunchFirst;
+    draft.Adjust(lines_[flow.line].settled, flow.in);
+    draft.Adjust(lines_[flow.line].peak,
+                 overlaps ? flow.in : std::max<int64_t>(flow.in - flow.out, 0));
+    draft.Adjust(lines_[flow.line].trough, flow.in);
+  }
+  add(step.launched);
+  for (const Flow& flow : FlowsOf(swap))
+    draft.Adjust(lines_[flow.line].settled, -std::min(flow.in, flow.out));
 }
 
 uint32_t Limits::AddLine(const quota::Account& limits, uint32_t account, Draft& draft) {
@@ -66,7 +93,11 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
     }
   };
 
-  bool needs_nodes = scene_.options.replace.consolidate || scene_.options.replace.roll;
+  bool needs_nodes = scene_.options.replace.consolidate || scene_.options.replace.roll ||
+                     std::any_of(scene_.underway.steps.begin(), scene_.underway.steps.end(),
+                                 [](const Underway::Step& step) {
+                                   return !step.held.empty() || !step.launched.empty();
+                                 });
   for (uint32_t account = 0; account < accounts.size(); ++account) {
     if (accounts[account].minimum == 0) continue;
     keep(account);

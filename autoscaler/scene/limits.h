@@ -77,6 +77,7 @@ class Limits {
 
   uint32_t AddLine(const quota::Account& limits, uint32_t account, Draft& draft);
   void AddAccounts(int64_t most_new_nodes, Draft& draft);
+  void ChargeUnderway(const Underway::Step& step, Draft& draft) const;
   std::vector<Flow> FlowsOf(const Swap& swap) const;
   int64_t NodesThatFit(const Draft& draft, Entry entry) const;
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/scene/prices.h"
@@ -42,14 +44,15 @@ void JoinGroups(const std::vector<const kube::Node*>& nodes, Scene& scene) {
   }
 }
 
-NodeState StateOf(const kube::Node& node, bool managed, const Scene& scene) {
-  if (IsBeingRemoved(node)) return NodeState::kLeaving;
-  const bool usable = IsUsable(node, scene.options.taints, scene.state.gpu_label);
-  const bool young = node.meta.created &&
-                     scene.state.now - *node.meta.created < scene.options.max_node_startup_time;
-  if (!usable && managed && young && !node.unschedulable) return NodeState::kStarting;
-  if (!usable) return NodeState::kUnready;
-  return node.unschedulable ? NodeState::kCordoned : NodeState::kReady;
+// A device plugin reports its resource some time after the node is ready.
+bool LacksDevices(const kube::Node& node, const NodeGroup& group) {
+  if (!group.node_template) return false;
+  const kube::ResourceList& promised = group.node_template->allocatable;
+  return std::any_of(promised.begin(), promised.end(), [&](const auto& entry) {
+    if (entry.first.find('/') == std::string::npos || entry.second.IsZero()) return false;
+    const auto reported = node.allocatable.find(entry.first);
+    return reported == node.allocatable.end() || reported->second.IsZero();
+  });
 }
 
 kube::Node OnceStarted(kube::Node node, const NodeGroup& group, const TaintOptions& taints) {
@@ -66,7 +69,7 @@ kube::Node OnceStarted(kube::Node node, const NodeGroup& group, const TaintOptio
 void AddTemplates(Scene& scene, SnapshotInput& input) {
   for (GroupId id = 0; id < scene.groups.size(); ++id) {
     Scene::Group& group = scene.groups[id];
-    group.size = group.spec->upcoming;
+    group.size = group.coming += group.spec->upcoming;
     NodeId model = kNone;
     for (const NodeId node : group.members) {
       if (scene.node_states[node] != NodeState::kLeaving) ++group.size;
@@ -81,6 +84,24 @@ void AddTemplates(Scene& scene, SnapshotInput& input) {
 
 }  // namespace
 
+GroupId Scene::FindGroup(std::string_view name) const {
+  const auto group = std::partition_point(groups.begin(), groups.end(),
+                                          [&](const Group& g) { return g.spec->name < name; });
+  if (group == groups.end() || group->spec->name != name) return kNone;
+  return static_cast<GroupId>(group - groups.begin());
+}
+
+NodeState StateOf(const kube::Node& node, const NodeGroup* group, const ClusterState& state,
+                  const PlanOptions& options) {
+  if (IsBeingRemoved(node)) return NodeState::kLeaving;
+  const bool usable = IsUsable(node, options.taints, state.gpu_label);
+  const bool may_be_starting = group != nullptr && !node.unschedulable && node.meta.created &&
+                               state.now - *node.meta.created < options.max_node_startup_time;
+  if (may_be_starting && (!usable || LacksDevices(node, *group))) return NodeState::kStarting;
+  if (!usable) return NodeState::kUnready;
+  return node.unschedulable ? NodeState::kCordoned : NodeState::kReady;
+}
+
 bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options) {
   const std::vector<std::string>& allowed = options.allowed_schedulers;
   if (allowed.empty()) return true;
@@ -88,17 +109,29 @@ bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options) 
   return std::find(allowed.begin(), allowed.end(), name) != allowed.end();
 }
 
-Scene SetScene(const ClusterState& state, const PlanOptions& options, View view) {
-  Scene scene = {state, options};
+Scene SetScene(const ClusterState& state, const PlanOptions& options, View view,
+               Underway underway) {
+  Scene scene = {state, options, std::move(underway)};
   SnapshotInput input = {&state.objects, NodesByName(state.objects)};
   input.threads = options.threads;
   JoinGroups(input.nodes, scene);
+  absl::flat_hash_set<std::string_view> leaving;
+  for (const Underway::Step& step : scene.underway.steps) {
+    leaving.insert(step.remove.begin(), step.remove.end());
+    for (const ScaleUp& held : step.held) {
+      const GroupId group = scene.FindGroup(held.node_group);
+      if (group != kNone) scene.groups[group].coming += held.delta;
+    }
+  }
   for (NodeId id = 0; id < input.nodes.size(); ++id) {
     const GroupId group = scene.group_of[id];
-    scene.node_states.push_back(StateOf(*input.nodes[id], group != kNone, scene));
+    const NodeGroup* spec = group == kNone ? nullptr : scene.groups[group].spec;
+    scene.node_states.push_back(leaving.contains(input.nodes[id]->meta.name)
+                                    ? NodeState::kLeaving
+                                    : StateOf(*input.nodes[id], spec, state, options));
     if (view == View::kPlanning && scene.node_states[id] == NodeState::kStarting) {
-      input.nodes[id] = &scene.started_nodes.emplace_back(
-          OnceStarted(*input.nodes[id], *scene.groups[group].spec, options.taints));
+      input.nodes[id] =
+          &scene.started_nodes.emplace_back(OnceStarted(*input.nodes[id], *spec, options.taints));
     }
   }
   AddTemplates(scene, input);

@@ -4,8 +4,10 @@
 #include <deque>
 #include <limits>
 #include <memory>
+#include <string_view>
 #include <vector>
 
+#include "autoscaler/scene/underway.h"
 #include "autoscaler/scheduling/snapshot.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/options.h"
@@ -26,7 +28,8 @@ struct Scene {
     double price = 0;  // Positive. From capacity if any group lacks a price.
     int64_t rank = std::numeric_limits<int64_t>::min();  // For the priority expander.
     std::vector<NodeId> members;
-    int32_t size = 0;  // Members that are staying, and upcoming nodes.
+    int32_t coming = 0;  // Upcoming nodes, and those held for a replacement.
+    int32_t size = 0;    // Those, and the members that are staying.
   };
   enum class NodeState : uint8_t {
     kReady,
@@ -40,8 +43,11 @@ struct Scene {
 
   const kube::Node& NodeOf(NodeId node) const { return *snapshot->nodes[node].node; }
 
+  GroupId FindGroup(std::string_view name) const;  // kNone if there is none.
+
   const ClusterState& state;
   const PlanOptions& options;
+  Underway underway;
   std::vector<Group> groups;  // By name.
   std::vector<GroupId> group_of_template;
 
@@ -59,7 +65,12 @@ enum class View : uint8_t {
   kAsItStands,
 };
 
-Scene SetScene(const ClusterState& state, const PlanOptions& options, View view);
+Scene SetScene(const ClusterState& state, const PlanOptions& options, View view,
+               Underway underway = {});
+
+// `group` is null for a node that is in none.
+Scene::NodeState StateOf(const kube::Node& node, const NodeGroup* group, const ClusterState& state,
+                         const PlanOptions& options);
 
 // Whether the pod's scheduler is one of those that the options allow.
 bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options);

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "autoscaler/control/options.h"
+#include "autoscaler/control/turn.h"
+
+namespace plimsoll::autoscaler {
+
+struct NodeCounts {
+  int32_t registered() const { return ready + starting + unready + leaving; }
+
+  bool operator==(const NodeCounts&) const = default;
+
+  int32_t ready = 0;  // Cordoned ones too.
+  int32_t starting = 0;
+  int32_t unready = 0;
+  int32_t leaving = 0;
+  int32_t upcoming = 0;
+  int32_t overdue = 0;
+};
+
+struct Census {
+  bool operator==(const Census&) const = default;
+
+  NodeCounts cluster;
+  std::map<std::string, NodeCounts> groups;
+};
+
+// Counts the registered nodes by state. The caller adds those that are not registered.
+Census TakeCensus(Turn& turn);
+
+// So many nodes being broken suggests a cause that new nodes would share.
+bool IsHealthy(const NodeCounts& counts, const HealthOptions& options);
+
+}  // namespace plimsoll::autoscaler

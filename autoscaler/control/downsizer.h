@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+#include "autoscaler/control/drainer.h"
+#include "autoscaler/control/guards.h"
+#include "autoscaler/control/replacer.h"
+#include "autoscaler/control/turn.h"
+
+namespace plimsoll::autoscaler {
+
+// Decides when nodes go. A node must have been in the plan for its waiting time, no pause may be in
+// force, and a fresh plan within the parallelism caps must still remove it.
+class Downsizer {
+ public:
+  Downsizer(const Inventory& inventory, const Journal& journal, const Replacer& replacer,
+            const Setbacks& setbacks, const Guards& guards, const LoopOptions& options);
+
+  // The steps to start now. `epoch` changes whenever the world does, and searches rest until then.
+  Plan Decide(Turn& turn, uint64_t epoch);
+
+  void NoteScaleUp(const std::string& group, absl::Time now);
+  void Note(const Drainer::Outcome& outcome, absl::Time now);
+
+  // Nodes that scale-down would remove, and since when.
+  const std::map<std::string, absl::Time>& unneeded() const { return unneeded_; }
+  size_t unremovable() const { return unremovable_; }
+  bool IsPaused(const std::string& group, absl::Time now) const;
+
+ private:
+  // When a search last ran.
+  struct Stamp {
+    uint64_t epoch = 0;
+    absl::Time time = absl::InfinitePast();
+  };
+  struct Prospect {
+    absl::Time since;
+    int64_t sweep;  // The last in which it was part of a saving.
+  };
+
+  void Pause(const std::string& group, absl::Time until);
+  void TrustSoftTaints(Turn& turn);
+  bool IsFree(const Scene& scene, NodeId node) const;
+  void FindUnneeded(Turn& turn);
+  void SearchForSavings(Turn& turn);
+  bool HasWaited(Turn& turn, const NodeGroup& group, const std::string& node,
+                 absl::Time since) const;
+  Allowance Remaining(const Turn& turn) const;
+  Plan Choose(Turn& turn, uint64_t epoch);
+  ShrinkScope Slice(const Cursor& cursor) const;
+
+  const Inventory& inventory_;
+  const Journal& journal_;
+  const Replacer& replacer_;
+  const Setbacks& setbacks_;
+  const Guards& guards_;
+  const LoopOptions& options_;
+
+  std::map<std::string, absl::Time> paused_until_;  // By group, or under "" for all.
+  std::map<std::string, absl::Time> unneeded_;
+  std::set<std::string> empty_;  // Those of them that have no pod to evict.
+  size_t unremovable_ = 0;
+  Stamp surveyed_;
+
+  // The search for savings goes round the cluster a slice in each turn.
+  std::map<std::string, Prospect> prospects_;
+  Stamp sweep_began_;
+  int64_t sweep_ = 0;
+  bool single_done_ = true;
+  bool multi_done_ = true;
+  Cursor sweep_cursor_;
+
+  Stamp chosen_;
+  std::set<std::string> last_due_;
+  Cursor choice_cursor_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,271 @@
+#include "autoscaler/control/drainer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "autoscaler/control/events.h"
+#include "autoscaler/scaledown/recheck.h"
+#include "autoscaler/scheduling/pod_sorting.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Phase = Ledger::Removal::Phase;
+
+constexpr char kDelayDeletionPrefix[] = "delay-deletion.cluster-autoscaler.kubernetes.io/";
+
+bool HasDeletionTaint(const kube::Node& node) {
+  return std::any_of(node.taints.begin(), node.taints.end(),
+                     [](const kube::Taint& taint) { return taint.key == kube::kDeletionTaint; });
+}
+
+bool AsksToDelayDeletion(const kube::Node& node) {
+  const auto first = node.meta.annotations.lower_bound(kDelayDeletionPrefix);
+  return first != node.meta.annotations.end() && first->first.starts_with(kDelayDeletionPrefix);
+}
+
+bool Untaint(Cluster& cluster, const std::string& node, bool uncordon) {
+  NodeEdit edit = {.remove_taints = {kube::kDeletionTaint}};
+  if (uncordon) edit.unschedulable = false;
+  const absl::Status edited = cluster.EditNode(node, edit);
+  return edited.ok() || absl::IsNotFound(edited);
+}
+
+}  // namespace
+
+Ledger::Removal NewRemoval(const kube::Node& node, const std::string& group,
+                           const std::vector<const kube::Pod*>& pods,
+                           const EvictionOptions& options, absl::Time now) {
+  return {.node = node.meta.name,
+          .group = group,
+          .since = now,
+          .cordoned = options.cordon && !node.unschedulable,
+          .drains = std::any_of(pods.begin(), pods.end(),
+                                [](const kube::Pod* pod) { return !GoesWithNode(*pod); })};
+}
+
+Drainer::Drainer(Cluster& cluster, const Inventory& inventory, Journal& journal, Gate& gate,
+                 Setbacks& setbacks, Guards& guards, const LoopOptions& options)
+    : cluster_(cluster),
+      inventory_(inventory),
+      journal_(journal),
+      gate_(gate),
+      setbacks_(setbacks),
+      options_(options),
+      evictor_(cluster, guards, options.eviction) {}
+
+// Plimsoll records a removal before it taints, so a taint with no record is its predecessor's.
+void Drainer::ClearLeftovers(Turn& turn) {
+  leftovers_cleared_ = true;
+  for (const auto& [name, record] : inventory_.records()) {
+    leftovers_cleared_ = leftovers_cleared_ && record.known;
+    for (const std::string& member : record.group.members) {
+      const kube::Node& node = *turn.FindNode(member);
+      if (!HasDeletionTaint(node) || journal_.ledger().RemovalOf(member) != nullptr) continue;
+      if (Untaint(cluster_, member, options_.eviction.cordon)) {
+        cluster_.Record(EventOn("Node", node.meta, "ClusterAutoscalerCleanup",
+                                "removed a deletion taint that was left behind"));
+      } else {
+        leftovers_cleared_ = false;
+      }
+    }
+  }
+}
+
+void Drainer::Taint(const Removal& removal, absl::Time now) {
+  NodeEdit edit = {.add_taints = {{kube::kDeletionTaint, absl::StrCat(absl::ToUnixSeconds(now))}}};
+  if (removal.cordoned) edit.unschedulable = true;
+  if (!cluster_.EditNode(removal.node, edit).ok()) return;
+  std::optional<absl::Time>& tainted = progress_[removal.node].tainted;
+  tainted = tainted.value_or(now);
+  const absl::Time ready = *tainted + options_.eviction.delay_after_taint;
+  if (ready > now) next_step_ = std::min(next_step_, ready);
+}
+
+void Drainer::TaintNew(Turn& turn) {
+  for (const Removal& removal : journal_.ledger().removals) {
+    if (removal.phase == Phase::kTainting && !progress_.contains(removal.node))
+      Taint(removal, turn.now());
+  }
+}
+
+// The wait lets pods that were bound just before the taint come into view.
+bool Drainer::IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Time now) {
+  std::optional<absl::Time>& tainted = progress_[removal.node].tainted;
+  if (HasDeletionTaint(node)) {
+    tainted = tainted.value_or(now);
+    return now - *tainted >= options_.eviction.delay_after_taint;
+  }
+  if (now - removal.since > options_.eviction.max_eviction_time + options_.pace.scan_interval) {
+    Abandon(removal, node, "it could not be tainted");
+  } else {
+    Taint(removal, now);
+  }
+  return false;
+}
+
+void Drainer::Recheck(Turn& turn, const std::vector<Removal*>& ready) {
+  if (ready.empty()) return;
+  const Scene& scene = turn.scene();
+  std::vector<NodeId> draining;
+  for (const Removal& removal : journal_.ledger().removals) {
+    const NodeId node = scene.snapshot->FindNode(removal.node);
+    if (removal.phase == Phase::kEvicting && node != kNone) draining.push_back(node);
+  }
+  for (Removal* removal : ready) {
+    const NodeId node = scene.snapshot->FindNode(removal->node);
+    const std::optional<Kept> kept = autoscaler::Recheck(scene, {node}, !removal->forced, draining);
+    if (kept) {
+      Abandon(*removal, scene.NodeOf(node), kept->message);
+      continue;
+    }
+    removal->phase = Phase::kEvicting;
+    removal->since = turn.now();
+    draining.push_back(node);
+  }
+}
+
+// Returns whether the node can be deleted.
+bool Drainer::Drain(Removal& removal, const kube::Node& node, const Pods& pods, absl::Time now) {
+  const EvictionOptions& options = options_.eviction;
+  Progress& progress = progress_[removal.node];
+  if (!HasDeletionTaint(node)) {
+    Abandon(removal, node, "its deletion taint was taken off");
+    return false;
+  }
+  Evictions evictions = evictor_.EvictWorkloads(pods, now);
+  // Log shippers and the like stay for as long as the pods that they serve.
+  if (evictions.empty && !std::exchange(progress.daemons_evicted, true) &&
+      evictor_.EvictDaemons(pods, removal.drains)) {
+    evictions = {.empty = false, .progress = true};
+  }
+  if (evictions.progress) removal.since = now;
+  // Undoing a replacement wastes a node, so it waits longer for a budget.
+  const absl::Duration patience =
+      removal.replacement == 0
+          ? options.max_eviction_time
+          : std::max(options.max_eviction_time, options_.health.max_provision_time);
+  if (!evictions.empty) {
+    progress.emptied.reset();
+    if (now - removal.since > patience)
+      Abandon(removal, node, "could not evict " + evictions.refusal);
+    return false;
+  }
+  progress.emptied = progress.emptied.value_or(now);
+  if (inventory_.Find(removal.group) == nullptr) Abandon(removal, node, "its group is gone");
+  return removal.phase == Phase::kEvicting &&
+         (!AsksToDelayDeletion(node) || now - *progress.emptied >= options.deletion_delay_timeout);
+}
+
+void Drainer::Delete(Turn& turn,
+                     const std::map<std::string, std::vector<const kube::Node*>>& empty) {
+  for (const auto& [group, nodes] : empty) {
+    if (!gate_.IsOpen(group)) continue;
+    const NodeGroup& spec = inventory_.Find(group)->group;
+    if (spec.zero_or_max && nodes.size() < spec.members.size()) continue;
+    std::vector<cloudprovider::NodeRef> refs;
+    absl::Time first = turn.now();
+    for (const kube::Node* node : nodes) {
+      refs.push_back(cloudprovider::RefTo(*node));
+      first = std::min(first, *progress_[node->meta.name].emptied);
+    }
+    if (turn.now() - first < options_.eviction.deletion_batch_interval) continue;
+    // If it could not be recorded, the next turn tries again.
+    gate_.Delete(group, refs, turn.now()).IgnoreError();
+  }
+}
+
+void Drainer::Abandon(Removal& removal, const kube::Node& node, const std::string& why) {
+  removal.phase = Phase::kUndoing;
+  cluster_.Record(EventOn("Node", node.meta, "ScaleDownFailed", why, /*warning=*/true));
+  cluster_.Record({.reason = "ScaleDownFailed",
+                   .message = absl::StrCat("keeping node ", removal.node, ": ", why),
+                   .warning = true});
+  const Inventory::Record* record = inventory_.Find(removal.group);
+  if (record == nullptr || !record->group.zero_or_max) return;
+  for (Removal& other : journal_.ledger().removals) {
+    if (other.group == removal.group && other.phase <= Phase::kEvicting)
+      other.phase = Phase::kUndoing;
+  }
+}
+
+// Returns whether the removal's entry can go.
+bool Drainer::Finish(Removal& removal, Turn& turn, Outcome& outcome) {
+  const kube::Node* node = turn.FindNode(removal.node);
+  const bool gone = node == nullptr || inventory_.ghosts().contains(removal.node);
+  if (removal.phase == Phase::kDeleted && removal.since == turn.now())
+    outcome.deleted.insert(removal.group);
+  if (gone) return removal.phase != Phase::kDeleting;
+  if (removal.phase == Phase::kDeleted &&
+      turn.now() - removal.since > options_.health.max_provision_time) {
+    if (!node->ready) return true;  // Only its object is left, for others to delete.
+    setbacks_.shrinking.Fail(removal.group, "a deleted node is still ready", turn.now());
+    Abandon(removal, *node, "it is still ready long after it was deleted");
+  }
+  return false;
+}
+
+void Drainer::Undo(Turn& turn, Outcome& outcome) {
+  bool any = false;
+  for (const Removal& removal : journal_.ledger().removals) {
+    if (removal.phase != Phase::kUndoing) continue;
+    any = true;
+    for (Ledger::Swap& swap : journal_.ledger().replacements) {
+      if (swap.id == removal.replacement) swap.phase = Ledger::Swap::Phase::kFailed;
+    }
+  }
+  // After a crash, a node that takes pods again must not be found still on its way out.
+  if (!any || !journal_.Flush().ok()) return;
+  std::erase_if(journal_.ledger().removals, [&](const Removal& removal) {
+    if (removal.phase != Phase::kUndoing || !Untaint(cluster_, removal.node, removal.cordoned))
+      return false;
+    setbacks_.nodes.Fail(removal.node, "", turn.now());
+    outcome.failed.insert(removal.group);
+    return true;
+  });
+}
+
+Drainer::Outcome Drainer::Advance(Turn& turn) {
+  next_step_ = absl::InfiniteFuture();
+  if (!leftovers_cleared_) ClearLeftovers(turn);
+  std::vector<Removal*> ready;
+  for (Removal& removal : journal_.ledger().removals) {
+    const kube::Node* node = turn.FindNode(removal.node);
+    if (node != nullptr && removal.phase == Phase::kTainting &&
+        IsReadyToDrain(removal, *node, turn.now())) {
+      ready.push_back(&removal);
+    }
+  }
+  Recheck(turn, ready);
+
+  std::vector<std::string> evicting;
+  for (const Removal& removal : journal_.ledger().removals) {
+    if (removal.phase == Phase::kEvicting && turn.FindNode(removal.node) != nullptr)
+      evicting.push_back(removal.node);
+  }
+  std::map<std::string, std::vector<const kube::Node*>> empty;
+  for (const auto& [name, pods] : turn.PodsOn(evicting)) {
+    Removal& removal = *journal_.ledger().RemovalOf(name);
+    const kube::Node* node = turn.FindNode(name);
+    if (removal.phase == Phase::kEvicting && Drain(removal, *node, pods, turn.now()))
+      empty[removal.group].push_back(node);
+  }
+  Delete(turn, empty);
+
+  Outcome outcome;
+  std::set<std::string> finished;
+  for (Removal& removal : journal_.ledger().removals) {
+    if (Finish(removal, turn, outcome)) finished.insert(removal.node);
+  }
+  std::erase_if(journal_.ledger().removals,
+                [&](const Removal& removal) { return finished.contains(removal.node); });
+  Undo(turn, outcome);
+  std::erase_if(progress_, [&](const auto& entry) {
+    return journal_.ledger().RemovalOf(entry.first) == nullptr;
+  });
+  return outcome;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "autoscaler/control/evictor.h"
+#include "autoscaler/control/gate.h"
+#include "autoscaler/control/journal.h"
+#include "autoscaler/control/setbacks.h"
+#include "autoscaler/control/turn.h"
+
+namespace plimsoll::autoscaler {
+
+// A ledger entry that starts a node on its way out. `pods` are those on it.
+Ledger::Removal NewRemoval(const kube::Node& node, const std::string& group,
+                           const std::vector<const kube::Pod*>& pods,
+                           const EvictionOptions& options, absl::Time now);
+
+// Takes each of the ledger's removals a step further in every turn: taint and cordon, check once
+// more, evict, delete. One that fails is undone.
+class Drainer {
+ public:
+  // The groups in which a removal ended this turn.
+  struct Outcome {
+    std::set<std::string> deleted;
+    std::set<std::string> failed;
+  };
+
+  Drainer(Cluster& cluster, const Inventory& inventory, Journal& journal, Gate& gate,
+          Setbacks& setbacks, Guards& guards, const LoopOptions& options);
+
+  Outcome Advance(Turn& turn);
+  // Taints the nodes of removals that were recorded since, without waiting for the next turn.
+  void TaintNew(Turn& turn);
+
+  // When a wait that is shorter than a turn will end.
+  absl::Time next_step() const { return next_step_; }
+
+ private:
+  using Removal = Ledger::Removal;
+  using Pods = std::vector<const kube::Pod*>;
+
+  // What is not worth storing, since after a restart it can start again.
+  struct Progress {
+    std::optional<absl::Time> tainted;
+    std::optional<absl::Time> emptied;
+    bool daemons_evicted = false;
+  };
+
+  void ClearLeftovers(Turn& turn);
+  void Taint(const Removal& removal, absl::Time now);
+  bool IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Time now);
+  void Recheck(Turn& turn, const std::vector<Removal*>& ready);
+  bool Drain(Removal& removal, const kube::Node& node, const Pods& pods, absl::Time now);
+  void Delete(Turn& turn, const std::map<std::string, std::vector<const kube::Node*>>& empty);
+  void Abandon(Removal& removal, const kube::Node& node, const std::string& why);
+  bool Finish(Removal& removal, Turn& turn, Outcome& outcome);
+  void Undo(Turn& turn, Outcome& outcome);
+
+  Cluster& cluster_;
+  const Inventory& inventory_;
+  Journal& journal_;
+  Gate& gate_;
+  Setbacks& setbacks_;
+  const LoopOptions& options_;
+  Evictor evictor_;
+  std::map<std::string, Progress> progress_;  // By node.
+  bool leftovers_cleared_ = false;
+  absl::Time next_step_ = absl::InfiniteFuture();
+};
+
+}  // namespace plimsoll::autoscaler

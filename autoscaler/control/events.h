@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "autoscaler/control/cluster.h"
+
+namespace plimsoll::autoscaler {
+
+inline Event EventOn(const char* kind, const kube::ObjectMeta& meta, const char* reason,
+                     std::string message, bool warning = false) {
+  return {kind, meta.namespace_name, meta.name, meta.uid, reason, std::move(message), warning};
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,82 @@
+#include "autoscaler/control/evictor.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "autoscaler/control/events.h"
+#include "autoscaler/scaledown/drain_rules.h"
+#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/requests.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+constexpr char kEnableDaemonEviction[] = "cluster-autoscaler.kubernetes.io/enable-ds-eviction";
+
+int64_t BulkOf(const kube::Pod& pod) {
+  const kube::ResourceList requests = PodRequests(pod.spec);
+  return Bulk(SchedulerAmount(requests, kube::kCpu), SchedulerAmount(requests, kube::kMemory));
+}
+
+}  // namespace
+
+Evictor::Evictor(Cluster& cluster, Guards& guards, const EvictionOptions& options)
+    : cluster_(cluster), guards_(guards), options_(options) {}
+
+std::pair<int32_t, int64_t> Evictor::BandOf(const kube::Pod& pod) const {
+  const std::map<int32_t, int64_t>& bands = options_.grace_by_priority;
+  if (bands.empty()) return {0, options_.max_grace_seconds};
+  const auto above = bands.upper_bound(pod.spec.priority);
+  return above == bands.begin() ? *above : *std::prev(above);
+}
+
+absl::Status Evictor::Evict(const kube::Pod& pod) {
+  const int64_t most = BandOf(pod).second;
+  const int64_t own = pod.spec.termination_grace_seconds;
+  absl::Status evicted = cluster_.Evict(pod, most > 0 ? std::min(own, most) : own);
+  if (evicted.ok())
+    cluster_.Record(EventOn("Pod", pod.meta, "ScaleDown", "evicted to remove its node"));
+  return evicted;
+}
+
+Evictions Evictor::EvictWorkloads(std::vector<const kube::Pod*> pods, absl::Time now) {
+  std::erase_if(pods, [&](const kube::Pod* pod) {
+    return IsLongTerminating(*pod, now) || (GoesWithNode(*pod) && !pod->meta.deleted);
+  });
+  std::vector<std::tuple<int32_t, int64_t, int64_t, const kube::Pod*>> order;
+  for (const kube::Pod* pod : pods)
+    order.emplace_back(BandOf(*pod).first, -int64_t{pod->spec.priority}, BulkOf(*pod), pod);
+  std::sort(order.begin(), order.end());
+
+  Evictions evictions = {.empty = order.empty()};
+  for (const auto& [band, urgency, bulk, pod] : order) {
+    if (band != std::get<0>(order.front())) break;
+    if (pod->meta.deleted) {
+      evictions.progress = true;
+    } else if (const absl::Status evicted = Evict(*pod); evicted.ok()) {
+      guards_.NoteEviction(*pod, now);
+      evictions.progress = true;
+    } else {
+      evictions.refusal = kube::QualifiedName(pod->meta) + ": " + std::string(evicted.message());
+    }
+  }
+  return evictions;
+}
+
+bool Evictor::EvictDaemons(const std::vector<const kube::Pod*>& pods, bool node_was_occupied) {
+  bool any = false;
+  for (const kube::Pod* pod : pods) {
+    const kube::Labels& annotations = pod->meta.annotations;
+    if (!GoesWithNode(*pod) || pod->meta.deleted || annotations.contains(kube::kMirrorAnnotation))
+      continue;
+    bool wanted = node_was_occupied ? options_.evict_daemons_from_occupied
+                                    : options_.evict_daemons_from_empty;
+    if (const auto own = annotations.find(kEnableDaemonEviction); own != annotations.end())
+      wanted = own->second == "true";
+    if (wanted && Evict(*pod).ok()) any = true;
+  }
+  return any;
+}
+
+}  // namespace plimsoll::autoscaler

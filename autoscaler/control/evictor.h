@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "autoscaler/control/cluster.h"
+#include "autoscaler/control/guards.h"
+#include "autoscaler/control/options.h"
+
+namespace plimsoll::autoscaler {
+
+// What one round of evictions on a node came to.
+struct Evictions {
+  bool empty = true;      // Nothing is left to wait for.
+  bool progress = false;  // A pod was evicted, or one is still shutting down.
+  std::string refusal;    // The last, if any.
+};
+
+class Evictor {
+ public:
+  Evictor(Cluster& cluster, Guards& guards, const EvictionOptions& options);
+
+  // Evicts the pods that must move: the lowest priority band that has any, in the order in which
+  // the plan replayed them.
+  Evictions EvictWorkloads(std::vector<const kube::Pod*> pods, absl::Time now);
+  // Gives DaemonSet pods a chance to shut down in good order. Returns whether it evicted any.
+  bool EvictDaemons(const std::vector<const kube::Pod*>& pods, bool node_was_occupied);
+
+ private:
+  // The lowest priority of the pod's band, and the band's grace.
+  std::pair<int32_t, int64_t> BandOf(const kube::Pod& pod) const;
+  absl::Status Evict(const kube::Pod& pod);
+
+  Cluster& cluster_;
+  Guards& guards_;
+  const EvictionOptions& options_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,119 @@
+#include "autoscaler/control/guards.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "autoscaler/scaledown/utilization.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// A purchase this soon after an eviction is taken to be its result.
+constexpr absl::Duration kEvictionMemory = absl::Minutes(5);
+constexpr absl::Duration kShieldTime = absl::Minutes(30);
+// Long enough for a scheduler to have tried again, and for the nodes bought with it to have come.
+constexpr absl::Duration kIdlePatience = absl::Minutes(2);
+
+// Whether the node would have room for the shape if it ran only its DaemonSets.
+bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape) {
+  auto free = snapshot.nodes[node].allocatable;
+  for (const PodId pod : snapshot.Residents(node)) {
+    if (!snapshot.ShapeOf(pod).goes_with_node) continue;
+    for (const Request& request : snapshot.ShapeOf(pod).requests)
+      free[request.column] -= request.amount;
+  }
+  return snapshot.class_sets[shape.allowed].Has(snapshot.nodes[node].node_class) &&
+         std::all_of(shape.requests.begin(), shape.requests.end(), [&](const Request& request) {
+           return request.amount <= free[request.column];
+         });
+}
+
+}  // namespace
+
+Guards::Guards(Cluster& cluster, const LoopOptions& options)
+    : cluster_(cluster), options_(options), bars_(options.health.backoff) {}
+
+void Guards::NoteEviction(const kube::Pod& pod, absl::Time now) { evicted_[WorkloadOf(pod)] = now; }
+
+void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now) {
+  const std::string workload = WorkloadOf(pod);
+  purchases_[{workload, group}] = {kube::QualifiedName(pod.meta), now};
+  if (!evicted_.contains(workload) || !shielded_.try_emplace(workload, now + kShieldTime).second)
+    return;
+  cluster_.Record({.reason = "ConsolidationBackoff",
+                   .message = absl::StrCat("a node was added for ", workload,
+                                           " just after its pods were moved, so they stay put for ",
+                                           absl::FormatDuration(kShieldTime)),
+                   .warning = true});
+}
+
+std::string Guards::Disappointment(const Scene& scene, GroupId group, const Shape& shape,
+                                   Watch& watch) const {
+  NodeId idle = kNone;
+  for (const NodeId node : scene.groups[group].members) {
+    if (scene.node_states[node] != Scene::NodeState::kReady ||
+        !RegisteredSince(scene.NodeOf(node), watch.bought))
+      continue;
+    if (!CouldEverTake(*scene.snapshot, node, shape)) return scene.NodeOf(node).meta.name;
+    if (IsIdle(*scene.snapshot, node)) idle = node;
+  }
+  const absl::Time now = scene.state.now;
+  watch.idle_since = idle == kNone ? absl::InfiniteFuture() : std::min(watch.idle_since, now);
+  return now - watch.idle_since >= kIdlePatience ? scene.NodeOf(idle).meta.name : "";
+}
+
+void Guards::CheckPurchases(Turn& turn, const std::map<std::string, const kube::Pod*>& pending) {
+  for (auto entry = purchases_.begin(); entry != purchases_.end();) {
+    const auto& [workload, name] = entry->first;
+    const auto pod = pending.find(entry->second.pod);
+    if (pod == pending.end() || turn.FindGroup(name) == nullptr) {
+      entry = purchases_.erase(entry);
+      continue;
+    }
+    const Scene& scene = turn.scene();
+    const Shape& shape =
+        scene.snapshot->ShapeOf(static_cast<PodId>(pod->second - scene.state.objects.pods.data()));
+    const std::string node = Disappointment(scene, scene.FindGroup(name), shape, entry->second);
+    if (!node.empty() && bars_.Fail(entry->first, node, turn.now())) {
+      cluster_.Record(
+          {.reason = "ScaleUpIneffective",
+           .message = absl::StrCat("node ", node, " was added for ", workload,
+                                   " and has not taken its pods, so group ", name,
+                                   " is backed off for that workload; check the group's template"),
+           .warning = true});
+    }
+    entry = node.empty() ? std::next(entry) : purchases_.erase(entry);
+  }
+  ListBars(turn.now());
+}
+
+void Guards::ListBars(absl::Time now) {
+  barred_.clear();
+  for (const auto& [purchase, pause] : bars_.pauses()) {
+    if (bars_.Find(purchase, now) != nullptr) barred_[purchase.first].push_back(purchase.second);
+  }
+}
+
+bool Guards::ForgetOld(absl::Time now) {
+  const absl::Duration patience =
+      options_.health.max_provision_time + options_.plan.max_node_startup_time;
+  std::erase_if(purchases_,
+                [&](const auto& entry) { return now - entry.second.bought > patience; });
+  std::erase_if(evicted_, [&](const auto& entry) { return now - entry.second > kEvictionMemory; });
+  const bool unshielded =
+      std::erase_if(shielded_, [&](const auto& entry) { return now >= entry.second; }) > 0;
+  const auto before = barred_;
+  bars_.ForgetOld(now);
+  ListBars(now);
+  return unshielded || barred_ != before;
+}
+
+bool Guards::Shields(const Scene& scene, NodeId node) const {
+  if (shielded_.empty()) return false;
+  const absl::Span<const PodId> pods = scene.snapshot->Residents(node);
+  return std::any_of(pods.begin(), pods.end(), [&](PodId pod) {
+    return shielded_.contains(WorkloadOf(scene.state.objects.pods[pod]));
+  });
+}
+
+}  // namespace plimsoll::autoscaler

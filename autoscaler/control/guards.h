@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "autoscaler/control/backoff.h"
+#include "autoscaler/control/cluster.h"
+#include "autoscaler/control/options.h"
+#include "autoscaler/control/turn.h"
+
+namespace plimsoll::autoscaler {
+
+// Stops spending from running away when the planner's picture of a node or of the scheduler is
+// wrong: buying again and again for a pod that never runs, or removing a node only to buy it back.
+class Guards {
+ public:
+  Guards(Cluster& cluster, const LoopOptions& options);
+
+  void NoteEviction(const kube::Pod& pod, absl::Time now);
+  void NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now);
+
+  // Bars a workload from a group whose new node is ready and has not taken its pods. Call it before
+  // the turn's scale-up is planned. `pending` is by qualified name.
+  void CheckPurchases(Turn& turn, const std::map<std::string, const kube::Pod*>& pending);
+  bool IsWatching() const { return !purchases_.empty(); }
+  // Returns whether a bar was lifted.
+  bool ForgetOld(absl::Time now);
+
+  // By workload.
+  const std::map<std::string, std::vector<std::string>>& barred() const { return barred_; }
+  // Whether the node has a pod that is not to be moved for a saving just now.
+  bool Shields(const Scene& scene, NodeId node) const;
+
+ private:
+  using Purchase = std::pair<std::string, std::string>;  // Workload and group.
+
+  struct Watch {
+    std::string pod;  // The last that a node was bought for.
+    absl::Time bought;
+    absl::Time idle_since = absl::InfiniteFuture();  // Since when a new node has stood empty.
+  };
+
+  // The name of a node that shows the purchase was in vain, or empty.
+  std::string Disappointment(const Scene& scene, GroupId group, const Shape& shape,
+                             Watch& watch) const;
+  void ListBars(absl::Time now);
+
+  Cluster& cluster_;
+  const LoopOptions& options_;
+  std::map<Purchase, Watch> purchases_;
+  Backoff<Purchase> bars_;
+  std::map<std::string, std::vector<std::string>> barred_;
+  std::map<std::string, absl::Time> evicted_;   // By workload.
+  std::map<std::string, absl::Time> shielded_;  // By workload: until when.
+};
+
+}  // namespace plimsoll::autoscaler

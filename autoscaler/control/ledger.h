@@ -1,0 +1,98 @@
+// What the loop has begun and not finished. A stored format: docs/control-loop.md describes it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "plimsoll/autoscaler/plan.h"
+#include "plimsoll/kube/selector.h"
+
+namespace plimsoll::autoscaler {
+
+struct Ledger {
+  static constexpr int kVersion = 1;
+
+  // A call that changes a group's size, recorded before it is made. A group has one at most.
+  struct Request {
+    enum class Call : uint8_t { kIncrease, kDelete, kDecrease };
+    enum class Answer : uint8_t { kNotYet, kOk, kError };
+
+    std::string group;
+    Call call = Call::kIncrease;
+    int32_t prior_target = 0;
+    int32_t delta = 0;  // Negative unless it is an increase.
+    absl::Time sent;
+    absl::Time expires;
+    Answer answer = Answer::kNotYet;
+    // What each new node is charged as, should the group not be there to ask.
+    kube::Labels labels;
+    kube::ResourceList capacity;
+    // For a delete: each node's name, or instance's ID, and the ID that the group lists it by, if
+    // any.
+    std::map<std::string, std::string> instances;
+
+    bool operator==(const Request&) const = default;
+  };
+
+  // A node on its way out, recorded before it is tainted and until it is gone or untainted.
+  struct Removal {
+    enum class Phase : uint8_t { kTainting, kEvicting, kDeleting, kDeleted, kUndoing };
+
+    std::string node;
+    std::string group;
+    Phase phase = Phase::kTainting;
+    absl::Time since;       // When it last made progress.
+    bool cordoned = false;  // By Plimsoll, which alone it may undo.
+    bool drains = false;    // It had pods to evict.
+    bool forced = false;    // Its pods go whether or not they have another place.
+    int64_t replacement = 0;
+
+    bool IsPastRecall() const { return phase == Phase::kDeleting || phase == Phase::kDeleted; }
+    bool operator==(const Removal&) const = default;
+  };
+
+  struct Swap {
+    enum class Phase : uint8_t { kLaunching, kBooting, kDraining, kFailed };
+    struct Addition {
+      std::string group;
+      int32_t delta = 0;
+      bool requested = false;
+      std::vector<std::string> nodes;  // Those that have come.
+
+      bool operator==(const Addition&) const = default;
+    };
+
+    int64_t id = 0;  // Positive.
+    Replacement::Order order = Replacement::Order::kLaunchFirst;
+    bool roll = false;
+    Phase phase = Phase::kLaunching;
+    absl::Time since;  // When the phase began. Booting is part of launching in this.
+    std::vector<std::string> remove;
+    std::vector<Addition> add;
+
+    bool operator==(const Swap&) const = default;
+  };
+
+  const Request* RequestOf(const std::string& group) const;
+  Removal* RemovalOf(const std::string& node);
+
+  bool operator==(const Ledger&) const = default;
+
+  int64_t serial = 0;  // Rises with each write, so that no two writes have the same text.
+  std::vector<Request> requests;
+  std::vector<Removal> removals;
+  std::vector<Swap> replacements;
+  // By group: the --roll-nodes selector that even its new nodes matched.
+  std::map<std::string, std::string> stopped_rolls;
+};
+
+std::string FormatLedger(const Ledger& ledger);
+
+// Empty text is an empty ledger. Fails on text that is damaged or from a newer version.
+absl::StatusOr<Ledger> ParseLedger(const std::string& text);
+
+}  // namespace plimsoll::autoscaler

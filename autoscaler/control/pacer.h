@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/time/time.h"
+#include "autoscaler/control/options.h"
+
+namespace plimsoll::autoscaler {
+
+// When the next turn is due. Pods that arrive together are planned for together, which packs them
+// better, so an open batch holds back even the periodic turn.
+class Pacer {
+ public:
+  explicit Pacer(const PaceOptions& options) : options_(options) {}
+
+  void NoticePod(absl::Time now) {
+    if (!options_.frequent_loops) return;
+    if (!batch_) batch_ = Batch{now, now};
+    batch_->last = now;
+  }
+
+  // A turn began at `now`, and wants the next by `wanted` at the latest.
+  void Ran(absl::Time now, absl::Time wanted) {
+    batch_.reset();
+    next_ = std::min(now + options_.scan_interval, wanted);
+  }
+
+  absl::Time Due() const {
+    if (!batch_) return next_;
+    return std::min(batch_->last + options_.batch_idle, batch_->first + options_.batch_max);
+  }
+
+ private:
+  struct Batch {
+    absl::Time first;
+    absl::Time last;
+  };
+
+  const PaceOptions& options_;
+  absl::Time next_ = absl::InfinitePast();
+  std::optional<Batch> batch_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,292 @@
+#include "autoscaler/control/replacer.h"
+
+#include <algorithm>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "autoscaler/control/drainer.h"
+#include "autoscaler/control/events.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Swap = Ledger::Swap;
+using Order = Replacement::Order;
+
+Swap& SwapWith(Ledger& ledger, int64_t id) {
+  return *absl::c_find_if(ledger.replacements, [&](const Swap& swap) { return swap.id == id; });
+}
+
+void Erase(Ledger& ledger, int64_t id) {
+  std::erase_if(ledger.replacements, [&](const Swap& swap) { return swap.id == id; });
+}
+
+int32_t Missing(const Swap::Addition& add) {
+  return add.delta - static_cast<int32_t>(add.nodes.size());
+}
+
+const NodeGroup* GroupOf(const Turn& turn, const std::string& node) {
+  for (const NodeGroup& group : turn.state().groups) {
+    if (absl::c_binary_search(group.members, node)) return &group;
+  }
+  return nullptr;
+}
+
+std::string Describe(const Turn& turn, const Replacement& replacement) {
+  std::string text =
+      absl::StrCat("replacing ", absl::StrJoin(replacement.remove, ", "), " with ",
+                   absl::StrJoin(replacement.add, " and ",
+                                 [](std::string* out, const ScaleUp& up) {
+                                   absl::StrAppend(out, up.delta, " of ", up.node_group);
+                                 }),
+                   replacement.order == Order::kLaunchFirst ? ", launching first"
+                                                            : ", draining first at a hard limit");
+  if (replacement.roll) return text + ", to upgrade";
+  double saving = 0;
+  for (const std::string& node : replacement.remove)
+    saving += GroupOf(turn, node)->price_per_hour.value_or(0);
+  for (const ScaleUp& up : replacement.add)
+    saving -= turn.FindGroup(up.node_group)->price_per_hour.value_or(0) * up.delta;
+  const bool priced = absl::c_all_of(
+      turn.state().groups, [](const NodeGroup& group) { return group.price_per_hour.has_value(); });
+  return text +
+         (priced ? absl::StrFormat(", to save %.3f an hour", saving) : ", which is less capacity");
+}
+
+}  // namespace
+
+Replacer::Replacer(Cluster& cluster, const Inventory& inventory, Journal& journal,
+                   Setbacks& setbacks, const LoopOptions& options)
+    : cluster_(cluster),
+      inventory_(inventory),
+      journal_(journal),
+      setbacks_(setbacks),
+      options_(options) {}
+
+void Replacer::AddRemovals(Turn& turn, const std::vector<std::string>& nodes, int64_t replacement,
+                           bool forced, Ledger& ledger) const {
+  for (const auto& [name, pods] : turn.PodsOn(nodes)) {
+    const NodeGroup* group = GroupOf(turn, name);
+    if (group == nullptr || ledger.RemovalOf(name) != nullptr) continue;
+    ledger.removals.push_back(
+        NewRemoval(*turn.FindNode(name), group->name, pods, options_.eviction, turn.now()));
+    ledger.removals.back().replacement = replacement;
+    ledger.removals.back().forced = forced;
+  }
+}
+
+absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
+  if (plan.scale_downs.empty() && plan.replacements.empty()) return absl::OkStatus();
+  absl::Status recorded = journal_.Commit([&](Ledger& ledger) {
+    std::vector<std::string> unneeded;
+    for (const ScaleDown& down : plan.scale_downs) unneeded.push_back(down.node);
+    AddRemovals(turn, unneeded, 0, /*forced=*/false, ledger);
+    for (const Replacement& replacement : plan.replacements) {
+      // The serial never repeats, so it serves as an id.
+      Swap swap = {++ledger.serial,         replacement.order, replacement.roll,
+                   Swap::Phase::kLaunching, turn.now(),        replacement.remove};
+      for (const ScaleUp& up : replacement.add) swap.add.push_back({up.node_group, up.delta});
+      if (swap.order == Order::kTerminateFirst) {
+        swap.phase = Swap::Phase::kDraining;
+        AddRemovals(turn, swap.remove, swap.id, /*forced=*/true, ledger);
+      }
+      ledger.replacements.push_back(std::move(swap));
+    }
+  });
+  if (!recorded.ok()) return recorded;
+
+  for (const ScaleDown& down : plan.scale_downs) {
+    const bool drains = journal_.ledger().RemovalOf(down.node)->drains;
+    const std::string message =
+        absl::StrCat("removing node ", down.node, " of group ", down.node_group,
+                     drains ? ": its pods fit on other nodes" : ": it is empty");
+    cluster_.Record({.reason = drains ? "ScaleDown" : "ScaleDownEmpty", .message = message});
+    cluster_.Record(EventOn("Node", turn.FindNode(down.node)->meta, "ScaleDown", message));
+  }
+  for (const Replacement& replacement : plan.replacements) {
+    const std::string message = Describe(turn, replacement);
+    cluster_.Record({.reason = "ReplaceNodes", .message = message});
+    for (const std::string& node : replacement.remove) {
+      cluster_.Record(EventOn("Node", turn.FindNode(node)->meta, "ReplaceNodes", message));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Replacer::AddWants(std::map<std::string, Gate::Want>& wants) const {
+  for (const Swap& swap : journal_.ledger().replacements) {
+    for (const Swap::Addition& add : swap.add) {
+      if (swap.phase != Swap::Phase::kLaunching || add.requested) continue;
+      Gate::Want& want = wants[add.group];
+      want.delta += add.delta;
+      absl::StrAppend(&want.why, want.why.empty() ? "" : ", and ", "to replace ",
+                      absl::StrJoin(swap.remove, ", "));
+    }
+  }
+}
+
+void Replacer::MarkRequested(const std::set<std::string>& sent, Ledger& ledger) {
+  for (Swap& swap : ledger.replacements) {
+    if (swap.phase != Swap::Phase::kLaunching) continue;
+    for (Swap::Addition& add : swap.add) add.requested = add.requested || sent.contains(add.group);
+    if (absl::c_all_of(swap.add, [](const Swap::Addition& add) { return add.requested; }))
+      swap.phase = Swap::Phase::kBooting;
+  }
+}
+
+std::vector<Underway::Step> Replacer::Steps() const {
+  std::vector<Underway::Step> steps(1);
+  for (const Ledger::Removal& removal : journal_.ledger().removals)
+    steps[0].remove.push_back(removal.node);
+  steps[0].remove.insert(steps[0].remove.end(), inventory_.ghosts().begin(),
+                         inventory_.ghosts().end());
+  for (const Swap& swap : journal_.ledger().replacements) {
+    Underway::Step step = {.remove = swap.remove, .order = swap.order};
+    for (const Swap::Addition& add : swap.add)
+      (add.requested ? step.launched : step.held).push_back({add.group, add.delta});
+    steps.push_back(std::move(step));
+  }
+  return steps;
+}
+
+bool Replacer::Protects(const kube::Node& node, const std::string& group) const {
+  for (const Swap& swap : journal_.ledger().replacements) {
+    for (const Swap::Addition& add : swap.add) {
+      if (add.group != group || !add.requested) continue;
+      if (absl::c_linear_search(add.nodes, node.meta.name) ||
+          (Missing(add) > 0 && RegisteredSince(node, swap.since)))
+        return true;
+    }
+  }
+  return false;
+}
+
+bool Replacer::HasStoppedRolling(const std::string& group) const {
+  return journal_.ledger().stopped_rolls.contains(group);
+}
+
+// A group's new nodes are alike, so any that came after the request will do.
+void Replacer::Claim(Turn& turn, Swap& swap) {
+  std::set<std::string> taken;
+  for (const Ledger::Removal& removal : journal_.ledger().removals) taken.insert(removal.node);
+  for (const Swap& other : journal_.ledger().replacements) {
+    taken.insert(other.remove.begin(), other.remove.end());
+    for (const Swap::Addition& add : other.add) taken.insert(add.nodes.begin(), add.nodes.end());
+  }
+  for (Swap::Addition& add : swap.add) {
+    const NodeGroup* group = turn.FindGroup(add.group);
+    std::erase_if(add.nodes,
+                  [&](const std::string& node) { return turn.FindNode(node) == nullptr; });
+    if (!add.requested || group == nullptr) continue;
+    for (const std::string& name : group->members) {
+      const kube::Node& node = *turn.FindNode(name);
+      if (Missing(add) == 0 || taken.contains(name) || !RegisteredSince(node, swap.since) ||
+          StateOf(node, group, turn.state(), turn.options()) != Scene::NodeState::kReady) {
+        continue;
+      }
+      add.nodes.push_back(name);
+      const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
+      if (!swap.roll || !roll || !kube::Matches(*roll, node.meta.labels)) continue;
+      journal_.ledger().stopped_rolls[add.group] = kube::ToString(*roll);
+      cluster_.Record(
+          {.reason = "RollStopped",
+           .message = absl::StrCat("the roll of group ", add.group, " has stopped: its new node ",
+                                   name, " still matches --roll-nodes"),
+           .warning = true});
+    }
+  }
+}
+
+std::string Replacer::Obstacle(Turn& turn, const Swap& swap, const Census& census) const {
+  if (turn.now() - swap.since >
+      options_.health.max_provision_time + options_.plan.max_node_startup_time) {
+    return "its new nodes were not ready in time";
+  }
+  for (const Swap::Addition& add : swap.add) {
+    if (turn.FindGroup(add.group) == nullptr) return absl::StrCat("group ", add.group, " is gone");
+    const NodeCounts& counts = census.groups.at(add.group);
+    const auto* pause = setbacks_.growth.Find(add.group, turn.now());
+    if (!add.requested && pause != nullptr && swap.order == Order::kLaunchFirst) return pause->why;
+    const Inventory::Record* record = inventory_.Find(add.group);
+    const bool settled =
+        record != nullptr && record->fresh && journal_.ledger().RequestOf(add.group) == nullptr;
+    if (add.requested && Missing(add) > 0 && settled && counts.upcoming + counts.starting == 0) {
+      return pause != nullptr ? pause->why : "its new nodes did not come";
+    }
+  }
+  return "";
+}
+
+void Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
+  std::vector<std::string> new_nodes;
+  for (const Swap::Addition& add : swap.add)
+    new_nodes.insert(new_nodes.end(), add.nodes.begin(), add.nodes.end());
+  // Once an old node is gone, the new ones are needed.
+  const bool intact = absl::c_all_of(swap.remove, [&](const std::string& node) {
+    const Ledger::Removal* removal = journal_.ledger().RemovalOf(node);
+    return turn.FindNode(node) != nullptr && (removal == nullptr || !removal->IsPastRecall());
+  });
+  const absl::Status recorded = journal_.Commit([&](Ledger& ledger) {
+    for (Ledger::Removal& removal : ledger.removals) {
+      if (removal.replacement == swap.id && !removal.IsPastRecall())
+        removal.phase = Ledger::Removal::Phase::kUndoing;
+    }
+    if (intact) AddRemovals(turn, new_nodes, 0, /*forced=*/swap.roll, ledger);
+    Erase(ledger, swap.id);
+  });
+  if (!recorded.ok()) return;
+  for (const std::string& node : swap.remove) setbacks_.nodes.Fail(node, why, turn.now());
+  for (const Swap::Addition& add : swap.add) {
+    if (add.requested && Missing(add) > 0) setbacks_.growth.Fail(add.group, why, turn.now());
+  }
+  cluster_.Record(
+      {.reason = "ReplacementUndone",
+       .message = absl::StrCat("gave up replacing ", absl::StrJoin(swap.remove, ", "), ": ", why),
+       .warning = true});
+}
+
+void Replacer::Step(Turn& turn, int64_t id, const Census& census) {
+  Swap& swap = SwapWith(journal_.ledger(), id);
+  const bool launches_first = swap.order == Order::kLaunchFirst;
+  if (swap.phase == Swap::Phase::kFailed)
+    return Undo(turn, Swap(swap), "an old node could not be removed");
+  if (swap.phase == Swap::Phase::kDraining) {
+    const auto is_its = [&](const Ledger::Removal& removal) { return removal.replacement == id; };
+    if (absl::c_any_of(journal_.ledger().removals, is_its)) return;
+    if (launches_first) return Erase(journal_.ledger(), id);
+    swap.phase = Swap::Phase::kLaunching;
+    swap.since = turn.now();
+    return;
+  }
+
+  Claim(turn, swap);
+  if (absl::c_any_of(swap.add, [](const Swap::Addition& add) { return Missing(add) > 0; })) {
+    if (const std::string why = Obstacle(turn, swap, census); !why.empty())
+      Undo(turn, Swap(swap), why);
+  } else if (!launches_first) {
+    Erase(journal_.ledger(), id);
+  } else {
+    // Pending pods may have taken a rolled node's successor. The roll goes on, or at a limit it
+    // never could, and budgets still guard the pods.
+    journal_
+        .Commit([&](Ledger& ledger) {
+          Swap& next = SwapWith(ledger, id);
+          next.phase = Swap::Phase::kDraining;
+          AddRemovals(turn, next.remove, id, /*forced=*/next.roll, ledger);
+        })
+        .IgnoreError();
+  }
+}
+
+void Replacer::Advance(Turn& turn, const Census& census) {
+  const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
+  std::erase_if(journal_.ledger().stopped_rolls,
+                [&](const auto& entry) { return !roll || entry.second != kube::ToString(*roll); });
+  std::vector<int64_t> ids;
+  for (const Swap& swap : journal_.ledger().replacements) ids.push_back(swap.id);
+  for (const int64_t id : ids) Step(turn, id, census);
+}
+
+}  // namespace plimsoll::autoscaler

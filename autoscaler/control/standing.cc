@@ -1,0 +1,91 @@
+#include "autoscaler/control/standing.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "autoscaler/groups/usage.h"
+#include "quota/accounts.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// Pods wait this long for the nodes of an unanswered request before another group is tried.
+constexpr absl::Duration kWaitForAnswer = absl::Minutes(2);
+
+void ChargeRequest(const Ledger::Request& request, ClusterState& state) {
+  auto group =
+      std::find_if(state.groups.begin(), state.groups.end(),
+                   [&](const NodeGroup& candidate) { return candidate.name == request.group; });
+  if (group == state.groups.end()) group = state.groups.insert(group, {.name = request.group});
+  group->backoff = "an earlier request to resize the group is unanswered";
+  if (request.call != Ledger::Request::Call::kIncrease) return;
+  if (!group->node_template) {
+    group->node_template =
+        kube::Node{.meta = {.labels = request.labels}, .capacity = request.capacity};
+  }
+  const int32_t shown =
+      std::clamp(group->target_size.value_or(0) - request.prior_target, 0, request.delta);
+  const bool awaited = request.answer != Ledger::Request::Answer::kError &&
+                       state.now - request.sent < kWaitForAnswer;
+  (awaited ? group->upcoming : group->doubtful) += request.delta - shown;
+}
+
+// A group that is not known may have nodes on the way that any quota selects, and up to its maximum
+// size of them.
+void HoldBackUnderLimits(const std::string& unknown, int64_t most_unseen, ClusterState& state,
+                         const PlanOptions& options) {
+  const std::unique_ptr<quota::Tracker> tracker = TrackUsage(state, options);
+  const quota::Accounts books(*tracker);
+  for (NodeGroup& group : state.groups) {
+    if (!group.node_template || !group.backoff.empty()) continue;
+    const std::vector<quota::Charge> charges = books.OfNewNode(*group.node_template);
+    const bool under_quota =
+        std::any_of(charges.begin(), charges.end(), [&](const quota::Charge& charge) {
+          return !books.Describe(charge.account, quota::Bound::kSoft, 0, 0).quota.empty();
+        });
+    if (under_quota ||
+        tracker->HeadroomFor(*group.node_template).nodes < most_unseen + group.max_size) {
+      group.backoff =
+          absl::StrCat("group ", unknown, " is not known yet, and may be using the same limit");
+    }
+  }
+}
+
+}  // namespace
+
+Census SetGroups(const Evidence& evidence, ClusterState& state, Turn& turn) {
+  state.groups.clear();
+  for (const auto& [name, record] : evidence.inventory.records()) {
+    NodeGroup& group = state.groups.emplace_back(record.group);
+    const int32_t overdue = std::min(evidence.janitor.Overdue(name), group.upcoming);
+    group.upcoming -= overdue;
+    group.doubtful += overdue;
+    group.backoff = record.error;
+    if (const auto* pause = evidence.setbacks.growth.Find(name, state.now)) {
+      group.backoff =
+          absl::StrCat("backed off for ", absl::FormatDuration(pause->length), ": ", pause->why);
+    }
+  }
+  for (const Ledger::Request& request : evidence.ledger.requests) ChargeRequest(request, state);
+
+  Census census = TakeCensus(turn);
+  std::string unknown;
+  int64_t most_unseen = 0;
+  for (NodeGroup& group : state.groups) {
+    NodeCounts& counts = census.groups[group.name];
+    census.cluster.upcoming += counts.upcoming = group.upcoming;
+    counts.overdue = evidence.janitor.Overdue(group.name);
+    if (!IsHealthy(counts, evidence.health))
+      group.backoff = "too many of the group's nodes are not ready";
+    const Inventory::Record* record = evidence.inventory.Find(group.name);
+    if ((record != nullptr && !record->known) ||
+        (!group.node_template && group.upcoming + group.doubtful > 0)) {
+      unknown = group.name;
+      most_unseen += group.max_size;
+    }
+  }
+  if (!unknown.empty()) HoldBackUnderLimits(unknown, most_unseen, state, turn.options());
+  return census;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,138 @@
+#include "autoscaler/control/upsizer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "autoscaler/control/events.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// Pods that stay pending in a quiet cluster are told so again this often.
+constexpr absl::Duration kLongestRest = absl::Minutes(5);
+constexpr size_t kMostNamed = 3;
+
+// The groups that the pod would suit say what is in its way. Only if there are none do the others.
+std::string Cause(const std::vector<Reason>& reasons) {
+  const auto suits = [](const Reason& reason) {
+    return reason.code != "DoesNotFit" && reason.code != "NoTemplate";
+  };
+  const bool any_suits = absl::c_any_of(reasons, suits);
+  std::map<std::string, std::vector<std::string>> groups_by_message;
+  for (const Reason& reason : reasons) {
+    if (suits(reason) == any_suits) groups_by_message[reason.message].push_back(reason.node_group);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [message, groups] : groups_by_message) {
+    if (parts.size() == kMostNamed) {
+      parts.push_back(absl::StrCat("and ", groups_by_message.size() - kMostNamed, " more"));
+      break;
+    }
+    const std::string which = groups.size() > kMostNamed ? absl::StrCat(groups.size(), " groups")
+                                                         : absl::StrJoin(groups, ", ");
+    parts.push_back(which.empty() ? message : absl::StrCat(which, ": ", message));
+  }
+  return absl::StrJoin(parts, "; ");
+}
+
+bool IsBelowMinimum(const NodeGroup& group) {
+  return std::ssize(group.members) + group.upcoming < group.min_size;
+}
+
+}  // namespace
+
+Upsizer::Upsizer(Cluster& cluster, Guards& guards, const LoopOptions& options)
+    : cluster_(cluster), guards_(guards), options_(options) {}
+
+bool Upsizer::IsUntried(const kube::Pod& pod) const {
+  if (pod.marked_unschedulable || !pod.node_name.empty()) return false;
+  const std::string& scheduler = pod.spec.scheduler_name;
+  return !absl::c_linear_search(options_.bypassed_schedulers,
+                                scheduler.empty() ? "default-scheduler" : scheduler);
+}
+
+void Upsizer::ExplainRefusals(const Plan& plan, const Pods& pending) {
+  std::set<std::pair<std::string, std::string>> refusals;
+  for (const Unschedulable& stuck : plan.unschedulable) {
+    const std::string& code = stuck.reasons.front().code;
+    if (code == "TooYoung") next_look_ = absl::InfinitePast();
+    if (code == "TooYoung" || code == "OtherScheduler") continue;
+    const std::string cause = Cause(stuck.reasons);
+    for (const std::string& name : stuck.pods) {
+      const auto pod = pending.find(name);
+      if (pod == pending.end()) continue;
+      cluster_.Record(EventOn("Pod", pod->second->meta, "NotTriggerScaleUp",
+                              "pod didn't trigger scale-up: " + cause));
+      const std::pair refusal(WorkloadOf(*pod->second), cause);
+      if (!refusals.insert(refusal).second || refusals_.contains(refusal)) continue;
+      cluster_.Record({.reason = "NotTriggerScaleUp",
+                       .message = absl::StrCat("no node for ", refusal.first, ": ", cause),
+                       .warning = true});
+    }
+  }
+  refusals_ = std::move(refusals);
+}
+
+std::string Upsizer::Purpose(const std::string& group) const {
+  const auto pods = helped_.find(group);
+  if (pods == helped_.end()) return "to keep its minimum size, or room for pods that are moving";
+  std::set<std::string> workloads;
+  for (const kube::Pod* pod : pods->second) workloads.insert(WorkloadOf(*pod));
+  const size_t others = workloads.size() - 1;
+  return absl::StrCat(
+      "for ", pods->second.size(), pods->second.size() == 1 ? " pod of " : " pods of ",
+      *workloads.begin(),
+      others == 0
+          ? ""
+          : absl::StrCat(" and ", others, others == 1 ? " other workload" : " other workloads"));
+}
+
+std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
+  helped_.clear();
+  if (std::exchange(epoch_, epoch) == epoch && turn.now() < next_look_) return {};
+  next_look_ = turn.now() + (guards_.IsWatching() ? absl::Seconds(30) : kLongestRest);
+  Pods pending;
+  for (const kube::Pod& pod : turn.state().objects.pods) {
+    if (kube::IsPending(pod) && !IsUntried(pod)) pending[kube::QualifiedName(pod.meta)] = &pod;
+  }
+  unschedulable_ = std::ssize(pending);
+  guards_.CheckPurchases(turn, pending);
+  if (pending.empty()) refusals_.clear();
+  if (pending.empty() && !(turn.options().scale_up.enforce_min_size &&
+                           absl::c_any_of(turn.state().groups, IsBelowMinimum))) {
+    return {};
+  }
+
+  const Plan& plan = turn.desk().growth();
+  ExplainRefusals(plan, pending);
+  if (plan.scale_ups.empty()) return {};
+  next_look_ = absl::InfinitePast();
+  const Scene& scene = turn.scene();
+  for (const Placement& placement : turn.desk().Placements()) {
+    const auto pod = pending.find(placement.pod);
+    if (pod == pending.end() || !placement.node.empty()) continue;
+    if (placement.new_node >= scene.groups[scene.FindGroup(placement.node_group)].coming) {
+      helped_[placement.node_group].push_back(pod->second);
+    }
+  }
+  std::map<std::string, Gate::Want> wants;
+  for (const ScaleUp& up : plan.scale_ups)
+    wants[up.node_group] = {up.delta, Purpose(up.node_group)};
+  return wants;
+}
+
+void Upsizer::NoteSent(const Turn& turn, const std::set<std::string>& sent) {
+  for (const auto& [group, pods] : std::exchange(helped_, {})) {
+    if (!sent.contains(group)) continue;
+    for (const kube::Pod* pod : pods) {
+      cluster_.Record(EventOn("Pod", pod->meta, "TriggeredScaleUp",
+                              "pod triggered scale-up of group " + group));
+      guards_.NotePurchase(group, *pod, turn.now());
+    }
+  }
+}
+
+}  // namespace plimsoll::autoscaler

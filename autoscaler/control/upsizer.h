@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "autoscaler/control/cluster.h"
+#include "autoscaler/control/gate.h"
+#include "autoscaler/control/guards.h"
+#include "autoscaler/control/turn.h"
+
+namespace plimsoll::autoscaler {
+
+// Decides what to grow for pending pods and minimum sizes, and tells each pod what came of it.
+class Upsizer {
+ public:
+  Upsizer(Cluster& cluster, Guards& guards, const LoopOptions& options);
+
+  // Whether the pod is pending, and its scheduler has yet to refuse it.
+  bool IsUntried(const kube::Pod& pod) const;
+
+  // `epoch` changes whenever the world does. Until then the last answer, if it was nothing, stands.
+  std::map<std::string, Gate::Want> Decide(Turn& turn, uint64_t epoch);
+  // Call after Decide, in the same turn, with the groups that were asked to grow.
+  void NoteSent(const Turn& turn, const std::set<std::string>& sent);
+
+  int64_t unschedulable() const { return unschedulable_; }
+
+ private:
+  using Pods = std::map<std::string, const kube::Pod*>;  // By qualified name.
+
+  void ExplainRefusals(const Plan& plan, const Pods& pending);
+  std::string Purpose(const std::string& group) const;
+
+  Cluster& cluster_;
+  Guards& guards_;
+  const LoopOptions& options_;
+  uint64_t epoch_ = 0;
+  absl::Time next_look_ = absl::InfinitePast();
+  int64_t unschedulable_ = 0;
+  std::map<std::string, std::vector<const kube::Pod*>> helped_;  // By group, for this turn.
+  std::set<std::pair<std::string, std::string>> refusals_;  // Workloads and causes last reported.
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+
+#include "absl/time/time.h"
+#include "autoscaler/scene/limits.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::autoscaler {
+
+// How many more nodes may start to go.
+struct Allowance {
+  static constexpr int64_t kAny = std::numeric_limits<int32_t>::max();
+
+  // A step larger than a cap could never start, so it may when nothing else counts against it.
+  struct Cap {
+    bool Admits(int64_t nodes) const { return most > 0 && (used == 0 || used + nodes <= most); }
+
+    int64_t most = kAny;
+    int64_t used = 0;
+  };
+
+  // `busy` is how many of the swap's nodes have pods to evict.
+  bool Admits(const Swap& swap, int64_t busy) const {
+    const int64_t nodes = std::ssize(swap.remove);
+    if (!swap.add.empty()) return replacements.Admits(nodes);
+    return removals.Admits(nodes) && (busy == 0 || drains.Admits(busy));
+  }
+  void Take(const Swap& swap, int64_t busy) {
+    (swap.add.empty() ? removals : replacements).used += std::ssize(swap.remove);
+    if (swap.add.empty()) drains.used += busy;
+  }
+
+  Cap removals;
+  Cap drains;
+  Cap replacements;
+};
+
+// The part of the search that one call makes. By default it is all of it.
+struct ShrinkScope {
+  using Filter = std::function<bool(NodeId)>;
+
+  static bool Every(NodeId /*node*/) { return true; }
+  static bool None(NodeId /*node*/) { return false; }
+
+  Filter scale_down = Every;
+  Filter roll = Every;
+  Filter consolidate = Every;
+  Filter goes_first = None;  // In scale-down.
+  Allowance allowance;
+
+  Cursor cursor;
+  // These cut each search shorter than its own timeout.
+  absl::Duration slice = absl::InfiniteDuration();
+  size_t most_seeds = std::numeric_limits<size_t>::max();
+
+  NodeId explain = kNone;  // In the plan's `kept` if it stays, however busy it is.
+};
+
+}  // namespace plimsoll::autoscaler
