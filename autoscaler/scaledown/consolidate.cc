@@ -17,7 +17,7 @@ constexpr size_t kNodesPerThread = 16;
 
 // One of the two searches.
 struct Search {
-  std::optional<Saving> (SavingFinder::*find)(Mover&, NodeId) const;
+  Finding (SavingFinder::*find)(Mover&, NodeId) const;
   Timer timer;
   std::string& cursor;
 };
@@ -71,7 +71,7 @@ class Consolidator {
     });
     std::rotate(order.begin(), start, order.end());
 
-    std::vector<std::optional<Saving>> found(order.size());
+    std::vector<Finding> found(order.size());
     std::vector<uint8_t> tried(order.size());
     search.timer.Start();
     ParallelFor(order.size(), static_cast<int>(helpers_.size()) + 1, [&](size_t i, int worker) {
@@ -85,7 +85,8 @@ class Consolidator {
     result_.truncated = result_.truncated || done < order.size();
     search.cursor = done < order.size() ? scene_.NodeOf(order[done]).meta.name : "";
     for (size_t i = 0; i < order.size(); ++i) {
-      if (found[i]) leads_.push_back({&search, order[i], *std::move(found[i])});
+      if (found[i].obstacle) result_.obstacles.insert_or_assign(order[i], *found[i].obstacle);
+      if (found[i].saving) leads_.push_back({&search, order[i], *std::move(found[i].saving)});
     }
   }
 
@@ -114,8 +115,10 @@ class Consolidator {
     search.timer.Start();
     if (search.timer.Expired()) {
       result_.truncated = true;
-    } else if (std::optional<Saving> saving = (finder_.*search.find)(mover_, lead.node)) {
-      if (Admitted(saving->swap)) Make(saving->swap);
+    } else {
+      Finding found = (finder_.*search.find)(mover_, lead.node);
+      if (found.obstacle) result_.obstacles.insert_or_assign(lead.node, *found.obstacle);
+      if (found.saving && Admitted(found.saving->swap)) Make(found.saving->swap);
     }
     search.timer.Stop();
   }

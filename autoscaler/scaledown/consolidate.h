@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "autoscaler/scaledown/mover.h"
@@ -9,7 +10,8 @@
 namespace plimsoll::autoscaler {
 
 struct Consolidation {
-  std::vector<Swap> swaps;  // In the order made.
+  std::vector<Swap> swaps;           // In the order made.
+  std::map<NodeId, Snag> obstacles;  // The budget or limit that kept a node from a swap of its own.
   bool truncated = false;
   Cursor cursor;
 };

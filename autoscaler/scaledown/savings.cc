@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "autoscaler/scaleup/expanders.h"
+#include "autoscaler/scheduling/filters.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -61,6 +62,7 @@ bool LeavesNodeEmpty(const Draft& draft, const Swap& swap) {
 SavingFinder::SavingFinder(const std::vector<NodeId>& nodes, Mover& mover)
     : scene_(mover.rules().scene),
       covers_(scene_, mover.draft()),
+      coming_end_(mover.draft().node_count()),
       position_(scene_.group_of.size()) {
   for (const NodeId node : nodes) {
     std::vector<PodId> pods;
@@ -89,7 +91,19 @@ int64_t SavingFinder::LeastRank(const std::vector<NodeId>& nodes) const {
   return rank;
 }
 
-std::optional<Saving> SavingFinder::Replace(Mover& mover, const std::vector<NodeId>& nodes) const {
+bool SavingFinder::FitOnComingNodes(Draft& draft, const std::vector<PodId>& pods) const {
+  const Fork fork(draft);
+  return std::all_of(pods.begin(), pods.end(), [&](PodId pod) {
+    for (NodeId node = draft.registered_count(); node < coming_end_; ++node) {
+      if (!Fits(draft, scene_.snapshot->ShapeOf(pod), node)) continue;
+      draft.Occupy(scene_.snapshot->shape_of[pod], node, 1);
+      return true;
+    }
+    return false;
+  });
+}
+
+Finding SavingFinder::Replace(Mover& mover, const std::vector<NodeId>& nodes) const {
   double price = 0;
   std::vector<PodId> pods;
   for (const NodeId node : nodes) {
@@ -106,9 +120,11 @@ std::optional<Saving> SavingFinder::Replace(Mover& mover, const std::vector<Node
   if (scene_.options.scale_down.enabled && nodes.size() <= kFewNodes) {
     const Fork fork(mover.draft());
     const std::optional<Snag> snag = mover.Make(swap);
-    if (!snag) return Saving{swap, 1};
-    if (std::holds_alternative<Overdraft>(*snag)) return std::nullopt;
+    if (!snag) return {Saving{swap, 1}};
+    if (std::holds_alternative<Overdraft>(*snag)) return {.obstacle = snag};
     if (const auto* stranded = std::get_if<Stranded>(&*snag)) {
+      // A later plan can remove them for nothing, and would then remove what was bought now.
+      if (FitOnComingNodes(mover.draft(), stranded->pods)) return {};
       covers_.Propose(stranded->pods, LeastRank(nodes), most, covers);
     }
   }
@@ -118,6 +134,7 @@ std::optional<Saving> SavingFinder::Replace(Mover& mover, const std::vector<Node
   covers_.Propose(std::move(pods), LeastRank(nodes), most, whole);
 
   std::optional<Saving> best;
+  std::optional<Snag> obstacle;
   for (std::vector<Cover>* list : {&whole, &covers}) {
     Rank(scene_, nodes, *list);
     size_t replays = 0;
@@ -128,15 +145,17 @@ std::optional<Saving> SavingFinder::Replace(Mover& mover, const std::vector<Node
       const Fork fork(mover.draft());
       const std::optional<Snag> snag = mover.Make(swap);
       if (!snag && !LeavesNodeEmpty(mover.draft(), swap)) best = Saving{swap, share};
-      if (!snag || std::holds_alternative<Stranded>(*snag)) ++replays;
+      if (!snag || std::holds_alternative<Stranded>(*snag)) {
+        ++replays;
+      } else if (!obstacle) {
+        obstacle = snag;
+      }
     }
   }
-  return best;
+  return {best, obstacle};
 }
 
-std::optional<Saving> SavingFinder::ForOne(Mover& mover, NodeId node) const {
-  return Replace(mover, {node});
-}
+Finding SavingFinder::ForOne(Mover& mover, NodeId node) const { return Replace(mover, {node}); }
 
 // The seed, then partners one by one: of the next few that budgets allow, the one that saves most.
 std::vector<const SavingFinder::Entry*> SavingFinder::Gather(Mover& mover, size_t seed) const {
@@ -181,9 +200,9 @@ std::vector<const SavingFinder::Entry*> SavingFinder::Gather(Mover& mover, size_
   return set;
 }
 
-std::optional<Saving> SavingFinder::ForSeveral(Mover& mover, NodeId seed) const {
+Finding SavingFinder::ForSeveral(Mover& mover, NodeId seed) const {
   const std::vector<const Entry*> set = Gather(mover, position_[seed]);
-  if (set.size() < 2) return std::nullopt;
+  if (set.size() < 2) return {};
   std::vector<std::pair<double, size_t>>
       prefixes;  // The share of the price that is left, and size.
   Cargo cargo = set[0]->cargo;
@@ -211,10 +230,10 @@ std::optional<Saving> SavingFinder::ForSeveral(Mover& mover, NodeId seed) const 
     std::vector<NodeId> nodes;
     for (size_t i = 0; i < size; ++i) nodes.push_back(set[i]->node);
     std::sort(nodes.begin(), nodes.end());
-    std::optional<Saving> saving = Replace(mover, nodes);
+    std::optional<Saving> saving = Replace(mover, nodes).saving;
     if (saving && (!best || saving->share > best->share)) best = std::move(saving);
   }
-  return best;
+  return {best};
 }
 
 }  // namespace plimsoll::autoscaler

@@ -13,6 +13,11 @@ struct Saving {
   double share = 0;  // Of the old nodes' price.
 };
 
+struct Finding {
+  std::optional<Saving> saving;
+  std::optional<Snag> obstacle;  // The budget or limit that refused the cheapest swap, if one did.
+};
+
 // Whether the swap just made adds a node that got no pod.
 bool LeavesNodeEmpty(const Draft& draft, const Swap& swap);
 
@@ -23,8 +28,8 @@ class SavingFinder {
   // `nodes` are those that may be drained.
   SavingFinder(const std::vector<NodeId>& nodes, Mover& mover);
 
-  std::optional<Saving> ForOne(Mover& mover, NodeId node) const;
-  std::optional<Saving> ForSeveral(Mover& mover, NodeId seed) const;
+  Finding ForOne(Mover& mover, NodeId node) const;
+  Finding ForSeveral(Mover& mover, NodeId seed) const;
 
  private:
   struct Entry {
@@ -36,10 +41,12 @@ class SavingFinder {
   double PriceOf(NodeId node) const;
   int64_t LeastRank(const std::vector<NodeId>& nodes) const;
   std::vector<const Entry*> Gather(Mover& mover, size_t seed) const;
-  std::optional<Saving> Replace(Mover& mover, const std::vector<NodeId>& nodes) const;
+  bool FitOnComingNodes(Draft& draft, const std::vector<PodId>& pods) const;
+  Finding Replace(Mover& mover, const std::vector<NodeId>& nodes) const;
 
   const Scene& scene_;
   Covers covers_;
+  NodeId coming_end_;             // Nodes up to this come whatever is swapped.
   std::vector<Entry> entries_;    // Those that could share new nodes are together.
   std::vector<size_t> position_;  // By node.
 };

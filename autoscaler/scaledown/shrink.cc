@@ -199,6 +199,13 @@ class Shrinker {
     if (candidates.empty()) return;
     Consolidation consolidation = Consolidate(candidates, scope_, allowance_, mover_);
     for (const Swap& swap : consolidation.swaps) Record(swap, /*roll=*/false);
+    for (const auto& [node, obstacle] : consolidation.obstacles) {
+      // Having no place for its pods would not keep a node that could be swapped.
+      std::optional<Kept>& kept = nodes_[node].kept;
+      if (nodes_[node].to_roll || (kept ? kept->code != "NoPlaceForPod" : node != scope_.explain))
+        continue;
+      kept = mover_.Describe(obstacle, node);
+    }
     plan_.truncated = plan_.truncated || consolidation.truncated;
     plan_.cursor = std::move(consolidation.cursor);
   }
@@ -227,12 +234,7 @@ class Shrinker {
         absl::StrFormat("its pods request %.0f%% of it, above the threshold of %.0f%%",
                         100 * use.now, 100 * use.threshold);
     if (!options_.replace.consolidate) return Keep(id, "AboveThreshold", std::move(message));
-    const Fork fork(draft_);
-    if (const std::optional<Overdraft> overdraft = budgets_.Spend(draft_, id, Pace::kOneByOne)) {
-      nodes_[id].kept = budgets_.Describe(*overdraft);
-    } else {
-      Keep(id, "NoSaving", message + ", and no cheaper nodes within the limits would take them");
-    }
+    Keep(id, "NoSaving", message + ", and no cheaper nodes would take them");
   }
 
   void ListKept() {

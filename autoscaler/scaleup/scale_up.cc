@@ -67,6 +67,21 @@ std::vector<int32_t> Coming(const Scene& scene, const std::vector<int32_t>& grow
   return coming;
 }
 
+// Gives back those of the `grown` nodes that no pod and no minimum size needs. Returns whether any.
+bool ReturnUnused(const Market& market, const Purchase& purchase, Draft& draft,
+                  std::vector<int32_t>& grown) {
+  bool any = false;
+  for (const Purchase::Node& node : purchase.nodes) {
+    const Scene::Group& group = market.scene.groups[node.group];
+    if (!node.demands.empty() || group.spec->zero_or_max || grown[node.group] <= Shortfall(group))
+      continue;
+    market.limits.Grow(draft, node.group, -1);
+    --grown[node.group];
+    any = true;
+  }
+  return any;
+}
+
 // Nodes for minimum sizes come first, since pods can use them, unless they would take quota that
 // pods need.
 Purchase Buy(const Market& market, Draft& draft, std::vector<int32_t>& grown) {
@@ -91,7 +106,10 @@ Purchase Buy(const Market& market, Draft& draft, std::vector<int32_t>& grown) {
     ++grown[node.group];
   }
   GrowToMinimum(scene, market.limits, draft, grown);
-  return FindPurchase(market, Coming(scene, grown), draft);
+  while (true) {
+    Purchase purchase = FindPurchase(market, Coming(scene, grown), draft);
+    if (!ReturnUnused(market, purchase, draft, grown)) return purchase;
+  }
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "autoscaler/scheduling/filters.h"
+#include "autoscaler/scheduling/node_classes.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -16,8 +17,19 @@ constexpr size_t kSampleSize = 100;
 constexpr size_t kMostSeenOnceFound = 400;
 constexpr float kMaxScore = 100;
 constexpr float kSpreadWeight = 2;
+constexpr float kTaintWeight = 3;
 // Pods that request nothing still favour the emptier node.
 constexpr float kPointsPerFreeSlot = 1e-3F;
+
+bool IsSoft(const kube::Taint& taint) {
+  return taint.effect == kube::Taint::Effect::kPreferNoSchedule;
+}
+
+bool MindsTaints(const kube::PodSpec& spec, const kube::Node& node) {
+  return std::any_of(node.taints.begin(), node.taints.end(), [&](const kube::Taint& taint) {
+    return IsSoft(taint) && !Tolerates(spec.tolerations, taint);
+  });
+}
 
 uint32_t Scatter(uint32_t id) { return id * 0x9E3779B1U; }
 
@@ -34,7 +46,8 @@ Scheduler::Host Scheduler::HostOf(const Snapshot::Row& row, NodeId node) {
   const auto per_unit = [&](ColumnId column) {
     return kMaxScore / 2 / static_cast<float>(std::max<int64_t>(row.allocatable[column], 1));
   };
-  return {node, per_unit(kCpuColumn), per_unit(kMemoryColumn)};
+  return {node, per_unit(kCpuColumn), per_unit(kMemoryColumn),
+          std::any_of(row.node->taints.begin(), row.node->taints.end(), IsSoft)};
 }
 
 const std::vector<Scheduler::Host>& Scheduler::HostsAllowedBy(ClassSetId allowed) {
@@ -121,6 +134,8 @@ NodeId Scheduler::Choose(const Draft& draft, PodId pod, absl::Span<const NodeId>
     scores_[i] = static_cast<float>(cpu[host.node] - shape.cpu) * host.per_cpu +
                  static_cast<float>(memory[host.node] - shape.memory) * host.per_byte +
                  static_cast<float>(slots[host.node]) * kPointsPerFreeSlot;
+    if (host.discouraged && MindsTaints(shape.pod->spec, *draft.RowOf(host.node).node))
+      scores_[i] -= kTaintWeight * kMaxScore;
   }
   if (!shape.soft_spread.empty()) AddSpreadScores(draft, shape);
   return feasible_[std::max_element(scores_.begin(), scores_.end()) - scores_.begin()].node;

@@ -10,8 +10,8 @@
 namespace plimsoll::autoscaler {
 
 // Picks a node as kube-scheduler does: among a sample of those that pass the filters, the best by
-// least-allocated scoring and soft spread. The same draft and pod give the same node. Not
-// thread-safe.
+// least-allocated scoring, soft spread and soft taints. The same draft and pod give the same node.
+// Not thread-safe.
 class Scheduler {
  public:
   // `nodes` are the registered nodes that take pods.
@@ -25,6 +25,7 @@ class Scheduler {
     NodeId node;
     float per_cpu;  // Turn free amounts into points.
     float per_byte;
+    bool discouraged;  // It has a PreferNoSchedule taint.
   };
 
   static Host HostOf(const Snapshot::Row& row, NodeId node);

@@ -1,6 +1,7 @@
 #include "cmd/provider/load_cloud.h"
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,14 @@ absl::Status LoadCloud(const kube::Manifests& manifests, cloudprovider::Simulate
   if (manifests.node_groups.empty()) {
     return absl::InvalidArgumentError("the input has no NodeGroup (apiVersion plimsoll/v1)");
   }
+  // A template that is given says what new nodes are labelled, whatever the old ones have.
+  std::set<std::string> keys;
+  for (const kube::Node& node : manifests.objects.nodes) {
+    for (const auto& [key, value] : node.meta.labels) keys.insert(key);
+  }
   const auto groups = autoscaler::GroupsFromManifests(
-      manifests.node_groups, manifests.objects.nodes, {.gpu_label = cloud.GpuLabel().value()});
+      manifests.node_groups, manifests.objects.nodes,
+      {.gpu_label = cloud.GpuLabel().value(), .unshared_labels = {keys.begin(), keys.end()}});
   if (!groups.ok()) return groups.status();
 
   std::map<std::string, const kube::Node*> by_name;

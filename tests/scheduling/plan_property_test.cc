@@ -74,8 +74,7 @@ TEST_CASE("growing groups to their minimum breaks no pod's spread") {
   options.scale_up.enforce_min_size = true;
   const Plan plan = MakePlan(state, options);
   CAPTURE(seed, Show(plan));
-  const std::string found = absl::StrJoin(testing::CheckPlan(state, options, plan).violations, ";");
-  CHECK(found.find("cannot go to") == std::string::npos);
+  CHECK(testing::CheckPlan(state, options, plan).violations == std::vector<std::string>());
 }
 
 TEST_CASE("a cluster with enough pods to share among threads gets the same plan") {
