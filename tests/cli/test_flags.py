@@ -53,7 +53,7 @@ class SyntaxTest(ProgramTest):
             text = self.plimsoll(*command, "--help").stdout
             self.assertIn("Examples:", text)
             self.assertNotIn("--scan-interval", text)
-            self.assertEqual("--expander" in text, command == ["plan"])
+            self.assertEqual("--expander" in text, command in (["plan"], ["explain"]))
             self.assertLessEqual(max(map(len, text.splitlines())), 100)
         self.assertRegex(self.plimsoll("--version").stdout, r"^plimsoll \d+\.\d+\.\d+\n$")
 

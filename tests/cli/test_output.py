@@ -19,8 +19,9 @@ class DocumentTest(ProgramTest):
                 self.assertEqual(from_yaml | {"timings": None}, self.document(*command, *EXAMPLE) | {"timings": None})
 
     def test_an_empty_plan_has_every_list(self):
-        plan = self.plan([node("n")])
+        plan = self.plan([group("a")])
         self.assertEqual(set(plan.pop("timings")), {"loadSeconds", "decideSeconds"})
+        self.assertEqual((plan.pop("savingPerHour"), plan.pop("savingPerMonth")), (0, 0))
         lists = {key: [] for key in ("scaleUps", "scaleDowns", "replacements", "placements", "unschedulable", "kept")}
         self.assertEqual(plan, {"apiVersion": "plimsoll/v1", "kind": "Plan", "truncated": False} | lists)
 
