@@ -75,6 +75,29 @@ TEST_CASE("a swap may overlap past a soft limit, but not end higher beyond it") 
   CHECK(Steps(cluster.MakePlan()) == expected);
 }
 
+TEST_CASE("an idle node that cannot be swapped names the limit in the way") {
+  Cluster cluster = Consolidating();
+  cluster.Group("large", 8, 0.4);
+  cluster.Group("small", 2, 0.1);
+  cluster.Node("n", "large", {App("web", "1")});
+  cluster.Quota("all", "", {}, {{"nodes", Q("1")}});
+  const Plan plan = cluster.MakePlan();
+  REQUIRE(plan.kept.size() == 1);
+  CHECK(plan.kept[0].code == "QuotaExceeded");
+  CHECK(plan.kept[0].limit->quota == "all");
+}
+
+TEST_CASE("no node is bought for a pod that a scale-up's node will have room for") {
+  Cluster cluster = Consolidating();
+  cluster.Group("dear", 2, 0.9);
+  cluster.Group("cheap", 8, 0.4);
+  cluster.Node("n", "dear", {App("db", "1")});
+  cluster.Pending(1, App("web", "6"));
+  const Plan plan = cluster.MakePlan();
+  CHECK(Added(plan) == Counts{{"cheap", 1}});
+  CHECK(plan.replacements.empty());
+}
+
 TEST_CASE("a search that is resumed from its cursor reaches every node") {
   constexpr size_t kNodes = 9;
   Cluster cluster = Consolidating();

@@ -64,7 +64,7 @@ constexpr CommandInfo kCommands[] = {
 };
 
 constexpr char kOverviewFooter[] = R"(Examples:
-  kubectl get nodes,pods,daemonsets,capacityquotas -A -o json > cluster.json
+  kubectl get nodes,pods,daemonsets,pdb,capacityquotas -A -o json > cluster.json
   plimsoll quota -f cluster.json
   plimsoll plan -f cluster.json -f groups.yaml
   plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
