@@ -1,3 +1,8 @@
+add_library(plimsoll_story STATIC story.cc)
+plimsoll_configure(plimsoll_story)
+target_compile_options(plimsoll_story PRIVATE -O0)
+target_link_libraries(plimsoll_story PUBLIC plimsoll::autoscaler plimsoll::test_support)
+
 plimsoll_test(planner
-  SOURCES story.cc best_saving_test.cc replace_test.cc scale_down_test.cc scale_up_test.cc
-  LIBRARIES plimsoll::autoscaler plimsoll::test_support absl::strings)
+  SOURCES best_saving_test.cc replace_test.cc scale_down_test.cc scale_up_test.cc
+  LIBRARIES plimsoll_story plimsoll::autoscaler plimsoll::test_support absl::strings)

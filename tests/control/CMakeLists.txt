@@ -1,0 +1,3 @@
+plimsoll_test(control
+  SOURCES ledger_test.cc loop_test.cc rig.cc
+  LIBRARIES plimsoll::control plimsoll::simulated_cloud plimsoll_story)

@@ -1,0 +1,268 @@
+#include "tests/control/rig.h"
+#include "tests/support/catch.h"
+
+namespace plimsoll::story {
+namespace {
+
+using absl::Hours;
+using absl::Minutes;
+using absl::Seconds;
+using Words = std::vector<std::string>;
+
+// One node that is needed, and one whose pod would fit on it.
+void AddIdleNode(Rig& rig, const std::vector<kube::Pod>& pods = {App("web", "1")}) {
+  rig.plan.Group("a", 8, 0.1);
+  rig.plan.Node("busy", "a", {App("db", "5")});
+  rig.plan.Node("idle", "a", pods);
+}
+
+TEST_CASE("new pods start a turn when they pause, and at the latest after the maximum") {
+  Rig rig;
+  rig.options.pace.scan_interval = Minutes(1);
+  rig.Start();
+  rig.RunFor(Seconds(5));
+  const absl::Time first = rig.clock.now;
+  rig.loop->NoticePendingPod();
+  CHECK(rig.loop->Due() == first + Seconds(1));
+  for (int i = 0; i < 19; ++i) {
+    rig.clock.now += absl::Milliseconds(500);
+    rig.loop->NoticePendingPod();
+  }
+  CHECK(rig.loop->Due() == first + Seconds(10));
+}
+
+TEST_CASE("nothing grows on a stale view, or for a pod that its scheduler has not refused") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Pending(1, App("web", "3"));
+  rig.Start();
+  int expected = 0;
+  SECTION("stale") { rig.cluster.fresh = absl::UnavailableError("the watch is behind"); }
+  SECTION("untried") { rig.cluster.state.objects.pods[0].marked_unschedulable = false; }
+  SECTION("untried, but its scheduler is bypassed") {
+    rig.cluster.state.objects.pods[0].marked_unschedulable = false;
+    rig.options.bypassed_schedulers = {"default-scheduler"};
+    rig.Restart();
+    expected = 1;
+  }
+  rig.RunFor(Seconds(30));
+  CHECK(rig.Size("a") == expected);
+}
+
+TEST_CASE("a group that was never read stops growth under quotas, and later only itself") {
+  Rig rig;
+  rig.plan.Group("broken", 4, 0.1);
+  rig.plan.Group("capped", 4, 0.2, {{"pool", "capped"}});
+  rig.plan.Group("free", 4, 0.3, {{"pool", "free"}});
+  rig.plan.Quota("cap", "pool=capped", {{"nodes", Q("5")}});
+  rig.plan.Pending(1, Only(App("web", "3"), {{"pool", "capped"}}));
+  rig.plan.Pending(1, Only(App("job", "3"), {{"pool", "free"}}));
+  rig.cloud.unreadable_group = "broken";
+  rig.Start();
+  rig.RunFor(Seconds(20));
+  CHECK(rig.Size("capped") == 0);
+  CHECK(rig.Size("free") == 1);
+
+  rig.cloud.unreadable_group.clear();
+  rig.cluster.state.objects.pods[0].marked_unschedulable = false;
+  rig.RunFor(Seconds(10));
+  rig.cloud.unreadable_group = "broken";
+  rig.cluster.state.objects.pods[0].marked_unschedulable = true;
+  rig.RunFor(Seconds(10));
+  CHECK(rig.Size("capped") == 1);
+}
+
+TEST_CASE("a plugin that starts one machine a call still gets to the size") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Pending(3, App("web", "3"));
+  rig.cloud.most_per_increase = 1;
+  rig.Start();
+  rig.RunFor(Seconds(50));
+  CHECK(rig.Size("a") == 3);
+  CHECK(rig.cloud.increases == 3);
+}
+
+TEST_CASE("an instance that never registers is deleted, and another group is tried") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Group("b", 4, 0.2);
+  rig.plan.Pending(1, App("web", "3"));
+  rig.on_boot = [](kube::Node&) { return false; };
+  rig.Start();
+  rig.RunFor(Minutes(14));
+  CHECK(std::pair(rig.Size("a"), rig.Size("b")) == std::pair(1, 0));
+  rig.RunFor(Minutes(2));
+  CHECK(std::pair(rig.Size("a"), rig.Size("b")) == std::pair(0, 1));
+  CHECK(rig.Count("ScaleUpTimedOut") == 1);
+}
+
+TEST_CASE("no instance is deleted as unregistered while a Node could be it") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("n", "a", {App("db", "3")});
+  SECTION("IDs are not provider IDs") {
+    rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) { list.at(0).id = "vm-17"; };
+  }
+  SECTION("the list is always empty") {
+    rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) { list.clear(); };
+  }
+  SECTION("machines that are switched off are listed as running") {
+    rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) {
+      list.push_back({"spare", cloudprovider::Instance::State::kRunning});
+    };
+  }
+  rig.Start();
+  rig.RunFor(Minutes(50));
+  CHECK(rig.cloud.deletes + rig.cloud.decreases + rig.Count("ScaleUpTimedOut") == 0);
+  CHECK(rig.cloud.claims <= 2);  // Once for the node, and once to see whether it claims any.
+}
+
+TEST_CASE("a plugin that cannot shrink is reported, and is asked ever less often") {
+  Rig rig;
+  AddIdleNode(rig, {});
+  SECTION("no DeleteNodes") { rig.cloud.delete_answer = absl::UnknownError("Not implemented"); }
+  SECTION("DeleteNodes does nothing") { rig.cloud.delete_answer = absl::OkStatus(); }
+  SECTION("DeleteNodes leaves the target, and so does DecreaseTargetSize") {
+    rig.cloud.delete_keeps_target = true;
+  }
+  rig.Start();
+  rig.RunFor(Hours(6));
+  CHECK(rig.Count("ScaleDownFailed") > 0);
+  CHECK(rig.cloud.deletes + rig.cloud.decreases < 20);
+  CHECK(rig.cloud.increases == 0);
+}
+
+TEST_CASE("a node goes once it has been unneeded for long enough, smallest pod first") {
+  Rig rig;
+  kube::Pod logs = App("logs", "100m");
+  logs.meta.controller->kind = "DaemonSet";
+  kube::Pod slow = App("slow", "2");
+  slow.spec.termination_grace_seconds = 3600;
+  AddIdleNode(rig, {logs, slow, App("web", "1")});
+  rig.Start();
+  rig.RunFor(Minutes(9));
+  CHECK(rig.cluster.Find("idle")->taints.at(0).key == "DeletionCandidateOfClusterAutoscaler");
+  CHECK(rig.cluster.evicted.empty());
+  rig.RunFor(Minutes(2));
+  CHECK(rig.cluster.evicted == Words{"web:30", "slow:600", "logs:30"});
+  CHECK(rig.Size("a") == 1);
+}
+
+TEST_CASE("a drain that cannot evict is undone, but for a cordon that was someone else's") {
+  Rig rig;
+  AddIdleNode(rig);
+  const bool cordoned = rig.plan.state.objects.nodes[1].unschedulable = GENERATE(false, true);
+  rig.cluster.eviction = absl::ResourceExhaustedError("the budget is spent");
+  rig.Start();
+  rig.RunFor(Minutes(11));
+  REQUIRE(rig.IsTainted("idle"));
+  CHECK(rig.cluster.Find("idle")->unschedulable);
+  rig.Restart();
+  rig.RunFor(Minutes(3));
+  CHECK(!rig.IsTainted("idle"));
+  CHECK(rig.cluster.Find("idle")->unschedulable == cordoned);
+  CHECK(rig.Size("a") == 2);
+}
+
+TEST_CASE("a removal is checked again just before evicting") {
+  Rig rig;
+  AddIdleNode(rig);
+  rig.Start();
+  while (!rig.IsTainted("idle")) rig.RunFor(Seconds(1));
+  rig.cluster.state.objects.pods[0].spec.containers[0].requests["cpu"] = Q("8");
+  rig.RunFor(Minutes(1));
+  CHECK(rig.cluster.evicted.empty());
+  CHECK(!rig.IsTainted("idle"));
+}
+
+TEST_CASE("a predecessor's deletion taint is removed") {
+  Rig rig;
+  AddIdleNode(rig);
+  rig.plan.state.objects.nodes[0].taints = {{"ToBeDeletedByClusterAutoscaler"}};
+  rig.Start();
+  rig.RunFor(Seconds(1));
+  CHECK(!rig.IsTainted("busy"));
+}
+
+TEST_CASE("a cluster with too many unready nodes is left alone") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Group("b", 4, 0.1);
+  for (const char* name : {"n1", "n2", "n3", "n4"}) rig.plan.Node(name, "a").ready = false;
+  rig.plan.Pending(1, App("web", "3"));
+  rig.Start();
+  rig.RunFor(Hours(1));
+  CHECK(rig.cloud.increases + rig.cloud.deletes == 0);
+  CHECK(rig.Count("ClusterUnhealthy") == 1);
+}
+
+TEST_CASE("a group whose nodes come up unlike their template is not bought from again and again") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Group("b", 4, 0.2);
+  rig.plan.Pending(1, App("web", "3"));
+  rig.on_boot = [](kube::Node& node) {
+    if (node.meta.labels.at("plimsoll/node-group") == "a") node.taints = {{"surprise"}};
+    return true;
+  };
+  rig.Start();
+  rig.RunFor(Minutes(3));
+  CHECK(std::pair(rig.Size("a"), rig.Size("b")) == std::pair(1, 1));
+  CHECK(rig.Count("ScaleUpIneffective") == 1);
+}
+
+TEST_CASE("a workload that needed a node just after it was moved is left alone for a while") {
+  Rig rig;
+  AddIdleNode(rig);
+  rig.Start();
+  rig.RunFor(Minutes(11));
+  REQUIRE(rig.Size("a") == 1);
+
+  std::vector<kube::Pod>& pods = rig.cluster.state.objects.pods;
+  pods.push_back(App("web", "4"));
+  pods.back().marked_unschedulable = true;
+  rig.RunFor(Minutes(2));
+  REQUIRE(rig.Size("a") == 2);
+  pods.back().node_name = rig.cluster.state.objects.nodes.back().meta.name;
+  pods.back().spec.containers[0].requests["cpu"] = Q("1");
+  rig.RunFor(Minutes(25));
+  CHECK(rig.Size("a") == 2);
+  rig.RunFor(Minutes(20));
+  CHECK(rig.Size("a") == 1);
+}
+
+TEST_CASE("a roll stops for good if a new node still matches") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  for (const char* name : {"n1", "n2", "n3"})
+    rig.plan.Node(name, "a", {App("web", "3")}).meta.labels["image"] = "old";
+  rig.options.plan.replace.roll = Select("image=old");
+  rig.options.plan.scale_down.enabled = false;
+  rig.on_boot = [](kube::Node& node) { return node.meta.labels.emplace("image", "old").second; };
+  rig.Start();
+  rig.RunFor(Minutes(10));
+  rig.Restart();
+  rig.RunFor(Minutes(10));
+  CHECK(rig.cloud.increases == 1);
+  CHECK(rig.Count("RollStopped") == 1);
+}
+
+TEST_CASE("a replacement whose old node will not drain is undone") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("n", "a", {App("web", "3")}).meta.labels["image"] = "old";
+  rig.options.plan.replace.roll = Select("image=old");
+  rig.cluster.eviction = absl::ResourceExhaustedError("the budget is spent");
+  rig.Start();
+  rig.RunFor(Minutes(10));
+  REQUIRE(rig.Size("a") == 2);
+  rig.RunFor(Minutes(9));
+  CHECK(rig.Count("ReplacementUndone") == 1);
+  CHECK(rig.Size("a") == 1);
+  CHECK(!rig.IsTainted("n"));
+  CHECK(!rig.cluster.Find("n")->unschedulable);
+}
+
+}  // namespace
+}  // namespace plimsoll::story
