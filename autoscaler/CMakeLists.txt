@@ -22,3 +22,4 @@ plimsoll_library(autoscaler
   PRIVATE plimsoll::groups plimsoll::scheduling absl::flat_hash_set absl::str_format)
 
 add_subdirectory(control)
+add_subdirectory(simulation)

@@ -17,4 +17,4 @@ plimsoll_library(cloudprovider
 
 plimsoll_library(simulated_cloud
   SOURCES simulated/simulated_cloud.cc
-  PUBLIC plimsoll::cloud_interface absl::flat_hash_map)
+  PUBLIC plimsoll::cloud_interface absl::flat_hash_map absl::function_ref)

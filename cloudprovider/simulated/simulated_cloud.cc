@@ -33,7 +33,19 @@ kube::Node NodeFrom(kube::Node model, const std::string& name, const std::string
   return model;
 }
 
+SimulatedMachine GivenMachine(const kube::Node& node) {
+  return {InstanceId(node), node.meta.name, absl::InfinitePast(),
+          std::make_shared<const kube::Node>(node), true};
+}
+
 }  // namespace
+
+kube::Node SimulatedMachine::ToNode() const {
+  if (given) return *model;
+  kube::Node node = NodeFrom(*model, name, id);
+  node.meta.created = boots_at;
+  return node;
+}
 
 SimulatedCloud::SimulatedCloud(Clock& clock, SimulatedCloudOptions options)
     : clock_(clock), options_(std::move(options)) {}
@@ -52,30 +64,54 @@ absl::Status SimulatedCloud::AddGroup(SimulatedGroup group, const std::vector<ku
                                                    Quote(InstanceId(node))));
     }
   }
-  group.node_template = NodeFrom(std::move(group.node_template), NodeName(id, 0), "");
   Pool& pool = pools_[id];
-  pool.spec = std::move(group);
-  for (const kube::Node& node : nodes) {
-    Add(pool, {InstanceId(node), node.meta.name, absl::InfinitePast(), node});
-  }
+  Define(pool, std::move(group));
+  for (const kube::Node& node : nodes) Add(pool, GivenMachine(node));
   Launch(pool, booting);
   return absl::OkStatus();
 }
 
-std::vector<kube::Node> SimulatedCloud::BootedNodes() const {
+absl::Status SimulatedCloud::UpdateGroup(SimulatedGroup group) {
   const absl::MutexLock lock(&mutex_);
+  const absl::StatusOr<Pool*> pool = FindPool(group.group.id);
+  if (pool.ok()) Define(**pool, std::move(group));
+  return pool.status();
+}
+
+absl::Status SimulatedCloud::Adopt(const std::string& group, const kube::Node& node) {
+  const absl::MutexLock lock(&mutex_);
+  const absl::StatusOr<Pool*> pool = FindPool(group);
+  if (!pool.ok()) return pool.status();
+  const Place* named = FindMachine({.name = node.meta.name});
+  if (const auto same = by_id_.find(InstanceId(node));
+      same != by_id_.end() && (named == nullptr || named->serial != same->second.serial)) {
+    return absl::AlreadyExistsError("another node has the provider ID " + Quote(InstanceId(node)));
+  }
+  if (named != nullptr) Remove(*named->pool, named->serial);
+  if (absl::Status room = CheckRoomFor(1); !room.ok()) return room;
+  Add(**pool, GivenMachine(node));
+  return absl::OkStatus();
+}
+
+void SimulatedCloud::ForEachMachine(
+    absl::FunctionRef<void(const SimulatedGroup&, const SimulatedMachine&)> visit) const {
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [id, pool] : pools_) {
+    for (const auto& [serial, machine] : pool.machines) visit(pool.spec, machine);
+  }
+}
+
+uint64_t SimulatedCloud::revision() const {
+  const absl::MutexLock lock(&mutex_);
+  return revision_;
+}
+
+std::vector<kube::Node> SimulatedCloud::BootedNodes() const {
   const absl::Time now = clock_.Now();
   std::vector<kube::Node> nodes;
-  for (const auto& [id, pool] : pools_) {
-    for (const auto& [serial, machine] : pool.machines) {
-      if (machine.given) {
-        nodes.push_back(*machine.given);
-      } else if (machine.boots_at <= now) {
-        nodes.push_back(NodeFrom(pool.spec.node_template, machine.name, machine.id));
-        nodes.back().meta.created = machine.boots_at;
-      }
-    }
-  }
+  ForEachMachine([&](const SimulatedGroup&, const Machine& machine) {
+    if (machine.boots_at <= now) nodes.push_back(machine.ToNode());
+  });
   return nodes;
 }
 
@@ -109,6 +145,9 @@ absl::StatusOr<std::vector<Instance>> SimulatedCloud::Instances(const std::strin
     const bool booted = machine.boots_at <= now;
     instances.push_back(
         {machine.id, booted ? Instance::State::kRunning : Instance::State::kCreating});
+    if (machine.fate == Fate::kOutOfStock) {
+      instances.back().error = {"OUT_OF_STOCK", "the cloud has no such machine to give", true};
+    }
   }
   return instances;
 }
@@ -160,16 +199,17 @@ absl::Status SimulatedCloud::DecreaseTargetSize(const std::string& group, int32_
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   if (delta >= 0) return absl::InvalidArgumentError("delta must be negative");
-  const auto& machines = (*pool)->machines;
   const absl::Time now = clock_.Now();
-  const int64_t booting = std::count_if(machines.begin(), machines.end(), [&](const auto& entry) {
-    return entry.second.boots_at > now;
-  });
-  if (booting + delta < 0) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("that would delete a running node: only ", booting, " are still booting"));
+  std::vector<uint64_t> booting;
+  for (const auto& [serial, machine] : (*pool)->machines) {
+    if (machine.boots_at > now) booting.push_back(serial);
   }
-  for (int32_t left = delta; left < 0; ++left) Remove(**pool, machines.rbegin()->first);
+  if (std::ssize(booting) + delta < 0) {
+    return absl::FailedPreconditionError(absl::StrCat("that would delete a running node: only ",
+                                                      booting.size(), " are still booting"));
+  }
+  for (auto serial = booting.end() + delta; serial != booting.end(); ++serial)
+    Remove(**pool, *serial);
   return absl::OkStatus();
 }
 
@@ -254,7 +294,15 @@ absl::Status SimulatedCloud::CheckRoomFor(int64_t count) const {
       absl::StrCat("the simulated cloud holds at most ", kMaxInstances, " instances"));
 }
 
+void SimulatedCloud::Define(Pool& pool, SimulatedGroup group) {
+  ++revision_;
+  group.node_template = NodeFrom(std::move(group.node_template), NodeName(group.group.id, 0), "");
+  pool.model = std::make_shared<const kube::Node>(group.node_template);
+  pool.spec = std::move(group);
+}
+
 void SimulatedCloud::Add(Pool& pool, Machine machine) {
+  ++revision_;
   const Place place{&pool, next_serial_++};
   by_id_[machine.id] = place;
   by_name_[machine.name] = place;
@@ -271,12 +319,15 @@ void SimulatedCloud::Launch(Pool& pool, int32_t count) {
       ++next_serial_;
       continue;
     }
-    Add(pool, {id, name, boots_at});
+    const Fate fate = options_.fate ? options_.fate(pool.spec.group.id) : Fate::kBoots;
+    Add(pool, {id, name, fate == Fate::kBoots ? boots_at : absl::InfiniteFuture(), pool.model,
+               false, fate});
     --count;
   }
 }
 
 void SimulatedCloud::Remove(Pool& pool, uint64_t serial) {
+  ++revision_;
   const auto machine = pool.machines.find(serial);
   by_id_.erase(machine->second.id);
   by_name_.erase(machine->second.name);

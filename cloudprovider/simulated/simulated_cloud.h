@@ -2,12 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
 #include "cloudprovider/clock.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
@@ -21,11 +24,33 @@ struct SimulatedGroup {
   std::optional<GroupOptions> options;
 };
 
+// What becomes of a new instance.
+enum class Fate : uint8_t {
+  kBoots,
+  kNeverRegisters,
+  kOutOfStock,  // It is listed, with an error, but there is no machine.
+};
+
+struct SimulatedMachine {
+  std::string id;
+  std::string name;
+  absl::Time boots_at;
+  // The Node that it was given as, or its group's template when it was launched.
+  std::shared_ptr<const kube::Node> model;
+  bool given = false;
+  Fate fate = Fate::kBoots;
+
+  // As it would register.
+  kube::Node ToNode() const;
+};
+
 struct SimulatedCloudOptions {
   absl::Duration boot_delay;
   absl::Duration increase_lag;   // IncreaseSize waits this long before it takes effect,
   absl::Duration increase_hang;  // and this long after, before it answers.
   std::string gpu_label;
+  // Asked for each new instance, and may not call the cloud. Without it, all boot.
+  std::function<Fate(const std::string& group)> fate;
 };
 
 // A group's target is always its number of instances. Thread-safe if the clock is.
@@ -42,6 +67,17 @@ class SimulatedCloud final : public CloudProvider {
   absl::Status AddGroup(SimulatedGroup group, const std::vector<kube::Node>& nodes = {},
                         int32_t booting = 0);
 
+  // Changes a group's sizes, price and template. Its instances stay as they were launched.
+  absl::Status UpdateGroup(SimulatedGroup group);
+  // Makes `node` a running instance of the group, or the new form of the one that has its name.
+  absl::Status Adopt(const std::string& group, const kube::Node& node);
+
+  // The truth, by group and then oldest first. `visit` may not call the cloud.
+  void ForEachMachine(
+      absl::FunctionRef<void(const SimulatedGroup&, const SimulatedMachine&)> visit) const;
+  // Rises whenever a group changes, or an instance is added or removed.
+  uint64_t revision() const;
+
   // The instances that have booted, as they would register: by group, then oldest first.
   std::vector<kube::Node> BootedNodes() const;
 
@@ -53,7 +89,7 @@ class SimulatedCloud final : public CloudProvider {
   absl::Status IncreaseSize(const std::string& group, int32_t delta) override;
   // Deletes all of `nodes`, or none if one is not the group's.
   absl::Status DeleteNodes(const std::string& group, const std::vector<NodeRef>& nodes) override;
-  // Takes back the newest instances, which must still be booting.
+  // Takes back the newest of the instances that have not booted.
   absl::Status DecreaseTargetSize(const std::string& group, int32_t delta) override;
   absl::StatusOr<kube::Node> Template(const std::string& group) override;
   absl::StatusOr<GroupOptions> Options(const std::string& group,
@@ -63,15 +99,11 @@ class SimulatedCloud final : public CloudProvider {
   absl::StatusOr<std::vector<std::string>> GpuTypes() override;
 
  private:
-  struct Machine {
-    std::string id;
-    std::string name;
-    absl::Time boots_at;
-    std::optional<kube::Node> given;  // Absent if it is made from the template.
-  };
+  using Machine = SimulatedMachine;
   struct Pool {
     SimulatedGroup spec;
-    std::map<uint64_t, Machine> machines;  // By serial number.
+    std::shared_ptr<const kube::Node> model;  // Its template, for machines to share.
+    std::map<uint64_t, Machine> machines;     // By serial number.
   };
   struct Place {
     Pool* pool;
@@ -83,6 +115,7 @@ class SimulatedCloud final : public CloudProvider {
   const Place* FindMachine(const NodeRef& node) const;
   const Pool* PoolToPrice(const NodeRef& node) const;
   absl::Status CheckRoomFor(int64_t count) const;
+  void Define(Pool& pool, SimulatedGroup group);
   void Add(Pool& pool, Machine machine);
   void Launch(Pool& pool, int32_t count);
   void Remove(Pool& pool, uint64_t serial);
@@ -96,6 +129,7 @@ class SimulatedCloud final : public CloudProvider {
   absl::flat_hash_map<std::string, Place> by_id_;
   absl::flat_hash_map<std::string, Place> by_name_;
   uint64_t next_serial_ = 1;
+  uint64_t revision_ = 0;
 };
 
 }  // namespace plimsoll::cloudprovider

@@ -25,19 +25,22 @@ void ApplyDefaultRequests(const ResourceList& defaults, PodSpec& spec) {
 
 }  // namespace
 
-Admission::Admission(const std::vector<PriorityClass>& priority_classes,
-                     const std::vector<RuntimeClass>& runtime_classes,
-                     const std::vector<LimitRange>& limit_ranges)
-    : priorities_{{"system-cluster-critical", 2'000'000'000},
-                  {"system-node-critical", 2'000'001'000}} {
+Admission::Admission()
+    : priorities_{{"", 0},
+                  {"system-cluster-critical", 2'000'000'000},
+                  {"system-node-critical", 2'000'001'000}} {}
+
+void Admission::Add(const std::vector<PriorityClass>& priority_classes,
+                    const std::vector<RuntimeClass>& runtime_classes,
+                    const std::vector<LimitRange>& limit_ranges) {
   for (const PriorityClass& priority : priority_classes) {
     priorities_[priority.meta.name] = priority.value;
     if (!priority.global_default) continue;
     // Of several defaults, the API server takes the lowest.
-    int32_t& lowest = priorities_.emplace("", priority.value).first->second;
-    lowest = std::min(lowest, priority.value);
+    int32_t& lowest = priorities_[""];
+    lowest = has_default_ ? std::min(lowest, priority.value) : priority.value;
+    has_default_ = true;
   }
-  priorities_.emplace("", 0);
   for (const RuntimeClass& runtime : runtime_classes) {
     runtime_classes_[runtime.meta.name] = &runtime;
   }

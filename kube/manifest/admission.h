@@ -39,10 +39,12 @@ struct AdmissionRequest {
 
 class Admission {
  public:
+  Admission();
+
   // The arguments must outlive this.
-  Admission(const std::vector<PriorityClass>& priority_classes,
-            const std::vector<RuntimeClass>& runtime_classes,
-            const std::vector<LimitRange>& limit_ranges);
+  void Add(const std::vector<PriorityClass>& priority_classes,
+           const std::vector<RuntimeClass>& runtime_classes,
+           const std::vector<LimitRange>& limit_ranges);
 
   // Dumps seldom hold PriorityClasses, but a pod that has been admitted shows its class's value.
   void LearnFrom(const Pod& pod, const AdmissionRequest& request);
@@ -57,6 +59,7 @@ class Admission {
   std::map<std::string, const RuntimeClass*> runtime_classes_;
   std::map<std::string, ResourceList> default_requests_;  // By namespace.
   std::set<std::string> unknown_;
+  bool has_default_ = false;
 };
 
 }  // namespace plimsoll::kube

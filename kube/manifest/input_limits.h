@@ -16,5 +16,7 @@ inline constexpr size_t kMaxFlowYamlBytes = 4 * kMebibyte;
 inline constexpr size_t kMaxYamlDepth = 256;
 inline constexpr size_t kMaxAliasBytes = 128 * kMebibyte;
 inline constexpr int64_t kMaxMissingPods = 1'000'000;
+inline constexpr int64_t kMaxScenarioHours = int64_t{366} * 24;
+inline constexpr size_t kMaxScenarioEvents = 100'000;
 
 }  // namespace plimsoll::kube

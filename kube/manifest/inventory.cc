@@ -20,7 +20,7 @@ auto PlainLists(Inventory& all) {
                   objects.volumes, objects.claims, objects.storage_classes, objects.csi_nodes,
                   objects.csi_drivers, objects.volume_attachments, objects.config_maps,
                   all.manifests.node_groups, all.ephemeral_claims, all.priority_classes,
-                  all.runtime_classes, all.limit_ranges);
+                  all.runtime_classes, all.limit_ranges, all.scenarios);
 }
 
 auto AllLists(Inventory& all) {
@@ -50,6 +50,8 @@ Identity IdentityOf(const Workload& workload) {
   return {workload.kind, workload.meta.namespace_name, workload.meta.name};
 }
 
+Identity IdentityOf(const Inventory::ScenarioSource& source) { return IdentityOf(source.scenario); }
+
 template <typename T>
 void Erase(const std::vector<bool>& unwanted, std::vector<T>& values) {
   size_t kept = 0;
@@ -73,9 +75,12 @@ void KeepLast(std::vector<T>& objects, Lists&... parallel) {
   (Erase(replaced, parallel), ...);
 }
 
-void AdmitPods(Inventory& all) {
+void Admit(Inventory& all, Admission& admission) {
   Objects& objects = all.manifests.objects;
-  Admission admission(all.priority_classes, all.runtime_classes, all.limit_ranges);
+  std::apply([](auto&... lists) { (KeepLast(lists), ...); }, PlainLists(all));
+  KeepLast(objects.pods, all.pod_admissions);
+  KeepLast(objects.workloads, all.workload_sources);
+  admission.Add(all.priority_classes, all.runtime_classes, all.limit_ranges);
   for (size_t i = 0; i < objects.pods.size(); ++i) {
     admission.LearnFrom(objects.pods[i], all.pod_admissions[i]);
   }
@@ -85,10 +90,20 @@ void AdmitPods(Inventory& all) {
   for (size_t i = 0; i < objects.workloads.size(); ++i) {
     admission.Admit(all.workload_sources[i].admission, objects.workloads[i].pod_template);
   }
-  for (const std::string& name : admission.unknown_priority_classes()) {
-    all.manifests.warnings.push_back(absl::StrCat(
-        "PriorityClass ", Quote(name), " is not in the input, so its pods have priority 0"));
+  AddMissingClaims(std::move(all.ephemeral_claims), objects);
+}
+
+// What an event applies is admitted by the classes of the cluster and of the events up to it.
+void AddScenario(Inventory::ScenarioSource& source, Admission& admission, Manifests& all) {
+  for (size_t i = 0; i < source.applied.size(); ++i) {
+    auto* apply = std::get_if<Scenario::Apply>(&source.scenario.events[i].action);
+    if (apply == nullptr) continue;
+    Admit(source.applied[i], admission);
+    Manifests& applied = source.applied[i].manifests;
+    *apply = {std::move(applied.objects), std::move(applied.node_groups)};
+    MoveOnto(applied.warnings, all.warnings);
   }
+  all.scenarios.push_back(std::move(source.scenario));
 }
 
 absl::Status ExpandWorkloads(Inventory& all) {
@@ -116,12 +131,15 @@ void Append(Inventory later, Inventory& inventory) {
 }
 
 absl::StatusOr<Manifests> Resolve(Inventory inventory) {
-  Objects& objects = inventory.manifests.objects;
-  std::apply([](auto&... lists) { (KeepLast(lists), ...); }, PlainLists(inventory));
-  KeepLast(objects.pods, inventory.pod_admissions);
-  KeepLast(objects.workloads, inventory.workload_sources);
-  AdmitPods(inventory);
-  AddMissingClaims(std::move(inventory.ephemeral_claims), objects);
+  Admission admission;
+  Admit(inventory, admission);
+  for (Inventory::ScenarioSource& source : inventory.scenarios) {
+    AddScenario(source, admission, inventory.manifests);
+  }
+  for (const std::string& name : admission.unknown_priority_classes()) {
+    inventory.manifests.warnings.push_back(absl::StrCat(
+        "PriorityClass ", Quote(name), " is not in the input, so its pods have priority 0"));
+  }
   if (absl::Status status = ExpandWorkloads(inventory); !status.ok()) return status;
   return std::move(inventory.manifests);
 }

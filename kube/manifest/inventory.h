@@ -15,6 +15,10 @@ struct Inventory {
     AdmissionRequest admission;
     std::string replicas_location;
   };
+  struct ScenarioSource {
+    Scenario scenario;
+    std::vector<Inventory> applied;  // One for each event.
+  };
 
   Manifests manifests;
   std::vector<AdmissionRequest> pod_admissions;         // One for each pod.
@@ -23,6 +27,7 @@ struct Inventory {
   std::vector<PriorityClass> priority_classes;
   std::vector<RuntimeClass> runtime_classes;
   std::vector<LimitRange> limit_ranges;
+  std::vector<ScenarioSource> scenarios;
 };
 
 void Append(Inventory later, Inventory& inventory);

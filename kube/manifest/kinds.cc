@@ -6,6 +6,7 @@
 
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/decode_scenario.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
 #include "kube/workload_pods.h"
@@ -54,7 +55,7 @@ void AddNodeGroup(Field object, std::string_view /*kind*/, Inventory& all) {
 struct Kind {
   std::string_view name;
   std::string_view group;
-  void (*add)(Field, std::string_view, Inventory&);  // Null for a kind that is read elsewhere.
+  void (*add)(Field, std::string_view, Inventory&);
 };
 
 constexpr auto kKinds = std::to_array<Kind>({
@@ -62,7 +63,7 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"Node", "", AddTo<&Objects::nodes, DecodeNode>},
     {"CapacityQuota", kQuotaGroup, AddTo<&Objects::quotas, DecodeQuota>},
     {"NodeGroup", kOwnGroup, AddNodeGroup},
-    {"Scenario", kOwnGroup, nullptr},
+    {"Scenario", kOwnGroup, AddTo<&Inventory::scenarios, DecodeScenario>},
     {"Deployment", "apps", AddWorkload},
     {"ReplicaSet", "apps", AddWorkload},
     {"StatefulSet", "apps", AddWorkload},
@@ -161,7 +162,7 @@ void AddObject(Field object, TypeMeta default_type, Inventory& inventory) {
   if (kind == kKinds.end()) return ReportNearMiss(object, type, inventory);
   if (IsAnotherProjects(GroupOf(type.api_version), *kind)) return;
   if (IsOurs(kind->group)) CheckVersion(object, type.api_version, *kind);
-  if (kind->add != nullptr) kind->add(object, kind->name, inventory);
+  kind->add(object, kind->name, inventory);
 }
 
 }  // namespace plimsoll::kube

@@ -83,8 +83,9 @@ absl::StatusOr<std::vector<std::string>> FilesAt(const std::string& path) {
 
 absl::Status AddJson(std::string_view padded_text, Origin origin, int threads, Inventory& all) {
   absl::StatusOr<Inventory> read = ReadJson(padded_text, origin, threads);
-  if (read.ok()) Append(*std::move(read), all);
-  return read.status();
+  if (!read.ok()) return read.status();
+  Append(*std::move(read), all);
+  return absl::OkStatus();
 }
 
 absl::Status AddYaml(std::string_view text, std::string_view source, int threads, Inventory& all) {

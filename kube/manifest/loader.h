@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "kube/node_group_manifest.h"
+#include "kube/scenario.h"
 #include "plimsoll/kube/objects.h"
 
 namespace plimsoll::kube {
@@ -14,6 +15,7 @@ struct Manifests {
   Objects objects;
   std::vector<NodeGroupManifest> node_groups;
   std::vector<std::string> warnings;
+  std::vector<Scenario> scenarios;
 };
 
 // Reads YAML and JSON from files, folders and "-" (standard input). Where an object appears twice

@@ -62,11 +62,12 @@ status:
       R"({"kind": "List", "items": [)" + secret + R"(]} {"kind": "List", "items": [)" + json + "]}",
       R"({"items": [{)" + body + R"( ], "apiVersion": "v1", "kind": "NodeList"})",
       "---\n# Source: chart/empty.yaml\n---\n{}\n---\n" + yaml + "spec: null\n...\n---\n",
-      "{kind: Node, metadata: {name: a, labels: {spot: true, gen: 7}, annotations: ~},\n"
-      " status: {capacity: {cpu: 0.5, pods: 1e3, memory: null}}}",
-      "kind: Node\nmetadata: {name: a, labels: {gen: 6, spot: true, gen: 7}}\n"
-      "x: [&small {cpu: 500m, pods: 1}, &big {cpu: 8}]\n"
-      "status:\n  capacity: &all\n    pods: 1k\n    <<: [*small, *big]\n  allocatable: {<<: *all}",
+      ("{kind: Node, metadata: {name: a, labels: {spot: true, gen: 7}, annotations: ~},\n"
+       " status: {capacity: {cpu: 0.5, pods: 1e3, memory: null}}}"),
+      ("kind: Node\nmetadata: {name: a, labels: {gen: 6, spot: true, gen: 7}}\n"
+       "x: [&small {cpu: 500m, pods: 1}, &big {cpu: 8}]\n"
+       "status:\n  capacity: &all\n    pods: 1k\n    <<: [*small, *big]\n  allocatable: {<<: "
+       "*all}"),
   }));
   CAPTURE(text);
   CHECK(Read(text).nodes == Read(yaml).nodes);

@@ -1,0 +1,142 @@
+#include "autoscaler/simulation/memory_cluster.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/simulation/binder.h"
+#include "kube/text.h"
+
+namespace plimsoll::autoscaler::simulation {
+namespace {
+
+template <typename T>
+void LayOver(const std::vector<T>& later, std::vector<T>& objects) {
+  if (!later.empty()) Table<T>(objects).PutAll(later);
+}
+
+}  // namespace
+
+MemoryCluster::MemoryCluster(kube::Objects objects, const cloudprovider::Clock& clock,
+                             Options options)
+    : options_(std::move(options)),
+      store_(std::move(objects)),
+      pods_(store_, clock),
+      controllers_(store_, pods_, clock),
+      daemons_(store_, pods_, controllers_) {}
+
+absl::Status MemoryCluster::EditNode(const std::string& name, const NodeEdit& edit) {
+  kube::Node* node = store_.nodes.Find(name);
+  if (node == nullptr) return absl::NotFoundError("there is no node " + Quote(name));
+  std::vector<kube::Taint> taints = node->taints;
+  for (const std::string& key : edit.remove_taints) {
+    std::erase_if(taints, [&](const kube::Taint& taint) { return taint.key == key; });
+  }
+  for (const kube::Taint& taint : edit.add_taints) {
+    const auto has_key = [&](const kube::Taint& other) { return other.key == taint.key; };
+    if (std::none_of(taints.begin(), taints.end(), has_key)) taints.push_back(taint);
+  }
+  const bool unschedulable = edit.unschedulable.value_or(node->unschedulable);
+  if (taints == node->taints && unschedulable == node->unschedulable) return absl::OkStatus();
+  node->taints = std::move(taints);
+  node->unschedulable = unschedulable;
+  ++store_.revision;
+  store_.worth_scheduling = true;
+  options_.on_effect({.kind = Effect::Kind::kEditNode, .nodes = {name}});
+  return absl::OkStatus();
+}
+
+absl::Status MemoryCluster::Evict(const kube::Pod& pod, int64_t grace_seconds) {
+  PodEntry* entry = pods_.Find(KeyOf(pod));
+  if (entry == nullptr) return absl::OkStatus();
+  const kube::Pod& stored = pods_[*entry];
+  if (stored.meta.uid != pod.meta.uid || stored.meta.deleted) return absl::OkStatus();
+  // A typed pod has no phase, and is running if it is on a node.
+  if (entry->counts && (stored.ready || stored.phase == kube::Pod::Phase::kRunning)) {
+    if (absl::Status spent = pods_.budgets().Spend(entry->budgets, stored); !spent.ok())
+      return spent;
+  }
+  if (GoesWithNode(stored)) {
+    daemons_.NoteEvicted(stored);
+  } else {
+    ++evictions_;
+  }
+  controllers_.Terminate(*entry, absl::Seconds(grace_seconds));
+  options_.on_effect({.kind = Effect::Kind::kEvict, .pod = &stored});
+  return absl::OkStatus();
+}
+
+absl::Status MemoryCluster::WriteLedger(const std::string& expected, const std::string& text) {
+  if (expected != ledger_) return absl::AbortedError("the ledger has changed since it was read");
+  ledger_ = text;
+  options_.on_effect({.kind = Effect::Kind::kWriteLedger});
+  return absl::OkStatus();
+}
+
+void MemoryCluster::Register(std::vector<Arrival> arrivals) {
+  if (arrivals.empty()) return;
+  std::vector<const kube::Node*> nodes;
+  for (Arrival& arrival : arrivals) {
+    arrival.node.meta.uid = arrival.node.meta.name;
+    store_.nodes.Put(arrival.node);
+    nodes.push_back(&arrival.node);
+    daemons_.CopyUnaccounted(arrival.sibling, arrival.node.meta.name);
+  }
+  daemons_.Start(store_.objects.workloads, nodes);
+  ++store_.revision;
+  store_.worth_scheduling = true;
+}
+
+void MemoryCluster::RemoveNode(const std::string& name) {
+  for (const auto& [serial, entry] : PodTable::Set(pods_.On(name))) controllers_.Remove(*entry);
+  store_.nodes.Erase(name);
+  ++store_.revision;
+  store_.worth_scheduling = true;
+}
+
+void MemoryCluster::Apply(const kube::Objects& objects) {
+  kube::Objects& all = store_.objects;
+  std::vector<const kube::Node*> new_nodes;
+  for (const kube::Node& node : objects.nodes) {
+    if (FindNode(node.meta.name) == nullptr) new_nodes.push_back(&node);
+  }
+  store_.nodes.PutAll(objects.nodes);
+  store_.claims.PutAll(objects.claims);
+  store_.volumes.PutAll(objects.volumes);
+  LayOver(objects.quotas, all.quotas);
+  LayOver(objects.namespaces, all.namespaces);
+  LayOver(objects.storage_classes, all.storage_classes);
+  LayOver(objects.csi_nodes, all.csi_nodes);
+  LayOver(objects.csi_drivers, all.csi_drivers);
+  LayOver(objects.volume_attachments, all.volume_attachments);
+  LayOver(objects.config_maps, all.config_maps);
+  if (!objects.budgets.empty()) {
+    controllers_.Reconcile();
+    pods_.budgets().UpdateStatuses();
+    LayOver(objects.budgets, all.budgets);
+    pods_.RereadBudgets();
+  }
+
+  daemons_.RemoveOutdated(objects.workloads);
+  controllers_.Apply(objects);
+  daemons_.Start(all.workloads, new_nodes);
+  std::vector<const kube::Node*> nodes;
+  for (const kube::Node& node : all.nodes) nodes.push_back(&node);
+  daemons_.Start(objects.workloads, nodes);
+  ++store_.revision;
+  store_.worth_scheduling = true;
+}
+
+bool MemoryCluster::Settle() {
+  do {
+    pods_.RunTimers([&](PodEntry& entry) { controllers_.Remove(entry); });
+    controllers_.Reconcile();
+  } while (pods_.IsTimerDue());
+  daemons_.Restore();
+  const bool marked = std::exchange(store_.worth_scheduling, false) && !pods_.pending().empty() &&
+                      BindPendingPods(store_, pods_, options_.threads);
+  pods_.budgets().UpdateStatuses();
+  return marked;
+}
+
+}  // namespace plimsoll::autoscaler::simulation

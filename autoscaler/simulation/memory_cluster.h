@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "autoscaler/control/cluster.h"
+#include "autoscaler/simulation/controllers.h"
+#include "autoscaler/simulation/daemons.h"
+#include "autoscaler/simulation/effect.h"
+#include "autoscaler/simulation/pod_table.h"
+#include "autoscaler/simulation/store.h"
+
+namespace plimsoll::autoscaler::simulation {
+
+// An API server with its controllers, scheduler and kubelets. They react only in Settle, so the
+// objects hold still while the loop runs.
+class MemoryCluster final : public Cluster {
+ public:
+  struct Options {
+    int threads = 1;
+    EffectHook on_effect;
+    std::function<void(Event)> on_event;
+  };
+  struct Arrival {
+    kube::Node node;
+    std::string sibling;  // A node of the same group, if there is one.
+  };
+
+  MemoryCluster(kube::Objects objects, const cloudprovider::Clock& clock, Options options);
+
+  Observation Observe() override { return {&store_.state, store_.revision}; }
+  absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;
+  absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
+  absl::StatusOr<std::string> ReadLedger() override { return ledger_; }
+  absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
+  void Record(Event event) override { options_.on_event(std::move(event)); }
+
+  void Register(std::vector<Arrival> arrivals);
+  // Its pods go with it.
+  void RemoveNode(const std::string& name);
+  void Apply(const kube::Objects& objects);
+  bool Scale(const std::string& workload, int32_t replicas) {
+    return controllers_.Scale(workload, replicas);
+  }
+
+  // Does all that is due. Returns whether a pod was newly found unschedulable.
+  bool Settle();
+  absl::Time NextDue() const { return pods_.NextTimer(); }
+
+  const kube::Objects& objects() const { return store_.objects; }
+  const kube::Node* FindNode(const std::string& name) const { return store_.nodes.Find(name); }
+  const PodTable& pods() const { return pods_; }
+  const std::string& ledger() const { return ledger_; }
+  int64_t evictions() const { return evictions_; }
+
+ private:
+  Options options_;
+  Store store_;
+  PodTable pods_;
+  Controllers controllers_;
+  Daemons daemons_;
+  std::string ledger_;
+  int64_t evictions_ = 0;
+};
+
+}  // namespace plimsoll::autoscaler::simulation

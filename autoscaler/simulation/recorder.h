@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "autoscaler/simulation/memory_cluster.h"
+#include "autoscaler/simulation/simulate.h"
+#include "cloudprovider/simulated/simulated_cloud.h"
+
+namespace plimsoll::autoscaler::simulation {
+
+// Writes down what happens, from the cloud's own books. An instance that is out of stock is no
+// machine, and so counts nowhere.
+class Recorder {
+ public:
+  Recorder(const SimulationOptions& options, const cloudprovider::Clock& clock)
+      : options_(options), clock_(clock), start_(clock.Now()) {}
+
+  // Call this before the first Sample.
+  void SetGroups(const std::set<std::string>& groups);
+
+  void Sample(const cloudprovider::SimulatedCloud& cloud, const MemoryCluster& cluster);
+  // Says that quotas or Nodes may have changed, though the cloud has not.
+  void NoticeApply() { cloud_revision_.reset(); }
+  void Note(std::string reason, std::string message, bool warning);
+  void Warn(std::string warning) { result_.warnings.push_back(std::move(warning)); }
+
+  SimulationResult Finish(const MemoryCluster& cluster) &&;
+
+ private:
+  int64_t Seconds() const { return absl::ToInt64Seconds(clock_.Now() - start_); }
+  void CountMachines(const cloudprovider::SimulatedCloud& cloud, SimulationResult::Moment& moment);
+  void SampleUsage(const cloudprovider::SimulatedCloud& cloud, const MemoryCluster& cluster);
+  void AddUsage(const kube::CapacityQuota& quota, const std::string& resource, kube::Quantity used);
+
+  const SimulationOptions& options_;
+  const cloudprovider::Clock& clock_;
+  const absl::Time start_;
+  SimulationResult result_;
+  std::optional<uint64_t> cloud_revision_;
+  std::set<std::string> machines_;
+  std::map<std::pair<std::string, std::string>, SimulationResult::Usage> usage_;
+};
+
+}  // namespace plimsoll::autoscaler::simulation

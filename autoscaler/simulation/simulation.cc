@@ -1,0 +1,255 @@
+#include "autoscaler/simulation/simulation.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "autoscaler/groups/usage.h"
+#include "autoscaler/simulation/scenario_check.h"
+#include "kube/text.h"
+
+namespace plimsoll::autoscaler::simulation {
+namespace {
+
+using kube::Scenario;
+
+constexpr absl::Duration kTick = absl::Seconds(1);
+constexpr absl::Time kDefaultStart = absl::FromUnixSeconds(1'767'225'600);  // 2026 begins.
+
+// A dump was taken no earlier than its newest object was made.
+absl::Time StartOf(const kube::Objects& objects) {
+  std::optional<absl::Time> newest;
+  for (const kube::Node& node : objects.nodes) newest = std::max(newest, node.meta.created);
+  for (const kube::Pod& pod : objects.pods) newest = std::max(newest, pod.meta.created);
+  return absl::FromUnixSeconds(absl::ToUnixSeconds(newest.value_or(kDefaultStart)));
+}
+
+SimulationOptions Repeatable(SimulationOptions options) {
+  options.loop.plan.clock = nullptr;
+  return options;
+}
+
+std::string Count(int64_t count, const char* noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+template <typename T>
+void Mention(const std::vector<T>& objects, const char* kind, std::string& text) {
+  if (objects.empty()) return;
+  absl::StrAppend(&text, text.empty() ? "" : ", ",
+                  objects.size() > 1
+                      ? Count(std::ssize(objects), kind)
+                      : absl::StrCat(kind, " ", kube::QualifiedName(objects[0].meta)));
+}
+
+std::string Describe(const Scenario::Apply& apply) {
+  std::string text;
+  Mention(apply.objects.quotas, "quota", text);
+  Mention(apply.node_groups, "node group", text);
+  Mention(apply.objects.workloads, "workload", text);
+  Mention(apply.objects.budgets, "budget", text);
+  Mention(apply.objects.nodes, "node", text);
+  Mention(apply.objects.pods, "pod", text);
+  return "applied " + (text.empty() ? "objects" : text);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Simulation>> Simulation::Create(kube::Manifests manifests,
+                                                               SimulationOptions options,
+                                                               Hooks hooks) {
+  std::vector<Scenario>& scenarios = manifests.scenarios;
+  if (scenarios.size() > 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(scenarios[1].location, ": a simulation takes one Scenario, and already has ",
+                     Quote(scenarios[0].meta.name)));
+  }
+  scenarios.resize(1);
+  const absl::Time start = StartOf(manifests.objects);
+  std::unique_ptr<Simulation> simulation(new Simulation(std::move(manifests.objects), start,
+                                                        std::move(scenarios[0]), std::move(options),
+                                                        std::move(hooks)));
+  if (absl::Status begun = simulation->Begin(manifests.node_groups); !begun.ok()) return begun;
+  return simulation;
+}
+
+Simulation::Simulation(kube::Objects objects, absl::Time start, Scenario scenario,
+                       SimulationOptions options, Hooks hooks)
+    : scenario_(std::move(scenario)),
+      options_(Repeatable(std::move(options))),
+      hooks_(std::move(hooks)),
+      start_(start),
+      clock_(start),
+      luck_(scenario_.faults, options_.seed, clock_),
+      recorder_(options_, clock_),
+      cluster_(std::move(objects), clock_,
+               {.threads = options_.loop.plan.threads,
+                .on_effect = [this](const Effect& effect) { AfterEffect(effect); },
+                .on_event =
+                    [this](Event event) {
+                      if (!event.kind.empty()) return;
+                      recorder_.Note(std::move(event.reason), std::move(event.message),
+                                     event.warning);
+                    }}),
+      fleet_(clock_, scenario_.boot_delay,
+             TemplateOptionsFor(options_.loop.plan, options_.loop.gpu_label,
+                                options_.loop.scale_from_unschedulable),
+             luck_, cluster_),
+      crash_(luck_),
+      crashing_cluster_(cluster_, crash_),
+      faulty_cloud_(fleet_.cloud(), clock_, luck_, crash_,
+                    [this](const Effect& effect) { AfterEffect(effect); }),
+      earliest_loop_(start + kTick) {}
+
+absl::Status Simulation::Begin(const std::vector<kube::NodeGroupManifest>& manifests) {
+  const absl::StatusOr<std::vector<NodeGroup>> groups = fleet_.Found(manifests);
+  if (!groups.ok()) return groups.status();
+  if (absl::Status sound = CheckScenario(scenario_, cluster_.objects(), *groups); !sound.ok()) {
+    return sound;
+  }
+  const ClusterState start = {
+      .objects = {.nodes = cluster_.objects().nodes, .quotas = cluster_.objects().quotas},
+      .groups = *groups,
+      .gpu_label = options_.loop.gpu_label};
+  for (std::string& warning :
+       UnknownResourceWarnings(*TrackUsage(start, options_.loop.plan), start)) {
+    recorder_.Warn(std::move(warning));
+  }
+
+  std::set<std::string> names;
+  for (const NodeGroup& group : *groups) names.insert(group.name);
+  for (const Scenario::Event& event : scenario_.events) {
+    if (event.at > scenario_.duration) {
+      recorder_.Warn(event.location + ": comes after the end, and never happens");
+    } else if (const auto* apply = std::get_if<Scenario::Apply>(&event.action)) {
+      for (const kube::NodeGroupManifest& group : apply->node_groups) names.insert(group.meta.name);
+    }
+  }
+  if (names.empty()) recorder_.Warn("the input has no node group, so no node can come or go");
+  recorder_.SetGroups(names);
+
+  if (hooks_.wrap_cluster) wrapped_cluster_ = hooks_.wrap_cluster(crashing_cluster_);
+  if (hooks_.wrap_cloud) wrapped_cloud_ = hooks_.wrap_cloud(faulty_cloud_);
+  Restart();
+  AdvanceWorld();
+  recorder_.Sample(cloud(), cluster_);
+  return absl::OkStatus();
+}
+
+void Simulation::Restart() {
+  loop_.emplace(wrapped_cluster_ ? *wrapped_cluster_ : crashing_cluster_,
+                wrapped_cloud_ ? *wrapped_cloud_ : faulty_cloud_, clock_, options_.loop);
+}
+
+void Simulation::AfterEffect(const Effect& effect) const {
+  if (hooks_.after_effect) hooks_.after_effect(*this, effect);
+}
+
+absl::Time Simulation::NextEvent() const {
+  if (events_played_ == scenario_.events.size()) return absl::InfiniteFuture();
+  return start_ + scenario_.events[events_played_].at;
+}
+
+absl::Time Simulation::NextLoop() const { return std::max(loop_->Due(), earliest_loop_); }
+
+bool Simulation::Step() {
+  if (Elapsed() >= scenario_.duration) return false;
+  const absl::Time next = std::min({start_ + scenario_.duration, NextEvent(), NextLoop(),
+                                    cluster_.NextDue(), fleet_.NextDue(), faulty_cloud_.NextDue()});
+  clock_.SleepUntil(std::max(start_ + absl::Ceil(next - start_, kTick), Now() + kTick));
+  AdvanceWorld();
+  if (NextLoop() <= Now()) {
+    RunLoop();
+    Settle();
+  }
+  recorder_.Sample(cloud(), cluster_);
+  return true;
+}
+
+void Simulation::AdvanceWorld() {
+  faulty_cloud_.CatchUp();
+  while (NextEvent() <= Now()) {
+    const Scenario::Event& event = scenario_.events[events_played_++];
+    std::visit([&](const auto& action) { Play(action, event.location); }, event.action);
+  }
+  Settle();
+}
+
+void Simulation::Settle() {
+  fleet_.SyncNodes();
+  if (cluster_.Settle()) loop_->NoticePendingPod();
+}
+
+void Simulation::RunLoop() {
+  crash_.BeginLoop();
+  const absl::Status status = loop_->RunOnce();
+  if (crash_.doomed()) {
+    recorder_.Note("Restart", "the autoscaler crashed and started again", true);
+    Restart();
+    earliest_loop_ = Now() + options_.loop.pace.scan_interval;
+    return;
+  }
+  // A failure that no fault explains is one that the user would see in a real cluster too.
+  if (!status.ok() && !luck_.HasStruck() && !std::exchange(loop_has_failed_, true)) {
+    recorder_.Warn(absl::StrCat("at ", absl::FormatDuration(Elapsed()), ": ", status.message()));
+  }
+}
+
+void Simulation::Play(const Scenario::Scale& scale, const std::string& location) {
+  if (!cluster_.Scale(scale.workload, scale.replicas)) {
+    recorder_.Warn(location + ": another workload's selector has taken this one's pods");
+    return;
+  }
+  recorder_.Note("Scale", absl::StrCat(scale.workload, " wants ", Count(scale.replicas, "replica")),
+                 false);
+}
+
+void Simulation::Play(const Scenario::StockOut& stock_out, const std::string& /*location*/) {
+  fleet_.RunOutOfStock(stock_out.node_group, stock_out.lasts);
+  recorder_.Note("StockOut",
+                 absl::StrCat(stock_out.node_group, " is out of stock for ",
+                              absl::FormatDuration(stock_out.lasts)),
+                 true);
+}
+
+void Simulation::Play(const Scenario::LoseNodes& loss, const std::string& /*location*/) {
+  const int64_t lost = fleet_.Lose(loss.node_group, loss.count);
+  recorder_.Note("LoseNodes", absl::StrCat(loss.node_group, " lost ", Count(lost, "node")), true);
+}
+
+void Simulation::Play(const Scenario::Apply& apply, const std::string& location) {
+  if (const absl::Status status = fleet_.Apply(apply); !status.ok()) {
+    recorder_.Warn(absl::StrCat(location, ": ", status.message()));
+  }
+  last_applied_ = Now();
+  recorder_.NoticeApply();
+  recorder_.Note("Apply", Describe(apply), false);
+}
+
+SimulationResult Simulation::Finish() && {
+  SimulationResult result = std::move(recorder_).Finish(cluster_);
+  result.scenario = scenario_.meta.name;
+  result.duration = scenario_.duration;
+  result.faults = luck_.struck();
+  return result;
+}
+
+}  // namespace plimsoll::autoscaler::simulation
+
+namespace plimsoll::autoscaler {
+
+absl::StatusOr<SimulationResult> Simulate(kube::Manifests manifests,
+                                          const SimulationOptions& options) {
+  const auto created = simulation::Simulation::Create(std::move(manifests), options);
+  if (!created.ok()) return created.status();
+  simulation::Simulation& run = **created;
+  while (run.Step()) {
+    if (options.progress) {
+      options.progress(std::min(absl::FDivDuration(run.Elapsed(), run.duration()), 1.0));
+    }
+  }
+  return std::move(run).Finish();
+}
+
+}  // namespace plimsoll::autoscaler
