@@ -4,12 +4,15 @@ find_package(nlohmann_json REQUIRED)
 plimsoll_program(plimsoll
   SOURCES cluster.cc commands.cc main.cc
           flags/command_line.cc flags/compatibility.cc flags/cores.cc flags/honoured.cc
-          flags/values.cc
+          flags/loop_flags.cc flags/values.cc
           print/document_writer.cc print/documents.cc print/explanation_table.cc print/folding.cc
           print/pending_table.cc print/plan_table.cc print/quota_document.cc print/quota_table.cc
           print/prices.cc print/screen.cc print/shrink_table.cc print/text.cc
+          print/progress.cc print/simulation_summary.cc print/simulation_table.cc
+          report/chart.cc report/decisions.cc report/file.cc report/html.cc report/page.cc
+          report/style.cc
   LIBRARIES plimsoll::autoscaler plimsoll::cloudprovider plimsoll::groups plimsoll::manifest
-            plimsoll::priorities plimsoll::provider_groups
+            plimsoll::priorities plimsoll::provider_groups plimsoll::simulation
             absl::flat_hash_map absl::statusor absl::str_format absl::strings absl::time
             CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(flags/command_line.cc PROPERTIES

@@ -7,6 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "autoscaler/groups/priorities.h"
 #include "autoscaler/groups/provider_groups.h"
 #include "autoscaler/groups/sources.h"
 #include "cmd/plimsoll/print/text.h"
@@ -21,6 +22,10 @@ absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std:
   const absl::StatusOr<cloudprovider::PluginConfig> config = cloudprovider::LoadPluginConfig(path);
   if (!config.ok()) return config.status();
   return cloudprovider::ConnectToPlugin(*config);
+}
+
+autoscaler::TemplateOptions TemplatesFor(const autoscaler::LoopOptions& loop) {
+  return autoscaler::TemplateOptionsFor(loop.plan, loop.gpu_label, loop.scale_from_unschedulable);
 }
 
 absl::Status TakeGroupsFromPlugin(Cluster& cluster, const autoscaler::TemplateOptions& templates) {
@@ -83,22 +88,46 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   }
 
   absl::StatusOr<kube::Manifests> manifests =
-      kube::LoadManifests(settings.files, settings.plan.threads);
+      kube::LoadManifests(settings.files, settings.loop.plan.threads);
   if (!manifests.ok()) return manifests.status();
   Warn(manifests->warnings);
   cluster.loaded = absl::Now();
   cluster.state.objects = std::move(manifests->objects);
-  cluster.state.gpu_label = settings.gpu_label;
+  cluster.state.gpu_label = settings.loop.gpu_label;
   cluster.state.now = cluster.loaded;
 
-  const autoscaler::TemplateOptions templates = autoscaler::TemplateOptionsFor(
-      settings.plan, settings.gpu_label, settings.scale_from_unschedulable);
+  const autoscaler::TemplateOptions templates = TemplatesFor(settings.loop);
   const absl::Status grouped =
       cluster.plugin ? TakeGroupsFromPlugin(cluster, templates)
                      : TakeGroupsFromFiles(cluster.state, manifests->node_groups, templates);
   if (!grouped.ok()) return grouped;
-  Warn(IdleGpuTotalWarnings(cluster.state, settings.plan.totals));
+  Warn(IdleGpuTotalWarnings(cluster.state, settings.loop.plan.totals));
   return cluster;
+}
+
+absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings) {
+  const autoscaler::LoopOptions& loop = settings.loop;
+  absl::StatusOr<kube::Manifests> manifests =
+      kube::LoadManifests(settings.files, loop.plan.threads);
+  if (!manifests.ok()) return manifests;
+  Warn(std::exchange(manifests->warnings, {}));
+
+  autoscaler::ClusterState state;
+  state.objects = std::move(manifests->objects);
+  state.gpu_label = loop.gpu_label;
+  const absl::Status grouped =
+      TakeGroupsFromFiles(state, manifests->node_groups, TemplatesFor(loop));
+  if (!grouped.ok()) return grouped;
+  Warn(IdleGpuTotalWarnings(state, loop.plan.totals));
+  // The loop would carry on without a broken map, as it must in a live cluster.
+  if (absl::c_linear_search(loop.plan.scale_up.expanders, autoscaler::Expander::kPriority)) {
+    const absl::StatusOr<autoscaler::GroupPriorities> priorities =
+        autoscaler::ReadGroupPriorities(state, loop.config_namespace);
+    if (!priorities.ok()) return priorities.status();
+    Warn(priorities->warnings);
+  }
+  manifests->objects = std::move(state.objects);
+  return manifests;
 }
 
 }  // namespace plimsoll::cli

@@ -5,6 +5,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "cmd/plimsoll/settings.h"
+#include "kube/manifest/loader.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 
@@ -20,5 +21,8 @@ struct Cluster {
 // Reads the files, takes node groups from the plugin, else from NodeGroup objects, else from pool
 // labels, and reports warnings. Every failure of the plugin is Unavailable.
 absl::StatusOr<Cluster> LoadCluster(const Settings& settings);
+
+// Reads the files for a simulation, with the checks and warnings that a plan would give.
+absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings);
 
 }  // namespace plimsoll::cli

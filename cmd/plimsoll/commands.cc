@@ -11,10 +11,14 @@
 #include "autoscaler/groups/apply.h"
 #include "autoscaler/groups/priorities.h"
 #include "autoscaler/groups/usage.h"
+#include "autoscaler/simulation/simulate.h"
 #include "cmd/plimsoll/cluster.h"
 #include "cmd/plimsoll/print/documents.h"
+#include "cmd/plimsoll/print/progress.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/plimsoll/print/text.h"
+#include "cmd/plimsoll/report/file.h"
+#include "cmd/plimsoll/report/page.h"
 #include "plimsoll/autoscaler/planner.h"
 
 namespace plimsoll::cli {
@@ -62,7 +66,7 @@ absl::Time TransitionTime(const kube::Condition& condition, const kube::Capacity
 }
 
 absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state) {
-  autoscaler::PlanOptions options = settings.plan;
+  autoscaler::PlanOptions options = settings.loop.plan;
   options.quotas_enabled = true;
   const std::unique_ptr<quota::Tracker> tracker = autoscaler::TrackUsage(state, options);
   Warn(autoscaler::UnknownResourceWarnings(*tracker, state));
@@ -86,13 +90,13 @@ absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state)
 
 absl::StatusOr<autoscaler::PlanOptions> OptionsFor(const Settings& settings,
                                                    const autoscaler::ClusterState& state) {
-  autoscaler::PlanOptions options = settings.plan;
+  autoscaler::PlanOptions options = settings.loop.plan;
   options.clock = absl::Now;
   if (!absl::c_linear_search(options.scale_up.expanders, autoscaler::Expander::kPriority)) {
     return options;
   }
   absl::StatusOr<autoscaler::GroupPriorities> priorities =
-      autoscaler::ReadGroupPriorities(state, settings.config_namespace);
+      autoscaler::ReadGroupPriorities(state, settings.loop.config_namespace);
   if (!priorities.ok()) return priorities.status();
   Warn(priorities->warnings);
   options.scale_up.group_priorities = std::move(priorities->by_group);
@@ -136,13 +140,44 @@ absl::Status RunExplainNode(const Settings& settings, const autoscaler::ClusterS
 
 absl::Status RunExplainPod(const Settings& settings, const autoscaler::ClusterState& state) {
   const absl::StatusOr<autoscaler::PodExplanation> explanation =
-      autoscaler::ExplainPod(state, settings.pod, settings.plan);
+      autoscaler::ExplainPod(state, settings.pod, settings.loop.plan);
   if (!explanation.ok()) return explanation.status();
 
   Output output(settings.format);
   output.Print([&](Screen& screen) { ShowExplanation(screen, settings.pod, *explanation); },
                [&](DocumentWriter& out) { WriteExplanation(out, settings.pod, *explanation); });
   return output.Finish();
+}
+
+absl::StatusOr<autoscaler::SimulationResult> SimulateWithProgress(const Settings& settings) {
+  absl::StatusOr<kube::Manifests> manifests = LoadForSimulation(settings);
+  if (!manifests.ok()) return manifests.status();
+  ProgressBar bar("Simulating");
+  return autoscaler::Simulate(
+      *std::move(manifests),
+      {.loop = settings.loop,
+       .seed = settings.loop.plan.scale_up.seed,
+       .detailed = settings.format == Format::kTable || !settings.report.empty(),
+       .progress = [&bar](double share) { bar.Show(share); }});
+}
+
+absl::Status RunSimulate(const Settings& settings) {
+  const bool reporting = !settings.report.empty();
+  if (reporting) {
+    if (absl::Status usable = CheckReportPath(settings.report, settings.files); !usable.ok())
+      return usable;
+  }
+  const absl::StatusOr<autoscaler::SimulationResult> result = SimulateWithProgress(settings);
+  if (!result.ok()) return result.status();
+  Warn(result->warnings);
+
+  Output output(settings.format);
+  output.Print([&](Screen& screen) { ShowSimulation(screen, *result); },
+               [&](DocumentWriter& out) { WriteSimulation(out, *result); });
+  absl::Status status = output.Finish();
+  if (reporting)
+    status.Update(SaveReport(settings.report, ReportPage(*result, settings.decision_flags)));
+  return status;
 }
 
 // Freeing a large cluster piece by piece only delays the exit. Since the pointer stays in static
@@ -153,20 +188,15 @@ void KeepUntilExit(kube::Objects objects) {
 }
 
 absl::Status RunOn(Cluster& cluster, const Settings& settings, absl::Time started) {
-  switch (settings.command) {
-    case kQuota:
-      return RunQuota(settings, cluster.state);
-    case kExplain:
-      return (settings.node.empty() ? RunExplainPod : RunExplainNode)(settings, cluster.state);
-    case kPlan:
-      break;
-  }
-  return RunPlan(settings, cluster, started);
+  if (settings.command == kQuota) return RunQuota(settings, cluster.state);
+  if (settings.command == kPlan) return RunPlan(settings, cluster, started);
+  return (settings.node.empty() ? RunExplainPod : RunExplainNode)(settings, cluster.state);
 }
 
 }  // namespace
 
 absl::Status RunCommand(const Settings& settings) {
+  if (settings.command == kSimulate) return RunSimulate(settings);
   const absl::Time started = absl::Now();
   absl::StatusOr<Cluster> cluster = LoadCluster(settings);
   if (!cluster.ok()) return cluster.status();

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "plimsoll/autoscaler/options.h"
+#include "autoscaler/control/options.h"
 
 namespace plimsoll::cli {
 
 // Each is a bit, so that a flag can name the commands that it bears on.
-enum Command : uint8_t { kQuota = 1, kPlan = 2, kExplain = 4 };
+enum Command : uint8_t { kQuota = 1, kPlan = 2, kExplain = 4, kSimulate = 8 };
 
 enum class Format : uint8_t { kTable, kJson, kYaml };
 
@@ -21,13 +21,12 @@ struct Settings {
 
   std::vector<std::string> files;
   std::string cloud_config;
-  std::string gpu_label;
-  std::string config_namespace;
   Format format = Format::kTable;
   bool apply = false;
+  std::string report;  // For simulate: where to write the page.
 
-  bool scale_from_unschedulable = false;
-  autoscaler::PlanOptions plan;
+  autoscaler::LoopOptions loop;
+  std::vector<std::string> decision_flags;  // Those that were given, each as "--name=value".
 };
 
 }  // namespace plimsoll::cli

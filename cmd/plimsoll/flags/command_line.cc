@@ -61,6 +61,16 @@ constexpr CommandInfo kCommands[] = {
 
   # The verdict of every node
   plimsoll explain shop/web-3 -f cluster.json -o json | jq .nodes)"},
+    {kSimulate, "simulate", "Run the control loop over virtual time, against a simulated cloud.",
+     R"(Examples:
+  # A day in the life of the cluster, with charts
+  plimsoll simulate -f cluster.json -f groups.yaml -f scenario.yaml --report day.html
+
+  # What would this quota cost, in money and in waiting?
+  plimsoll simulate -f cluster.json -f groups.yaml -f scenario.yaml -f new-quota.yaml
+
+  # And this flag?
+  plimsoll simulate -f cluster.json -f groups.yaml -f scenario.yaml --scale-down-unneeded-time=1h)"},
 };
 
 constexpr char kOverviewFooter[] = R"(Examples:
@@ -68,6 +78,7 @@ constexpr char kOverviewFooter[] = R"(Examples:
   plimsoll quota -f cluster.json
   plimsoll plan -f cluster.json -f groups.yaml
   plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
+  plimsoll simulate -f cluster.json -f groups.yaml -f scenario.yaml --report day.html
 
 "plimsoll COMMAND --help" lists a command's flags. Cluster Autoscaler's other flags are accepted.
 Exit status: 0 done; 1 a plugin or the output failed; 2 bad flags or input.)";
@@ -210,9 +221,16 @@ absl::Status ParseCommand(const CommandInfo& info, const Words& words,
     const std::string name = "--" + flag.name;
     const std::vector<std::string>& texts = app.get_option(name)->results();
     if (absl::Status read = Read(flag, texts); !read.ok()) return read;
-    if (texts.empty() || (flag.commands & info.command) != 0) continue;
-    if (flag.exclusive) return InvalidArgumentError(StrCat(info.name, " does not take ", name));
-    line.ignored.push_back(name);
+    if (texts.empty()) continue;
+    if ((flag.commands & info.command) == 0) {
+      if (flag.exclusive) return InvalidArgumentError(StrCat(info.name, " does not take ", name));
+      line.ignored.push_back(name);
+    } else if (!flag.excludes.empty() && app.count("--" + flag.excludes) > 0) {
+      return InvalidArgumentError(StrCat(name, " cannot be given with --", flag.excludes));
+    } else if (flag.section != kInputAndOutput) {
+      for (const std::string& text : texts)
+        line.settings.decision_flags.push_back(StrCat(name, "=", text));
+    }
   }
   return absl::OkStatus();
 }
@@ -226,6 +244,12 @@ absl::Status CheckTogether(const Settings& settings) {
   }
   if (settings.apply && settings.cloud_config.empty()) {
     return InvalidArgumentError("--apply needs --cloud-config, which names the plugin to call");
+  }
+  const std::vector<std::string>& allowed = settings.loop.plan.allowed_schedulers;
+  for (const std::string& name : settings.loop.bypassed_schedulers) {
+    if (allowed.empty() || std::count(allowed.begin(), allowed.end(), name) > 0) continue;
+    return InvalidArgumentError(StrCat("--bypassed-scheduler-names has \"", name,
+                                       "\", which --allowed-scheduler-names lacks"));
   }
   return absl::OkStatus();
 }

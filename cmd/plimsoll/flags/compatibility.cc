@@ -14,50 +14,40 @@ constexpr char kSwitches[] = R"(
   add-dir-header alsologtostderr async-node-groups aws-use-static-instance-list
   bulk-mig-instances-listing-enabled capacity-buffer-pod-dry-run-enabled
   check-capacity-batch-processing clusterapi-cloud-config-authoritative
-  cordon-node-before-terminating daemonset-eviction-for-empty-nodes
-  daemonset-eviction-for-occupied-nodes debugging-snapshot-enabled
-  dynamic-node-delete-delay-after-taint-enabled emit-per-nodegroup-metrics
-  enable-dynamic-resource-allocation fastpath-binpacking-enabled force-delete-failed-nodes
-  force-delete-unregistered-nodes force-ds frequent-loops-enabled
-  gce-expander-ephemeral-storage-support leader-elect legacy-stderr-threshold-behavior
-  log-json-split-stream log-text-split-stream logtostderr max-node-skip-eval-time-tracker-enabled
-  node-autoprovisioning-enabled node-removal-latency-tracking-enabled one-output parallel-drain
-  parallel-scale-up profiling record-duplicated-events regional salvo-scale-up
-  scale-down-delay-type-local scaleup-simulation-for-skipped-node-groups-enabled skip-headers
-  skip-log-headers write-status-configmap)";
+  debugging-snapshot-enabled dynamic-node-delete-delay-after-taint-enabled
+  emit-per-nodegroup-metrics enable-dynamic-resource-allocation fastpath-binpacking-enabled
+  force-delete-failed-nodes force-ds gce-expander-ephemeral-storage-support leader-elect
+  legacy-stderr-threshold-behavior log-json-split-stream log-text-split-stream logtostderr
+  max-node-skip-eval-time-tracker-enabled node-autoprovisioning-enabled
+  node-removal-latency-tracking-enabled one-output parallel-drain parallel-scale-up profiling
+  record-duplicated-events regional salvo-scale-up
+  scaleup-simulation-for-skipped-node-groups-enabled skip-headers skip-log-headers
+  write-status-configmap)";
 
 constexpr char kIntegers[] = R"(
   check-capacity-provisioning-request-max-batch-size cluster-snapshot-parallelism
   gce-concurrent-refreshes kube-client-burst log-file-max-size
-  max-autoprovisioned-node-group-count max-bulk-soft-taint-count max-drain-parallelism
-  max-empty-bulk-delete max-graceful-termination-sec max-nodes-per-scaleup
-  max-scale-down-parallelism ok-total-unready-count pod-injection-limit predicate-parallelism
-  provisioning-request-max-backoff-cache-size scale-down-candidates-pool-min-count
-  scale-down-non-empty-candidates-count)";
+  max-autoprovisioned-node-group-count max-empty-bulk-delete max-nodes-per-scaleup
+  pod-injection-limit predicate-parallelism provisioning-request-max-backoff-cache-size
+  scale-down-candidates-pool-min-count scale-down-non-empty-candidates-count)";
 
 constexpr char kNumbers[] = R"(
-  kube-client-qps max-total-unready-percentage scale-down-candidates-pool-ratio)";
+  kube-client-qps scale-down-candidates-pool-ratio)";
 
 constexpr char kDurations[] = R"(
   check-capacity-provisioning-request-batch-timebox gce-mig-instances-min-refresh-wait-time
-  initial-node-group-backoff-duration leader-elect-lease-duration leader-elect-renew-deadline
-  leader-elect-retry-period log-flush-frequency max-binpacking-time max-bulk-soft-taint-time
-  max-failing-time max-inactivity max-node-group-backoff-duration max-node-provision-time
-  max-nodegroup-binpacking-duration max-pod-eviction-time max-startup-time
-  node-delete-delay-after-taint node-deletion-batcher-interval node-deletion-candidate-ttl
-  node-deletion-delay-timeout node-group-backoff-reset-timeout node-info-cache-expire-time
-  provisioning-request-initial-backoff-time provisioning-request-max-backoff-time
-  salvo-scale-up-budget scale-down-delay-after-add scale-down-delay-after-delete
-  scale-down-delay-after-failure scale-down-unneeded-time scale-down-unready-time scan-interval
-  unremovable-node-recheck-timeout)";
+  leader-elect-lease-duration leader-elect-renew-deadline leader-elect-retry-period
+  log-flush-frequency max-binpacking-time max-failing-time max-inactivity
+  max-nodegroup-binpacking-duration max-startup-time provisioning-request-initial-backoff-time
+  provisioning-request-max-backoff-time salvo-scale-up-budget)";
 
 constexpr char kTexts[] = R"(
-  address alsologtostderrthreshold bypassed-scheduler-names check-capacity-processor-instance
-  cloud-provider cluster-name drain-priority-config estimator feature-gates grpc-expander-cert
-  grpc-expander-url kube-api-content-type kubernetes leader-elect-resource-lock
-  leader-elect-resource-name leader-elect-resource-namespace lease-resource-name log-backtrace-at
-  log-dir log-file log-json-info-buffer-size log-text-info-buffer-size logging-format
-  node-group-auto-discovery nodes status-config-map-name stderrthreshold user-agent vmodule)";
+  address alsologtostderrthreshold check-capacity-processor-instance cloud-provider cluster-name
+  estimator feature-gates grpc-expander-cert grpc-expander-url kube-api-content-type kubernetes
+  leader-elect-resource-lock leader-elect-resource-name leader-elect-resource-namespace
+  lease-resource-name log-backtrace-at log-dir log-file log-json-info-buffer-size
+  log-text-info-buffer-size logging-format node-group-auto-discovery nodes status-config-map-name
+  stderrthreshold user-agent vmodule)";
 
 // Ignoring one of these would quietly give other decisions than the operator asked for.
 constexpr char kRefusedSwitches[] = R"(

@@ -33,8 +33,22 @@ struct Flag {
   // The Commands that honour it. The others check its value, hide it, and say that it is ignored.
   unsigned commands = 0;
   bool exclusive = false;  // The other commands refuse it instead.
+  std::string excludes;    // The name of a flag that cannot be given with it.
   std::string section;     // Its heading in --help.
 };
+
+// Flags under one heading, and the Commands that honour those that name none of their own.
+struct Section {
+  const char* heading;
+  unsigned commands;
+  std::vector<Flag> flags;
+};
+
+// The one section whose flags change no decision.
+inline constexpr char kInputAndOutput[] = "Input and output";
+
+// The flags that bear only on a loop that runs over time. They write into `loop`.
+std::vector<Section> LoopSections(autoscaler::LoopOptions& loop);
 
 // The flags that some command honours. They write into `settings`.
 std::vector<Flag> HonouredFlags(Settings& settings);

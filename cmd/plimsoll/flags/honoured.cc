@@ -9,7 +9,7 @@
 namespace plimsoll::cli {
 namespace {
 
-constexpr unsigned kDeciding = kPlan | kExplain;
+constexpr unsigned kDeciding = kPlan | kExplain | kSimulate;
 constexpr unsigned kAll = kQuota | kDeciding;
 constexpr int64_t kGibibyte = int64_t{1} << 30;
 
@@ -17,12 +17,15 @@ std::vector<Flag> InputFlags(Settings& settings) {
   return {
       {"filename", Repeated("PATH", &settings.files), "",
        "A YAML or JSON file, a folder of them, or - for standard input", 'f'},
-      {"cloud-config", Text("PATH", &settings.cloud_config), "",
-       "Take node groups from the gRPC plugin that this file names"},
-      {"gpu-label", Text("KEY", &settings.gpu_label), "",
+      {.name = "cloud-config",
+       .value = Text("PATH", &settings.cloud_config),
+       .help = "Take node groups from the gRPC plugin that this file names",
+       .commands = kQuota | kPlan | kExplain,
+       .exclusive = true},
+      {"gpu-label", Text("KEY", &settings.loop.gpu_label), "",
        "The node label whose value is a GPU type (default: the plugin's)"},
       {"output", OutputFormat(&settings.format), "table", "table, json or yaml", 'o'},
-      {"threads", Threads(&settings.plan.threads), std::to_string(UsableCores()),
+      {"threads", Threads(&settings.loop.plan.threads), std::to_string(UsableCores()),
        "Threads for reading and deciding"},
       {.name = "apply",
        .value = Switch(&settings.apply),
@@ -33,6 +36,11 @@ std::vector<Flag> InputFlags(Settings& settings) {
        .value = Text("NAME", &settings.node),
        .help = "Explain this node instead of a pod",
        .commands = kExplain,
+       .exclusive = true},
+      {.name = "report",
+       .value = Text("FILE.html", &settings.report),
+       .help = "Also write a page with charts and the decisions",
+       .commands = kSimulate,
        .exclusive = true},
   };
 }
@@ -54,14 +62,15 @@ std::vector<Flag> LimitFlags(autoscaler::PlanOptions& plan) {
 }
 
 std::vector<Flag> ChoiceFlags(Settings& settings) {
-  autoscaler::ScaleUpOptions& up = settings.plan.scale_up;
+  autoscaler::ScaleUpOptions& up = settings.loop.plan.scale_up;
   return {
       {"expander", Expanders(&up.expanders), "least-cost",
        "Any of least-cost, least-waste, least-nodes, most-pods, priority and random, joined by "
        "commas. Each breaks the ties of the one before"},
-      {"namespace", Text("NAME", &settings.config_namespace), "kube-system",
+      {"namespace", Text("NAME", &settings.loop.config_namespace), "kube-system",
        "Where the priority expander's ConfigMap is"},
-      {"seed", Integer(&up.seed, 0, INT64_MAX), "0", "For the random expander"},
+      {"seed", Integer(&up.seed, 0, INT64_MAX), "0",
+       "For the random expander, and for a simulation's faults"},
       {"enforce-node-group-min-size", Switch(&up.enforce_min_size), "",
        "Grow groups that are below their minimum size"},
   };
@@ -149,7 +158,7 @@ std::vector<Flag> PodFlags(autoscaler::PlanOptions& plan) {
 }
 
 std::vector<Flag> NodeFlags(Settings& settings) {
-  autoscaler::TaintOptions& taints = settings.plan.taints;
+  autoscaler::TaintOptions& taints = settings.loop.plan.taints;
   return {
       {"startup-taint", Repeated("KEY", &taints.startup_keys), "",
        "A taint that says a node is still starting"},
@@ -158,9 +167,9 @@ std::vector<Flag> NodeFlags(Settings& settings) {
        "The same for every key with this prefix"},
       {"status-taint", Repeated("KEY", &taints.status_keys), "",
        "A taint that a new node would not have"},
-      {"max-node-startup-time", Duration(&settings.plan.max_node_startup_time), "15m",
+      {"max-node-startup-time", Duration(&settings.loop.plan.max_node_startup_time), "15m",
        "Plan as if a younger node that is not ready will be"},
-      {"scale-from-unschedulable", Switch(&settings.scale_from_unschedulable), "",
+      {"scale-from-unschedulable", Switch(&settings.loop.scale_from_unschedulable), "",
        "Take new nodes to be schedulable though their model is cordoned"},
   };
 }
@@ -168,23 +177,26 @@ std::vector<Flag> NodeFlags(Settings& settings) {
 }  // namespace
 
 std::vector<Flag> HonouredFlags(Settings& settings) {
+  autoscaler::PlanOptions& plan = settings.loop.plan;
+  std::vector<Section> sections = {{kInputAndOutput, kAll, InputFlags(settings)},
+                                   {"Limits", kDeciding, LimitFlags(plan)},
+                                   {"Choosing groups", kDeciding, ChoiceFlags(settings)},
+                                   {"Balancing", kDeciding, BalanceFlags(plan.scale_up.balance)},
+                                   {"Removing nodes", kDeciding, ScaleDownFlags(plan.scale_down)},
+                                   {"Draining", kDeciding, DrainFlags(plan.drain)},
+                                   {"Replacing nodes", kDeciding, ReplaceFlags(plan.replace)},
+                                   {"Pending pods", kDeciding, PodFlags(plan)},
+                                   {"New nodes", kDeciding, NodeFlags(settings)}};
+  for (Section& section : LoopSections(settings.loop)) sections.push_back(std::move(section));
+
   std::vector<Flag> all;
-  const auto add = [&all](const char* section, unsigned commands, std::vector<Flag> flags) {
-    for (Flag& flag : flags) {
-      flag.section = section;
-      if (flag.commands == 0) flag.commands = commands;
+  for (Section& section : sections) {
+    for (Flag& flag : section.flags) {
+      flag.section = section.heading;
+      if (flag.commands == 0) flag.commands = section.commands;
       all.push_back(std::move(flag));
     }
-  };
-  add("Input and output", kAll, InputFlags(settings));
-  add("Limits", kDeciding, LimitFlags(settings.plan));
-  add("Choosing groups", kDeciding, ChoiceFlags(settings));
-  add("Balancing", kDeciding, BalanceFlags(settings.plan.scale_up.balance));
-  add("Removing nodes", kDeciding, ScaleDownFlags(settings.plan.scale_down));
-  add("Draining", kDeciding, DrainFlags(settings.plan.drain));
-  add("Replacing nodes", kDeciding, ReplaceFlags(settings.plan.replace));
-  add("Pending pods", kDeciding, PodFlags(settings.plan));
-  add("New nodes", kDeciding, NodeFlags(settings));
+  }
   return all;
 }
 

@@ -70,6 +70,25 @@ absl::StatusOr<std::vector<Expander>> ParseExpanders(const std::string& text) {
   return chain;
 }
 
+absl::StatusOr<std::map<int32_t, int64_t>> ParseGraceByPriority(const std::string& text) {
+  std::map<int32_t, int64_t> grace;
+  if (text.empty()) return grace;
+  for (const absl::string_view entry : absl::StrSplit(text, ',')) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(entry, absl::MaxSplits(':', 1));
+    int32_t priority = 0;
+    int32_t seconds = 0;
+    if (!absl::SimpleAtoi(parts.first, &priority) || !absl::SimpleAtoi(parts.second, &seconds) ||
+        seconds < 0) {
+      return InvalidArgumentError("must be PRIORITY:SECONDS pairs, such as 10000:120,0:30");
+    }
+    if (!grace.emplace(priority, seconds).second) {
+      return InvalidArgumentError("must not name a priority twice");
+    }
+  }
+  return grace;
+}
+
 }  // namespace
 
 absl::StatusOr<int64_t> ParseInteger(const std::string& text, int64_t min, int64_t max) {
@@ -201,6 +220,20 @@ Value GpuRanges(std::map<std::string, Range>* target) {
             if (range.ok()) (*target)[text.substr(0, colon)] = *range;
             return range.status();
           }};
+}
+
+Value CountOrPercentage(int32_t* target, bool* is_percentage) {
+  return {Use::kLastWins, "N[%]", [=](const std::string& text) {
+            *is_percentage = text.ends_with('%');
+            const std::string number = text.substr(0, text.size() - (*is_percentage ? 1 : 0));
+            if (Integer(target, 1, *is_percentage ? 100 : INT32_MAX).read(number).ok())
+              return absl::OkStatus();
+            return InvalidArgumentError("must be a whole number from 1, or from 1% to 100%");
+          }};
+}
+
+Value GraceByPriority(std::map<int32_t, int64_t>* target) {
+  return Parsed(Use::kLastWins, "LIST", target, ParseGraceByPriority);
 }
 
 }  // namespace plimsoll::cli

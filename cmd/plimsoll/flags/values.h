@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -44,5 +45,7 @@ Value NodeFilter(std::function<bool(const kube::Node&)>* target);
 Value NodeCap(std::optional<int64_t>* target);                 // 0 is no cap.
 Value TotalRange(quota::Totals::Range* target, int64_t unit);  // MIN:MAX, each times `unit`.
 Value GpuRanges(std::map<std::string, quota::Totals::Range>* target);
+Value CountOrPercentage(int32_t* target, bool* is_percentage);  // 3 or 10%, above zero.
+Value GraceByPriority(std::map<int32_t, int64_t>* target);      // PRIORITY:SECONDS,...
 
 }  // namespace plimsoll::cli

@@ -204,6 +204,39 @@ void WriteNodeExplanation(DocumentWriter& out, const std::string& node,
   WritePlacements(out, explanation.moves);
 }
 
+void WriteSimulation(DocumentWriter& out, const autoscaler::SimulationResult& result) {
+  WriteKind(out, "Simulation");
+  out.Number("cost", result.cost);
+  out.Integer("nodesAdded", result.nodes_added);
+  out.Integer("nodesRemoved", result.nodes_removed);
+  out.Integer("evictions", result.evictions);
+  out.Integer("pendingAtEnd", result.pending_at_end);
+  out.BeginMap("podWaitSeconds");
+  out.Integer("p50", result.wait_p50_seconds);
+  out.Integer("p99", result.wait_p99_seconds);
+  out.Integer("max", result.wait_max_seconds);
+  out.End();
+  out.BeginMap("faults");
+  out.Integer("failedCall", result.faults.failed_call);
+  out.Integer("lostAnswer", result.faults.lost_answer);
+  out.Integer("lateEffect", result.faults.late_effect);
+  out.Integer("failedBoot", result.faults.failed_boot);
+  out.Integer("restart", result.faults.restart);
+  out.End();
+  out.BeginList("timeline");
+  for (const autoscaler::SimulationResult::Moment& moment : result.timeline) {
+    out.BeginMap();
+    out.Integer("seconds", moment.seconds);
+    out.Integer("pending", moment.pending);
+    out.BeginMap("instances");
+    for (size_t i = 0; i < result.groups.size(); ++i)
+      out.Integer(result.groups[i], moment.instances[i]);
+    out.End();
+    out.End();
+  }
+  out.End();
+}
+
 void WriteResources(DocumentWriter& out, const char* key, const kube::ResourceList& resources) {
   out.BeginMap(key);
   for (const auto& [name, amount] : resources) out.String(name, amount.ToString());

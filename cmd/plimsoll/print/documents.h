@@ -6,6 +6,7 @@
 
 #include "absl/time/time.h"
 #include "autoscaler/groups/apply.h"
+#include "autoscaler/simulation/simulate.h"
 #include "cmd/plimsoll/print/document_writer.h"
 #include "plimsoll/autoscaler/plan.h"
 #include "plimsoll/kube/capacity_quota.h"
@@ -25,6 +26,7 @@ void WriteExplanation(DocumentWriter& out, const std::string& pod,
                       const autoscaler::PodExplanation& explanation);
 void WriteNodeExplanation(DocumentWriter& out, const std::string& node,
                           const autoscaler::NodeExplanation& explanation);
+void WriteSimulation(DocumentWriter& out, const autoscaler::SimulationResult& result);
 void WriteResources(DocumentWriter& out, const char* key, const kube::ResourceList& resources);
 
 }  // namespace plimsoll::cli

@@ -75,9 +75,8 @@ std::string Screen::Paint(const std::string& text, Tone tone) const {
   return absl::StrCat("\x1b[", kCodes[static_cast<size_t>(tone)], "m", text, "\x1b[0m");
 }
 
-bool WantsColour() {
-  return isatty(STDOUT_FILENO) == 1 && Environment("NO_COLOR").empty() &&
-         Environment("TERM") != "dumb";
-}
+bool IsTerminal(int descriptor) { return isatty(descriptor) == 1 && Environment("TERM") != "dumb"; }
+
+bool WantsColour() { return IsTerminal(STDOUT_FILENO) && Environment("NO_COLOR").empty(); }
 
 }  // namespace plimsoll::cli

@@ -47,6 +47,9 @@ class Screen {
   bool blank_ = true;
 };
 
+// Whether the file descriptor is a terminal that takes escape sequences.
+bool IsTerminal(int descriptor);
+
 // Whether standard output is a terminal whose user has not asked for no colour.
 bool WantsColour();
 

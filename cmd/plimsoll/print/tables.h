@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "autoscaler/groups/apply.h"
+#include "autoscaler/simulation/simulate.h"
 #include "cmd/plimsoll/print/screen.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/plan.h"
@@ -19,6 +20,7 @@ void ShowShrinking(Screen& screen, const autoscaler::Plan& plan,
                    const autoscaler::ClusterState& state);
 void ShowNodeExplanation(Screen& screen, const std::string& node,
                          const autoscaler::NodeExplanation& explanation);
+void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result);
 void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report);
 void ShowExplanation(Screen& screen, const std::string& pod,
                      const autoscaler::PodExplanation& explanation);

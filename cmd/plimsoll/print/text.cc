@@ -44,11 +44,6 @@ std::string EscapeControls(std::string_view utf8) {
   return out;
 }
 
-bool IsBytes(std::string_view resource) {
-  return resource == kube::kMemory || resource == "ephemeral-storage" ||
-         resource.starts_with("hugepages-");
-}
-
 }  // namespace
 
 std::string Printable(std::string_view text) {
@@ -67,6 +62,23 @@ void AppendQuoted(std::string& out, std::string_view text) {
 
 std::string Count(int64_t number, const char* noun) {
   return absl::StrCat(number, " ", noun, number == 1 ? "" : "s");
+}
+
+std::string Span(int64_t seconds) {
+  constexpr std::pair<int64_t, const char*> kUnits[] = {
+      {86400, "d"}, {3600, "h"}, {60, "m"}, {1, "s"}};
+  size_t i = 0;
+  while (i + 2 < std::size(kUnits) && seconds < kUnits[i].first) ++i;
+  const int64_t large = seconds / kUnits[i].first;
+  const int64_t small = seconds % kUnits[i].first / kUnits[i + 1].first;
+  std::string text = large > 0 ? absl::StrCat(large, kUnits[i].second) : "";
+  if (small > 0 || large == 0) absl::StrAppend(&text, small, kUnits[i + 1].second);
+  return text;
+}
+
+bool IsBytes(std::string_view resource) {
+  return resource == kube::kMemory || resource == "ephemeral-storage" ||
+         resource.starts_with("hugepages-");
 }
 
 std::string Readable(std::string_view resource, const kube::Quantity& amount) {
