@@ -72,7 +72,7 @@ std::vector<Figure> Figures(const SimulationResult& result) {
       {"Evictions", {StrCat(result.evictions)}},
       {"Longest pod wait",
        {Span(result.wait_max_seconds)},
-       StrCat("median ", Span(result.wait_p50_seconds), ", p99 ", Span(result.wait_p99_seconds))},
+       StrCat("p50 ", Span(result.wait_p50_seconds), ", p99 ", Span(result.wait_p99_seconds))},
       {"Pending at the end",
        {StrCat(result.pending_at_end), result.pending_at_end > 0 ? Tone::kBad : Tone::kPlain},
        StrCat(most_pending, " at the peak")},

@@ -92,15 +92,18 @@ std::string Quotas(const SimulationResult& result) {
     sparklines.push_back(
         DrawSparkline(UsageSeries(*summaries[i].usage, Seconds(result), kSparklineColumns)));
   }
-  std::string html =
-      StrCat("<h2>Quotas, the tightest first</h2><div class=charts>\n", open, "</div>\n");
+  const std::string table = HtmlTable(UsageTable(summaries), sparklines);
+  std::string html = StrCat("<h2>Quotas, the tightest first</h2><div class=charts>\n", open);
+  // An odd chart leaves room beside it.
+  if (summaries.size() < kOpenQuotaCharts && summaries.size() % 2 == 1)
+    return StrCat(html, table, "</div>\n");
+  html += "</div>\n";
   if (!folded.empty()) {
     const size_t more = std::min(summaries.size(), kQuotaCharts) - kOpenQuotaCharts;
     html += Folded(Count(static_cast<int64_t>(more), "more chart"),
                    StrCat("<div class=charts>\n", folded, "</div>"));
   }
-  return html + Folded(StrCat("Every quota and resource (", summaries.size(), ")"),
-                       HtmlTable(UsageTable(summaries), sparklines));
+  return html + Folded(StrCat("Every quota and resource (", summaries.size(), ")"), table);
 }
 
 int64_t AllNodes(const Moment& moment) {

@@ -43,7 +43,7 @@ figcaption, .figures span, small, .legend, th, .faint { color: var(--faint) }
 .bad { color: var(--red) }
 
 svg { display: block; width: 100%; margin: 4px 0; overflow: visible }
-td svg { width: 120px; height: 20px; margin: 0 }
+td svg { width: 100px; height: 20px; margin: 0 }
 text { fill: var(--faint); font-size: 11px }
 text.x { text-anchor: middle }
 text.y { text-anchor: end }
@@ -72,7 +72,7 @@ path.area { clip-path: inset(-2px 1px) fill-box }
 .scroll { max-height: 80vh; padding: 0; overflow: auto }
 .charts .scroll { max-height: 280px }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: 6px 12px; text-align: left; vertical-align: top; overflow-wrap: break-word }
+th, td { padding: 6px 10px; text-align: left; vertical-align: top; overflow-wrap: break-word }
 th {
   position: sticky; top: 0; padding-top: 12px; background: var(--card);
   font-size: 11px; white-space: nowrap;
