@@ -93,6 +93,13 @@ absl::Status SimulatedCloud::Adopt(const std::string& group, const kube::Node& n
   return absl::OkStatus();
 }
 
+std::vector<SimulatedGroup> SimulatedCloud::Groups() const {
+  const absl::MutexLock lock(&mutex_);
+  std::vector<SimulatedGroup> groups;
+  for (const auto& [id, pool] : pools_) groups.push_back(pool.spec);
+  return groups;
+}
+
 void SimulatedCloud::ForEachMachine(
     absl::FunctionRef<void(const SimulatedGroup&, const SimulatedMachine&)> visit) const {
   const absl::MutexLock lock(&mutex_);

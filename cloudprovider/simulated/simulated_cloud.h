@@ -72,6 +72,7 @@ class SimulatedCloud final : public CloudProvider {
   // Makes `node` a running instance of the group, or the new form of the one that has its name.
   absl::Status Adopt(const std::string& group, const kube::Node& node);
 
+  std::vector<SimulatedGroup> Groups() const;
   // The truth, by group and then oldest first. `visit` may not call the cloud.
   void ForEachMachine(
       absl::FunctionRef<void(const SimulatedGroup&, const SimulatedMachine&)> visit) const;

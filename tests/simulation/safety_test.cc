@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "tests/simulation/checker.h"
+#include "tests/simulation/relays.h"
+#include "tests/support/catch.h"
+
+namespace plimsoll::testing {
+namespace {
+
+struct ForgetfulCluster final : ClusterRelay {
+  using ClusterRelay::ClusterRelay;
+  absl::Status WriteLedger(const std::string&, const std::string&) override {
+    return absl::OkStatus();
+  }
+};
+
+struct CloudThatHidesBoots final : CloudRelay {
+  using CloudRelay::CloudRelay;
+  absl::StatusOr<std::vector<Instance>> Instances(const std::string& group) override {
+    absl::StatusOr<std::vector<Instance>> all = real.Instances(group);
+    if (!all.ok()) return all;
+    std::erase_if(*all, [](const Instance& i) { return i.state == Instance::State::kCreating; });
+    return all;
+  }
+  absl::StatusOr<int32_t> TargetSize(const std::string& group) override {
+    const absl::StatusOr<std::vector<Instance>> running = Instances(group);
+    if (!running.ok()) return running.status();
+    return static_cast<int32_t>(running->size());
+  }
+};
+
+bool SomeSeedPassesALimit(const Simulation::Hooks& hooks) {
+  for (uint64_t seed = 0; seed < 1000; ++seed) {
+    for (const std::string& problem : CheckSeed(seed, hooks)) {
+      if (problem.find("past its limit") != std::string::npos) return true;
+    }
+  }
+  return false;
+}
+
+// PLIMSOLL_SEEDS=FIRST-LAST runs any range.
+TEST_CASE("limits and budgets hold under faults, and every pod that can run does once they stop") {
+  const char* range = std::getenv("PLIMSOLL_SEEDS");
+  const std::vector<std::string> ends = absl::StrSplit(range == nullptr ? "0-699" : range, '-');
+  uint64_t first = 0;
+  uint64_t last = 0;
+  REQUIRE(absl::SimpleAtoi(ends.front(), &first));
+  REQUIRE(absl::SimpleAtoi(ends.back(), &last));
+  for (uint64_t seed = first; seed <= last; ++seed) {
+    CAPTURE(seed);
+    CHECK(absl::StrJoin(CheckSeed(seed), "\n") == "");
+  }
+}
+
+TEST_CASE("the checker catches a loop whose ledger is never stored") {
+  CHECK(SomeSeedPassesALimit({.wrap_cluster = [](autoscaler::Cluster& cluster) {
+    return std::make_unique<ForgetfulCluster>(cluster);
+  }}));
+}
+
+TEST_CASE("the checker catches a loop that does not count upcoming nodes") {
+  CHECK(SomeSeedPassesALimit({.wrap_cloud = [](cloudprovider::CloudProvider& cloud) {
+    return std::make_unique<CloudThatHidesBoots>(cloud);
+  }}));
+}
+
+}  // namespace
+}  // namespace plimsoll::testing

@@ -1,0 +1,104 @@
+#include "tests/simulation/world.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kube/well_known.h"
+#include "kube/workload_pods.h"
+
+namespace plimsoll::testing {
+
+using kube::Quantity;
+
+kube::Selector LabelIs(const std::string& key, const std::string& value) {
+  return {{{key, kube::Requirement::Operator::kIn, {value}}}};
+}
+
+kube::ResourceList Amounts(const std::string& resource, int64_t amount) {
+  return {{resource, Quantity::FromValue(amount)}};
+}
+
+kube::NodeGroupManifest MakeGroup(const GroupSpec& spec) {
+  kube::Node node = {.meta = {.labels = spec.labels}, .capacity = Amounts(kube::kCpu, spec.cpu)};
+  node.meta.labels[kube::kNodeGroupLabel] = spec.name;
+  node.capacity[kube::kMemory] = Quantity::FromValue(int64_t{spec.cpu} << 32);
+  node.capacity[kube::kPods] = Quantity::FromValue(110);
+  if (spec.gpus > 0) node.capacity[kGpu] = Quantity::FromValue(spec.gpus);
+  node.allocatable = node.capacity;
+  return {.meta = {.name = spec.name},
+          .min_size = spec.min,
+          .max_size = spec.max,
+          .price_per_hour = spec.price,
+          .node_template = std::move(node)};
+}
+
+kube::Workload MakeApp(const AppSpec& spec) {
+  kube::Workload app = {.meta = {.name = spec.name, .namespace_name = "shop"},
+                        .kind = "Deployment",
+                        .selector = LabelIs("app", spec.name),
+                        .replicas = spec.replicas};
+  app.pod_template.meta = {.namespace_name = "shop", .labels = {{"app", spec.name}}};
+  app.pod_template.spec.containers.emplace_back().requests[kube::kCpu] =
+      Quantity::FromMilli(spec.millicores);
+  app.pod_template.spec.node_selector = spec.node_selector;
+  return app;
+}
+
+void World::AddGroup(const GroupSpec& spec) {
+  const kube::NodeGroupManifest& group = manifests.node_groups.emplace_back(MakeGroup(spec));
+  for (int i = 0; i < spec.nodes; ++i) {
+    kube::Node& node = manifests.objects.nodes.emplace_back(*group.node_template);
+    node.meta.name = absl::StrCat(spec.name, "-", i);
+    node.meta.labels[kube::kHostnameLabel] = node.meta.name;
+    node.provider_id = "test://" + node.meta.name;
+  }
+}
+
+kube::Workload& World::AddApp(const AppSpec& spec) {
+  return manifests.objects.workloads.emplace_back(MakeApp(spec));
+}
+
+kube::CapacityQuota& World::AddQuota(const std::string& name, kube::Selector selector) {
+  manifests.objects.quotas.push_back({.meta = {.name = name}, .selector = std::move(selector)});
+  return manifests.objects.quotas.back();
+}
+
+kube::PodDisruptionBudget& World::AddBudget(const std::string& app) {
+  manifests.objects.budgets.push_back(
+      {.meta = {.name = app, .namespace_name = "shop"}, .selector = LabelIs("app", app)});
+  return manifests.objects.budgets.back();
+}
+
+void World::At(absl::Duration time, Action action) {
+  const auto later = std::find_if(scenario.events.begin(), scenario.events.end(),
+                                  [&](const kube::Scenario::Event& e) { return e.at > time; });
+  scenario.events.insert(later, {time, std::move(action)});
+}
+
+std::unique_ptr<Simulation> World::Start(Simulation::Hooks hooks) const {
+  kube::Manifests all = manifests;
+  kube::AddMissingPods(kube::CountMissingPods(all.objects), all.objects);
+  all.scenarios.push_back(scenario);
+  return Simulation::Create(std::move(all), options, std::move(hooks)).value();
+}
+
+void RunUntil(Simulation& simulation, absl::Duration elapsed) {
+  while (simulation.Elapsed() < elapsed && simulation.Step()) {
+  }
+}
+
+int Machines(const Simulation& simulation, const std::string& group) {
+  int count = 0;
+  simulation.cloud().ForEachMachine([&](const auto& owner, const auto& machine) {
+    const bool exists = machine.fate != cloudprovider::Fate::kOutOfStock;
+    if (exists && (group.empty() || owner.group.id == group)) ++count;
+  });
+  return count;
+}
+
+int Pending(const Simulation& simulation) {
+  return static_cast<int>(simulation.cluster().pods().pending().size());
+}
+
+}  // namespace plimsoll::testing

@@ -1,0 +1,68 @@
+// A cluster, its scenario and its flags, told in a few lines.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "autoscaler/simulation/simulation.h"
+
+namespace plimsoll::testing {
+
+using autoscaler::simulation::Simulation;
+
+inline constexpr char kGpu[] = "nvidia.com/gpu";
+
+kube::Selector LabelIs(const std::string& key, const std::string& value);
+kube::ResourceList Amounts(const std::string& resource, int64_t amount);
+
+struct GroupSpec {
+  std::string name;
+  int nodes = 0;
+  int cpu = 4;
+  double price = 1;
+  int min = 0;
+  int max = 100;
+  int gpus = 0;
+  kube::Labels labels;
+};
+
+struct AppSpec {
+  std::string name;
+  int replicas = 0;
+  int millicores = 3000;  // One to a node of the default size.
+  kube::Labels node_selector;
+};
+
+kube::NodeGroupManifest MakeGroup(const GroupSpec& spec);
+// A Deployment in the namespace "shop".
+kube::Workload MakeApp(const AppSpec& spec);
+
+struct World {
+  using Action = decltype(kube::Scenario::Event::action);
+
+  void AddGroup(const GroupSpec& spec);
+  // The references last until the next of their kind is added.
+  kube::Workload& AddApp(const AppSpec& spec);
+  kube::CapacityQuota& AddQuota(const std::string& name, kube::Selector selector = {});
+  kube::PodDisruptionBudget& AddBudget(const std::string& app);
+  void At(absl::Duration time, Action action);
+
+  // Apps' pods start out pending, and the first to come are placed first.
+  std::unique_ptr<Simulation> Start(Simulation::Hooks hooks = {}) const;
+
+  kube::Manifests manifests;
+  kube::Scenario scenario;
+  autoscaler::SimulationOptions options;
+  autoscaler::PlanOptions& plan() { return options.loop.plan; }
+};
+
+void RunUntil(Simulation& simulation, absl::Duration elapsed);
+// The cloud's own count, in one group or in all.
+int Machines(const Simulation& simulation, const std::string& group = "");
+int Pending(const Simulation& simulation);
+
+// A small cluster with tight limits, whose faults and events all end by kCalmFrom.
+inline constexpr absl::Duration kCalmFrom = absl::Hours(1);
+World RandomWorld(uint64_t seed);
+
+}  // namespace plimsoll::testing
