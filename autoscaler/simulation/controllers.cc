@@ -48,6 +48,8 @@ std::set<std::string> ScalableWorkloads(const kube::Objects& objects) {
   for (const kube::Workload& workload : objects.workloads) {
     if (workload.kind == "DaemonSet" || has_controller(workload.meta)) continue;
     names.insert(kube::QualifiedName(workload.meta));
+    if (!workload.meta.controller) continue;
+    names.insert(absl::StrCat(workload.meta.namespace_name, "/", workload.meta.controller->name));
   }
   for (const kube::Pod& pod : objects.pods) {
     if (!pod.meta.controller || GoesWithNode(pod) || has_controller(pod.meta)) continue;
@@ -116,9 +118,26 @@ void Controllers::Apply(const kube::Objects& objects) {
 }
 
 bool Controllers::Scale(const std::string& workload, int32_t replicas) {
+  Reconcile();
+  // An owner that is absent stands for its children, of which the largest is the current one.
+  std::vector<const kube::Workload*> children;
+  for (const kube::Workload& child : store_.objects.workloads) {
+    if (child.meta.controller && owners_.contains(KeyOf(child)) &&
+        absl::StrCat(child.meta.namespace_name, "/", child.meta.controller->name) == workload) {
+      children.push_back(&child);
+    }
+  }
+  if (!children.empty()) {
+    const kube::Workload* current =
+        *std::max_element(children.begin(), children.end(), [](const auto* a, const auto* b) {
+          return std::tie(a->replicas, a->meta.created) < std::tie(b->replicas, b->meta.created);
+        });
+    for (const kube::Workload* child : children)
+      Resize(KeyOf(*child), child == current ? replicas : 0);
+    return true;
+  }
   const auto owner = owners_.lower_bound(workload + '/');
   if (owner == owners_.end() || !owner->first.starts_with(workload + '/')) return false;
-  Reconcile();
   Resize(owner->first, replicas);
   return true;
 }

@@ -4,5 +4,5 @@ plimsoll_library(simulation_support
   PRIVATE plimsoll::test_support)
 
 plimsoll_test(simulation
-  SOURCES limits_test.cc safety_test.cc
+  SOURCES limits_test.cc safety_test.cc scenario_test.cc
   LIBRARIES plimsoll::simulation_support)
