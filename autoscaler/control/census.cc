@@ -25,7 +25,7 @@ void Count(Scene::NodeState state, NodeCounts& counts) {
 
 }  // namespace
 
-Census TakeCensus(Turn& turn) {
+Census TakeCensus(Turn& turn, const std::set<std::string>& ghosts) {
   const ClusterState& state = turn.state();
   Census census;
   std::vector<bool> counted(state.objects.nodes.size());
@@ -40,7 +40,7 @@ Census TakeCensus(Turn& turn) {
     }
   }
   for (size_t i = 0; i < counted.size(); ++i) {
-    if (!counted[i])
+    if (!counted[i] && !ghosts.contains(state.objects.nodes[i].meta.name))
       Count(StateOf(state.objects.nodes[i], nullptr, state, turn.options()), census.cluster);
   }
   return census;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 #include "autoscaler/control/options.h"
@@ -29,8 +30,9 @@ struct Census {
   std::map<std::string, NodeCounts> groups;
 };
 
-// Counts the registered nodes by state. The caller adds those that are not registered.
-Census TakeCensus(Turn& turn);
+// Counts the registered nodes by state, but for `ghosts`. The caller adds those that are not
+// registered.
+Census TakeCensus(Turn& turn, const std::set<std::string>& ghosts);
 
 // So many nodes being broken suggests a cause that new nodes would share.
 bool IsHealthy(const NodeCounts& counts, const HealthOptions& options);

@@ -168,6 +168,9 @@ Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
   for (const NodeGroup& group : turn.state().groups) {
     if (unneeded_.empty() && prospects_.empty() && !roll) break;
     if (setbacks_.shrinking.Find(group.name, turn.now()) != nullptr) continue;
+    const Inventory::Record* record = inventory_.Find(group.name);
+    if (record == nullptr || !record->fresh || journal_.ledger().RequestOf(group.name) != nullptr)
+      continue;
     const bool may_roll =
         roll && allowance.replacements.Admits(1) && !replacer_.HasStoppedRolling(group.name);
     for (const std::string& node : group.members) {
@@ -211,6 +214,7 @@ Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
   Plan plan = turn.desk().TryShrinking(scope);
   if (plan.cursor.single_node > choice_cursor_.single_node) chosen_ = {};  // There is more to try.
   choice_cursor_ = plan.cursor;
+  std::erase_if(plan.kept, [&](const Kept& kept) { return !to_roll.contains(kept.node); });
   for (const std::string& node : NodesRemovedBy(plan)) {
     unneeded_.erase(node);
     prospects_.erase(node);

@@ -26,6 +26,19 @@ bool AsksToDelayDeletion(const kube::Node& node) {
   return first != node.meta.annotations.end() && first->first.starts_with(kDelayDeletionPrefix);
 }
 
+// The name of a pod that is not among those `checked`, or empty. The first call sets them.
+std::string Newcomer(const std::vector<const kube::Pod*>& pods,
+                     std::optional<std::set<std::string>>& checked) {
+  const bool first = !checked;
+  if (first) checked.emplace();
+  for (const kube::Pod* pod : pods) {
+    if (GoesWithNode(*pod)) continue;
+    std::string name = kube::QualifiedName(pod->meta);
+    if (checked->insert(name + ' ' + pod->meta.uid).second && !first) return name;
+  }
+  return "";
+}
+
 bool Untaint(Cluster& cluster, const std::string& node, bool uncordon) {
   NodeEdit edit = {.remove_taints = {kube::kDeletionTaint}};
   if (uncordon) edit.unschedulable = false;
@@ -46,9 +59,11 @@ Ledger::Removal NewRemoval(const kube::Node& node, const std::string& group,
                                 [](const kube::Pod* pod) { return !GoesWithNode(*pod); })};
 }
 
-Drainer::Drainer(Cluster& cluster, const Inventory& inventory, Journal& journal, Gate& gate,
-                 Setbacks& setbacks, Guards& guards, const LoopOptions& options)
+Drainer::Drainer(Cluster& cluster, const cloudprovider::Clock& clock, const Inventory& inventory,
+                 Journal& journal, Gate& gate, Setbacks& setbacks, Guards& guards,
+                 const LoopOptions& options)
     : cluster_(cluster),
+      clock_(clock),
       inventory_(inventory),
       journal_(journal),
       gate_(gate),
@@ -74,20 +89,21 @@ void Drainer::ClearLeftovers(Turn& turn) {
   }
 }
 
-void Drainer::Taint(const Removal& removal, absl::Time now) {
-  NodeEdit edit = {.add_taints = {{kube::kDeletionTaint, absl::StrCat(absl::ToUnixSeconds(now))}}};
+void Drainer::Taint(const Removal& removal) {
+  NodeEdit edit = {
+      .add_taints = {{kube::kDeletionTaint, absl::StrCat(absl::ToUnixSeconds(clock_.Now()))}}};
   if (removal.cordoned) edit.unschedulable = true;
   if (!cluster_.EditNode(removal.node, edit).ok()) return;
+  const absl::Time now = clock_.Now();
   std::optional<absl::Time>& tainted = progress_[removal.node].tainted;
   tainted = tainted.value_or(now);
   const absl::Time ready = *tainted + options_.eviction.delay_after_taint;
   if (ready > now) next_step_ = std::min(next_step_, ready);
 }
 
-void Drainer::TaintNew(Turn& turn) {
+void Drainer::TaintNew() {
   for (const Removal& removal : journal_.ledger().removals) {
-    if (removal.phase == Phase::kTainting && !progress_.contains(removal.node))
-      Taint(removal, turn.now());
+    if (removal.phase == Phase::kTainting && !progress_.contains(removal.node)) Taint(removal);
   }
 }
 
@@ -101,7 +117,7 @@ bool Drainer::IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Tim
   if (now - removal.since > options_.eviction.max_eviction_time + options_.pace.scan_interval) {
     Abandon(removal, node, "it could not be tainted");
   } else {
-    Taint(removal, now);
+    Taint(removal);
   }
   return false;
 }
@@ -135,6 +151,12 @@ bool Drainer::Drain(Removal& removal, const kube::Node& node, const Pods& pods, 
     Abandon(removal, node, "its deletion taint was taken off");
     return false;
   }
+  // One that tolerates the taint would come back after every eviction.
+  if (const std::string newcomer = Newcomer(pods, progress.checked); !newcomer.empty()) {
+    Abandon(removal, node,
+            absl::StrCat("pod ", newcomer, " came to it while it was being drained"));
+    return false;
+  }
   Evictions evictions = evictor_.EvictWorkloads(pods, now);
   // Log shippers and the like stay for as long as the pods that they serve.
   if (evictions.empty && !std::exchange(progress.daemons_evicted, true) &&
@@ -154,7 +176,10 @@ bool Drainer::Drain(Removal& removal, const kube::Node& node, const Pods& pods, 
     return false;
   }
   progress.emptied = progress.emptied.value_or(now);
-  if (inventory_.Find(removal.group) == nullptr) Abandon(removal, node, "its group is gone");
+  if (now - *progress.emptied > options_.health.max_provision_time +
+                                    options.deletion_delay_timeout +
+                                    options.deletion_batch_interval)
+    Abandon(removal, node, "it is empty, but its group cannot be shrunk");
   return removal.phase == Phase::kEvicting &&
          (!AsksToDelayDeletion(node) || now - *progress.emptied >= options.deletion_delay_timeout);
 }
@@ -194,17 +219,21 @@ void Drainer::Abandon(Removal& removal, const kube::Node& node, const std::strin
 // Returns whether the removal's entry can go.
 bool Drainer::Finish(Removal& removal, Turn& turn, Outcome& outcome) {
   const kube::Node* node = turn.FindNode(removal.node);
-  const bool gone = node == nullptr || inventory_.ghosts().contains(removal.node);
   if (removal.phase == Phase::kDeleted && removal.since == turn.now())
     outcome.deleted.insert(removal.group);
-  if (gone) return removal.phase != Phase::kDeleting;
-  if (removal.phase == Phase::kDeleted &&
-      turn.now() - removal.since > options_.health.max_provision_time) {
-    if (!node->ready) return true;  // Only its object is left, for others to delete.
-    setbacks_.shrinking.Fail(removal.group, "a deleted node is still ready", turn.now());
-    Abandon(removal, *node, "it is still ready long after it was deleted");
+  if (node == nullptr) return removal.phase != Phase::kDeleting;
+  const bool ghost = inventory_.ghosts().contains(removal.node);
+  if (removal.phase != Phase::kDeleted) {
+    // Its instance may only have been missing from one list.
+    if (ghost && removal.phase != Phase::kDeleting) removal.phase = Phase::kUndoing;
+    return false;
   }
-  return false;
+  if (!ghost &&
+      turn.now() - removal.since > inventory_.OptionsOf(removal.group).max_provision_time) {
+    setbacks_.shrinking.Fail(removal.group, "a deleted node is still there", turn.now());
+    Abandon(removal, *node, "it is still there long after it was deleted");
+  }
+  return ghost;
 }
 
 void Drainer::Undo(Turn& turn, Outcome& outcome) {

@@ -11,6 +11,7 @@
 #include "autoscaler/control/journal.h"
 #include "autoscaler/control/setbacks.h"
 #include "autoscaler/control/turn.h"
+#include "cloudprovider/clock.h"
 
 namespace plimsoll::autoscaler {
 
@@ -29,12 +30,13 @@ class Drainer {
     std::set<std::string> failed;
   };
 
-  Drainer(Cluster& cluster, const Inventory& inventory, Journal& journal, Gate& gate,
-          Setbacks& setbacks, Guards& guards, const LoopOptions& options);
+  Drainer(Cluster& cluster, const cloudprovider::Clock& clock, const Inventory& inventory,
+          Journal& journal, Gate& gate, Setbacks& setbacks, Guards& guards,
+          const LoopOptions& options);
 
   Outcome Advance(Turn& turn);
   // Taints the nodes of removals that were recorded since, without waiting for the next turn.
-  void TaintNew(Turn& turn);
+  void TaintNew();
 
   // When a wait that is shorter than a turn will end.
   absl::Time next_step() const { return next_step_; }
@@ -47,11 +49,12 @@ class Drainer {
   struct Progress {
     std::optional<absl::Time> tainted;
     std::optional<absl::Time> emptied;
+    std::optional<std::set<std::string>> checked;  // The pods that it had when evicting began.
     bool daemons_evicted = false;
   };
 
   void ClearLeftovers(Turn& turn);
-  void Taint(const Removal& removal, absl::Time now);
+  void Taint(const Removal& removal);
   bool IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Time now);
   void Recheck(Turn& turn, const std::vector<Removal*>& ready);
   bool Drain(Removal& removal, const kube::Node& node, const Pods& pods, absl::Time now);
@@ -61,6 +64,7 @@ class Drainer {
   void Undo(Turn& turn, Outcome& outcome);
 
   Cluster& cluster_;
+  const cloudprovider::Clock& clock_;
   const Inventory& inventory_;
   Journal& journal_;
   Gate& gate_;

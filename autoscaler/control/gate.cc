@@ -39,10 +39,11 @@ kube::Labels ChargedLabels(const ClusterState& state, kube::Labels labels) {
 
 }  // namespace
 
-Gate::Gate(Cluster& cluster, cloudprovider::CloudProvider& cloud, Inventory& inventory,
-           Journal& journal, Setbacks& setbacks)
+Gate::Gate(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
+           Inventory& inventory, Journal& journal, Setbacks& setbacks)
     : cluster_(cluster),
       cloud_(cloud),
+      clock_(clock),
       inventory_(inventory),
       journal_(journal),
       setbacks_(setbacks) {}
@@ -143,7 +144,10 @@ absl::Status Gate::Decrease(const std::string& group, int32_t count, absl::Time 
 // Plugins can fail after taking effect, so only a fresh reading says what happened.
 void Gate::Conclude(const std::string& group, const absl::Status& answer, absl::Time now) {
   for (Ledger::Request& request : journal_.ledger().requests) {
-    if (request.group != group || cloudprovider::IsNoAnswer(answer)) continue;
+    if (request.group != group) continue;
+    // Calls before this one may have taken minutes.
+    request.expires = clock_.Now() + (request.expires - request.sent);
+    if (cloudprovider::IsNoAnswer(answer)) continue;
     request.answer = answer.ok() ? Answer::kOk : Answer::kError;
   }
   if (!answer.ok()) errors_[group] = std::string(answer.message());
@@ -153,10 +157,11 @@ void Gate::Conclude(const std::string& group, const absl::Status& answer, absl::
     std::erase(journal_.ledger().requests, request);
   } else if (request.answer != Answer::kError) {
     Warn("RequestUnanswered",
-         absl::StrCat("group ", group, " does not show the change that was asked for",
+         absl::StrCat("group ", group, " was asked to ", request.delta > 0 ? "grow" : "shrink",
+                      " by ", std::abs(request.delta), " and does not show it",
                       answer.ok() ? "" : absl::StrCat(" (", answer.message(), ")"),
                       "; it is not resized again until it does, or for ",
-                      absl::FormatDuration(request.expires - now)));
+                      absl::FormatDuration(absl::Trunc(request.expires - now, absl::Seconds(1)))));
   }
 }
 
@@ -191,10 +196,12 @@ bool Gate::ResolveIncrease(const Ledger::Request& request, int32_t moved, absl::
   if (request.answer != Answer::kError && now < request.expires) return false;
   const std::string why =
       errors_.contains(request.group) ? errors_[request.group] : "the request had no effect";
-  setbacks_.growth.Fail(request.group, why, now);
+  // An expired request has kept the group waiting already, and may never have been sent.
+  const bool backs_off = request.answer != Answer::kNotYet || errors_.contains(request.group);
+  if (backs_off) setbacks_.growth.Fail(request.group, why, now);
   Warn("FailedToScaleUpGroup",
        absl::StrCat("group ", request.group, " grew by ", std::max(moved, 0), " of ", request.delta,
-                    " and is backed off: ", why));
+                    backs_off ? " and is backed off: " : ": ", why));
   return true;
 }
 

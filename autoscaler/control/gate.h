@@ -12,6 +12,7 @@
 #include "autoscaler/control/journal.h"
 #include "autoscaler/control/setbacks.h"
 #include "autoscaler/control/turn.h"
+#include "cloudprovider/clock.h"
 
 namespace plimsoll::autoscaler {
 
@@ -24,8 +25,8 @@ class Gate {
     std::string why;
   };
 
-  Gate(Cluster& cluster, cloudprovider::CloudProvider& cloud, Inventory& inventory,
-       Journal& journal, Setbacks& setbacks);
+  Gate(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
+       Inventory& inventory, Journal& journal, Setbacks& setbacks);
 
   // Ends the requests that the latest readings account for, or that have expired.
   void Resolve(absl::Time now);
@@ -53,6 +54,7 @@ class Gate {
 
   Cluster& cluster_;
   cloudprovider::CloudProvider& cloud_;
+  const cloudprovider::Clock& clock_;
   Inventory& inventory_;
   Journal& journal_;
   Setbacks& setbacks_;

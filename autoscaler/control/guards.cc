@@ -37,7 +37,7 @@ void Guards::NoteEviction(const kube::Pod& pod, absl::Time now) { evicted_[Workl
 
 void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now) {
   const std::string workload = WorkloadOf(pod);
-  purchases_[{workload, group}] = {kube::QualifiedName(pod.meta), now};
+  purchases_.try_emplace({workload, group}, Watch{kube::QualifiedName(pod.meta), now});
   if (!evicted_.contains(workload) || !shielded_.try_emplace(workload, now + kShieldTime).second)
     return;
   cluster_.Record({.reason = "ConsolidationBackoff",

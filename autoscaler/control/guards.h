@@ -37,7 +37,7 @@ class Guards {
   using Purchase = std::pair<std::string, std::string>;  // Workload and group.
 
   struct Watch {
-    std::string pod;  // The last that a node was bought for.
+    std::string pod;  // The first that a node was bought for.
     absl::Time bought;
     absl::Time idle_since = absl::InfiniteFuture();  // Since when a new node has stood empty.
   };

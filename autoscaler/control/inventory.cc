@@ -13,6 +13,7 @@ namespace {
 constexpr absl::Duration kDescriptionLife = absl::Minutes(1);
 // Some plugins answer "not mine" on an error, so that answer does not last for ever.
 constexpr absl::Duration kDisownedLife = absl::Hours(1);
+constexpr absl::Duration kUnansweredLife = absl::Seconds(30);
 // Any error from an optional call means that it is not offered, but a passing one must not leave a
 // group charged by the wrong template. So an odd error is believed only if it keeps coming.
 constexpr int kTriesEachTurn = 3;
@@ -150,6 +151,7 @@ std::vector<const kube::Node*> Inventory::FindGhosts(const std::vector<kube::Nod
     const bool listed = next == unlisted.end() || *next != &node;
     const bool was_listed = listed || once_listed_.contains(node.meta.name);
     if (was_listed) once_listed.insert(node.meta.name);
+    ids_match_ = ids_match_ || listed;
     if (listed) continue;
     ++next;
     if (was_listed && !node.ready) {
@@ -168,7 +170,7 @@ Claims Inventory::ClaimsFor(const std::vector<const kube::Node*>& nodes, absl::T
   for (const kube::Node* node : nodes) {
     const auto claim = claims_.find(node->meta.name);
     if (claim != claims_.end() && claim->second.provider_id == node->provider_id &&
-        (!claim->second.group.empty() || now - claim->second.asked < kDisownedLife)) {
+        now < claim->second.expires) {
       kept.insert(*claim);
     } else {
       strangers.push_back(node);
@@ -176,19 +178,21 @@ Claims Inventory::ClaimsFor(const std::vector<const kube::Node*>& nodes, absl::T
   }
   ProviderReader reader(cloud_, defaults_, now);
   absl::StatusOr<Claims> answers = reader.ReadClaims(strangers);
-  knows_all_nodes_ = answers.ok() && reader.warnings().empty();
-  if (answers.ok()) {
-    if (!answers->group_by_node.empty()) indiscriminate_ = answers->indiscriminate;
-    for (const kube::Node* node : strangers) {
-      const std::string& group = answers->group_by_node[node->meta.name];
-      if (knows_all_nodes_ || !group.empty())
-        kept[node->meta.name] = {node->provider_id, group, now};
-    }
+  const bool sure = answers.ok() && reader.warnings().empty();
+  Claims said = answers.value_or(Claims());
+  if (!said.group_by_node.empty()) indiscriminate_ = said.indiscriminate;
+  for (const kube::Node* node : strangers) {
+    const std::string& group = said.group_by_node[node->meta.name];
+    const absl::Time expires =
+        group.empty() ? now + (sure ? kDisownedLife : kUnansweredLife) : absl::InfiniteFuture();
+    kept[node->meta.name] = {node->provider_id, group, expires};
   }
+  claims_expire_ = absl::InfiniteFuture();
   claims_ = std::move(kept);
 
   Claims claims = {.indiscriminate = indiscriminate_};
   for (const auto& [node, claim] : claims_) {
+    claims_expire_ = std::min(claims_expire_, claim.expires);
     if (!claim.group.empty()) claims.group_by_node[node] = claim.group;
   }
   return claims;
@@ -206,6 +210,13 @@ void Inventory::Match(Record& record, const NodeIndex& nodes, absl::Time now) {
   for (const std::string_view id : ids) record.unregistered.emplace(id);
   if (!record.group.members.empty()) record.sample = *nodes.at(record.group.members.front());
 
+  // Where IDs tell nothing, the plugin's "not mine" is all there is, and it may have been an error.
+  record.may_have_stray =
+      !ids_match_ && std::any_of(claims_.begin(), claims_.end(), [&](const auto& claim) {
+        return claim.second.group.empty() &&
+               LooksLikeMember(*nodes.at(claim.first), record.reading);
+      });
+
   // With no template from the plugin, a group that has shrunk to nothing could never grow again.
   if (record.group.node_template) {
     record.last_template = record.group.node_template;
@@ -216,7 +227,7 @@ void Inventory::Match(Record& record, const NodeIndex& nodes, absl::Time now) {
 }
 
 void Inventory::Join(const std::vector<kube::Node>& nodes, uint64_t revision, absl::Time now) {
-  if (!changed_ && revision == joined_revision_ && knows_all_nodes_) return;
+  if (!changed_ && revision == joined_revision_ && now < claims_expire_) return;
   changed_ = false;
   joined_revision_ = revision;
   ++joins_;

@@ -30,6 +30,7 @@ class Inventory {
     NodeGroup group;
     std::set<std::string> unregistered;  // IDs of instances that no Node has.
     bool has_unlisted_member = false;    // Any of them could be that Node.
+    bool may_have_stray = false;         // Or a Node that looks like the group's, and is in none.
     kube::Node sample;                   // A member, if it has any.
 
     absl::Time listed = absl::InfinitePast();
@@ -55,8 +56,6 @@ class Inventory {
 
   // Nodes whose instance is gone and that are not ready. They count toward nothing.
   const std::set<std::string>& ghosts() const { return ghosts_; }
-  // Whether the cloud has answered for every Node that no instance stands for.
-  bool knows_all_nodes() const { return knows_all_nodes_; }
   uint64_t joins() const { return joins_; }
 
  private:
@@ -65,7 +64,7 @@ class Inventory {
   struct Claim {
     std::string provider_id;
     std::string group;  // Empty if it is not the cloud's.
-    absl::Time asked;
+    absl::Time expires;
   };
 
   absl::Status ReadGpuLabel(absl::Time now);
@@ -86,7 +85,8 @@ class Inventory {
 
   std::map<std::string, Claim> claims_;
   bool indiscriminate_ = false;
-  bool knows_all_nodes_ = false;
+  absl::Time claims_expire_;
+  bool ids_match_ = false;  // Some instance has been found by its Node.
   std::set<std::string> once_listed_;
   std::set<std::string> ghosts_;
   bool changed_ = true;

@@ -91,8 +91,7 @@ void Janitor::BackOff(const std::string& group, const Findings& findings, absl::
 
 void Janitor::Clear(const Inventory::Record& record, Findings findings, absl::Time now) {
   const NodeGroup& group = record.group;
-  // Any Node that the cloud has not answered for could be one of the late instances.
-  if (!inventory_.knows_all_nodes()) findings = {.failed = findings.failed};
+  if (record.may_have_stray) findings = {.failed = findings.failed};
   if (!options_.force_delete_unregistered) {
     const int64_t spare = record.reading.target - std::ssize(findings.failed) - group.min_size;
     findings.late.resize(std::clamp<int64_t>(spare, 0, std::ssize(findings.late)));
@@ -111,8 +110,9 @@ void Janitor::Clear(const Inventory::Record& record, Findings findings, absl::Ti
   const std::string name = group.name;
   if (!doomed.empty()) {
     cluster_.Record({.reason = "DeleteUnregistered",
-                     .message = absl::StrCat("deleting ", doomed.size(), " of group ", name,
-                                             "'s instances, which failed or never registered")});
+                     .message = absl::StrCat(
+                         "deleting ", doomed.size(), " of group ", name, "'s instances, which ",
+                         findings.failed.empty() ? "never registered" : "failed to start")});
     gate_.Delete(name, doomed, now).IgnoreError();
   } else if (findings.late_gap > 0) {
     gate_.Decrease(name, findings.late_gap, now).IgnoreError();

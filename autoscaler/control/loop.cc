@@ -26,10 +26,10 @@ class Loop::Impl {
         setbacks_(options_),
         journal_(cluster),
         inventory_(cloud, options_),
-        gate_(cluster, cloud, inventory_, journal_, setbacks_),
+        gate_(cluster, cloud, clock, inventory_, journal_, setbacks_),
         janitor_(cluster, inventory_, gate_, setbacks_, options_.health),
         guards_(cluster, options_),
-        drainer_(cluster, inventory_, journal_, gate_, setbacks_, guards_, options_),
+        drainer_(cluster, clock, inventory_, journal_, gate_, setbacks_, guards_, options_),
         replacer_(cluster, inventory_, journal_, setbacks_, options_),
         upsizer_(cluster, guards_, options_),
         downsizer_(inventory_, journal_, replacer_, setbacks_, guards_, options_) {
@@ -100,7 +100,7 @@ class Loop::Impl {
     // A scale-up goes out at once. Searching for savings can wait for the next turn.
     if (wants.empty()) {
       status = replacer_.Start(turn, downsizer_.Decide(turn, epoch_));
-      drainer_.TaintNew(turn);
+      drainer_.TaintNew();
     }
     replacer_.AddWants(wants);
 

@@ -27,6 +27,13 @@ int32_t Missing(const Swap::Addition& add) {
   return add.delta - static_cast<int32_t>(add.nodes.size());
 }
 
+std::vector<std::string> NewNodes(const Swap& swap) {
+  std::vector<std::string> new_nodes;
+  for (const Swap::Addition& add : swap.add)
+    new_nodes.insert(new_nodes.end(), add.nodes.begin(), add.nodes.end());
+  return new_nodes;
+}
+
 const NodeGroup* GroupOf(const Turn& turn, const std::string& node) {
   for (const NodeGroup& group : turn.state().groups) {
     if (absl::c_binary_search(group.members, node)) return &group;
@@ -35,14 +42,15 @@ const NodeGroup* GroupOf(const Turn& turn, const std::string& node) {
 }
 
 std::string Describe(const Turn& turn, const Replacement& replacement) {
-  std::string text =
-      absl::StrCat("replacing ", absl::StrJoin(replacement.remove, ", "), " with ",
-                   absl::StrJoin(replacement.add, " and ",
-                                 [](std::string* out, const ScaleUp& up) {
-                                   absl::StrAppend(out, up.delta, " of ", up.node_group);
-                                 }),
-                   replacement.order == Order::kLaunchFirst ? ", launching first"
-                                                            : ", draining first at a hard limit");
+  std::string text = absl::StrCat(
+      "replacing ", absl::StrJoin(replacement.remove, ", "), " with ",
+      absl::StrJoin(replacement.add, " and ",
+                    [](std::string* out, const ScaleUp& up) {
+                      absl::StrAppend(out, up.delta, up.delta == 1 ? " node" : " nodes",
+                                      " of group ", up.node_group);
+                    }),
+      replacement.order == Order::kLaunchFirst ? ", launching first"
+                                               : ", draining first at a hard limit");
   if (replacement.roll) return text + ", to upgrade";
   double saving = 0;
   for (const std::string& node : replacement.remove)
@@ -78,6 +86,7 @@ void Replacer::AddRemovals(Turn& turn, const std::vector<std::string>& nodes, in
 }
 
 absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
+  ReportStall(plan);
   if (plan.scale_downs.empty() && plan.replacements.empty()) return absl::OkStatus();
   absl::Status recorded = journal_.Commit([&](Ledger& ledger) {
     std::vector<std::string> unneeded;
@@ -200,12 +209,13 @@ void Replacer::Claim(Turn& turn, Swap& swap) {
 }
 
 std::string Replacer::Obstacle(Turn& turn, const Swap& swap, const Census& census) const {
-  if (turn.now() - swap.since >
-      options_.health.max_provision_time + options_.plan.max_node_startup_time) {
-    return "its new nodes were not ready in time";
-  }
   for (const Swap::Addition& add : swap.add) {
     if (turn.FindGroup(add.group) == nullptr) return absl::StrCat("group ", add.group, " is gone");
+    if (Missing(add) > 0 &&
+        turn.now() - swap.since > inventory_.OptionsOf(add.group).max_provision_time +
+                                      options_.plan.max_node_startup_time) {
+      return "its new nodes were not ready in time";
+    }
     const NodeCounts& counts = census.groups.at(add.group);
     const auto* pause = setbacks_.growth.Find(add.group, turn.now());
     if (!add.requested && pause != nullptr && swap.order == Order::kLaunchFirst) return pause->why;
@@ -220,9 +230,6 @@ std::string Replacer::Obstacle(Turn& turn, const Swap& swap, const Census& censu
 }
 
 void Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
-  std::vector<std::string> new_nodes;
-  for (const Swap::Addition& add : swap.add)
-    new_nodes.insert(new_nodes.end(), add.nodes.begin(), add.nodes.end());
   // Once an old node is gone, the new ones are needed.
   const bool intact = absl::c_all_of(swap.remove, [&](const std::string& node) {
     const Ledger::Removal* removal = journal_.ledger().RemovalOf(node);
@@ -233,7 +240,7 @@ void Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
       if (removal.replacement == swap.id && !removal.IsPastRecall())
         removal.phase = Ledger::Removal::Phase::kUndoing;
     }
-    if (intact) AddRemovals(turn, new_nodes, 0, /*forced=*/swap.roll, ledger);
+    if (intact) AddRemovals(turn, NewNodes(swap), 0, /*forced=*/swap.roll, ledger);
     Erase(ledger, swap.id);
   });
   if (!recorded.ok()) return;
@@ -247,6 +254,26 @@ void Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
        .warning = true});
 }
 
+void Replacer::Finish(const Swap& swap) {
+  cluster_.Record({.reason = "ReplacedNodes",
+                   .message = absl::StrCat("replaced ", absl::StrJoin(swap.remove, ", "), " with ",
+                                           absl::StrJoin(NewNodes(swap), ", "))});
+  Erase(journal_.ledger(), swap.id);
+}
+
+// While others are under way, waiting is how a roll is meant to go.
+void Replacer::ReportStall(const Plan& plan) {
+  if (!plan.replacements.empty() || !journal_.ledger().replacements.empty())
+    return stall_codes_.clear();
+  for (const Kept& kept : plan.kept) {
+    if (!stall_codes_.insert(kept.code).second) continue;
+    cluster_.Record(
+        {.reason = "RollBlocked",
+         .message = absl::StrCat("node ", kept.node, " cannot be rolled: ", kept.message),
+         .warning = true});
+  }
+}
+
 void Replacer::Step(Turn& turn, int64_t id, const Census& census) {
   Swap& swap = SwapWith(journal_.ledger(), id);
   const bool launches_first = swap.order == Order::kLaunchFirst;
@@ -255,7 +282,7 @@ void Replacer::Step(Turn& turn, int64_t id, const Census& census) {
   if (swap.phase == Swap::Phase::kDraining) {
     const auto is_its = [&](const Ledger::Removal& removal) { return removal.replacement == id; };
     if (absl::c_any_of(journal_.ledger().removals, is_its)) return;
-    if (launches_first) return Erase(journal_.ledger(), id);
+    if (launches_first) return Finish(swap);
     swap.phase = Swap::Phase::kLaunching;
     swap.since = turn.now();
     return;
@@ -266,7 +293,7 @@ void Replacer::Step(Turn& turn, int64_t id, const Census& census) {
     if (const std::string why = Obstacle(turn, swap, census); !why.empty())
       Undo(turn, Swap(swap), why);
   } else if (!launches_first) {
-    Erase(journal_.ledger(), id);
+    Finish(swap);
   } else {
     // Pending pods may have taken a rolled node's successor. The roll goes on, or at a limit it
     // never could, and budgets still guard the pods.

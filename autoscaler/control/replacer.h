@@ -20,6 +20,7 @@ class Replacer {
   Replacer(Cluster& cluster, const Inventory& inventory, Journal& journal, Setbacks& setbacks,
            const LoopOptions& options);
 
+  // The plan's `kept` are the nodes that were to be rolled.
   absl::Status Start(Turn& turn, const Plan& plan);
   void Advance(Turn& turn, const Census& census);
 
@@ -41,6 +42,8 @@ class Replacer {
   void Claim(Turn& turn, Swap& swap);
   // Why its new nodes will not come, or empty.
   std::string Obstacle(Turn& turn, const Swap& swap, const Census& census) const;
+  void Finish(const Swap& swap);
+  void ReportStall(const Plan& plan);
   void Step(Turn& turn, int64_t id, const Census& census);
   void Undo(Turn& turn, const Swap& swap, const std::string& why);
 
@@ -49,6 +52,7 @@ class Replacer {
   Journal& journal_;
   Setbacks& setbacks_;
   const LoopOptions& options_;
+  std::set<std::string> stall_codes_;  // Reported since the roll last moved.
 };
 
 }  // namespace plimsoll::autoscaler

@@ -30,6 +30,19 @@ void ChargeRequest(const Ledger::Request& request, ClusterState& state) {
   (awaited ? group->upcoming : group->doubtful) += request.delta - shown;
 }
 
+// Where instances cannot be matched to Nodes, a deleted node that lingers would stand in for one
+// that is really coming.
+void ChargeBehindDeleted(const Ledger& ledger, NodeGroup& group) {
+  const int64_t deleted = std::count_if(
+      ledger.removals.begin(), ledger.removals.end(), [&](const Ledger::Removal& removal) {
+        return removal.phase == Ledger::Removal::Phase::kDeleted &&
+               std::binary_search(group.members.begin(), group.members.end(), removal.node);
+      });
+  const int64_t accounted = std::ssize(group.members) - deleted + group.upcoming + group.doubtful;
+  group.upcoming +=
+      static_cast<int32_t>(std::max<int64_t>(group.target_size.value_or(0) - accounted, 0));
+}
+
 // A group that is not known may have nodes on the way that any quota selects, and up to its maximum
 // size of them.
 void HoldBackUnderLimits(const std::string& unknown, int64_t most_unseen, ClusterState& state,
@@ -60,6 +73,7 @@ Census SetGroups(const Evidence& evidence, ClusterState& state, Turn& turn) {
     const int32_t overdue = std::min(evidence.janitor.Overdue(name), group.upcoming);
     group.upcoming -= overdue;
     group.doubtful += overdue;
+    ChargeBehindDeleted(evidence.ledger, group);
     group.backoff = record.error;
     if (const auto* pause = evidence.setbacks.growth.Find(name, state.now)) {
       group.backoff =
@@ -68,7 +82,7 @@ Census SetGroups(const Evidence& evidence, ClusterState& state, Turn& turn) {
   }
   for (const Ledger::Request& request : evidence.ledger.requests) ChargeRequest(request, state);
 
-  Census census = TakeCensus(turn);
+  Census census = TakeCensus(turn, evidence.inventory.ghosts());
   std::string unknown;
   int64_t most_unseen = 0;
   for (NodeGroup& group : state.groups) {

@@ -68,8 +68,8 @@ void Upsizer::ExplainRefusals(const Plan& plan, const Pods& pending) {
                               "pod didn't trigger scale-up: " + cause));
       const std::pair refusal(WorkloadOf(*pod->second), cause);
       if (!refusals.insert(refusal).second || refusals_.contains(refusal)) continue;
-      cluster_.Record({.reason = "NotTriggerScaleUp",
-                       .message = absl::StrCat("no node for ", refusal.first, ": ", cause),
+      news_.push_back({.reason = "NotTriggerScaleUp",
+                       .message = absl::StrCat("pods of ", refusal.first, " stay pending: ", cause),
                        .warning = true});
     }
   }
@@ -125,6 +125,7 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
 }
 
 void Upsizer::NoteSent(const Turn& turn, const std::set<std::string>& sent) {
+  for (Event& event : std::exchange(news_, {})) cluster_.Record(std::move(event));
   for (const auto& [group, pods] : std::exchange(helped_, {})) {
     if (!sent.contains(group)) continue;
     for (const kube::Pod* pod : pods) {

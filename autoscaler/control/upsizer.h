@@ -40,6 +40,7 @@ class Upsizer {
   uint64_t epoch_ = 0;
   absl::Time next_look_ = absl::InfinitePast();
   int64_t unschedulable_ = 0;
+  std::vector<Event> news_;  // Refusals are judged after the scale-up, so they are told after it.
   std::map<std::string, std::vector<const kube::Pod*>> helped_;  // By group, for this turn.
   std::set<std::pair<std::string, std::string>> refusals_;  // Workloads and causes last reported.
 };

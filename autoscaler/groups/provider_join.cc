@@ -57,14 +57,7 @@ bool IsPlausibleMember(const kube::Node& node, const GroupReading& reading,
                        const Membership& members) {
   // If its instance list matches some nodes, it would have matched this one.
   if (!members.registered.empty() || reading.target == 0) return false;
-  if (node.meta.labels.contains(kControlPlaneLabel)) return false;
-  if (!reading.node_template) return true;
-  const kube::Labels& wanted = reading.node_template->meta.labels;
-  return std::all_of(wanted.begin(), wanted.end(), [&](const auto& label) {
-    const auto found = node.meta.labels.find(label.first);
-    return label.first == kube::kHostnameLabel ||
-           (found != node.meta.labels.end() && found->second == label.second);
-  });
+  return LooksLikeMember(node, reading);
 }
 
 std::vector<Membership> FindMembers(const std::vector<GroupReading>& readings, const Claims& claims,
@@ -169,6 +162,17 @@ NodeGroup MakeGroup(const GroupReading& reading, const Membership& members,
 }
 
 }  // namespace
+
+bool LooksLikeMember(const kube::Node& node, const GroupReading& reading) {
+  if (node.meta.labels.contains(kControlPlaneLabel)) return false;
+  if (!reading.node_template) return true;
+  const kube::Labels& wanted = reading.node_template->meta.labels;
+  return std::all_of(wanted.begin(), wanted.end(), [&](const auto& label) {
+    const auto found = node.meta.labels.find(label.first);
+    return label.first == kube::kHostnameLabel ||
+           (found != node.meta.labels.end() && found->second == label.second);
+  });
+}
 
 std::vector<const kube::Node*> UnlistedNodes(const std::vector<GroupReading>& readings,
                                              const std::vector<kube::Node>& nodes) {

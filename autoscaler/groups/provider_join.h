@@ -10,6 +10,9 @@
 
 namespace plimsoll::autoscaler {
 
+// Whether the node could be one of the group's, going by its labels alone.
+bool LooksLikeMember(const kube::Node& node, const GroupReading& reading);
+
 // The nodes that no instance stands for. Only these need NodeGroupForNode.
 std::vector<const kube::Node*> UnlistedNodes(const std::vector<GroupReading>& readings,
                                              const std::vector<kube::Node>& nodes);

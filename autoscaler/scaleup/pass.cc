@@ -215,13 +215,13 @@ class Pass {
       filler_.StopAnticipating();
       open_nodes_.Forget();
       open_nodes_.Fill(order_);
-      const NodeId nodes = LiveNewNodes();
+      const int32_t nodes = LiveNewNodes();
       ReturnEmptyNodes();
       if (LiveNewNodes() == nodes) return false;
     }
   }
 
-  NodeId LiveNewNodes() const { return std::accumulate(added_.begin(), added_.end(), NodeId{0}); }
+  int32_t LiveNewNodes() const { return std::accumulate(added_.begin(), added_.end(), 0); }
 
   Purchase Finish() {
     std::vector<NodeId> renumbered(draft_.node_count() - first_new_);

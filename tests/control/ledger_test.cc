@@ -102,7 +102,7 @@ TEST_CASE("a request that another process recorded meanwhile is charged") {
   rig.RunFor(absl::Minutes(14));
   CHECK(rig.cloud.increases == 0);
   rig.RunFor(absl::Minutes(2));
-  CHECK(rig.Size("other") == 2);
+  CHECK(rig.Size("general") == 2);
 }
 
 }  // namespace

@@ -176,6 +176,76 @@ TEST_CASE("a removal is checked again just before evicting") {
   CHECK(!rig.IsTainted("idle"));
 }
 
+TEST_CASE("a drain is undone if a pod comes to the node meanwhile") {
+  Rig rig;
+  AddIdleNode(rig);
+  rig.cluster.eviction = absl::ResourceExhaustedError("not yet");
+  rig.Start();
+  rig.RunFor(Minutes(11));
+  REQUIRE(rig.IsTainted("idle"));
+  rig.cluster.state.objects.pods.push_back(App("stowaway", "1"));
+  rig.cluster.state.objects.pods.back().node_name = "idle";
+  rig.cluster.eviction = absl::OkStatus();
+  rig.RunFor(Seconds(20));
+  CHECK(rig.cluster.evicted.empty());
+  CHECK(!rig.IsTainted("idle"));
+}
+
+TEST_CASE("a node that the plugin lists under another ID and disowns is not deleted") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("n", "a", {App("db", "3")});
+  rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) { list.at(0).id = "vm-17"; };
+  rig.cloud.disowns_all = true;
+  rig.Start();
+  rig.RunFor(Hours(2));
+  CHECK(rig.cloud.deletes + rig.cloud.decreases == 0);
+}
+
+TEST_CASE("Nodes that outlive their instances hold no quota and halt nothing") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  std::vector<cloudprovider::NodeRef> lost;
+  for (const char* name : {"n1", "n2", "n3", "n4"})
+    lost.push_back({.name = rig.plan.Node(name, "a", {App("db", "4")}).meta.name});
+  rig.plan.Quota("all", "", {}, {{"nodes", Q("4")}});
+  rig.plan.Pending(1, App("web", "3"));
+  rig.nodes_linger = true;
+  rig.Start();
+  rig.RunFor(Seconds(20));
+  REQUIRE(rig.real.DeleteNodes("a", lost).ok());
+  rig.RunFor(Seconds(20));
+  CHECK(rig.Size("a") == 0);  // They are still ready.
+  for (kube::Node& node : rig.cluster.state.objects.nodes) node.ready = false;
+  rig.RunFor(Seconds(20));
+  CHECK(rig.Size("a") == 4);
+}
+
+TEST_CASE("a deleted node that lingers does not stand in for one that is coming") {
+  Rig rig;
+  AddIdleNode(rig, {});
+  rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) { list.clear(); };
+  rig.nodes_linger = true;
+  rig.Start();
+  rig.RunFor(Minutes(11));
+  REQUIRE(rig.Size("a") == 1);
+  rig.cluster.state.objects.pods.push_back(App("web", "7"));
+  rig.cluster.state.objects.pods.back().marked_unschedulable = true;
+  rig.RunFor(Seconds(50));
+  CHECK(rig.Size("a") == 2);
+}
+
+TEST_CASE("a roll that a hard limit blocks says so, once") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("n", "a", {App("web", "3")}).meta.labels["image"] = "old";
+  rig.plan.Quota("all", "", {}, {{"nodes", Q("1")}});
+  rig.options.plan.replace.roll = Select("image=old");
+  rig.Start();
+  rig.RunFor(Minutes(20));
+  CHECK(rig.Count("RollBlocked") == 1);
+}
+
 TEST_CASE("a predecessor's deletion taint is removed") {
   Rig rig;
   AddIdleNode(rig);

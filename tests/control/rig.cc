@@ -44,6 +44,7 @@ absl::Status HandCluster::WriteLedger(const std::string& expected, const std::st
 absl::StatusOr<std::optional<cloudprovider::Group>> QuirkyCloud::NodeGroupForNode(
     const cloudprovider::NodeRef& node) {
   ++claims;
+  if (disowns_all) return std::nullopt;
   return real.NodeGroupForNode(node);
 }
 
@@ -100,8 +101,9 @@ void Rig::RunFor(absl::Duration time) {
   while ((clock.now = std::max(clock.now, loop->Due())) <= end) {
     std::vector<kube::Node> booted = real.BootedNodes();
     std::erase_if(cluster.state.objects.nodes, [&](const kube::Node& node) {
-      return absl::c_none_of(booted,
-                             [&](const kube::Node& b) { return b.meta.name == node.meta.name; });
+      return !nodes_linger && absl::c_none_of(booted, [&](const kube::Node& b) {
+        return b.meta.name == node.meta.name;
+      });
     });
     for (kube::Node& node : booted) {
       node.meta.created = clock.now;

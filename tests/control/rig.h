@@ -72,6 +72,7 @@ struct QuirkyCloud final : cloudprovider::CloudProvider {
   int32_t most_per_increase = 1000;
   std::optional<absl::Status> delete_answer;  // If set, the call does nothing else.
   bool delete_keeps_target = false;
+  bool disowns_all = false;
   int increases = 0, deletes = 0, decreases = 0, claims = 0;
 };
 
@@ -89,6 +90,7 @@ struct Rig {
   Cluster plan;
   autoscaler::LoopOptions options;
   std::function<bool(kube::Node&)> on_boot;  // May change the node, or say that it never registers.
+  bool nodes_linger = false;                 // After their instances.
 
   HandClock clock;
   HandCluster cluster;
