@@ -21,6 +21,9 @@ struct Event {
   std::string reason;
   std::string message;
   bool warning = false;
+  // For a decision about one group: which, and how many of its nodes.
+  std::string group;
+  int32_t nodes = 0;
 };
 
 // Applying one twice is the same as once.

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "plimsoll/autoscaler/cluster_state.h"
+
+namespace plimsoll::autoscaler {
+
+struct NodeCounts {
+  int32_t registered() const { return ready + starting + unready + leaving; }
+
+  bool operator==(const NodeCounts&) const = default;
+
+  int32_t ready = 0;  // Cordoned ones too.
+  int32_t starting = 0;
+  int32_t unready = 0;
+  int32_t leaving = 0;
+  int32_t upcoming = 0;
+  int32_t overdue = 0;
+};
+
+// How things stood in a turn that could read both the cluster and the cloud.
+struct LoopStatus {
+  struct Group {
+    NodeGroup spec;
+    NodeCounts counts;
+    bool healthy = true;
+    std::string backoff;  // The failure that it is backed off for, if any.
+    int32_t unneeded = 0;
+  };
+
+  absl::Time time;
+  std::string gpu_label;
+  NodeCounts counts;
+  bool healthy = true;
+  std::vector<Group> groups;
+  int64_t unschedulable_pods = 0;
+  int64_t unneeded_nodes = 0;
+  std::map<std::string, int64_t> unremovable_nodes;  // By Kept::code.
+  bool scale_down_paused = false;
+  double cores = 0;  // The capacity of all registered nodes.
+  double memory_bytes = 0;
+};
+
+}  // namespace plimsoll::autoscaler
