@@ -17,3 +17,8 @@ foreach(name flags grpcurl output plugin real_dump shrinking workloads)
                        ENVIRONMENT "PLIMSOLL_BIN=$<TARGET_FILE_DIR:plimsoll>")
 endforeach()
 set_tests_properties(cli_grpcurl PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
+
+# Helm takes a CRD only from inside the chart.
+add_test(NAME chart_crd COMMAND ${CMAKE_COMMAND} -E compare_files deploy/crd.yaml
+                                deploy/chart/crds/capacityquota.yaml
+         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")

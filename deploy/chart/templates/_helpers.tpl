@@ -1,0 +1,35 @@
+{{- define "plimsoll.name" -}}
+{{- ternary .Release.Name (printf "%s-plimsoll" .Release.Name) (contains "plimsoll" .Release.Name) -}}
+{{- end -}}
+
+{{- define "plimsoll.serviceAccount" -}}
+{{- .Values.serviceAccount.name | default (include "plimsoll.name" .) | quote -}}
+{{- end -}}
+
+{{- define "plimsoll.selector" -}}
+app.kubernetes.io/name: plimsoll
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "plimsoll.clusterMetadata" -}}
+name: {{ include "plimsoll.name" . }}
+labels:
+  {{- include "plimsoll.selector" . | nindent 2 }}
+  app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* Ends inside `labels`, so that a caller can add more. */}}
+{{- define "plimsoll.metadata" -}}
+namespace: {{ .Release.Namespace | quote }}
+{{ include "plimsoll.clusterMetadata" . }}
+{{- end -}}
+
+{{- define "plimsoll.cloudConfig" -}}
+{{- $_ := required "set cloudConfig.address to the plugin's HOST:PORT" .Values.cloudConfig.address -}}
+{{- $tls := dict -}}
+{{- if .Values.tlsSecret -}}
+{{- $tls = dict "cert" "/tls/tls.crt" "key" "/tls/tls.key" "cacert" "/tls/ca.crt" -}}
+{{- end -}}
+{{- merge (dict) .Values.cloudConfig $tls | toYaml -}}
+{{- end -}}

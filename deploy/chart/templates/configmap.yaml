@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "plimsoll.metadata" . | nindent 2 }}
+data:
+  cloud-config: |
+    {{- include "plimsoll.cloudConfig" . | nindent 4 }}
