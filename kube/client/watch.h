@@ -17,6 +17,9 @@ struct Collection {
   std::string path;  // Such as "/api/v1/nodes".
   std::string kind;
   std::string field_selector;
+  // For a collection that may not be served: gives `path` before each list, or "" if there is none.
+  std::function<absl::StatusOr<std::string>(Client&)> locate;
+  bool optional = false;  // If it is forbidden or not served, it counts as empty.
 };
 
 // Called from one thread at a time.

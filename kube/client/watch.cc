@@ -1,0 +1,240 @@
+#include "kube/client/watch.h"
+
+#include <algorithm>
+#include <atomic>
+#include <optional>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
+#include "kube/text.h"
+
+namespace plimsoll::kube {
+namespace {
+
+constexpr int kPageSize = 500;
+constexpr absl::Duration kPageTimeout = absl::Seconds(90);
+// Shorter than client-go's, since a connection that has gone silent is noticed only at the end.
+constexpr int kLeastWatchSeconds = 60;
+constexpr absl::Duration kWatchSlack = absl::Seconds(15);
+// After an outage the missed events come just after the watch opens.
+constexpr absl::Duration kCatchUp = absl::Seconds(1);
+constexpr absl::Duration kFirstRetry = absl::Milliseconds(400);
+constexpr absl::Duration kLongestRetry = absl::Seconds(5);
+constexpr absl::Duration kLookAgain = absl::Seconds(5);
+
+// Where a list left off. The path is empty if the collection is not there.
+struct Position {
+  std::string path;
+  std::string version;
+};
+
+std::string SelectorQuery(const Collection& collection) {
+  return collection.field_selector.empty() ? ""
+                                           : "&fieldSelector=" + Escape(collection.field_selector);
+}
+
+std::string TextAt(simdjson::dom::element element, std::string_view pointer) {
+  std::string_view text;
+  return element.at_pointer(pointer).get(text) == simdjson::SUCCESS ? std::string(text) : "";
+}
+
+void Show(simdjson::dom::element object, Watcher::Change change, const Collection& collection,
+          Document& document, Watcher& watcher) {
+  const Field field = document.Open(object, {"the API server"});
+  field.MarkAsObject(collection.kind);
+  watcher.See(change, field, document);
+}
+
+absl::Status Garbled(const std::string& path) {
+  return absl::InternalError(path + ": the API server's answer is not what was asked for");
+}
+
+// Returns the list's version. The client's own timeout bounds each page.
+absl::StatusOr<std::string> ListPages(Client& client, const Collection& collection,
+                                      const std::string& path, int limit, Watcher& watcher) {
+  simdjson::dom::parser parser;
+  Document document;
+  std::string next;
+  watcher.BeginList();
+  while (true) {
+    const absl::StatusOr<std::string> body =
+        client.Send({.path = absl::StrCat(path, "?limit=", limit, SelectorQuery(collection),
+                                          next.empty() ? "" : "&continue=", Escape(next)),
+                     .timeout = kPageTimeout});
+    if (!body.ok()) return body.status();
+    simdjson::dom::element page;
+    simdjson::dom::element items;
+    if (parser.parse(*body).get(page) != simdjson::SUCCESS ||
+        page["items"].get(items) != simdjson::SUCCESS)
+      return Garbled(path);
+    if (simdjson::dom::array list; items.get(list) == simdjson::SUCCESS) {
+      for (const simdjson::dom::element item : list)
+        Show(item, Watcher::Change::kListed, collection, document, watcher);
+    }
+    next = TextAt(page, "/metadata/continue");
+    if (next.empty()) {
+      watcher.EndList();
+      return TextAt(page, "/metadata/resourceVersion");
+    }
+  }
+}
+
+absl::StatusOr<Position> ListAll(Client& client, const Collection& collection, Watcher& watcher) {
+  const absl::StatusOr<std::string> path =
+      collection.locate ? collection.locate(client) : collection.path;
+  if (!path.ok()) return path.status();
+  if (!path->empty()) {
+    absl::StatusOr<std::string> version = ListPages(client, collection, *path, kPageSize, watcher);
+    // The pages outlasted their version, so take them all at once.
+    if (absl::IsOutOfRange(version.status()))
+      version = ListPages(client, collection, *path, 0, watcher);
+    if (version.ok()) return Position{*path, *version};
+    const bool withheld =
+        absl::IsPermissionDenied(version.status()) || absl::IsNotFound(version.status());
+    if (!withheld || !collection.optional) return version.status();
+  }
+  watcher.BeginList();
+  watcher.EndList();
+  return Position();
+}
+
+}  // namespace
+
+absl::Status List(Client& client, const Collection& collection, Watcher& watcher) {
+  return ListAll(client, collection, watcher).status();
+}
+
+class Watch::Impl {
+ public:
+  Impl(Client& client, Collection collection, Watcher& watcher)
+      : client_(client),
+        collection_(std::move(collection)),
+        watcher_(watcher),
+        thread_([this] { Run(); }) {}
+  ~Impl() {
+    Stop();
+    thread_.join();
+  }
+
+  void Stop() {
+    if (!stop_.exchange(true)) stopping_.Notify();
+  }
+
+  absl::Status health() const {
+    const absl::MutexLock lock(&mutex_);
+    return absl::Now() >= healthy_from_ ? absl::OkStatus() : trouble_;
+  }
+
+ private:
+  void NoteHealthyBy(absl::Time time) {
+    const absl::MutexLock lock(&mutex_);
+    healthy_from_ = std::min(healthy_from_, time);
+  }
+
+  void Fail(absl::Status trouble) {
+    {
+      const absl::MutexLock lock(&mutex_);
+      trouble_ = std::move(trouble);
+      healthy_from_ = absl::InfiniteFuture();
+    }
+    stopping_.WaitForNotificationWithTimeout(retry_ *
+                                             std::uniform_real_distribution(1.0, 2.0)(random_));
+    retry_ = std::min(retry_ * 2, kLongestRetry);
+  }
+
+  // Returns whether the stream can go on.
+  bool Take(std::string_view line, Position& position, absl::Status& error) {
+    if (line.empty()) return true;
+    simdjson::dom::element event;
+    simdjson::dom::element object;
+    if (parser_.parse(line.data(), line.size()).get(event) != simdjson::SUCCESS ||
+        event["object"].get(object) != simdjson::SUCCESS) {
+      error = Garbled(position.path);
+      return false;
+    }
+    const std::string type = TextAt(event, "/type");
+    if (type == "ERROR") {
+      error = absl::OutOfRangeError(absl::StrCat(
+          "the watch of ", position.path, " ended: ", Printable(TextAt(object, "/message"))));
+      return false;
+    }
+    if (type != "BOOKMARK") {
+      Show(object, type == "DELETED" ? Watcher::Change::kDeleted : Watcher::Change::kPut,
+           collection_, document_, watcher_);
+    }
+    position.version = TextAt(object, "/metadata/resourceVersion");
+    return true;
+  }
+
+  absl::Status Follow(Position& position) {
+    const int seconds =
+        std::uniform_int_distribution(kLeastWatchSeconds, 2 * kLeastWatchSeconds)(random_);
+    const absl::Time began = absl::Now();
+    absl::Status error;
+    const absl::Status ended = client_.Stream(
+        absl::StrCat(position.path, "?watch=true&allowWatchBookmarks=true&timeoutSeconds=", seconds,
+                     "&resourceVersion=", Escape(position.version), SelectorQuery(collection_)),
+        absl::Seconds(seconds) + kWatchSlack, stop_, [&] { NoteHealthyBy(absl::Now() + kCatchUp); },
+        [&](std::string_view line) { return Take(line, position, error); });
+    const bool lasted = absl::Now() - began >= kCatchUp;
+    if (lasted) retry_ = kFirstRetry;
+    error.Update(ended);
+    return error.ok() && !lasted
+               ? absl::UnavailableError("the watch of " + position.path + " ended at once")
+               : error;
+  }
+
+  void Run() {
+    std::optional<Position> position;
+    while (!stop_) {
+      if (!position) {
+        absl::StatusOr<Position> listed = ListAll(client_, collection_, watcher_);
+        if (!listed.ok()) {
+          Fail(listed.status());
+          continue;
+        }
+        NoteHealthyBy(absl::Now());
+        position = *std::move(listed);
+      }
+      if (position->path.empty()) {
+        position.reset();
+        stopping_.WaitForNotificationWithTimeout(collection_.optional ? absl::Minutes(1)
+                                                                      : kLookAgain);
+      } else if (absl::Status ended = Follow(*position); !ended.ok()) {
+        const bool can_resume = absl::IsUnavailable(ended) || absl::IsDeadlineExceeded(ended) ||
+                                absl::IsResourceExhausted(ended);
+        if (!can_resume) position.reset();
+        Fail(std::move(ended));
+      }
+    }
+  }
+
+  Client& client_;
+  const Collection collection_;
+  Watcher& watcher_;
+
+  mutable absl::Mutex mutex_;
+  absl::Status trouble_ = absl::UnavailableError("still listing " + collection_.kind + " objects");
+  absl::Time healthy_from_ = absl::InfiniteFuture();
+
+  std::atomic<bool> stop_ = false;
+  absl::Notification stopping_;
+  simdjson::dom::parser parser_;
+  Document document_;
+  std::minstd_rand random_{std::random_device()()};
+  absl::Duration retry_ = kFirstRetry;
+  std::thread thread_;  // Last, so that all else is there when it starts.
+};
+
+Watch::Watch(Client& client, Collection collection, Watcher& watcher)
+    : impl_(std::make_unique<Impl>(client, std::move(collection), watcher)) {}
+Watch::~Watch() = default;
+void Watch::Stop() { impl_->Stop(); }
+absl::Status Watch::health() const { return impl_->health(); }
+
+}  // namespace plimsoll::kube
