@@ -23,3 +23,4 @@ plimsoll_library(autoscaler
 
 add_subdirectory(control)
 add_subdirectory(simulation)
+include(live/reporter.cmake)

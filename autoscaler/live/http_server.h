@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+struct mg_connection;
+struct mg_context;
+
+namespace plimsoll::autoscaler {
+
+// Serves a few fixed paths, from threads of its own, until it is destroyed.
+class HttpServer {
+ public:
+  struct Page {
+    int code = 200;
+    std::string body;
+    std::string content_type = "text/plain; charset=utf-8";
+  };
+  using Routes = std::map<std::string, std::function<Page()>>;
+
+  // `address` is HOST:PORT. No host means every interface, and port 0 any free port.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& address,
+                                                           Routes routes);
+  explicit HttpServer(Routes routes) : routes_(std::move(routes)) {}
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  ~HttpServer();
+
+  // HOST:PORT, as bound.
+  const std::string& address() const { return address_; }
+
+ private:
+  static int Answer(mg_connection* connection);
+  bool Listen(const std::string& endpoint);
+
+  const Routes routes_;
+  mg_context* context_ = nullptr;
+  std::string address_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "autoscaler/live/reporter.h"
+
+namespace plimsoll::autoscaler {
+
+// Cluster Autoscaler's metrics, and those of quotas. Thread-safe.
+class Metrics {
+ public:
+  explicit Metrics(const ReporterOptions& options);
+  ~Metrics();
+
+  // Nodes are counted when their turn ends, since its status tells their GPU type.
+  void Count(const Event& event);
+  void NoteTurn(const absl::Status& outcome, absl::Duration took, const LoopStatus* status);
+
+  // In Prometheus' text format.
+  std::string Scrape() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace plimsoll::autoscaler
