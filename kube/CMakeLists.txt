@@ -7,3 +7,4 @@ plimsoll_library(kube
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::str_format Threads::Threads)
 
 add_subdirectory(manifest)
+add_subdirectory(client)

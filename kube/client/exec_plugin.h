@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "kube/client/kubeconfig.h"
+#include "kube/client/patience.h"
+
+namespace plimsoll::kube {
+
+struct ExecCredential {
+  std::string token;
+  std::string certificate;
+  std::string key;
+  absl::Time expiry = absl::InfiniteFuture();
+};
+
+// Runs a credential plugin, with no shell. One that fails is Unauthenticated, and its output is
+// never quoted. It is killed when `patience` ends, though a person at a terminal has no deadline.
+absl::StatusOr<ExecCredential> RunExecPlugin(const ExecConfig& exec, const ClusterConfig& cluster,
+                                             const std::string& authority_pem,
+                                             const Patience& patience);
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,31 @@
+#include "kube/client/files.h"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+
+namespace plimsoll::kube {
+
+absl::StatusOr<std::string> ReadConfigFile(const std::string& path) {
+  std::FILE* file = std::fopen(path.c_str(), "re");
+  if (file == nullptr) return absl::InvalidArgumentError(std::generic_category().message(errno));
+  const absl::Cleanup closer = [file] { std::fclose(file); };
+
+  std::string text;
+  std::array<char, 4096> block;
+  while (const size_t size = std::fread(block.data(), 1, block.size(), file)) {
+    text.append(block.data(), size);
+    if (text.size() > kMaxConfigBytes) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("larger than ", kMaxConfigBytes >> 20, " MiB"));
+    }
+  }
+  if (std::ferror(file)) return absl::InvalidArgumentError(std::generic_category().message(errno));
+  return text;
+}
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,74 @@
+// Where the API server is, and how to prove who we are.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kube/client/client.h"
+#include "kube/client/url.h"
+
+namespace plimsoll::kube {
+
+// Bytes that are given in place, or in a file that may change. The file wins.
+struct Material {
+  std::string data;
+  std::string file;
+
+  bool empty() const { return data.empty() && file.empty(); }
+};
+
+struct ClusterConfig {
+  Url server;
+  Material authority;
+  std::string tls_server_name;
+  bool skips_tls_verify = false;
+  std::string proxy_url;
+  std::string exec_extension;  // JSON for an exec plugin, or empty.
+};
+
+struct ExecConfig {
+  enum class Interaction : uint8_t { kNever, kIfAvailable, kAlways };
+
+  std::string api_version;
+  std::string command;
+  std::vector<std::string> args;
+  std::map<std::string, std::string> env;
+  std::string install_hint;
+  bool provides_cluster_info = false;
+  Interaction interaction = Interaction::kIfAvailable;
+};
+
+struct UserConfig {
+  Material certificate;
+  Material key;
+  Material token;
+  std::string username;
+  std::string password;
+  std::optional<ExecConfig> exec;
+  std::vector<std::string> impersonation;  // Whole header lines.
+};
+
+struct Config {
+  ClusterConfig cluster;
+  UserConfig user;  // Empty unless the server is https.
+};
+
+// What the process's surroundings say about its cluster.
+struct Environment {
+  std::string kubeconfig;  // $KUBECONFIG.
+  std::string home;
+  std::string service_host;
+  std::string service_port;
+  std::string service_account = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+  static Environment OfProcess();
+};
+
+// Every error is InvalidArgument, and quotes no credential.
+absl::StatusOr<Config> LoadConfig(const ClientOptions& options, const Environment& environment);
+
+}  // namespace plimsoll::kube

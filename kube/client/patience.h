@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+#include "absl/status/status.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+
+namespace plimsoll::kube {
+
+// The time on a clock that is never set back or forward.
+inline absl::Duration Uptime() {
+  return absl::FromChrono(std::chrono::duration_cast<std::chrono::nanoseconds>(
+      std::chrono::steady_clock::now().time_since_epoch()));
+}
+
+// How long a call may wait: until its time is up, or either of two flags is raised.
+class Patience {
+ public:
+  Patience(absl::Duration timeout, const std::atomic<bool>& cancelled,
+           const std::atomic<bool>& stopped)
+      : deadline_(Uptime() + timeout), cancelled_(cancelled), stopped_(stopped) {}
+
+  absl::Duration Left() const { return deadline_ - Uptime(); }
+
+  // OK, Cancelled or DeadlineExceeded.
+  absl::Status Check() const {
+    if (cancelled_ || stopped_) return absl::CancelledError("cancelled");
+    if (Left() <= absl::ZeroDuration()) return absl::DeadlineExceededError("timed out");
+    return absl::OkStatus();
+  }
+
+  // How long to block before the next Check.
+  absl::Duration Slice() const {
+    return std::clamp(Left(), absl::Milliseconds(1), absl::Milliseconds(200));
+  }
+
+ private:
+  absl::Duration deadline_;
+  const std::atomic<bool>& cancelled_;
+  const std::atomic<bool>& stopped_;
+};
+
+}  // namespace plimsoll::kube

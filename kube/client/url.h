@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace plimsoll::kube {
+
+// A server's address, without any user name, password or query.
+struct Url {
+  std::string scheme;
+  std::string host;  // An IPv6 address has its brackets.
+  std::string port;
+  std::string prefix;  // A path that does not end in a slash.
+
+  // Accepts only http and https.
+  static std::optional<Url> Parse(const std::string& text);
+
+  bool IsSecure() const { return scheme == "https"; }
+  bool IsLoopback() const;
+  std::string ToString() const { return scheme + "://" + host + ":" + port + prefix; }
+};
+
+// Puts an IPv6 address in brackets.
+std::string AsUrlHost(const std::string& host);
+
+}  // namespace plimsoll::kube
