@@ -24,3 +24,4 @@ plimsoll_library(autoscaler
 add_subdirectory(control)
 add_subdirectory(simulation)
 include(live/reporter.cmake)
+include(live/quota_status.cmake)

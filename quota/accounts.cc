@@ -16,6 +16,16 @@ std::vector<Charge> Accounts::OfRegisteredNode(std::string_view name) const {
   return tracker_.impl_->books.ChargesOf(found->second);
 }
 
+std::vector<std::string> Accounts::QuotasOfNewNode(const kube::Node& node) const {
+  return tracker_.impl_->books.QuotasCharged(tracker_.impl_->FootprintOfNew(node));
+}
+
+std::vector<std::string> Accounts::QuotasOfRegisteredNode(std::string_view name) const {
+  const auto found = tracker_.impl_->nodes.find(std::string(name));
+  if (found == tracker_.impl_->nodes.end()) return {};
+  return tracker_.impl_->books.QuotasCharged(found->second);
+}
+
 bool Accounts::Precedes(uint32_t account, uint32_t other) const {
   return tracker_.impl_->books.Precedes(account, other);
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +41,10 @@ class Accounts {
   // Sorted by account. Where two limits refuse a node, the one to name is the first by Precedes.
   std::vector<Charge> OfNewNode(const kube::Node& node) const;
   std::vector<Charge> OfRegisteredNode(std::string_view name) const;
+
+  // The names of the quotas that a node adds to, each once and in no order. These fill caches too.
+  std::vector<std::string> QuotasOfNewNode(const kube::Node& node) const;
+  std::vector<std::string> QuotasOfRegisteredNode(std::string_view name) const;
 
   // Quotas by name and resource, then the Totals.
   bool Precedes(uint32_t account, uint32_t other) const;

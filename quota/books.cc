@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
+
 namespace plimsoll::quota {
 namespace {
 
@@ -115,6 +117,21 @@ std::vector<Charge> Books::ChargesOf(const Footprint& footprint) {
     if (by_account[account] > 0) charges.push_back({account, by_account[account]});
   }
   return charges;
+}
+
+std::vector<std::string> Books::QuotasCharged(const Footprint& footprint) {
+  absl::flat_hash_set<const std::string*> seen;
+  std::vector<std::string> quotas;
+  for (const auto& [resource, meters] : meters_.Selecting(footprint.labels)) {
+    if (footprint.AmountOf(resource) == 0) continue;
+    for (const MeterId meter : meters) {
+      for (const uint32_t account : tallies_[meter].accounts) {
+        const std::string* quota = accounts_[account].quota;
+        if (quota != nullptr && seen.insert(quota).second) quotas.push_back(*quota);
+      }
+    }
+  }
+  return quotas;
 }
 
 Headroom Books::HeadroomFor(const Footprint& node, Bound bound) {

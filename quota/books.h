@@ -37,6 +37,7 @@ class Books {
   const Usage& UsageOf(uint32_t account) const { return tallies_[accounts_[account].meter].usage; }
   std::vector<Account> AllAccounts() const;
   std::vector<Charge> ChargesOf(const Footprint& footprint);
+  std::vector<std::string> QuotasCharged(const Footprint& footprint);
 
   Headroom HeadroomFor(const Footprint& node, Bound bound);
   // The first limit, by Precedes, that has no room for `count` such nodes.
