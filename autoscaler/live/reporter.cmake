@@ -7,6 +7,6 @@ find_package(yaml-cpp REQUIRED)
 plimsoll_library(reporter
   SOURCES live/event_queue.cc live/event_sender.cc live/http_server.cc live/log.cc live/metrics.cc
           live/reporter.cc live/status_text.cc live/status_writer.cc
-  PUBLIC plimsoll::autoscaler $<TARGET_NAME_IF_EXISTS:plimsoll::client> absl::flat_hash_map absl::synchronization
+  PUBLIC plimsoll::autoscaler plimsoll::client absl::flat_hash_map absl::synchronization
   PRIVATE civetweb::civetweb nlohmann_json::nlohmann_json prometheus-cpp::core spdlog::spdlog
           $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
