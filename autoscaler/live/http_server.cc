@@ -2,7 +2,9 @@
 
 #include <civetweb.h>
 
+#include <chrono>
 #include <cstdint>
+#include <future>
 #include <string_view>
 #include <utility>
 
@@ -45,12 +47,20 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string&
   }
   mg_server_port bound{};
   mg_get_server_ports(server->context_, 1, &bound);
-  server->address_ = absl::StrCat(host, ":", bound.port);
+  server->host_ = host;
+  server->port_ = bound.port;
   return server;
 }
 
+std::string HttpServer::address() const { return absl::StrCat(host_, ":", port_); }
+
 HttpServer::~HttpServer() {
-  if (context_ != nullptr) mg_stop(context_);
+  if (context_ == nullptr) return;
+  // The listener looks for a stop only every two seconds, or when a connection comes.
+  const std::future<void> stopped = std::async(std::launch::async, mg_stop, context_);
+  if (stopped.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready) return;
+  if (mg_connection* knock = mg_connect_client(host_.c_str(), port_, 0, nullptr, 0))
+    mg_close_connection(knock);
 }
 
 bool HttpServer::Listen(const std::string& endpoint) {

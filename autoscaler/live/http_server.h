@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 
@@ -31,7 +32,7 @@ class HttpServer {
   ~HttpServer();
 
   // HOST:PORT, as bound.
-  const std::string& address() const { return address_; }
+  std::string address() const;
 
  private:
   static int Answer(mg_connection* connection);
@@ -39,7 +40,8 @@ class HttpServer {
 
   const Routes routes_;
   mg_context* context_ = nullptr;
-  std::string address_;
+  std::string host_;
+  int port_ = 0;
 };
 
 }  // namespace plimsoll::autoscaler
