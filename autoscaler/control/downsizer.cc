@@ -112,7 +112,8 @@ void Downsizer::FindUnneeded(Turn& turn) {
   for (const auto& [node, since] : unneeded_) {
     if (IsIdle(*scene.snapshot, scene.snapshot->FindNode(node))) empty_.insert(node);
   }
-  unremovable_ = plan.kept.size();
+  unremovable_.clear();
+  for (const Kept& kept : plan.kept) ++unremovable_[kept.code];
 }
 
 void Downsizer::SearchForSavings(Turn& turn) {

@@ -27,7 +27,7 @@ class Downsizer {
 
   // Nodes that scale-down would remove, and since when.
   const std::map<std::string, absl::Time>& unneeded() const { return unneeded_; }
-  size_t unremovable() const { return unremovable_; }
+  const std::map<std::string, int64_t>& unremovable() const { return unremovable_; }
   bool IsPaused(const std::string& group, absl::Time now) const;
 
  private:
@@ -61,8 +61,8 @@ class Downsizer {
 
   std::map<std::string, absl::Time> paused_until_;  // By group, or under "" for all.
   std::map<std::string, absl::Time> unneeded_;
-  std::set<std::string> empty_;  // Those of them that have no pod to evict.
-  size_t unremovable_ = 0;
+  std::set<std::string> empty_;                 // Those of them that have no pod to evict.
+  std::map<std::string, int64_t> unremovable_;  // Idle nodes that stay, by Kept::code.
   Stamp surveyed_;
 
   // The search for savings goes round the cluster a slice in each turn.

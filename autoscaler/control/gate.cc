@@ -48,8 +48,12 @@ Gate::Gate(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudpro
       journal_(journal),
       setbacks_(setbacks) {}
 
-void Gate::Warn(const char* reason, std::string message) {
-  cluster_.Record({.reason = reason, .message = std::move(message), .warning = true});
+void Gate::Warn(const Ledger::Request& request, const char* reason, std::string message) {
+  cluster_.Record({.reason = reason,
+                   .message = std::move(message),
+                   .warning = true,
+                   .group = request.group,
+                   .nodes = std::abs(request.delta)});
 }
 
 bool Gate::IsOpen(const std::string& group) const {
@@ -107,7 +111,9 @@ absl::Status Gate::Grow(const Turn& turn, const std::map<std::string, Want>& wan
     cluster_.Record({.reason = "ScaledUpGroup",
                      .message = absl::StrCat(
                          "growing group ", request.group, " from ", request.prior_target, " to ",
-                         request.prior_target + request.delta, " ", wants.at(request.group).why)});
+                         request.prior_target + request.delta, " ", wants.at(request.group).why),
+                     .group = request.group,
+                     .nodes = request.delta});
     Conclude(request.group, cloud_.IncreaseSize(request.group, request.delta), turn.now());
   }
   return absl::OkStatus();
@@ -156,7 +162,7 @@ void Gate::Conclude(const std::string& group, const absl::Status& answer, absl::
   if (Resolve(request, now)) {
     std::erase(journal_.ledger().requests, request);
   } else if (request.answer != Answer::kError) {
-    Warn("RequestUnanswered",
+    Warn(request, "RequestUnanswered",
          absl::StrCat("group ", group, " was asked to ", request.delta > 0 ? "grow" : "shrink",
                       " by ", std::abs(request.delta), " and does not show it",
                       answer.ok() ? "" : absl::StrCat(" (", answer.message(), ")"),
@@ -182,7 +188,7 @@ bool Gate::Resolve(const Ledger::Request& request, absl::Time now) {
     const bool done = record->reading.target <= request.prior_target + request.delta;
     ended = ended || done || request.answer != Answer::kNotYet;
     if (ended && !done && setbacks_.shrinking.Fail(request.group, "", now)) {
-      Warn("FailedToRevertScaleUp",
+      Warn(request, "FailedToRevertScaleUp",
            absl::StrCat("the target of group ", request.group, " did not fall as asked"));
     }
   }
@@ -199,7 +205,7 @@ bool Gate::ResolveIncrease(const Ledger::Request& request, int32_t moved, absl::
   // An expired request has kept the group waiting already, and may never have been sent.
   const bool backs_off = request.answer != Answer::kNotYet || errors_.contains(request.group);
   if (backs_off) setbacks_.growth.Fail(request.group, why, now);
-  Warn("FailedToScaleUpGroup",
+  Warn(request, "FailedToScaleUpGroup",
        absl::StrCat("group ", request.group, " grew by ", std::max(moved, 0), " of ", request.delta,
                     backs_off ? " and is backed off: " : ": ", why));
   return true;
@@ -227,7 +233,7 @@ bool Gate::ResolveDelete(const Ledger::Request& request, const GroupReading& rea
                           : errors_.contains(request.group) ? errors_[request.group]
                                                             : "the request had no effect";
   setbacks_.shrinking.Fail(request.group, why, now);
-  Warn("ScaleDownFailed",
+  Warn(request, "ScaleDownFailed",
        absl::StrCat("deleting from group ", request.group, " went wrong: ", why));
   return true;
 }

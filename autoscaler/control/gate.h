@@ -50,7 +50,7 @@ class Gate {
   bool Resolve(const Ledger::Request& request, absl::Time now);
   bool ResolveIncrease(const Ledger::Request& request, int32_t moved, absl::Time now);
   bool ResolveDelete(const Ledger::Request& request, const GroupReading& reading, absl::Time now);
-  void Warn(const char* reason, std::string message);
+  void Warn(const Ledger::Request& request, const char* reason, std::string message);
 
   Cluster& cluster_;
   cloudprovider::CloudProvider& cloud_;

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "autoscaler/groups/provider_join.h"
+#include "kube/parallel.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -36,9 +37,11 @@ bool Same(const GroupReading& a, const GroupReading& b) {
 
 }  // namespace
 
-Inventory::Inventory(cloudprovider::CloudProvider& cloud, const LoopOptions& options)
+Inventory::Inventory(cloudprovider::CloudProvider& cloud, const LoopOptions& options,
+                     int concurrent_reads)
     : cloud_(cloud),
       options_(options),
+      concurrent_reads_(concurrent_reads),
       defaults_(DefaultsFrom(options)),
       gpu_label_(options.gpu_label),
       gpu_label_tries_left_(options.gpu_label.empty() ? kMostDoubts : 0) {}
@@ -71,16 +74,21 @@ absl::Status Inventory::Read(absl::Time now) {
   const auto groups = ProviderReader(cloud_, defaults_, now).ListGroups();
   if (!groups.ok()) return groups.status();
 
+  std::vector<Record*> listed;
   for (const cloudprovider::Group& group : *groups) {
     Record& record = records_[group.id];
-    changed_ = changed_ || record.reading.group != group;
+    if (record.reading.group != group) changed_ = true;
     record.reading.group = group;
     record.listed = now;
+    listed.push_back(&record);
+  }
+  ParallelFor(listed.size(), concurrent_reads_, [&](size_t i, int) {
+    Record& record = *listed[i];
     const bool due = !record.known || now - record.described >= kDescriptionLife;
     absl::Status read = due ? Describe(record, now) : ReadSize(record);
     if (due && !read.ok() && record.known) read = ReadSize(record);
     Note(record, read);
-  }
+  });
   // A group that is no longer listed may still have nodes on the way.
   for (auto& [name, record] : records_) {
     if (record.listed != now) record.error = "the cloud provider no longer lists the group";
@@ -109,7 +117,7 @@ absl::Status Inventory::ReadSize(Record& record) {
   if (!target.ok()) return target.status();
   auto instances = ReadInstances(cloud_, reading.group.id);
   if (!instances.ok()) return instances.status();
-  changed_ = changed_ || *target != reading.target || *instances != reading.instances;
+  if (*target != reading.target || *instances != reading.instances) changed_ = true;
   reading.target = *target;
   reading.instances = *std::move(instances);
   return absl::OkStatus();
@@ -129,7 +137,7 @@ absl::Status Inventory::Describe(Record& record, absl::Time now) {
       reading->price_per_hour = reader.ReadPricePerHour(record.sample).value_or(std::nullopt);
     }
     if (!reading->price_per_hour) reading->price_per_hour = old.price_per_hour;
-    changed_ = changed_ || !Same(old, *reading);
+    if (!Same(old, *reading)) changed_ = true;
     old = *std::move(reading);
     record.described = now;
     const bool complete = old.node_template && old.options && old.price_per_hour;

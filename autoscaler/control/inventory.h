@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -40,7 +41,7 @@ class Inventory {
     absl::Time last_template_seen;
   };
 
-  Inventory(cloudprovider::CloudProvider& cloud, const LoopOptions& options);
+  Inventory(cloudprovider::CloudProvider& cloud, const LoopOptions& options, int concurrent_reads);
 
   // Fails only if no group can be read.
   absl::Status Read(absl::Time now);
@@ -78,6 +79,7 @@ class Inventory {
 
   cloudprovider::CloudProvider& cloud_;
   const LoopOptions& options_;
+  const int concurrent_reads_;
   const cloudprovider::GroupOptions defaults_;
   std::map<std::string, Record> records_;
   std::string gpu_label_;
@@ -89,7 +91,7 @@ class Inventory {
   bool ids_match_ = false;  // Some instance has been found by its Node.
   std::set<std::string> once_listed_;
   std::set<std::string> ghosts_;
-  bool changed_ = true;
+  std::atomic<bool> changed_ = true;
   uint64_t joined_revision_ = 0;
   uint64_t joins_ = 0;
 };

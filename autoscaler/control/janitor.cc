@@ -86,7 +86,8 @@ void Janitor::BackOff(const std::string& group, const Findings& findings, absl::
                    .message = absl::StrCat(
                        "group ", group, " is backed off for ",
                        absl::FormatDuration(setbacks_.growth.Find(group, now)->length), ": ", why),
-                   .warning = true});
+                   .warning = true,
+                   .group = group});
 }
 
 void Janitor::Clear(const Inventory::Record& record, Findings findings, absl::Time now) {

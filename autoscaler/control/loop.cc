@@ -5,10 +5,12 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "autoscaler/control/downsizer.h"
 #include "autoscaler/control/pacer.h"
 #include "autoscaler/control/soft_taints.h"
 #include "autoscaler/control/standing.h"
+#include "autoscaler/control/summary.h"
 #include "autoscaler/control/upsizer.h"
 #include "autoscaler/groups/priorities.h"
 
@@ -17,15 +19,16 @@ namespace plimsoll::autoscaler {
 class Loop::Impl {
  public:
   Impl(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
-       LoopOptions options)
-      : cluster_(cluster),
+       LoopOptions options, Live live)
+      : live_(live),
+        cluster_(cluster),
         clock_(clock),
         options_(std::move(options)),
         plan_options_(options_.plan),
         pacer_(options_.pace),
         setbacks_(options_),
         journal_(cluster),
-        inventory_(cloud, options_),
+        inventory_(cloud, options_, live.concurrent_reads),
         gate_(cluster, cloud, clock, inventory_, journal_, setbacks_),
         janitor_(cluster, inventory_, gate_, setbacks_, options_.health),
         guards_(cluster, options_),
@@ -41,6 +44,7 @@ class Loop::Impl {
 
   absl::Status RunOnce() {
     const absl::Time now = clock_.Now();
+    status_.reset();
     absl::Status status = Run(now);
     pacer_.Ran(now, status.ok() ? drainer_.next_step() : absl::InfiniteFuture());
     return status;
@@ -48,6 +52,7 @@ class Loop::Impl {
 
   void NoticePendingPod() { pacer_.NoticePod(clock_.Now()); }
   absl::Time Due() const { return pacer_.Due(); }
+  const LoopStatus* status() const { return status_ ? &*status_ : nullptr; }
 
  private:
   // All that a decision depends on, but for the time.
@@ -57,7 +62,7 @@ class Loop::Impl {
     const Cluster::Observation seen = cluster_.Observe();
     if (!seen.fresh.ok()) return seen.fresh;
     // The ledger is read before the cloud, so that no request can end unseen between the two.
-    if (absl::Status loaded = journal_.Load(); !loaded.ok())
+    if (absl::Status loaded = live_.dry_run ? absl::OkStatus() : journal_.Load(); !loaded.ok())
       return Halt("LedgerUnusable", loaded, absl::IsFailedPrecondition(loaded));
     if (absl::Status read = inventory_.Read(now); !read.ok()) return read;
 
@@ -68,7 +73,7 @@ class Loop::Impl {
     if (guards_.ForgetOld(now)) ++epoch_;
     gate_.Resolve(now);
     inventory_.Join(state.objects.nodes, seen.revision, now);
-    janitor_.Run(now);
+    if (!live_.dry_run) janitor_.Run(now);
     inventory_.Join(state.objects.nodes, seen.revision, now);
 
     Turn turn(state, plan_options_);
@@ -79,10 +84,12 @@ class Loop::Impl {
     turn.SetUnderway({replacer_.Steps(),
                       [this](const kube::Pod& pod) { return upsizer_.IsUntried(pod); },
                       &guards_.barred()});
-    downsizer_.Note(drainer_.Advance(turn), now);
+    if (!live_.dry_run) downsizer_.Note(drainer_.Advance(turn), now);
 
     absl::Status status = Decide(turn, census);
     status.Update(journal_.Flush());
+    if (live_.reports)
+      status_ = Summarise(state, census, setbacks_, upsizer_, downsizer_, options_.health);
     return status;
   }
 
@@ -96,6 +103,7 @@ class Loop::Impl {
     halted_.clear();
     absl::Status status;
     std::map<std::string, Gate::Want> wants = upsizer_.Decide(turn, epoch_);
+    if (live_.dry_run) return Rehearse(turn, wants);
     const std::map<std::string, Gate::Want> for_pods = wants;
     // A scale-up goes out at once. Searching for savings can wait for the next turn.
     if (wants.empty()) {
@@ -113,6 +121,21 @@ class Loop::Impl {
     }
     UpdateSoftTaints(turn, downsizer_.unneeded(), options_.shrink, clock_, cluster_);
     return status;
+  }
+
+  absl::Status Rehearse(Turn& turn, const std::map<std::string, Gate::Want>& wants) {
+    const Plan plan = downsizer_.Decide(turn, epoch_);
+    upsizer_.NoteSent(turn, {});
+    std::vector<std::string> steps;
+    for (const auto& [group, want] : wants)
+      steps.push_back(absl::StrCat("grow group ", group, " by ", want.delta, " ", want.why));
+    for (const ScaleDown& down : plan.scale_downs) steps.push_back("remove node " + down.node);
+    for (const Replacement& swap : plan.replacements)
+      steps.push_back("replace " + absl::StrJoin(swap.remove, ", "));
+    const std::string text = absl::StrJoin(steps, "; ");
+    if (std::exchange(rehearsed_, text) != text && !text.empty())
+      cluster_.Record({.reason = "DryRun", .message = "would " + text});
+    return absl::OkStatus();
   }
 
   // Reports a cause once, for as long as it lasts.
@@ -144,6 +167,7 @@ class Loop::Impl {
     }
   }
 
+  const Live live_;
   Cluster& cluster_;
   const cloudprovider::Clock& clock_;
   const LoopOptions options_;
@@ -163,18 +187,21 @@ class Loop::Impl {
 
   Fingerprint fingerprint_;
   uint64_t epoch_ = 1;
+  std::optional<LoopStatus> status_;
+  std::string rehearsed_;
   std::string halted_;
   std::string priorities_fault_;
 };
 
 Loop::Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
-           LoopOptions options)
-    : impl_(std::make_unique<Impl>(cluster, cloud, clock, std::move(options))) {}
+           LoopOptions options, Live live)
+    : impl_(std::make_unique<Impl>(cluster, cloud, clock, std::move(options), live)) {}
 
 Loop::~Loop() = default;
 
 absl::Status Loop::RunOnce() { return impl_->RunOnce(); }
 void Loop::NoticePendingPod() { impl_->NoticePendingPod(); }
 absl::Time Loop::Due() const { return impl_->Due(); }
+const LoopStatus* Loop::status() const { return impl_->status(); }
 
 }  // namespace plimsoll::autoscaler

@@ -6,6 +6,7 @@
 #include "absl/time/time.h"
 #include "autoscaler/control/cluster.h"
 #include "autoscaler/control/options.h"
+#include "autoscaler/control/status.h"
 #include "cloudprovider/clock.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 
@@ -15,9 +16,16 @@ namespace plimsoll::autoscaler {
 // calls RunOnce when Due. All that must survive it is in the ledger, so a new Loop is a restart.
 class Loop {
  public:
+  // What a real cluster needs and a simulation does not.
+  struct Live {
+    bool dry_run;          // Decide and say so, but change nothing.
+    bool reports;          // Keep `status`.
+    int concurrent_reads;  // Of groups. With more than one, the order of calls does not repeat.
+  };
+
   // The three must outlive it.
   Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
-       LoopOptions options);
+       LoopOptions options, Live live = {false, false, 1});
   ~Loop();
 
   // Reads the world, decides and acts. An error says why this turn could do nothing, or could not
@@ -27,6 +35,9 @@ class Loop {
   // Tells it that a pod has just been found unschedulable, which may bring Due forward.
   void NoticePendingPod();
   absl::Time Due() const;
+
+  // Null unless the last turn could read the world.
+  const LoopStatus* status() const;
 
  private:
   class Impl;

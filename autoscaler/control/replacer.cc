@@ -111,7 +111,10 @@ absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
     const std::string message =
         absl::StrCat("removing node ", down.node, " of group ", down.node_group,
                      drains ? ": its pods fit on other nodes" : ": it is empty");
-    cluster_.Record({.reason = drains ? "ScaleDown" : "ScaleDownEmpty", .message = message});
+    cluster_.Record({.reason = drains ? "ScaleDown" : "ScaleDownEmpty",
+                     .message = message,
+                     .group = down.node_group,
+                     .nodes = 1});
     cluster_.Record(EventOn("Node", turn.FindNode(down.node)->meta, "ScaleDown", message));
   }
   for (const Replacement& replacement : plan.replacements) {
@@ -257,7 +260,8 @@ void Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
 void Replacer::Finish(const Swap& swap) {
   cluster_.Record({.reason = "ReplacedNodes",
                    .message = absl::StrCat("replaced ", absl::StrJoin(swap.remove, ", "), " with ",
-                                           absl::StrJoin(NewNodes(swap), ", "))});
+                                           absl::StrJoin(NewNodes(swap), ", ")),
+                   .nodes = static_cast<int32_t>(swap.remove.size())});
   Erase(journal_.ledger(), swap.id);
 }
 

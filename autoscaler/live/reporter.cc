@@ -55,6 +55,12 @@ class LiveReporter final : public Reporter {
                                             [map = status_.get()] { return map->Identity(); });
   }
 
+  void StandBy() override {
+    const absl::MutexLock lock(&mutex_);
+    health_.StopLeading();
+    if (status_ != nullptr) status_->Pause();
+  }
+
   void Record(Event event) override {
     LogEvent(event);
     metrics_.Count(event);

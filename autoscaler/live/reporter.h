@@ -42,6 +42,8 @@ class Reporter {
 
   // Until then it is a standby, which is always healthy and writes nothing.
   virtual void StartLeading() = 0;
+  // After losing the Lease, until the next StartLeading. The status ConfigMap is left to another.
+  virtual void StandBy() = 0;
   virtual void Record(Event event) = 0;
   // `status` is null if the turn could not read the world.
   virtual void NoteTurn(const absl::Status& outcome, absl::Duration took,

@@ -32,7 +32,13 @@ StatusWriter::~StatusWriter() { Stop(); }
 
 void StatusWriter::Publish(const LoopStatus& status) {
   const absl::MutexLock lock(&mutex_);
-  changed_ |= text_.Update(status);
+  changed_ |= text_.Update(status) || paused_;
+  paused_ = false;
+}
+
+void StatusWriter::Pause() {
+  const absl::MutexLock lock(&mutex_);
+  paused_ = true;
 }
 
 kube::ObjectMeta StatusWriter::Identity() {
@@ -79,6 +85,8 @@ std::optional<StatusText> StatusWriter::Next(bool failed) {
   const auto woken = [&] { return stopping_ || (changed_ && !failed); };
   const absl::MutexLock lock(&mutex_);
   mutex_.AwaitWithTimeout(absl::Condition(&woken), failed ? kRetryPause : kRefreshPeriod);
+  const auto resumed = [this] { return stopping_ || !paused_; };
+  mutex_.Await(absl::Condition(&resumed));
   if (stopping_) return std::nullopt;
   changed_ = false;
   return text_;

@@ -18,6 +18,8 @@ class StatusWriter {
   ~StatusWriter();
 
   void Publish(const LoopStatus& status);
+  // Writes nothing until the next Publish.
+  void Pause();
   // Its uid is empty if no write has succeeded. Waits a moment for the first.
   kube::ObjectMeta Identity();
   // Stops for good, and deletes the ConfigMap.
@@ -38,6 +40,7 @@ class StatusWriter {
   std::string uid_;
   bool changed_ = true;
   bool tried_ = false;
+  bool paused_ = false;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -11,6 +11,7 @@
 #include "autoscaler/groups/provider_groups.h"
 #include "autoscaler/groups/sources.h"
 #include "cmd/plimsoll/print/text.h"
+#include "kube/client/read_cluster.h"
 #include "kube/manifest/loader.h"
 #include "kube/text.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
@@ -18,10 +19,20 @@
 namespace plimsoll::cli {
 namespace {
 
-absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path) {
-  const absl::StatusOr<cloudprovider::PluginConfig> config = cloudprovider::LoadPluginConfig(path);
-  if (!config.ok()) return config.status();
-  return cloudprovider::ConnectToPlugin(*config);
+absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
+  const autoscaler::PlanOptions& plan = settings.loop.plan;
+  if (!settings.ReadsLiveCluster()) return kube::LoadManifests(settings.files, plan.threads);
+  kube::ClientOptions options = settings.client;
+  options.like_kubectl = true;
+  const absl::StatusOr<std::unique_ptr<kube::Client>> client = kube::Client::Create(options);
+  if (!client.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(client.status().message(),
+                     settings.files.empty() ? "; to read files instead, give -f" : ""));
+  }
+  return kube::ReadCluster(
+      **client, {settings.loop.config_namespace, plan.quotas_enabled || settings.command == kQuota},
+      settings.files, plan.threads);
 }
 
 autoscaler::TemplateOptions TemplatesFor(const autoscaler::LoopOptions& loop) {
@@ -78,6 +89,12 @@ std::vector<std::string> IdleGpuTotalWarnings(const autoscaler::ClusterState& st
 
 }  // namespace
 
+absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path) {
+  const absl::StatusOr<cloudprovider::PluginConfig> config = cloudprovider::LoadPluginConfig(path);
+  if (!config.ok()) return config.status();
+  return cloudprovider::ConnectToPlugin(*config);
+}
+
 absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   Cluster cluster;
   if (!settings.cloud_config.empty()) {
@@ -87,8 +104,7 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
     cluster.plugin = *std::move(plugin);
   }
 
-  absl::StatusOr<kube::Manifests> manifests =
-      kube::LoadManifests(settings.files, settings.loop.plan.threads);
+  absl::StatusOr<kube::Manifests> manifests = ReadObjects(settings);
   if (!manifests.ok()) return manifests.status();
   Warn(manifests->warnings);
   cluster.loaded = absl::Now();

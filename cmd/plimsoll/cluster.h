@@ -25,4 +25,7 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings);
 // Reads the files for a simulation, with the checks and warnings that a plan would give.
 absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings);
 
+// The plugin that a --cloud-config file names.
+absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path);
+
 }  // namespace plimsoll::cli

@@ -19,6 +19,7 @@
 #include "cmd/plimsoll/print/text.h"
 #include "cmd/plimsoll/report/file.h"
 #include "cmd/plimsoll/report/page.h"
+#include "cmd/plimsoll/run.h"
 #include "plimsoll/autoscaler/planner.h"
 
 namespace plimsoll::cli {
@@ -196,6 +197,7 @@ absl::Status RunOn(Cluster& cluster, const Settings& settings, absl::Time starte
 }  // namespace
 
 absl::Status RunCommand(const Settings& settings) {
+  if (settings.command == kRun) return RunLive(settings);
   if (settings.command == kSimulate) return RunSimulate(settings);
   const absl::Time started = absl::Now();
   absl::StatusOr<Cluster> cluster = LoadCluster(settings);

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -13,8 +14,9 @@ namespace {
 constexpr int kExitFailed = 1;
 constexpr int kExitBadInput = 2;
 
-absl::Status Run(const std::vector<std::string>& words) {
-  const absl::StatusOr<CommandLine> line = ParseCommandLine(words);
+absl::Status Run(const std::filesystem::path& program, const std::vector<std::string>& words) {
+  const absl::StatusOr<CommandLine> line =
+      ParseCommandLine(words, program.filename() == "cluster-autoscaler");
   if (!line.ok()) return line.status();
   if (!line->answer.empty()) {
     std::cout << line->answer;
@@ -31,7 +33,7 @@ absl::Status Run(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   namespace cli = plimsoll::cli;
-  const absl::Status status = cli::Run({argv + 1, argv + argc});
+  const absl::Status status = cli::Run(argv[0], {argv + 1, argv + argc});
   if (status.ok()) return 0;
   cli::Report("error", std::string(status.message()));
   return absl::IsUnavailable(status) ? cli::kExitFailed : cli::kExitBadInput;

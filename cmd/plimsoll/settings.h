@@ -5,16 +5,23 @@
 #include <vector>
 
 #include "autoscaler/control/options.h"
+#include "autoscaler/live/service.h"
 
 namespace plimsoll::cli {
 
 // Each is a bit, so that a flag can name the commands that it bears on.
-enum Command : uint8_t { kQuota = 1, kPlan = 2, kExplain = 4, kSimulate = 8 };
+enum Command : uint8_t { kQuota = 1, kPlan = 2, kExplain = 4, kSimulate = 8, kRun = 16 };
 
 enum class Format : uint8_t { kTable, kJson, kYaml };
 
 // What the command line asks for.
 struct Settings {
+  // Whether quota, plan or explain reads an API server.
+  bool ReadsLiveCluster() const {
+    return files.empty() || !client.kubeconfig.empty() || !client.context.empty() ||
+           !client.server.empty();
+  }
+
   Command command = kPlan;
   std::string pod;   // For explain: NAMESPACE/NAME,
   std::string node;  // or else this.
@@ -24,6 +31,10 @@ struct Settings {
   Format format = Format::kTable;
   bool apply = false;
   std::string report;  // For simulate: where to write the page.
+
+  kube::ClientOptions client;
+  autoscaler::ServiceOptions service;
+  int32_t verbosity = 0;
 
   autoscaler::LoopOptions loop;
   std::vector<std::string> decision_flags;  // Those that were given, each as "--name=value".

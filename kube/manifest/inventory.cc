@@ -107,9 +107,10 @@ void AddScenario(Inventory::ScenarioSource& source, Admission& admission, Manife
 }
 
 absl::Status ExpandWorkloads(Inventory& all) {
-  const std::vector<int32_t> missing = CountMissingPods(all.manifests.objects);
+  std::vector<int32_t> missing = CountMissingPods(all.manifests.objects);
   int64_t total = 0;
   for (size_t i = 0; i < missing.size(); ++i) {
+    if (all.workload_sources[i].live) missing[i] = 0;
     total += missing[i];
     if (total <= kMaxMissingPods) continue;
     return absl::InvalidArgumentError(

@@ -14,6 +14,7 @@ struct Inventory {
   struct WorkloadSource {
     AdmissionRequest admission;
     std::string replicas_location;
+    bool live = false;  // Its controller makes its pods, so it stands for none.
   };
   struct ScenarioSource {
     Scenario scenario;
@@ -34,5 +35,9 @@ void Append(Inventory later, Inventory& inventory);
 
 // Keeps the last of each object, admits typed pods, and adds the pods that workloads are short of.
 absl::StatusOr<Manifests> Resolve(Inventory inventory);
+
+// LoadManifests, with the files laid over `all`.
+absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,
+                                   int threads);
 
 }  // namespace plimsoll::kube

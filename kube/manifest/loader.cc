@@ -125,7 +125,11 @@ absl::Status AddText(std::string contents, std::string_view source, int threads,
 }  // namespace
 
 absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, int threads) {
-  Inventory all;
+  return LoadOver({}, paths, threads);
+}
+
+absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,
+                                   int threads) {
   for (const std::string& path : paths) {
     const absl::StatusOr<std::vector<std::string>> files = FilesAt(path);
     if (!files.ok()) return files.status();

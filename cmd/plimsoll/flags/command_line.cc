@@ -61,6 +61,13 @@ constexpr CommandInfo kCommands[] = {
 
   # The verdict of every node
   plimsoll explain shop/web-3 -f cluster.json -o json | jq .nodes)"},
+    {kRun, "run", "Be the cluster's autoscaler: watch the API server, drive a gRPC plugin.",
+     R"(Examples:
+  # In a pod, in Cluster Autoscaler's place
+  plimsoll run --cloud-provider=externalgrpc --cloud-config=/config/cloud-config
+
+  # Shadow another autoscaler: decide and log, but change nothing
+  plimsoll run --kubeconfig=admin.conf --cloud-config=plugin.yaml --dry-run)"},
     {kSimulate, "simulate", "Run the control loop over virtual time, against a simulated cloud.",
      R"(Examples:
   # A day in the life of the cluster, with charts
@@ -236,7 +243,22 @@ absl::Status ParseCommand(const CommandInfo& info, const Words& words,
 }
 
 absl::Status CheckTogether(const Settings& settings) {
-  if (settings.files.empty()) {
+  const kube::LeaseOptions& lease = settings.service.lease;
+  if (settings.command == kRun && settings.cloud_config.empty()) {
+    return InvalidArgumentError("run needs --cloud-config, which names the plugin to call");
+  }
+  if (settings.command == kRun && (lease.duration <= lease.renew_deadline ||
+                                   lease.renew_deadline <= 1.2 * lease.retry_period)) {
+    return InvalidArgumentError(
+        "--leader-elect-lease-duration must be above --leader-elect-renew-deadline, and that above "
+        "1.2 times --leader-elect-retry-period");
+  }
+  if (settings.apply && settings.ReadsLiveCluster()) {
+    return InvalidArgumentError(
+        "--apply takes the cluster from -f and refuses --kubeconfig: a live cluster is for "
+        "\"plimsoll run\"");
+  }
+  if (settings.command == kSimulate && settings.files.empty()) {
     return InvalidArgumentError("no input: give -f with a file, a folder, or - for standard input");
   }
   if (settings.command == kExplain && settings.pod.empty() == settings.node.empty()) {
@@ -256,14 +278,18 @@ absl::Status CheckTogether(const Settings& settings) {
 
 }  // namespace
 
-absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& given) {
+absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& given,
+                                             bool as_autoscaler) {
   CommandLine line;
   std::vector<Flag> flags = HonouredFlags(line.settings);
   for (Flag& flag : CompatibilityFlags()) flags.push_back(std::move(flag));
 
-  const absl::StatusOr<Words> words = Normalise(given, flags);
+  absl::StatusOr<Words> words = Normalise(given, flags);
   if (!words.ok()) return words.status();
   if (words->version) return CommandLine{.answer = "plimsoll " PLIMSOLL_VERSION "\n"};
+  const bool names_provider =
+      std::count(words->flags.begin(), words->flags.end(), "--cloud-provider") > 0;
+  if (words->operands.empty() && (as_autoscaler || names_provider)) words->operands = {"run"};
   if (words->operands.empty()) {
     if (words->help) return CommandLine{.answer = Overview()};
     return InvalidArgumentError("no command given; \"plimsoll --help\" lists them");

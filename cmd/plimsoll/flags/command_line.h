@@ -18,6 +18,8 @@ struct CommandLine {
 
 // Reads the words after the program's name, in Cluster Autoscaler's syntax. An error names the
 // flag.
-absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& given);
+// Called `as_autoscaler`, no command means run.
+absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& given,
+                                             bool as_autoscaler);
 
 }  // namespace plimsoll::cli

@@ -15,39 +15,35 @@ constexpr char kSwitches[] = R"(
   bulk-mig-instances-listing-enabled capacity-buffer-pod-dry-run-enabled
   check-capacity-batch-processing clusterapi-cloud-config-authoritative
   debugging-snapshot-enabled dynamic-node-delete-delay-after-taint-enabled
-  emit-per-nodegroup-metrics enable-dynamic-resource-allocation fastpath-binpacking-enabled
-  force-delete-failed-nodes force-ds gce-expander-ephemeral-storage-support leader-elect
-  legacy-stderr-threshold-behavior log-json-split-stream log-text-split-stream logtostderr
-  max-node-skip-eval-time-tracker-enabled node-autoprovisioning-enabled
-  node-removal-latency-tracking-enabled one-output parallel-drain parallel-scale-up profiling
-  record-duplicated-events regional salvo-scale-up
-  scaleup-simulation-for-skipped-node-groups-enabled skip-headers skip-log-headers
-  write-status-configmap)";
+  enable-dynamic-resource-allocation fastpath-binpacking-enabled force-delete-failed-nodes
+  force-ds gce-expander-ephemeral-storage-support legacy-stderr-threshold-behavior
+  log-json-split-stream log-text-split-stream logtostderr max-node-skip-eval-time-tracker-enabled
+  node-autoprovisioning-enabled node-removal-latency-tracking-enabled one-output parallel-drain
+  parallel-scale-up profiling regional salvo-scale-up
+  scaleup-simulation-for-skipped-node-groups-enabled skip-headers skip-log-headers)";
 
 constexpr char kIntegers[] = R"(
   check-capacity-provisioning-request-max-batch-size cluster-snapshot-parallelism
-  gce-concurrent-refreshes kube-client-burst log-file-max-size
-  max-autoprovisioned-node-group-count max-empty-bulk-delete max-nodes-per-scaleup
-  pod-injection-limit predicate-parallelism provisioning-request-max-backoff-cache-size
-  scale-down-candidates-pool-min-count scale-down-non-empty-candidates-count)";
+  gce-concurrent-refreshes log-file-max-size max-autoprovisioned-node-group-count
+  max-empty-bulk-delete max-nodes-per-scaleup pod-injection-limit predicate-parallelism
+  provisioning-request-max-backoff-cache-size scale-down-candidates-pool-min-count
+  scale-down-non-empty-candidates-count)";
 
 constexpr char kNumbers[] = R"(
-  kube-client-qps scale-down-candidates-pool-ratio)";
+  scale-down-candidates-pool-ratio)";
 
 constexpr char kDurations[] = R"(
   check-capacity-provisioning-request-batch-timebox gce-mig-instances-min-refresh-wait-time
-  leader-elect-lease-duration leader-elect-renew-deadline leader-elect-retry-period
-  log-flush-frequency max-binpacking-time max-failing-time max-inactivity
-  max-nodegroup-binpacking-duration max-startup-time provisioning-request-initial-backoff-time
-  provisioning-request-max-backoff-time salvo-scale-up-budget)";
+  log-flush-frequency max-binpacking-time max-nodegroup-binpacking-duration
+  provisioning-request-initial-backoff-time provisioning-request-max-backoff-time
+  salvo-scale-up-budget)";
 
 constexpr char kTexts[] = R"(
-  address alsologtostderrthreshold check-capacity-processor-instance cloud-provider cluster-name
-  estimator feature-gates grpc-expander-cert grpc-expander-url kube-api-content-type kubernetes
-  leader-elect-resource-lock leader-elect-resource-name leader-elect-resource-namespace
-  lease-resource-name log-backtrace-at log-dir log-file log-json-info-buffer-size
-  log-text-info-buffer-size logging-format node-group-auto-discovery nodes status-config-map-name
-  stderrthreshold user-agent vmodule)";
+  alsologtostderrthreshold check-capacity-processor-instance cluster-name estimator feature-gates
+  grpc-expander-cert grpc-expander-url kube-api-content-type leader-elect-resource-lock
+  leader-elect-resource-namespace lease-resource-name log-backtrace-at log-dir log-file
+  log-json-info-buffer-size log-text-info-buffer-size logging-format node-group-auto-discovery
+  nodes stderrthreshold vmodule)";
 
 // Ignoring one of these would quietly give other decisions than the operator asked for.
 constexpr char kRefusedSwitches[] = R"(
@@ -82,7 +78,6 @@ std::vector<Flag> CompatibilityFlags() {
   add(kRefusedSwitches, {.use = Value::Use::kSwitch, .read = RefuseIfOn});
   add("scheduler-config-file",
       {.read = [](const std::string& path) { return RefuseIf(!path.empty()); }});
-  flags.push_back({.name = "v", .value = Integer<int32_t>(nullptr), .letter = 'v'});
   return flags;
 }
 

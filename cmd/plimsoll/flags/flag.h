@@ -49,6 +49,8 @@ inline constexpr char kInputAndOutput[] = "Input and output";
 
 // The flags that bear only on a loop that runs over time. They write into `loop`.
 std::vector<Section> LoopSections(autoscaler::LoopOptions& loop);
+// The flags for a real cluster.
+std::vector<Section> LiveSections(Settings& settings);
 
 // The flags that some command honours. They write into `settings`.
 std::vector<Flag> HonouredFlags(Settings& settings);

@@ -9,22 +9,22 @@
 namespace plimsoll::cli {
 namespace {
 
-constexpr unsigned kDeciding = kPlan | kExplain | kSimulate;
+constexpr unsigned kDeciding = kPlan | kExplain | kSimulate | kRun;
 constexpr unsigned kAll = kQuota | kDeciding;
 constexpr int64_t kGibibyte = int64_t{1} << 30;
 
 std::vector<Flag> InputFlags(Settings& settings) {
   return {
       {"filename", Repeated("PATH", &settings.files), "",
-       "A YAML or JSON file, a folder of them, or - for standard input", 'f'},
+       "A YAML or JSON file, a folder of them, or - for standard input", 'f', kAll & ~kRun, true},
       {.name = "cloud-config",
        .value = Text("PATH", &settings.cloud_config),
        .help = "Take node groups from the gRPC plugin that this file names",
-       .commands = kQuota | kPlan | kExplain,
+       .commands = kAll & ~kSimulate,
        .exclusive = true},
       {"gpu-label", Text("KEY", &settings.loop.gpu_label), "",
        "The node label whose value is a GPU type (default: the plugin's)"},
-      {"output", OutputFormat(&settings.format), "table", "table, json or yaml", 'o'},
+      {"output", OutputFormat(&settings.format), "table", "table, json or yaml", 'o', kAll & ~kRun},
       {"threads", Threads(&settings.loop.plan.threads), std::to_string(UsableCores()),
        "Threads for reading and deciding"},
       {.name = "apply",
@@ -68,7 +68,7 @@ std::vector<Flag> ChoiceFlags(Settings& settings) {
        "Any of least-cost, least-waste, least-nodes, most-pods, priority and random, joined by "
        "commas. Each breaks the ties of the one before"},
       {"namespace", Text("NAME", &settings.loop.config_namespace), "kube-system",
-       "Where the priority expander's ConfigMap is"},
+       "Where the priority expander's ConfigMap is, and for run its Lease and status"},
       {"seed", Integer(&up.seed, 0, INT64_MAX), "0",
        "For the random expander, and for a simulation's faults"},
       {"enforce-node-group-min-size", Switch(&up.enforce_min_size), "",
@@ -188,6 +188,8 @@ std::vector<Flag> HonouredFlags(Settings& settings) {
                                    {"Pending pods", kDeciding, PodFlags(plan)},
                                    {"New nodes", kDeciding, NodeFlags(settings)}};
   for (Section& section : LoopSections(settings.loop)) sections.push_back(std::move(section));
+
+  for (Section& section : LiveSections(settings)) sections.push_back(std::move(section));
 
   std::vector<Flag> all;
   for (Section& section : sections) {

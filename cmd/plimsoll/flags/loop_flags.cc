@@ -108,11 +108,11 @@ std::vector<Flag> EvictionFlags(autoscaler::EvictionOptions& eviction) {
 }  // namespace
 
 std::vector<Section> LoopSections(autoscaler::LoopOptions& loop) {
-  return {{"Pace of the loop", kSimulate, PaceFlags(loop)},
-          {"Health and back-off", kSimulate, HealthFlags(loop.health)},
-          {"Waits before removing", kSimulate, WaitFlags(loop.shrink)},
-          {"How much at once", kSimulate, ParallelismFlags(loop.shrink)},
-          {"Evicting", kSimulate, EvictionFlags(loop.eviction)}};
+  return {{"Pace of the loop", kSimulate | kRun, PaceFlags(loop)},
+          {"Health and back-off", kSimulate | kRun, HealthFlags(loop.health)},
+          {"Waits before removing", kSimulate | kRun, WaitFlags(loop.shrink)},
+          {"How much at once", kSimulate | kRun, ParallelismFlags(loop.shrink)},
+          {"Evicting", kSimulate | kRun, EvictionFlags(loop.eviction)}};
 }
 
 }  // namespace plimsoll::cli

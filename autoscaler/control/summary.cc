@@ -1,0 +1,36 @@
+#include "autoscaler/control/summary.h"
+
+#include "autoscaler/scheduling/requests.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+
+LoopStatus Summarise(const ClusterState& state, const Census& census, const Setbacks& setbacks,
+                     const Upsizer& upsizer, const Downsizer& downsizer,
+                     const HealthOptions& health) {
+  LoopStatus status = {.time = state.now,
+                       .gpu_label = state.gpu_label,
+                       .counts = census.cluster,
+                       .healthy = IsHealthy(census.cluster, health),
+                       .unschedulable_pods = upsizer.unschedulable(),
+                       .unneeded_nodes = std::ssize(downsizer.unneeded()),
+                       .unremovable_nodes = downsizer.unremovable(),
+                       .scale_down_paused = downsizer.IsPaused("", state.now)};
+  for (const NodeGroup& spec : state.groups) {
+    const NodeCounts& counts = census.groups.at(spec.name);
+    const auto* pause = setbacks.growth.Find(spec.name, state.now);
+    LoopStatus::Group group = {spec, counts, IsHealthy(counts, health),
+                               pause == nullptr ? "" : pause->why};
+    for (const std::string& node : spec.members)
+      group.unneeded += downsizer.unneeded().contains(node) ? 1 : 0;
+    status.counts.overdue += counts.overdue;
+    status.groups.push_back(std::move(group));
+  }
+  for (const kube::Node& node : state.objects.nodes) {
+    status.cores += static_cast<double>(SchedulerAmount(node.capacity, kube::kCpu)) / 1000;
+    status.memory_bytes += static_cast<double>(SchedulerAmount(node.capacity, kube::kMemory));
+  }
+  return status;
+}
+
+}  // namespace plimsoll::autoscaler

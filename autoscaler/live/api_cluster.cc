@@ -1,0 +1,92 @@
+#include "autoscaler/live/api_cluster.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "kube/client/update.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using nlohmann::json;
+
+constexpr char kLedgerAnnotation[] = "plimsoll/ledger";
+constexpr absl::Duration kWriteTimeout = absl::Seconds(10);
+
+absl::Status NotLeading() { return absl::AbortedError("this process no longer leads"); }
+
+const char* EffectName(kube::Taint::Effect effect) {
+  if (effect == kube::Taint::Effect::kNoSchedule) return "NoSchedule";
+  return effect == kube::Taint::Effect::kNoExecute ? "NoExecute" : "PreferNoSchedule";
+}
+
+void Apply(const NodeEdit& edit, json& spec) {
+  const json before = spec.value("taints", json::array());
+  json taints = json::array();
+  for (const json& taint : before) {
+    if (!absl::c_linear_search(edit.remove_taints, taint.value("key", ""))) taints.push_back(taint);
+  }
+  for (const kube::Taint& taint : edit.add_taints) {
+    if (std::any_of(taints.begin(), taints.end(),
+                    [&](const json& had) { return had.value("key", "") == taint.key; }))
+      continue;
+    taints.push_back(
+        {{"key", taint.key}, {"value", taint.value}, {"effect", EffectName(taint.effect)}});
+  }
+  if (taints != before) spec["taints"] = std::move(taints);
+  if (edit.unschedulable && *edit.unschedulable != spec.value("unschedulable", false))
+    spec["unschedulable"] = *edit.unschedulable;
+}
+
+}  // namespace
+
+ApiCluster::ApiCluster(kube::Client& client, kube::Lease& lease, const kube::Interest& interest,
+                       kube::Mirror::Listeners listeners, std::function<void(Event)> record)
+    : client_(client),
+      lease_(lease),
+      record_(std::move(record)),
+      mirror_(client, interest, state_.objects, std::move(listeners)) {}
+
+Cluster::Observation ApiCluster::Observe() {
+  absl::Status fresh = mirror_.Sync();
+  return {&state_, mirror_.revision(), std::move(fresh)};
+}
+
+// Cluster Autoscaler's RBAC allows an update of a node, and no patch.
+absl::Status ApiCluster::EditNode(const std::string& name, const NodeEdit& edit) {
+  if (lease_.term() == 0) return NotLeading();
+  return kube::Update(client_, "/api/v1/nodes", name, kWriteTimeout, [&](json& node) {
+    Apply(edit, node["spec"]);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status ApiCluster::Evict(const kube::Pod& pod, int64_t grace_seconds) {
+  if (lease_.term() == 0) return NotLeading();
+  const json eviction = {
+      {"apiVersion", "policy/v1"},
+      {"kind", "Eviction"},
+      {"metadata", {{"name", pod.meta.name}, {"namespace", pod.meta.namespace_name}}},
+      {"deleteOptions",
+       {{"gracePeriodSeconds", grace_seconds}, {"preconditions", {{"uid", pod.meta.uid}}}}}};
+  const absl::StatusOr<std::string> answer = client_.Send(
+      {.method = "POST",
+       .path = absl::StrCat("/api/v1/namespaces/", kube::Escape(pod.meta.namespace_name), "/pods/",
+                            kube::Escape(pod.meta.name), "/eviction"),
+       .body = eviction.dump(),
+       .timeout = kWriteTimeout,
+       .follows_retry_after = false});
+  return absl::IsNotFound(answer.status()) ? absl::OkStatus() : answer.status();
+}
+
+absl::StatusOr<std::string> ApiCluster::ReadLedger() {
+  return lease_.ReadAnnotation(kLedgerAnnotation);
+}
+
+absl::Status ApiCluster::WriteLedger(const std::string& expected, const std::string& text) {
+  return lease_.SwapAnnotation(kLedgerAnnotation, expected, text);
+}
+
+}  // namespace plimsoll::autoscaler

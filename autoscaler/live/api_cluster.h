@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "autoscaler/control/cluster.h"
+#include "kube/client/client.h"
+#include "kube/client/lease.h"
+#include "kube/client/mirror.h"
+
+namespace plimsoll::autoscaler {
+
+// A real cluster: read through watches, and written to only while this process leads.
+class ApiCluster final : public Cluster {
+ public:
+  // `client` and `lease` must outlive it.
+  ApiCluster(kube::Client& client, kube::Lease& lease, const kube::Interest& interest,
+             kube::Mirror::Listeners listeners, std::function<void(Event)> record);
+
+  Observation Observe() override;
+  absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;
+  absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
+  absl::StatusOr<std::string> ReadLedger() override;
+  absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
+  void Record(Event event) override { record_(std::move(event)); }
+
+ private:
+  kube::Client& client_;
+  kube::Lease& lease_;
+  std::function<void(Event)> record_;
+  ClusterState state_;
+  kube::Mirror mirror_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,159 @@
+#include "autoscaler/live/service.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "autoscaler/control/loop.h"
+#include "autoscaler/live/api_cluster.h"
+#include "cloudprovider/clock.h"
+#include "kube/text.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// How often signals, the Lease and new pods are looked at. It is far below the batching delay.
+constexpr absl::Duration kTick = absl::Milliseconds(50);
+constexpr int kConcurrentReads = 8;
+
+class Service {
+ public:
+  Service(kube::Client& client, cloudprovider::CloudProvider& cloud, LoopOptions loop,
+          const ServiceOptions& options)
+      : client_(client),
+        cloud_(cloud),
+        loop_options_(std::move(loop)),
+        options_(options),
+        quotas_(client, options.quota_status) {}
+
+  absl::Status Run(const std::atomic<bool>& stop) {
+    ReporterOptions reporting = options_.reporter;
+    reporting.quota_usages = [this] { return quotas_.Usages(); };
+    absl::StatusOr<std::unique_ptr<Reporter>> reporter =
+        Reporter::Create(client_, std::move(reporting));
+    if (!reporter.ok()) return reporter.status();
+    reporter_ = *std::move(reporter);
+
+    std::optional<kube::Lease> lease(std::in_place, client_, options_.lease);
+    ApiCluster cluster(client_, *lease,
+                       {loop_options_.config_namespace, loop_options_.plan.quotas_enabled},
+                       Listeners(), [this](Event event) { Record(std::move(event)); });
+    for (; !stop; absl::SleepFor(kTick)) {
+      const absl::Status fresh = cluster.Observe().fresh;
+      FollowLease(*lease, cluster);
+      if (loop_) Drive(fresh.ok());
+    }
+
+    spdlog::info("stopping");
+    if (loop_ && !options_.dry_run) cloud_.Cleanup().IgnoreError();
+    quotas_.StopWriting();
+    if (loop_) reporter_->StopLeading();
+    loop_.reset();
+    lease.reset();
+    for (const kube::Lane lane : {kube::Lane::kUrgent, kube::Lane::kStatus, kube::Lane::kEvents})
+      client_.Cancel(lane);
+    return absl::OkStatus();
+  }
+
+ private:
+  kube::Mirror::Listeners Listeners() {
+    const auto wants_node = [this](const kube::Pod& pod) {
+      if (kube::IsPending(pod) &&
+          (pod.marked_unschedulable || !loop_options_.bypassed_schedulers.empty()))
+        news_ = true;
+    };
+    const auto put_node = [this](const kube::Node& node) {
+      quotas_.PutNode(node);
+      // A replacement may be waiting for it, and the quotas' `upcoming` is now out of date.
+      if (node.meta.created > absl::Now() - absl::Seconds(5)) news_ = true;
+    };
+    return {.nodes = {[this](const auto& nodes) { quotas_.ReplaceNodes(nodes); }, put_node,
+                      [this](const kube::Node& node) { quotas_.DeleteNode(node.meta.name); }},
+            .pods = {.put = wants_node},
+            .quotas = {
+                [this](const auto& all) { quotas_.ReplaceQuotas(all); },
+                [this](const kube::CapacityQuota& quota) { quotas_.PutQuota(quota); },
+                [this](const kube::CapacityQuota& quota) { quotas_.DeleteQuota(quota.meta.name); }},
+            .malformed = [](const absl::Status& fault) {
+              spdlog::warn("{}", Printable(std::string(fault.message())));
+            }};
+  }
+
+  void Record(Event event) {
+    if (event.reason == "ScaledUpGroup") news_ = true;  // So that `upcoming` shows it soon.
+    reporter_->Record(std::move(event));
+  }
+
+  // Another may have led between two terms, so each starts with a loop that remembers nothing.
+  void FollowLease(const kube::Lease& lease, Cluster& cluster) {
+    const uint64_t term = lease.term();
+    if (term == 0) {
+      const std::string why(lease.trouble().message());
+      if (std::exchange(standby_cause_, why) != why && !why.empty())
+        spdlog::info("standing by: {}", Printable(why));
+    }
+    if (std::exchange(term_, term) == term) return;
+    StepDown();
+    if (term == 0) return;
+    spdlog::info(options_.dry_run ? "dry run: deciding, and writing nothing" : "leading");
+    standby_cause_.clear();
+    loop_.emplace(
+        cluster, cloud_, clock_, loop_options_,
+        Loop::Live{
+            .dry_run = options_.dry_run, .reports = true, .concurrent_reads = kConcurrentReads});
+    reporter_->StartLeading();
+    if (!options_.dry_run) quotas_.StartWriting();
+  }
+
+  void StepDown() {
+    if (!loop_) return;
+    loop_.reset();
+    quotas_.StopWriting();
+    reporter_->StandBy();
+  }
+
+  void Drive(bool fresh) {
+    if (news_.exchange(false)) loop_->NoticePendingPod();
+    const bool recovered = fresh && !was_fresh_;
+    was_fresh_ = fresh;
+    const absl::Time began = absl::Now();
+    if (!recovered && began < loop_->Due()) return;
+    const absl::Status outcome = loop_->RunOnce();
+    const LoopStatus* status = loop_->status();
+    if (status != nullptr) quotas_.SetGroups(*status);
+    reporter_->NoteTurn(outcome, absl::Now() - began, status);
+  }
+
+  kube::Client& client_;
+  cloudprovider::CloudProvider& cloud_;
+  const LoopOptions loop_options_;
+  const ServiceOptions& options_;
+  cloudprovider::RealClock clock_;
+  QuotaStatusController quotas_;
+  std::unique_ptr<Reporter> reporter_;
+  std::optional<Loop> loop_;
+
+  std::atomic<bool> news_ = false;
+  uint64_t term_ = 0;
+  bool was_fresh_ = false;
+  std::string standby_cause_;
+};
+
+}  // namespace
+
+absl::Status Serve(kube::Client& client, cloudprovider::CloudProvider& cloud, LoopOptions loop,
+                   ServiceOptions options, const std::atomic<bool>& stop) {
+  loop.plan.clock = absl::Now;
+  options.lease.namespace_name = options.reporter.namespace_name = loop.config_namespace;
+  options.lease.elect = options.lease.elect && !options.dry_run;
+  options.reporter.dry_run = options.dry_run;
+  options.reporter.totals = loop.plan.totals;
+  options.quota_status.tracker = {.exclude = loop.plan.exclude_from_quotas,
+                                  .gpu_label = loop.gpu_label};
+  return Service(client, cloud, std::move(loop), options).Run(stop);
+}
+
+}  // namespace plimsoll::autoscaler

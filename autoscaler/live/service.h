@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+
+#include "absl/status/status.h"
+#include "autoscaler/control/options.h"
+#include "autoscaler/live/quota_status.h"
+#include "autoscaler/live/reporter.h"
+#include "kube/client/client.h"
+#include "kube/client/lease.h"
+#include "plimsoll/cloudprovider/cloud_provider.h"
+
+namespace plimsoll::autoscaler {
+
+// What a live run has beyond the loop's own options.
+struct ServiceOptions {
+  kube::LeaseOptions lease;
+  QuotaStatusOptions quota_status;
+  ReporterOptions reporter;
+  bool dry_run = false;
+};
+
+// Is the cluster's autoscaler, whenever it holds the Lease, until `stop` is set. No failure of the
+// API server or the cloud ends it. It fails only if it cannot start.
+absl::Status Serve(kube::Client& client, cloudprovider::CloudProvider& cloud, LoopOptions loop,
+                   ServiceOptions options, const std::atomic<bool>& stop);
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,23 @@
+// What an autoscaler reads from the API server.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "kube/client/watch.h"
+
+namespace plimsoll::kube {
+
+struct Interest {
+  std::string config_namespace;  // Of the priority expander's ConfigMap.
+  bool quotas = true;
+};
+
+// Cluster Autoscaler's own RBAC allows all of them but the quotas and those that are optional.
+std::vector<Collection> CollectionsOf(const Interest& interest);
+
+// Adds what to do about it, where a collection could not be read.
+absl::Status Advise(const Collection& collection, const absl::Status& error);
+
+}  // namespace plimsoll::kube

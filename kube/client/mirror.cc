@@ -1,0 +1,119 @@
+#include "kube/client/mirror.h"
+
+#include <utility>
+#include <vector>
+
+#include "kube/manifest/decode.h"
+
+namespace plimsoll::kube {
+namespace {
+
+// What could be read of a malformed object is kept, made safe so that it stops only itself.
+template <typename T>
+void MakeSafe(T& /*object*/) {}
+
+void MakeSafe(Pod& pod) {
+  pod.spec.has_scheduling_gates = true;
+  pod.meta.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false";
+}
+
+void MakeSafe(Node& node) {
+  node.meta.annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] = "true";
+}
+void MakeSafe(PodDisruptionBudget& budget) { budget.disruptions_allowed = 0; }
+
+// Annotations can be most of a quota's size.
+CapacityQuota DecodeLeanQuota(Field field) {
+  CapacityQuota quota = DecodeQuota(field);
+  quota.meta.annotations.clear();
+  return quota;
+}
+
+// Only a DaemonSet's template is ever used, and a cluster keeps many old ReplicaSets.
+Workload DecodeLeanWorkload(Field field, const std::string& kind) {
+  Workload workload = DecodeWorkload(field, kind);
+  if (kind != "DaemonSet") workload.pod_template = {};
+  return workload;
+}
+
+// Until the disruption controller has written a status, the API server allows no eviction.
+PodDisruptionBudget DecodeLiveBudget(Field field) {
+  PodDisruptionBudget budget = DecodeBudget(field);
+  budget.disruptions_allowed = budget.disruptions_allowed.value_or(0);
+  return budget;
+}
+
+}  // namespace
+
+class Mirror::Impl {
+ public:
+  Impl(Client& client, const Interest& interest, Objects& objects, Listeners listeners)
+      : malformed_(std::move(listeners.malformed)) {
+    Add("Node", objects.nodes, DecodeNode, std::move(listeners.nodes));
+    Add("Pod", objects.pods, DecodePod, std::move(listeners.pods));
+    Add("CapacityQuota", objects.quotas, DecodeLeanQuota, std::move(listeners.quotas));
+    Add("Namespace", objects.namespaces, DecodeNamespace);
+    Add("PersistentVolume", objects.volumes, DecodeVolume);
+    Add("PersistentVolumeClaim", objects.claims, DecodeClaim);
+    Add("PodDisruptionBudget", objects.budgets, DecodeLiveBudget);
+    Add("StorageClass", objects.storage_classes, DecodeStorageClass);
+    Add("CSINode", objects.csi_nodes, DecodeCsiNode);
+    Add("CSIDriver", objects.csi_drivers, DecodeCsiDriver);
+    Add("VolumeAttachment", objects.volume_attachments, DecodeVolumeAttachment);
+    Add("ConfigMap", objects.config_maps, DecodeConfigMap);
+    for (const std::string kind : {"DaemonSet", "ReplicaSet", "ReplicationController"}) {
+      Add(kind, objects.workloads, [kind](Field field) { return DecodeLeanWorkload(field, kind); });
+    }
+    for (Collection& collection : CollectionsOf(interest)) {
+      auto watch = std::make_unique<Watch>(client, collection, *feeds_.at(collection.kind));
+      watches_.emplace_back(std::move(collection), std::move(watch));
+    }
+  }
+
+  ~Impl() {
+    for (const auto& [collection, watch] : watches_) watch->Stop();
+  }
+
+  absl::Status Sync() {
+    // Asked first, so that a watch that is healthy has nothing older still to deliver.
+    absl::Status health;
+    for (const auto& [collection, watch] : watches_)
+      health.Update(Advise(collection, watch->health()));
+    for (const auto& [kind, feed] : feeds_) revision_ += feed->Deliver() ? 1 : 0;
+    return health;
+  }
+
+  uint64_t revision() const { return revision_; }
+
+ private:
+  template <typename T, typename Decode>
+  void Add(const std::string& kind, std::vector<T>& objects, Decode decode,
+           Listener<T> listener = {}) {
+    std::shared_ptr<void>& shelf = shelves_[&objects];
+    if (!shelf) shelf = std::make_shared<Shelf<T>>(objects);
+    const auto decode_safely = [this, decode](Field field, const Document& document) {
+      T object = decode(field);
+      if (!document.status().ok()) {
+        malformed_(document.status());
+        MakeSafe(object);
+      }
+      return object;
+    };
+    feeds_[kind] = std::make_unique<Feed<T>>(kind, *static_cast<Shelf<T>*>(shelf.get()),
+                                             decode_safely, std::move(listener));
+  }
+
+  const std::function<void(const absl::Status&)> malformed_;
+  std::map<const void*, std::shared_ptr<void>> shelves_;  // A Shelf<T>, by its list.
+  std::map<std::string, std::unique_ptr<AnyFeed>> feeds_;
+  std::vector<std::pair<Collection, std::unique_ptr<Watch>>> watches_;
+  uint64_t revision_ = 0;
+};
+
+Mirror::Mirror(Client& client, const Interest& interest, Objects& objects, Listeners listeners)
+    : impl_(std::make_unique<Impl>(client, interest, objects, std::move(listeners))) {}
+Mirror::~Mirror() = default;
+absl::Status Mirror::Sync() { return impl_->Sync(); }
+uint64_t Mirror::revision() const { return impl_->revision(); }
+
+}  // namespace plimsoll::kube

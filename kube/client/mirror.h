@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "kube/client/collections.h"
+#include "kube/client/feed.h"
+#include "plimsoll/kube/objects.h"
+
+namespace plimsoll::kube {
+
+// Keeps a cluster's objects up to date from watches.
+class Mirror {
+ public:
+  // Called on the watches' threads, as changes come.
+  struct Listeners {
+    Listener<Node> nodes;
+    Listener<Pod> pods;
+    Listener<CapacityQuota> quotas;
+    std::function<void(const absl::Status&)> malformed;
+  };
+
+  // `client` and `objects` must outlive it. `objects` changes only in Sync.
+  Mirror(Client& client, const Interest& interest, Objects& objects, Listeners listeners);
+  ~Mirror();
+
+  // Applies the changes that have come. Not OK if there may be others that have not.
+  absl::Status Sync();
+  // Rises with each Sync that changes something.
+  uint64_t revision() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace plimsoll::kube

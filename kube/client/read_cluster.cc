@@ -1,0 +1,65 @@
+#include "kube/client/read_cluster.h"
+
+#include <set>
+#include <utility>
+
+#include "kube/manifest/inventory.h"
+#include "kube/manifest/kinds.h"
+
+namespace plimsoll::kube {
+namespace {
+
+class Collector final : public Watcher {
+ public:
+  explicit Collector(std::string kind) : kind_(std::move(kind)) {}
+
+  void BeginList() override { found_ = {}; }
+  void EndList() override {}
+  void See(Change /*change*/, Field object, const Document& document) override {
+    AddObject(object, {.kind = kind_}, found_);
+    if (!document.status().ok())
+      found_.manifests.warnings.emplace_back(document.status().message());
+  }
+
+  Inventory Found() && { return std::move(found_); }
+
+ private:
+  std::string kind_;
+  Inventory found_;
+};
+
+}  // namespace
+
+absl::StatusOr<Manifests> ReadCluster(Client& client, const Interest& interest,
+                                      const std::vector<std::string>& paths, int threads) {
+  std::vector<Collection> collections = CollectionsOf(interest);
+  if (!paths.empty()) {
+    // What admission would give the pods of a what-if.
+    collections.push_back({.path = "/apis/scheduling.k8s.io/v1/priorityclasses",
+                           .kind = "PriorityClass",
+                           .optional = true});
+    collections.push_back(
+        {.path = "/apis/node.k8s.io/v1/runtimeclasses", .kind = "RuntimeClass", .optional = true});
+    collections.push_back({.path = "/api/v1/limitranges", .kind = "LimitRange", .optional = true});
+  }
+  Inventory live;
+  for (const Collection& collection : collections) {
+    Collector collector(collection.kind);
+    const absl::Status listed = Advise(collection, List(client, collection, collector));
+    if (!listed.ok()) return absl::UnavailableError(listed.message());
+    Append(std::move(collector).Found(), live);
+  }
+  for (Inventory::WorkloadSource& source : live.workload_sources) source.live = true;
+  std::set<std::string> untried;
+  for (const Pod& pod : live.manifests.objects.pods) {
+    if (IsPending(pod) && !pod.marked_unschedulable) untried.insert(pod.meta.uid);
+  }
+
+  absl::StatusOr<Manifests> all = LoadOver(std::move(live), paths, threads);
+  if (all.ok())
+    std::erase_if(all->objects.pods,
+                  [&](const Pod& pod) { return untried.contains(pod.meta.uid); });
+  return all;
+}
+
+}  // namespace plimsoll::kube

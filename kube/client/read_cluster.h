@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kube/client/client.h"
+#include "kube/client/collections.h"
+#include "kube/manifest/loader.h"
+
+namespace plimsoll::kube {
+
+// Reads the cluster once, and lays the objects at `paths` over it. The cluster's own workloads
+// stand for no pods, and its pods are pending only once the scheduler has refused them. A failure
+// of the server is Unavailable, and one of the files InvalidArgument.
+absl::StatusOr<Manifests> ReadCluster(Client& client, const Interest& interest,
+                                      const std::vector<std::string>& paths, int threads);
+
+}  // namespace plimsoll::kube
