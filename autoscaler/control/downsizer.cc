@@ -186,10 +186,12 @@ Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
         to_save.insert(node);
     }
   }
+  backlog_ = std::ssize(to_remove) + std::ssize(to_save) > options_.shrink.max_removals;
   // Planning is costly, so look first for a node that the caps would let go.
   if (!allowance.drains.Admits(1))
     std::erase_if(to_remove, [&](const std::string& node) { return !empty_.contains(node); });
-  if (!allowance.replacements.Admits(1)) to_save.clear();
+  // Many savings need no new node, and those would be found only to be refused.
+  if (!allowance.replacements.Admits(1) || !allowance.drains.Admits(1)) to_save.clear();
 
   std::set<std::string> due = to_remove;
   due.insert(to_save.begin(), to_save.end());
@@ -224,7 +226,11 @@ Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
 }
 
 Plan Downsizer::Decide(Turn& turn, uint64_t epoch) {
-  const absl::Duration gap = std::min(options_.shrink.unneeded_time / 10, kLongestSurveyGap);
+  // With many nodes already waiting their turn, finding more is not urgent. Each is checked again
+  // before it goes.
+  const absl::Duration wait = options_.shrink.unneeded_time;
+  const absl::Duration gap =
+      backlog_ ? std::min(wait, kLongestRest) : std::min(wait / 10, kLongestSurveyGap);
   const auto is_due = [&](const Stamp& last) {
     return turn.now() - last.time >= (epoch == last.epoch ? kLongestRest : gap);
   };

@@ -73,6 +73,7 @@ class Downsizer {
   bool multi_done_ = true;
   Cursor sweep_cursor_;
 
+  bool backlog_ = false;  // More nodes are due than may go at once.
   Stamp chosen_;
   std::set<std::string> last_due_;
   Cursor choice_cursor_;
