@@ -20,6 +20,9 @@ constexpr char kExamples[] = R"(Examples:
   Take any free port (the address is printed), and answer too late for the default timeout:
     plimsoll-provider -f groups.yaml --listen 127.0.0.1:0 --increase-hang=8s
 
+  Be the machines and kubelets of a control plane that has none:
+    plimsoll-provider -f groups.yaml --kubeconfig test-cluster.yaml
+
   Look at it:
     grpcurl -plaintext 127.0.0.1:8086 \
       clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider/NodeGroups
@@ -64,6 +67,9 @@ std::variant<Flags, ExitCode> ParseFlags(int argc, char** argv) {
   app.add_option("--listen", flags.server.address, "Where to serve; port 0 takes any free port")
       ->type_name("HOST:PORT")
       ->capture_default_str();
+  app.add_option("--kubeconfig", flags.kubeconfig,
+                 "Register instances as Nodes of this test cluster, and stand in for its kubelets")
+      ->type_name("PATH");
   AddDuration(app, "--boot-delay", flags.cloud.boot_delay, "From IncreaseSize to a running node");
   AddDuration(app, "--increase-hang", flags.cloud.increase_hang,
               "IncreaseSize takes effect at once and answers this late");

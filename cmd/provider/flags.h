@@ -13,6 +13,7 @@ enum ExitCode : int { kDone = 0, kCannotListen = 1, kBadInput = 2 };
 
 struct Flags {
   std::vector<std::string> files;
+  std::string kubeconfig;
   cloudprovider::PluginServerOptions server;
   cloudprovider::SimulatedCloudOptions cloud;
 };

@@ -1,12 +1,20 @@
 // plimsoll-provider: the simulated cloud as a gRPC plugin.
+#include <chrono>
 #include <csignal>
+#include <future>
 #include <iostream>
+#include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 
 #include "cloudprovider/clock.h"
 #include "cmd/provider/flags.h"
 #include "cmd/provider/load_cloud.h"
+#include "cmd/provider/node_api.h"
+#include "cmd/provider/registrar.h"
+#include "kube/client/client.h"
 
 namespace plimsoll::provider {
 namespace {
@@ -34,6 +42,27 @@ sigset_t BlockStopSignals() {
   return signals;
 }
 
+// Until its Nodes are known, a group's size would be too low. Returns false if told to stop.
+bool AdoptWhenReachable(kube::Client& client, cloudprovider::SimulatedCloud& cloud,
+                        const sigset_t& stop_signals, Warnings& warnings) {
+  std::future<void> adopted = std::async(std::launch::async, [&] {
+    while (true) {
+      const absl::Status status = AdoptNodes(client, cloud);
+      if (status.ok() || absl::IsCancelled(status)) return;
+      warnings.Note(status);
+      absl::SleepFor(kRetryInterval);
+    }
+  });
+  const timespec no_wait{};
+  while (adopted.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+    if (sigtimedwait(&stop_signals, nullptr, &no_wait) > 0) {
+      client.Cancel(kube::Lane::kUrgent);
+      return false;
+    }
+  }
+  return true;
+}
+
 ExitCode Serve(const Flags& flags) {
   cloudprovider::RealClock clock;
   cloudprovider::SimulatedCloud cloud(clock, flags.cloud);
@@ -41,15 +70,30 @@ ExitCode Serve(const Flags& flags) {
     return Fail(loaded, kBadInput);
   }
   const sigset_t stop_signals = BlockStopSignals();
+  std::unique_ptr<kube::Client> client;
+  Warnings warnings;
+  std::optional<Registrar> registrar;
+  if (!flags.kubeconfig.empty()) {
+    auto created =
+        kube::Client::Create({.kubeconfig = flags.kubeconfig, .user_agent = "plimsoll-provider"});
+    if (!created.ok()) return Fail(created.status(), kBadInput);
+    client = *std::move(created);
+    if (!AdoptWhenReachable(*client, cloud, stop_signals, warnings)) return kDone;
+    registrar.emplace(*client, cloud, warnings);
+  }
   const auto server = cloudprovider::ServePlugin(cloud, flags.server);
   if (!server.ok()) {
     return Fail(server.status(), absl::IsUnavailable(server.status()) ? kCannotListen : kBadInput);
   }
+  // Only now, so that a provider that cannot listen changes nothing.
+  if (registrar) registrar->Start();
   std::cout << "listening on " << (*server)->Address() << std::endl;
 
   int received = 0;
   sigwait(&stop_signals, &received);
-  clock.StopSleeping();  // The server waits for calls that are hanging on purpose.
+  // The server waits for calls that are hanging on purpose. What they add must not register.
+  if (client) client->Cancel(kube::Lane::kUrgent);
+  clock.StopSleeping();
   return kDone;
 }
 

@@ -1,0 +1,90 @@
+#include "cmd/provider/registrar.h"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "cmd/provider/node_api.h"
+#include "kube/parallel.h"
+
+namespace plimsoll::provider {
+namespace {
+
+constexpr absl::Duration kPollInterval = absl::Milliseconds(25);
+constexpr int kWriters = 8;
+
+}  // namespace
+
+Registrar::Registrar(kube::Client& client, const cloudprovider::SimulatedCloud& cloud,
+                     Warnings& warnings)
+    : client_(client), cloud_(cloud), warnings_(warnings) {
+  Survey(absl::Now());
+}
+
+Registrar::~Registrar() {
+  stopping_.Notify();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Registrar::Start() {
+  kubelets_.emplace(client_, warnings_);
+  thread_ = std::thread([this] { Run(); });
+}
+
+void Registrar::Run() {
+  do {
+    const absl::Time now = absl::Now();
+    if (surveyed_revision_ != cloud_.revision() || now >= next_boot_) Survey(now);
+    if (now >= next_write_) WriteDueNodes(now);
+  } while (!stopping_.WaitForNotificationWithTimeout(kPollInterval));
+}
+
+void Registrar::Survey(absl::Time now) {
+  surveyed_revision_ = cloud_.revision();
+  next_boot_ = absl::InfiniteFuture();
+  next_write_ = now;
+  std::set<std::string> booted;
+  cloud_.ForEachMachine([&](const cloudprovider::SimulatedGroup& group,
+                            const cloudprovider::SimulatedMachine& machine) {
+    if (machine.boots_at > now) {
+      next_boot_ = std::min(next_boot_, machine.boots_at);
+      return;
+    }
+    booted.insert(machine.name);
+    if (members_.contains(machine.name)) return;
+    members_[machine.name] = {.group = group.group.id, .machine = machine, .due = now};
+  });
+  for (auto& [name, member] : members_) {
+    if (member.deleted || booted.contains(name)) continue;
+    member.deleted = true;
+    member.due = now;
+  }
+}
+
+void Registrar::WriteDueNodes(absl::Time now) {
+  std::vector<Member*> due;
+  for (auto& [name, member] : members_) {
+    if (member.due <= now) due.push_back(&member);
+  }
+  ParallelFor(due.size(), kWriters, [&](size_t i, int /*worker*/) {
+    Member& member = *due[i];
+    const std::string& name = member.machine.name;
+    if (!member.deleted) kubelets_->NodeJoined(name);
+    const absl::Status written = member.deleted
+                                     ? DeregisterNode(client_, name)
+                                     : RegisterNode(client_, member.group, member.machine);
+    if (written.ok() && member.deleted) kubelets_->NodeLost(name);
+    if (!written.ok()) warnings_.Note(written);
+    member.due = written.ok() ? absl::InfiniteFuture() : absl::Now() + kRetryInterval;
+  });
+
+  const size_t gone = std::erase_if(members_, [](const auto& entry) {
+    return entry.second.deleted && entry.second.due == absl::InfiniteFuture();
+  });
+  // A new machine may be waiting for a name that has just come free.
+  if (gone > 0) surveyed_revision_.reset();
+  next_write_ = absl::InfiniteFuture();
+  for (const auto& [name, member] : members_) next_write_ = std::min(next_write_, member.due);
+}
+
+}  // namespace plimsoll::provider
