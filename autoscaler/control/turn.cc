@@ -25,7 +25,7 @@ std::map<std::string, std::vector<const kube::Pod*>> Turn::PodsOn(
     const std::vector<std::string>& nodes) const {
   std::map<std::string, std::vector<const kube::Pod*>> pods;
   if (nodes.empty()) return pods;
-  absl::flat_hash_map<std::string_view, std::vector<const kube::Pod*>*> wanted;
+  absl::flat_hash_map<absl::string_view, std::vector<const kube::Pod*>*> wanted;
   for (const std::string& node : nodes) wanted[node] = &pods[node];
   for (const kube::Pod& pod : state_.objects.pods) {
     const auto list = wanted.find(pod.node_name);

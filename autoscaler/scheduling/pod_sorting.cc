@@ -15,7 +15,7 @@ namespace plimsoll::autoscaler {
 namespace {
 
 constexpr char kDaemonSetPodAnnotation[] = "cluster-autoscaler.kubernetes.io/daemonset-pod";
-constexpr size_t kPodsPerTask = 4096;
+constexpr size_t kLeastPodsPerTask = 4096;
 
 using KeySet = absl::flat_hash_set<std::string_view>;
 
@@ -41,11 +41,12 @@ struct SpecKey {
 
 // What one look at a pod finds.
 struct Glance {
-  enum class Kind : uint8_t { kFinished, kLikePrevious, kLeader };
+  enum class Kind : uint8_t { kFinished, kFollower, kLeader };
 
   Kind kind = Kind::kFinished;
   bool pending = false;
   bool has_volumes = false;
+  PodId leader = kNone;  // For a follower: an earlier pod that is just like it.
   size_t spec_hash = 0;  // For a leader.
 };
 
@@ -53,17 +54,6 @@ bool Alike(const kube::Pod& a, const kube::Pod& b) {
   return a.meta.labels == b.meta.labels && a.meta.namespace_name == b.meta.namespace_name &&
          a.meta.deleted.has_value() == b.meta.deleted.has_value() &&
          GoesWithNode(a) == GoesWithNode(b) && SchedulingFields(a.spec) == SchedulingFields(b.spec);
-}
-
-// Replicas are listed together, and comparing a pod with the one before is cheaper than hashing it.
-Glance GlanceAt(const kube::Pod& pod, const kube::Pod* previous) {
-  if (pod.phase == kube::Pod::Phase::kFinished) return {};
-  Glance glance = {Glance::Kind::kLikePrevious, kube::IsPending(pod), HasPlacedVolumes(pod)};
-  if (previous == nullptr || glance.has_volumes || !Alike(pod, *previous)) {
-    glance.kind = Glance::Kind::kLeader;
-    glance.spec_hash = absl::Hash<kube::PodSpec>()(pod.spec);
-  }
-  return glance;
 }
 
 void AddKeys(const std::optional<kube::Selector>& selector, KeySet& keys) {
@@ -116,19 +106,50 @@ class Sorter {
     return id < objects_.pods.size() ? objects_.pods[id] : *extra_[id - objects_.pods.size()];
   }
 
+  // The latest leader, and the latest of each owner.
+  struct Leaders {
+    PodId latest = kNone;
+    absl::flat_hash_map<absl::string_view, PodId> by_owner;
+  };
+
+  // Comparing a pod with a replica of it is cheaper than hashing it. In a dump that is the one
+  // before.
+  Glance GlanceAt(PodId id, Leaders& leaders) const {
+    const kube::Pod& pod = PodAt(id);
+    if (pod.phase == kube::Pod::Phase::kFinished) return {};
+    Glance glance = {Glance::Kind::kFollower, kube::IsPending(pod), HasPlacedVolumes(pod)};
+    if (!glance.has_volumes) {
+      const auto follows = [&](PodId leader) {
+        return leader != kNone && Alike(pod, PodAt(leader));
+      };
+      if (!follows(leaders.latest)) {
+        PodId* of_owner =
+            pod.meta.controller
+                ? &leaders.by_owner.try_emplace(pod.meta.controller->name, kNone).first->second
+                : nullptr;
+        leaders.latest = of_owner != nullptr && follows(*of_owner) ? *of_owner : id;
+        if (of_owner != nullptr) *of_owner = leaders.latest;
+      }
+      glance.leader = leaders.latest;
+      if (glance.leader != id) return glance;
+    }
+    glance.kind = Glance::Kind::kLeader;
+    glance.spec_hash = absl::Hash<kube::PodSpec>()(pod.spec);
+    return glance;
+  }
+
   void GlanceAtAll(const std::vector<const kube::Node*>& nodes, int threads) {
-    absl::flat_hash_map<std::string_view, NodeId> node_ids(nodes.size());
+    absl::flat_hash_map<absl::string_view, NodeId> node_ids(nodes.size());
     for (NodeId id = 0; id < nodes.size(); ++id) node_ids.emplace(nodes[id]->meta.name, id);
     sorted_.home_of.assign(objects_.pods.size(), kNone);
-    const size_t tasks = (glances_.size() + kPodsPerTask - 1) / kPodsPerTask;
-    ParallelFor(tasks, threads, [&](size_t task, int) {
-      const kube::Pod* previous = nullptr;
-      const size_t end = std::min(glances_.size(), (task + 1) * kPodsPerTask);
-      for (size_t id = task * kPodsPerTask; id < end; ++id) {
+    const size_t share = std::max(kLeastPodsPerTask, glances_.size() / std::max(threads, 1) + 1);
+    ParallelFor((glances_.size() + share - 1) / share, threads, [&](size_t task, int) {
+      Leaders leaders;
+      const size_t end = std::min(glances_.size(), (task + 1) * share);
+      for (auto id = static_cast<PodId>(task * share); id < end; ++id) {
         const kube::Pod& pod = PodAt(id);
-        const Glance& glance = glances_[id] = GlanceAt(pod, previous);
-        if (glance.kind == Glance::Kind::kFinished) continue;
-        previous = glance.has_volumes ? nullptr : &pod;
+        glances_[id] = GlanceAt(id, leaders);
+        if (glances_[id].kind == Glance::Kind::kFinished) continue;
         if (id >= objects_.pods.size()) continue;
         const auto home = node_ids.find(pod.node_name);
         if (home != node_ids.end()) sorted_.home_of[id] = home->second;
@@ -143,7 +164,6 @@ class Sorter {
     std::vector<uint32_t> needs_of_shape;
     sorted_.shapes.reserve(specs_.size());
     auto spec = leader_specs_.begin();
-    ShapeId current = kNone;
     for (PodId id = 0; id < glances_.size(); ++id) {
       if (glances_[id].kind == Glance::Kind::kFinished) continue;
       if (glances_[id].kind == Glance::Kind::kLeader) {
@@ -158,7 +178,7 @@ class Sorter {
             shape_ids.try_emplace({*spec++, needs, pod.meta.namespace_name, std::move(labels),
                                    pod.meta.deleted.has_value(), GoesWithNode(pod)},
                                   sorted_.shapes.size());
-        current = entry->second;
+        sorted_.shape_of[id] = entry->second;
         if (added) {
           sorted_.shapes.push_back({.pod = &pod,
                                     .goes_with_node = GoesWithNode(pod),
@@ -166,8 +186,9 @@ class Sorter {
                                     .priority = pod.spec.priority});
           needs_of_shape.push_back(needs);
         }
+      } else {
+        sorted_.shape_of[id] = sorted_.shape_of[glances_[id].leader];
       }
-      sorted_.shape_of[id] = current;
     }
 
     sorted_.volume_needs = std::move(volume_needs).Values();
