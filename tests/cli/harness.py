@@ -17,6 +17,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("PLIMSOLL_BIN", ROOT / "build/release/bin"))
 TIMEOUT_SECONDS = 300
 
+# With no -f the program looks for a cluster as kubectl does, and a test must never find a real one.
+os.environ["KUBECONFIG"] = os.devnull
+os.environ.pop("KUBERNETES_SERVICE_HOST", None)
+
 EXAMPLE = ["-f", str(ROOT / "examples/cluster")]
 DUMP_FOLDER = ROOT / "tests/data/real-dump"
 DUMP = ["-f", str(DUMP_FOLDER / "cluster.json")]
