@@ -1,0 +1,3 @@
+plimsoll_test(client
+  SOURCES config_test.cc http_test.cc
+  LIBRARIES plimsoll::client)
