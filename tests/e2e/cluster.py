@@ -85,8 +85,12 @@ class Cluster:
 
     def control(self, *args: str) -> None:
         subprocess.run([ROOT / "tests/tools/control-plane", self.folder, *args], check=True, stdout=subprocess.DEVNULL)
+        self.hang_up()  # The server may have gone.
+
+    def hang_up(self) -> None:
+        """Closes the kept connections. Each opens again when it is used."""
         for connection in self._connections.values():
-            connection.close()  # Its server may have gone. It opens again when it is used.
+            connection.close()
 
     def connect(self) -> http.client.HTTPSConnection:
         return http.client.HTTPSConnection(self._address, context=self._tls, timeout=DEADLINE_SECONDS)
