@@ -1,36 +1,30 @@
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <string>
 
 #include "absl/status/status.h"
-#include "tests/support/catch.h"
+#include "tests/support/scratch.h"
 
 namespace plimsoll::kube {
 
-// A folder that lasts as long as a test.
-class Folder {
+// A home for kubeconfigs and exec plugins.
+class Folder : private testing::Scratch {
  public:
-  Folder() { REQUIRE(mkdtemp(path_.data()) != nullptr); }
-  ~Folder() { std::filesystem::remove_all(path_); }
-
-  const std::string& path() const { return path_; }
+  using Scratch::path;
 
   // Returns the file's path. Any file can be run.
   std::string Write(const std::string& name, const std::string& text) const {
-    const std::filesystem::path file = std::filesystem::path(path_) / name;
-    std::filesystem::create_directories(file.parent_path());
-    std::ofstream(file) << text;
+    std::string file = Scratch::Write(name, text);
     std::filesystem::permissions(file, std::filesystem::perms::owner_all);
     return file;
   }
 
   std::string Read(const std::string& name) const {
     std::ostringstream text;
-    text << std::ifstream(path_ + "/" + name).rdbuf();
+    text << std::ifstream(Path(name)).rdbuf();
     return text.str();
   }
 
@@ -44,9 +38,6 @@ class Folder {
                      "users: [{name: u, user: {" +
                      user + "}}]\n");
   }
-
- private:
-  std::string path_ = std::filesystem::temp_directory_path() / "plimsoll-XXXXXX";
 };
 
 inline bool Says(const absl::Status& status, const std::string& text) {

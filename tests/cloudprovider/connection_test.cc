@@ -3,9 +3,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
-#include "tests/cloudprovider/scratch.h"
 #include "tests/cloudprovider/test_plugin.h"
 #include "tests/support/catch.h"
+#include "tests/support/scratch.h"
 
 namespace plimsoll::testing {
 namespace {

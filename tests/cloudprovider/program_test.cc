@@ -10,9 +10,9 @@
 #include "autoscaler/groups/sources.h"
 #include "kube/manifest/loader.h"
 #include "tests/cloudprovider/raw_peer.h"
-#include "tests/cloudprovider/scratch.h"
 #include "tests/cloudprovider/test_plugin.h"
 #include "tests/support/catch.h"
+#include "tests/support/scratch.h"
 
 namespace plimsoll::testing {
 namespace {

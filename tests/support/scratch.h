@@ -16,9 +16,11 @@ class Scratch {
   Scratch(const Scratch&) = delete;
   ~Scratch() { std::filesystem::remove_all(path_); }
 
+  const std::string& path() const { return path_; }
   std::string Path(const std::string& name) const { return path_ + "/" + name; }
 
   std::string Write(const std::string& name, const std::string& text) const {
+    std::filesystem::create_directories(std::filesystem::path(Path(name)).parent_path());
     std::ofstream(Path(name)) << text;
     return Path(name);
   }
