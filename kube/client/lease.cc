@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "kube/client/patience.h"
 #include "kube/client/update.h"
 #include "kube/text.h"
 
@@ -68,7 +69,7 @@ Lease::~Lease() {
 uint64_t Lease::term() const {
   if (!options_.elect) return 1;
   const absl::MutexLock lock(&mutex_);
-  return absl::Now() < leads_until_ ? term_ : 0;
+  return Uptime() < leads_until_ ? term_ : 0;
 }
 
 absl::Status Lease::trouble() const {
@@ -79,11 +80,12 @@ absl::Status Lease::trouble() const {
 absl::Status Lease::TakeOrRenew() {
   const json blank = Blank(options_);
   const auto take = [&](json& lease) {
-    const absl::Time now = absl::Now();
+    const absl::Duration now = Uptime();
     const std::string holder = HolderOf(lease);
     json& spec = lease["spec"];
     if (std::exchange(seen_record_, spec.dump()) != spec.dump()) seen_at_ = now;
-    const std::string stamp = absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", now, absl::UTCTimeZone());
+    const std::string stamp =
+        absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::Now(), absl::UTCTimeZone());
     if (holder != identity_) {
       if (!holder.empty() &&
           now < seen_at_ + absl::Seconds(spec.value("leaseDurationSeconds", 0))) {
@@ -105,13 +107,13 @@ void Lease::Campaign() {
   std::minstd_rand random(std::random_device{}());
   absl::Duration pause;
   while (!stopping_.WaitForNotificationWithTimeout(pause)) {
-    const absl::Time began = absl::Now();
+    const absl::Duration began = Uptime();
     const absl::Status taken = TakeOrRenew();
     const absl::MutexLock lock(&mutex_);
     trouble_ = taken;
-    if (absl::IsAlreadyExists(taken)) leads_until_ = absl::InfinitePast();
+    if (absl::IsAlreadyExists(taken)) leads_until_ = -absl::InfiniteDuration();
     if (taken.ok()) {
-      if (absl::Now() >= leads_until_) ++term_;
+      if (Uptime() >= leads_until_) ++term_;
       leads_until_ = began + options_.renew_deadline;
     }
     pause =

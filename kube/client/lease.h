@@ -52,10 +52,11 @@ class Lease {
 
   // Clocks differ, so another's hold runs from when its record was last seen to change.
   std::string seen_record_;
-  absl::Time seen_at_;
+  absl::Duration
+      seen_at_;  // By Uptime, as is `leads_until_`: setting the clock must not end a hold.
 
   mutable absl::Mutex mutex_;
-  absl::Time leads_until_ = absl::InfinitePast();
+  absl::Duration leads_until_ = -absl::InfiniteDuration();
   uint64_t term_ = 0;
   absl::Status trouble_;
 
