@@ -2,9 +2,12 @@
 
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
+#include <string_view>
 
 #include "autoscaler/live/service.h"
 #include "cmd/plimsoll/cluster.h"
@@ -15,7 +18,22 @@ namespace {
 // Cluster Autoscaler's chart passes --v=4, which must not log a line for every pod.
 constexpr int32_t kDebugVerbosity = 5;
 
+// Under the 30 s that a pod is given by default.
+constexpr unsigned kSecondsToStop = 20;
+
 std::atomic<bool> stop_requested = false;
+
+void RequestStop(int /*signal*/) {
+  if (!stop_requested.exchange(true)) alarm(kSecondsToStop);
+}
+
+// As safe as a crash: the ledger has each call that is under way, and the Lease runs out.
+void StopNow(int /*signal*/) {
+  constexpr std::string_view kMessage =
+      "plimsoll: stopping without waiting any longer for the plugin or the API server\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  std::_Exit(EXIT_FAILURE);
+}
 
 }  // namespace
 
@@ -24,8 +42,8 @@ absl::Status RunLive(const Settings& settings) {
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
   spdlog::set_level(settings.verbosity >= kDebugVerbosity ? spdlog::level::debug
                                                           : spdlog::level::info);
-  for (const int signal : {SIGTERM, SIGINT})
-    std::signal(signal, [](int) { stop_requested = true; });
+  std::signal(SIGALRM, StopNow);
+  for (const int signal : {SIGTERM, SIGINT}) std::signal(signal, RequestStop);
   std::signal(SIGPIPE, SIG_IGN);
 
   const auto cloud = Connect(settings.cloud_config);
