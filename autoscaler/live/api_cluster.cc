@@ -46,6 +46,7 @@ ApiCluster::ApiCluster(kube::Client& client, kube::Lease& lease, const kube::Int
                        kube::Mirror::Listeners listeners, std::function<void(Event)> record)
     : client_(client),
       lease_(lease),
+      reads_quotas_(interest.quotas),
       record_(std::move(record)),
       mirror_(client, interest, state_.objects, std::move(listeners)) {}
 
@@ -86,6 +87,10 @@ absl::StatusOr<std::string> ApiCluster::ReadLedger() {
 }
 
 absl::Status ApiCluster::WriteLedger(const std::string& expected, const std::string& text) {
+  // No watch tells of a CRD that has just been installed, and all growth is recorded here first.
+  if (reads_quotas_ && state_.objects.quotas.empty()) {
+    if (absl::Status none = kube::ConfirmNoQuotas(client_); !none.ok()) return none;
+  }
   return lease_.SwapAnnotation(kLedgerAnnotation, expected, text);
 }
 

@@ -27,6 +27,7 @@ class ApiCluster final : public Cluster {
  private:
   kube::Client& client_;
   kube::Lease& lease_;
+  const bool reads_quotas_;
   std::function<void(Event)> record_;
   ClusterState state_;
   kube::Mirror mirror_;

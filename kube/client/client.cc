@@ -88,7 +88,7 @@ class HttpClient final : public Client {
       if (fits) body.append(data);
       return fits;
     };
-    absl::Status status = Run(call, LaneOf(call.lane).cancelled, {[] {}, keep});
+    absl::Status status = Run(call, nullptr, {[] {}, keep});
     if (!fits) status = TooLong("the answer", kMaxBodyBytes);
     if (!status.ok()) return Describe(call, status);
     return body;
@@ -112,7 +112,7 @@ class HttpClient final : public Client {
       }
     };
     const Call call{.path = path, .timeout = timeout};
-    absl::Status status = Run(call, stop, {on_open, split});
+    absl::Status status = Run(call, &stop, {on_open, split});
     if (!fits) status = TooLong("a line", kMaxLineBytes);
     if (!status.ok()) return Describe(call, status);
     if (!line.empty()) on_line(line);
@@ -150,17 +150,23 @@ class HttpClient final : public Client {
     }
   }
 
-  absl::Status Run(const Call& call, const std::atomic<bool>& stop, const Receiver& receiver) {
+  // Only a stream has a `stop`.
+  absl::Status Run(const Call& call, const std::atomic<bool>* stop, const Receiver& receiver) {
     LaneState& lane = LaneOf(call.lane);
     // Waiting for a turn is not the server's fault, so the timeout starts after it.
     const absl::Duration turn = lane.limiter.Reserve(Uptime());
-    const Patience patience(turn + call.timeout, lane.cancelled, stop);
+    const bool is_stream = stop != nullptr;
+    Patience patience(turn + call.timeout, lane.cancelled, is_stream ? *stop : lane.cancelled);
+    if (is_stream) patience.Heed(unanswered_reads_);
     absl::Duration pause = turn;
     for (int retries = 0;; ++retries) {
       if (absl::Status status = Pause(pause, patience); !status.ok()) return status;
       const auto credentials = credentials_.Get(absl::Now(), patience);
       if (!credentials.ok()) return credentials.status();
       const absl::StatusOr<Answer> answer = Exchange(call, **credentials, patience, receiver);
+      // A write may be waiting only for an admission webhook.
+      if (!is_stream && call.method == "GET" && absl::IsDeadlineExceeded(answer.status()))
+        ++unanswered_reads_;
       if (!answer.ok() || answer->IsSuccess()) return answer.status();
       if (answer->code == 401) credentials_.Refuse(*credentials);
 
@@ -198,6 +204,7 @@ class HttpClient final : public Client {
   const std::string user_agent_;
   CredentialSource credentials_;
   std::array<LaneState, 3> lanes_;
+  std::atomic<uint64_t> unanswered_reads_ = 0;
 
   std::mutex mutex_;
   std::condition_variable lane_cancelled_;

@@ -59,7 +59,7 @@ class Client {
 
   // GETs `path`, calls `on_open` when the server accepts, and hands over each line as it comes.
   // OK once the server ends the stream, or `on_line` returns false. It also ends at `timeout`, and
-  // within a fraction of a second of `stop`.
+  // within a fraction of a second of `stop`, or of the timeout of a GET by Send.
   virtual absl::Status Stream(const std::string& path, absl::Duration timeout,
                               const std::atomic<bool>& stop, absl::FunctionRef<void()> on_open,
                               absl::FunctionRef<bool(std::string_view)> on_line) = 0;

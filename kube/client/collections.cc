@@ -1,10 +1,15 @@
 #include "kube/client/collections.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
+#include "kube/client/patience.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {
 namespace {
+
+constexpr absl::Duration kDoubt = absl::Seconds(10);
 
 // Other kinds share the group, so its being served does not say that quotas are.
 absl::StatusOr<std::string> LocateQuotas(Client& client) {
@@ -26,6 +31,40 @@ absl::StatusOr<std::string> LocateQuotas(Client& client) {
   }
   return "";
 }
+
+// Discovery can omit a CRD for a moment, while the server starts or the CRD is replaced. Believing
+// that would lift every limit, so quotas that have been served must stay away for a while.
+class QuotaLocator {
+ public:
+  absl::StatusOr<std::string> operator()(Client& client) {
+    absl::StatusOr<std::string> path = LocateQuotas(client);
+    if (!path.ok() || !path->empty()) {
+      was_served_ = was_served_ || path.ok();
+      absent_since_ = absl::InfiniteDuration();
+      return path;
+    }
+    absent_since_ = std::min(absent_since_, Uptime());
+    was_served_ = was_served_ && Uptime() < absent_since_ + kDoubt;
+    if (!was_served_) return path;
+    return absl::UnavailableError(
+        absl::StrCat("CapacityQuota is no longer served; if that lasts for ",
+                     absl::FormatDuration(kDoubt), ", no quota applies"));
+  }
+
+ private:
+  bool was_served_ = false;
+  absl::Duration absent_since_ = absl::InfiniteDuration();
+};
+
+struct Counter final : Watcher {
+  void BeginList() override { count = 0; }
+  void EndList() override {}
+  void See(Change /*change*/, Field /*object*/, const Document& /*document*/) override { ++count; }
+
+  size_t count = 0;
+};
+
+Collection Quotas() { return {.kind = "CapacityQuota", .locate = QuotaLocator()}; }
 
 }  // namespace
 
@@ -52,8 +91,16 @@ std::vector<Collection> CollectionsOf(const Interest& interest) {
        .field_selector = absl::StrCat("metadata.name=", kPriorityExpanderConfigMap),
        .optional = true},
   };
-  if (interest.quotas) collections.push_back({.kind = "CapacityQuota", .locate = LocateQuotas});
+  if (interest.quotas) collections.push_back(Quotas());
   return collections;
+}
+
+absl::Status ConfirmNoQuotas(Client& client) {
+  const Collection quotas = Quotas();
+  Counter counter;
+  const absl::Status listed = List(client, quotas, counter);
+  if (!listed.ok() || counter.count == 0) return Advise(quotas, listed);
+  return absl::UnavailableError("there are new quotas, which have yet to be read");
 }
 
 absl::Status Advise(const Collection& collection, const absl::Status& error) {

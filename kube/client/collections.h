@@ -20,4 +20,7 @@ std::vector<Collection> CollectionsOf(const Interest& interest);
 // Adds what to do about it, where a collection could not be read.
 absl::Status Advise(const Collection& collection, const absl::Status& error);
 
+// Asks the server itself. Not OK if there is a quota, or may be one.
+absl::Status ConfirmNoQuotas(Client& client);
+
 }  // namespace plimsoll::kube

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 
 #include "absl/status/status.h"
 #include "absl/time/clock.h"
@@ -25,10 +26,19 @@ class Patience {
 
   absl::Duration Left() const { return deadline_ - Uptime(); }
 
-  // OK, Cancelled or DeadlineExceeded.
+  // For a call that cannot tell a quiet server from a dead one: it ends when this count of other
+  // calls' timeouts next rises.
+  void Heed(const std::atomic<uint64_t>& timeouts) {
+    timeouts_ = &timeouts;
+    timeouts_before_ = timeouts;
+  }
+
+  // OK, Cancelled, DeadlineExceeded or Unavailable.
   absl::Status Check() const {
     if (cancelled_ || stopped_) return absl::CancelledError("cancelled");
     if (Left() <= absl::ZeroDuration()) return absl::DeadlineExceededError("timed out");
+    if (timeouts_ != nullptr && *timeouts_ != timeouts_before_)
+      return absl::UnavailableError("given up, as the server left another call unanswered");
     return absl::OkStatus();
   }
 
@@ -41,6 +51,8 @@ class Patience {
   absl::Duration deadline_;
   const std::atomic<bool>& cancelled_;
   const std::atomic<bool>& stopped_;
+  const std::atomic<uint64_t>* timeouts_ = nullptr;
+  uint64_t timeouts_before_ = 0;
 };
 
 }  // namespace plimsoll::kube

@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
-#include "absl/time/clock.h"
+#include "kube/client/patience.h"
 #include "kube/text.h"
 
 namespace plimsoll::kube {
@@ -23,6 +23,8 @@ constexpr int kLeastWatchSeconds = 60;
 constexpr absl::Duration kWatchSlack = absl::Seconds(15);
 // After an outage the missed events come just after the watch opens.
 constexpr absl::Duration kCatchUp = absl::Seconds(1);
+// How long what is known stays good while the server has yet to accept the next watch.
+constexpr absl::Duration kLongestGap = absl::Seconds(2);
 constexpr absl::Duration kFirstRetry = absl::Milliseconds(400);
 constexpr absl::Duration kLongestRetry = absl::Seconds(5);
 constexpr absl::Duration kLookAgain = absl::Seconds(5);
@@ -127,20 +129,40 @@ class Watch::Impl {
 
   absl::Status health() const {
     const absl::MutexLock lock(&mutex_);
-    return absl::Now() >= healthy_from_ ? absl::OkStatus() : trouble_;
+    const absl::Duration now = Uptime();
+    if (now < healthy_from_) return trouble_;
+    return now < open_by_ ? absl::OkStatus() : NotOpen();
   }
 
  private:
-  void NoteHealthyBy(absl::Time time) {
+  absl::Status NotOpen() const {
+    return absl::UnavailableError("still opening the watch of " + collection_.kind + " objects");
+  }
+
+  void NoteListed(absl::Duration as_of) {
     const absl::MutexLock lock(&mutex_);
-    healthy_from_ = std::min(healthy_from_, time);
+    healthy_from_ = Uptime();
+    open_by_ = as_of + kLongestGap;
+  }
+
+  void NoteClosed() {
+    const absl::MutexLock lock(&mutex_);
+    open_by_ = std::min(open_by_, Uptime() + kLongestGap);
+  }
+
+  void NoteOpen() {
+    const absl::MutexLock lock(&mutex_);
+    const absl::Duration now = Uptime();
+    if (now < healthy_from_ || now >= open_by_) healthy_from_ = now + kCatchUp;
+    if (now >= open_by_) trouble_ = NotOpen();
+    open_by_ = absl::InfiniteDuration();
   }
 
   void Fail(absl::Status trouble) {
     {
       const absl::MutexLock lock(&mutex_);
       trouble_ = std::move(trouble);
-      healthy_from_ = absl::InfiniteFuture();
+      healthy_from_ = absl::InfiniteDuration();
     }
     stopping_.WaitForNotificationWithTimeout(retry_ *
                                              std::uniform_real_distribution(1.0, 2.0)(random_));
@@ -174,14 +196,15 @@ class Watch::Impl {
   absl::Status Follow(Position& position) {
     const int seconds =
         std::uniform_int_distribution(kLeastWatchSeconds, 2 * kLeastWatchSeconds)(random_);
-    const absl::Time began = absl::Now();
+    const absl::Duration began = Uptime();
     absl::Status error;
     const absl::Status ended = client_.Stream(
         absl::StrCat(position.path, "?watch=true&allowWatchBookmarks=true&timeoutSeconds=", seconds,
                      "&resourceVersion=", Escape(position.version), SelectorQuery(collection_)),
-        absl::Seconds(seconds) + kWatchSlack, stop_, [&] { NoteHealthyBy(absl::Now() + kCatchUp); },
+        absl::Seconds(seconds) + kWatchSlack, stop_, [&] { NoteOpen(); },
         [&](std::string_view line) { return Take(line, position, error); });
-    const bool lasted = absl::Now() - began >= kCatchUp;
+    NoteClosed();
+    const bool lasted = Uptime() - began >= kCatchUp;
     if (lasted) retry_ = kFirstRetry;
     error.Update(ended);
     return error.ok() && !lasted
@@ -193,12 +216,14 @@ class Watch::Impl {
     std::optional<Position> position;
     while (!stop_) {
       if (!position) {
+        const absl::Duration began = Uptime();
         absl::StatusOr<Position> listed = ListAll(client_, collection_, watcher_);
         if (!listed.ok()) {
           Fail(listed.status());
           continue;
         }
-        NoteHealthyBy(absl::Now());
+        // Every page of a list is as old as the first.
+        NoteListed(listed->path.empty() ? absl::InfiniteDuration() : began);
         position = *std::move(listed);
       }
       if (position->path.empty()) {
@@ -220,7 +245,8 @@ class Watch::Impl {
 
   mutable absl::Mutex mutex_;
   absl::Status trouble_ = absl::UnavailableError("still listing " + collection_.kind + " objects");
-  absl::Time healthy_from_ = absl::InfiniteFuture();
+  absl::Duration healthy_from_ = absl::InfiniteDuration();  // Both by Uptime.
+  absl::Duration open_by_ = absl::InfiniteDuration();
 
   std::atomic<bool> stop_ = false;
   absl::Notification stopping_;

@@ -136,6 +136,19 @@ TEST_CASE("a limiter sustains its rate for workers whose calls are slow") {
   CHECK(last_start == absl::Seconds(10));
 }
 
+TEST_CASE("a quiet stream is given up when a read goes unanswered") {
+  const Server server({Chunks({"one\n"})});
+  const auto client = server.Connect();
+  const std::atomic<bool> stop = false;
+  const absl::Status ended = client->Stream(
+      "/watch", absl::Minutes(1), stop, [] {},
+      [&](std::string_view /*line*/) {
+        const Call call{.path = "/a", .timeout = absl::Milliseconds(300)};
+        return absl::IsDeadlineExceeded(client->Send(call).status());
+      });
+  CHECK(absl::IsUnavailable(ended));
+}
+
 TEST_CASE("calls share a connection, keep the server's prefix, and send no token without TLS") {
   const Server server({Reply(200, "one"), Reply(201, "two")});
   const Folder folder;

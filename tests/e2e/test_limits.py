@@ -3,9 +3,9 @@
 import json
 import time
 
-from cluster import LEASE, QUOTAS, wait_for
+from cluster import DEADLINE_SECONDS, LEASE, QUOTAS, wait_for
 from harness import group, quota
-from story import DATA, LiveTest, workload
+from story import DATA, OUR_CRD, LiveTest, workload
 
 
 class LimitsTest(LiveTest):
@@ -44,6 +44,16 @@ class LimitsTest(LiveTest):
         first = self.start_autoscaler()
         self.wait_for_a_call()
         first.kill()
+        self.assert_holds_at_four(self.start_autoscaler())
+
+    def test_sigterm_inside_a_call_that_hangs(self):
+        self.start_plugin("--increase-hang=1h", timeout="1h")
+        self.want_eight()
+        first = self.start_autoscaler()
+        self.eventually(self.plugin.target, 4)
+        first.process.terminate()
+        first.process.wait(DEADLINE_SECONDS)
+        self.assertIn("without waiting any longer", first.log())
         self.assert_holds_at_four(self.start_autoscaler())
 
     def test_a_change_of_leader_with_a_call_unanswered(self):
@@ -85,6 +95,18 @@ class LimitsTest(LiveTest):
 
         self.cluster.patch(f"{QUOTAS}/four", spec={"limits": {"hard": {"resources": {"nodes": 5}}}})
         self.wait_for_size(nodes=5, pods=5)
+
+    def test_a_crd_that_comes_and_goes_while_it_runs(self):
+        self.use_crd(None)
+        self.start_plugin()
+        autoscaler = self.start_autoscaler()
+        autoscaler.wait_for_loops(1)
+        self.use_crd(OUR_CRD)
+        self.want_eight()
+        self.assert_holds_at_four(autoscaler)
+
+        self.use_crd(None)
+        self.wait_for_size(nodes=8, pods=8)
 
     def test_a_typo_in_the_selector_fails_closed(self):
         self.use_crd(DATA / "loose-crd.yaml")
