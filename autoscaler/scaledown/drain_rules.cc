@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "autoscaler/scheduling/wording.h"
 #include "kube/duration.h"
+#include "kube/live_owner.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -105,7 +106,7 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
   if (IsMarkedDoNotDisrupt(pod, scene_.state.now)) {
     return KeptBy(pod, "DoNotDisrupt", absl::StrCat("is annotated ", kDoNotDisrupt));
   }
-  if (shape.goes_with_node) return std::nullopt;
+  if (shape.goes_with_node) return OwnerBlocker(pod);
 
   const std::string safe = Annotation(pod.meta, kSafeToEvict);
   if (safe == "false" || safe == "on-completion") {
@@ -133,10 +134,16 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
 
 std::optional<Kept> DrainRules::OwnerBlocker(const kube::Pod& pod) const {
   const DrainOptions& options = scene_.options.drain;
-  if (!options.skip_custom_controllers || !pod.meta.controller || options.min_replica_count == 0)
-    return std::nullopt;
+  if (!options.skip_custom_controllers || !pod.meta.controller) return std::nullopt;
+  const bool should_be_listed = kube::OwnerShouldBeListed(pod) && !pod.meta.deleted;
+  if (!should_be_listed && options.min_replica_count == 0) return std::nullopt;
   const kube::OwnerReference& owner = *pod.meta.controller;
   const auto workload = workloads_.find({owner.kind, pod.meta.namespace_name, owner.name});
+  if (workload == workloads_.end() && should_be_listed) {
+    return KeptBy(pod, "NoController",
+                  absl::StrCat("is owned by ", owner.kind, " ", owner.name,
+                               ", which is gone or cannot be read"));
+  }
   if (workload == workloads_.end() || !owner.kind.starts_with("Replica") ||
       workload->second->replicas >= options.min_replica_count) {
     return std::nullopt;

@@ -1,15 +1,26 @@
 #include "kube/client/collections.h"
 
 #include <algorithm>
+#include <string_view>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "kube/client/patience.h"
+#include "kube/live_owner.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {
 namespace {
 
 constexpr absl::Duration kDoubt = absl::Seconds(10);
+
+// Other API groups have kinds of the same names, such as OpenKruise's StatefulSet.
+constexpr std::pair<std::string_view, std::string_view> kListedOwners[] = {
+    {"ReplicaSet", "apps/v1"},
+    {"DaemonSet", "apps/v1"},
+    {"StatefulSet", "apps/v1"},
+    {"Job", "batch/v1"},
+    {"ReplicationController", "v1"}};
 
 // Other kinds share the group, so its being served does not say that quotas are.
 absl::StatusOr<std::string> LocateQuotas(Client& client) {
@@ -78,6 +89,9 @@ std::vector<Collection> CollectionsOf(const Interest& interest) {
       {"/api/v1/replicationcontrollers", "ReplicationController"},
       {"/apis/apps/v1/daemonsets", "DaemonSet"},
       {"/apis/apps/v1/replicasets", "ReplicaSet"},
+      // Without these, their pods only keep their nodes.
+      {.path = "/apis/apps/v1/statefulsets", .kind = "StatefulSet", .optional = true},
+      {.path = "/apis/batch/v1/jobs", .kind = "Job", .optional = true},
       {"/apis/policy/v1/poddisruptionbudgets", "PodDisruptionBudget"},
       {"/apis/storage.k8s.io/v1/storageclasses", "StorageClass"},
       {"/apis/storage.k8s.io/v1/csinodes", "CSINode"},
@@ -101,6 +115,17 @@ absl::Status ConfirmNoQuotas(Client& client) {
   const absl::Status listed = List(client, quotas, counter);
   if (!listed.ok() || counter.count == 0) return Advise(quotas, listed);
   return absl::UnavailableError("there are new quotas, which have yet to be read");
+}
+
+void MarkListedOwner(Field object, Pod& pod) {
+  for (const Field owner : object["metadata"]["ownerReferences"].Items()) {
+    const Field controls = owner["controller"];
+    if (!controls || !controls.Bool()) continue;
+    for (const auto& [kind, version] : kListedOwners) {
+      if (owner["kind"].String() == kind && owner["apiVersion"].String() == version)
+        pod.meta.annotations[kListedOwnerMark] = "";
+    }
+  }
 }
 
 absl::Status Advise(const Collection& collection, const absl::Status& error) {

@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "kube/client/watch.h"
+#include "plimsoll/kube/pod.h"
 
 namespace plimsoll::kube {
 
@@ -16,6 +17,9 @@ struct Interest {
 
 // Cluster Autoscaler's own RBAC allows all of them but the quotas and those that are optional.
 std::vector<Collection> CollectionsOf(const Interest& interest);
+
+// Marks `pod`, which was decoded from `object`, if its controller belongs in one of them.
+void MarkListedOwner(Field object, Pod& pod);
 
 // Adds what to do about it, where a collection could not be read.
 absl::Status Advise(const Collection& collection, const absl::Status& error);

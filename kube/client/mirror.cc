@@ -22,6 +22,12 @@ void MakeSafe(Node& node) {
 }
 void MakeSafe(PodDisruptionBudget& budget) { budget.disruptions_allowed = 0; }
 
+Pod DecodeLivePod(Field field) {
+  Pod pod = DecodePod(field);
+  MarkListedOwner(field, pod);
+  return pod;
+}
+
 // Annotations can be most of a quota's size.
 CapacityQuota DecodeLeanQuota(Field field) {
   CapacityQuota quota = DecodeQuota(field);
@@ -50,7 +56,7 @@ class Mirror::Impl {
   Impl(Client& client, const Interest& interest, Objects& objects, Listeners listeners)
       : malformed_(std::move(listeners.malformed)) {
     Add("Node", objects.nodes, DecodeNode, std::move(listeners.nodes));
-    Add("Pod", objects.pods, DecodePod, std::move(listeners.pods));
+    Add("Pod", objects.pods, DecodeLivePod, std::move(listeners.pods));
     Add("CapacityQuota", objects.quotas, DecodeLeanQuota, std::move(listeners.quotas));
     Add("Namespace", objects.namespaces, DecodeNamespace);
     Add("PersistentVolume", objects.volumes, DecodeVolume);
@@ -61,7 +67,8 @@ class Mirror::Impl {
     Add("CSIDriver", objects.csi_drivers, DecodeCsiDriver);
     Add("VolumeAttachment", objects.volume_attachments, DecodeVolumeAttachment);
     Add("ConfigMap", objects.config_maps, DecodeConfigMap);
-    for (const std::string kind : {"DaemonSet", "ReplicaSet", "ReplicationController"}) {
+    for (const std::string kind :
+         {"DaemonSet", "ReplicaSet", "ReplicationController", "StatefulSet", "Job"}) {
       Add(kind, objects.workloads, [kind](Field field) { return DecodeLeanWorkload(field, kind); });
     }
     for (Collection& collection : CollectionsOf(interest)) {

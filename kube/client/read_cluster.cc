@@ -16,7 +16,10 @@ class Collector final : public Watcher {
   void BeginList() override { found_ = {}; }
   void EndList() override {}
   void See(Change /*change*/, Field object, const Document& document) override {
+    std::vector<Pod>& pods = found_.manifests.objects.pods;
+    const size_t before = pods.size();
     AddObject(object, {.kind = kind_}, found_);
+    if (pods.size() > before) MarkListedOwner(object, pods.back());
     if (!document.status().ok())
       found_.manifests.warnings.emplace_back(document.status().message());
   }
