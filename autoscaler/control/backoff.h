@@ -18,17 +18,18 @@ class Backoff {
     std::string why;
     absl::Time failed;
     absl::Duration length;
+    std::string code;  // `why` in one word, for programs.
   };
 
   explicit Backoff(const BackoffOptions& options) : options_(options) {}
 
   // A failure during a pause is part of the one that began it. Returns whether it began one.
-  bool Fail(const Key& key, std::string why, absl::Time now) {
+  bool Fail(const Key& key, std::string why, absl::Time now, std::string code = "") {
     if (Find(key, now) != nullptr) return false;
     Pause& pause = pauses_[key];
     const absl::Duration length =
         std::max(std::min(pause.length * 2, options_.max), options_.initial);
-    pause = {std::move(why), now, length};
+    pause = {std::move(why), now, length, std::move(code)};
     return true;
   }
 

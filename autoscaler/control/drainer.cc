@@ -171,8 +171,12 @@ bool Drainer::Drain(Removal& removal, const kube::Node& node, const Pods& pods, 
           : std::max(options.max_eviction_time, options_.health.max_provision_time);
   if (!evictions.empty) {
     progress.emptied.reset();
-    if (now - removal.since > patience)
-      Abandon(removal, node, "could not evict " + evictions.refusal);
+    if (now - removal.since <= patience) return false;
+    for (const kube::Pod* pod : evictions.refused) {
+      cluster_.Record(EventOn("Pod", pod->meta, "ScaleDownFailed",
+                              "could not be evicted, so its node stays", /*warning=*/true));
+    }
+    Abandon(removal, node, "could not evict " + evictions.refusal);
     return false;
   }
   progress.emptied = progress.emptied.value_or(now);

@@ -59,6 +59,7 @@ Evictions Evictor::EvictWorkloads(std::vector<const kube::Pod*> pods, absl::Time
       evictions.progress = true;
     } else {
       evictions.refusal = kube::QualifiedName(pod->meta) + ": " + std::string(evicted.message());
+      evictions.refused.push_back(pod);
     }
   }
   return evictions;

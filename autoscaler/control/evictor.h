@@ -16,6 +16,7 @@ struct Evictions {
   bool empty = true;      // Nothing is left to wait for.
   bool progress = false;  // A pod was evicted, or one is still shutting down.
   std::string refusal;    // The last, if any.
+  std::vector<const kube::Pod*> refused;
 };
 
 class Evictor {

@@ -204,7 +204,7 @@ bool Gate::ResolveIncrease(const Ledger::Request& request, int32_t moved, absl::
       errors_.contains(request.group) ? errors_[request.group] : "the request had no effect";
   // An expired request has kept the group waiting already, and may never have been sent.
   const bool backs_off = request.answer != Answer::kNotYet || errors_.contains(request.group);
-  if (backs_off) setbacks_.growth.Fail(request.group, why, now);
+  if (backs_off) setbacks_.growth.Fail(request.group, why, now, "cloudProviderError");
   Warn(request, "FailedToScaleUpGroup",
        absl::StrCat("group ", request.group, " grew by ", std::max(moved, 0), " of ", request.delta,
                     backs_off ? " and is backed off: " : ": ", why));
@@ -222,9 +222,11 @@ bool Gate::ResolveDelete(const Ledger::Request& request, const GroupReading& rea
   const bool done = std::all_of(request.instances.begin(), request.instances.end(), is_gone);
   if (!done && request.answer != Answer::kError && now < request.expires) return false;
 
+  bool of_nodes = false;
   for (const auto& instance : request.instances) {
     Ledger::Removal* removal = journal_.ledger().RemovalOf(instance.first);
     if (removal == nullptr) continue;
+    of_nodes = true;
     removal->phase = is_gone(instance) ? Phase::kDeleted : Phase::kUndoing;
     removal->since = now;
   }
@@ -233,7 +235,7 @@ bool Gate::ResolveDelete(const Ledger::Request& request, const GroupReading& rea
                           : errors_.contains(request.group) ? errors_[request.group]
                                                             : "the request had no effect";
   setbacks_.shrinking.Fail(request.group, why, now);
-  Warn(request, "ScaleDownFailed",
+  Warn(request, of_nodes ? "ScaleDownFailed" : "DeleteUnregisteredFailed",
        absl::StrCat("deleting from group ", request.group, " went wrong: ", why));
   return true;
 }

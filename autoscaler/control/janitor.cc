@@ -77,11 +77,13 @@ void Janitor::BackOff(const std::string& group, const Findings& findings, absl::
   std::string why =
       absl::StrCat("a node did not register within ",
                    absl::FormatDuration(inventory_.OptionsOf(group).max_provision_time));
+  std::string code = "timeout";
   if (failed) {
     const cloudprovider::InstanceError& error = *findings.failed.front()->error;
     why = absl::StrCat(error.code, error.message.empty() ? "" : ": ", error.message);
+    code = error.code;
   }
-  if (!setbacks_.growth.Fail(group, why, now)) return;
+  if (!setbacks_.growth.Fail(group, why, now, std::move(code))) return;
   cluster_.Record({.reason = failed ? "ScaleUpFailed" : "ScaleUpTimedOut",
                    .message = absl::StrCat(
                        "group ", group, " is backed off for ",

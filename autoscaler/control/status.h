@@ -31,6 +31,7 @@ struct LoopStatus {
     bool healthy = true;
     std::string backoff;  // The failure that it is backed off for, if any.
     int32_t unneeded = 0;
+    std::string backoff_code;
   };
 
   absl::Time time;
@@ -44,6 +45,8 @@ struct LoopStatus {
   bool scale_down_paused = false;
   double cores = 0;  // The capacity of all registered nodes.
   double memory_bytes = 0;
+  // By resource, how many groups a quota or a total keeps from growing for a pending pod.
+  std::map<std::string, int64_t> limited_groups;
 };
 
 }  // namespace plimsoll::autoscaler

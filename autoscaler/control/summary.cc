@@ -21,11 +21,14 @@ LoopStatus Summarise(const ClusterState& state, const Census& census, const Setb
     const auto* pause = setbacks.growth.Find(spec.name, state.now);
     LoopStatus::Group group = {spec, counts, IsHealthy(counts, health),
                                pause == nullptr ? "" : pause->why};
+    if (pause != nullptr) group.backoff_code = pause->code;
     for (const std::string& node : spec.members)
       group.unneeded += downsizer.unneeded().contains(node) ? 1 : 0;
     status.counts.overdue += counts.overdue;
     status.groups.push_back(std::move(group));
   }
+  for (const auto& [resource, groups] : upsizer.limited())
+    status.limited_groups[resource] = std::ssize(groups);
   for (const kube::Node& node : state.objects.nodes) {
     status.cores += static_cast<double>(SchedulerAmount(node.capacity, kube::kCpu)) / 1000;
     status.memory_bytes += static_cast<double>(SchedulerAmount(node.capacity, kube::kMemory));

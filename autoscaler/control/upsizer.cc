@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "autoscaler/control/events.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -76,6 +77,24 @@ void Upsizer::ExplainRefusals(const Plan& plan, const Pods& pending) {
   refusals_ = std::move(refusals);
 }
 
+void Upsizer::NoteLimits(const Plan& plan) {
+  limited_.clear();
+  const Reason* max_nodes = nullptr;
+  for (const Unschedulable& stuck : plan.unschedulable) {
+    for (const Reason& reason : stuck.reasons) {
+      if (!reason.limit) continue;
+      limited_[reason.limit->resource].insert(reason.node_group);
+      if (reason.limit->quota.empty() && reason.limit->resource == kube::kNodes)
+        max_nodes = &reason;
+    }
+  }
+  const bool told = std::exchange(at_max_nodes_, max_nodes != nullptr);
+  if (max_nodes != nullptr && !told) {
+    news_.push_back(
+        {.reason = "MaxNodesTotalReached", .message = max_nodes->message, .warning = true});
+  }
+}
+
 std::string Upsizer::Purpose(const std::string& group) const {
   const auto pods = helped_.find(group);
   if (pods == helped_.end()) return "to keep its minimum size, or room for pods that are moving";
@@ -100,7 +119,10 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
   }
   unschedulable_ = std::ssize(pending);
   guards_.CheckPurchases(turn, pending);
-  if (pending.empty()) refusals_.clear();
+  if (pending.empty()) {
+    refusals_.clear();
+    NoteLimits({});
+  }
   if (pending.empty() && !(turn.options().scale_up.enforce_min_size &&
                            absl::c_any_of(turn.state().groups, IsBelowMinimum))) {
     return {};
@@ -108,6 +130,7 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
 
   const Plan& plan = turn.desk().growth();
   ExplainRefusals(plan, pending);
+  NoteLimits(plan);
   if (plan.scale_ups.empty()) return {};
   next_look_ = absl::InfinitePast();
   const Scene& scene = turn.scene();

@@ -27,11 +27,14 @@ class Upsizer {
   void NoteSent(const Turn& turn, const std::set<std::string>& sent);
 
   int64_t unschedulable() const { return unschedulable_; }
+  // By resource, the groups that a quota or a total keeps from growing for a pending pod.
+  const std::map<std::string, std::set<std::string>>& limited() const { return limited_; }
 
  private:
   using Pods = std::map<std::string, const kube::Pod*>;  // By qualified name.
 
   void ExplainRefusals(const Plan& plan, const Pods& pending);
+  void NoteLimits(const Plan& plan);
   std::string Purpose(const std::string& group) const;
 
   Cluster& cluster_;
@@ -40,6 +43,8 @@ class Upsizer {
   uint64_t epoch_ = 0;
   absl::Time next_look_ = absl::InfinitePast();
   int64_t unschedulable_ = 0;
+  std::map<std::string, std::set<std::string>> limited_;
+  bool at_max_nodes_ = false;
   std::vector<Event> news_;  // Refusals are judged after the scale-up, so they are told after it.
   std::map<std::string, std::vector<const kube::Pod*>> helped_;  // By group, for this turn.
   std::set<std::pair<std::string, std::string>> refusals_;  // Workloads and causes last reported.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "absl/status/status.h"
@@ -15,9 +16,14 @@ class Health {
   explicit Health(const ReporterOptions& options)
       : max_inactivity_(options.max_inactivity),
         max_failing_time_(options.max_failing_time),
-        max_startup_time_(options.max_startup_time) {}
+        max_startup_time_(
+            std::max({options.max_startup_time, max_inactivity_, max_failing_time_})) {}
 
-  void StartLeading(absl::Time now) { leading_since_ = now; }
+  // Time spent standing by since an earlier term does not count against this one.
+  void StartLeading(absl::Time now) {
+    leading_since_ = now;
+    last_success_.reset();
+  }
   void StopLeading() { leading_since_.reset(); }
 
   void NoteTurn(bool succeeded, absl::Time now) {

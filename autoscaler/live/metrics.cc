@@ -7,12 +7,14 @@
 
 #include <algorithm>
 #include <map>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -20,6 +22,8 @@ namespace {
 using Counters = prometheus::Family<prometheus::Counter>;
 
 constexpr char kPrefix[] = "cluster_autoscaler_";
+constexpr std::pair<const char*, const char*> kSkipReasons[] = {
+    {kube::kCpu, "CpuResourceLimit"}, {kube::kMemory, "MemoryResourceLimit"}};
 
 // Gauges are made anew from what is known, so that no series outlives its group or quota.
 class Gauges {
@@ -45,6 +49,30 @@ class Gauges {
   const char* prefix_;
 };
 
+// The number that Cluster Autoscaler's dashboards know a Kept::code by.
+int UnremovableReason(std::string_view code) {
+  constexpr int kBlockedByPod = 15;
+  constexpr int kOther = 12;
+  constexpr std::pair<std::string_view, int> kNumbers[] = {{"ScaleDownDisabled", 1},
+                                                           {"DoNotDisrupt", 1},
+                                                           {"Unmanaged", 3},
+                                                           {"MinSizeReached", 6},
+                                                           {"ZeroOrMax", 8},
+                                                           {"ClusterMinimumReached", 9},
+                                                           {"NoPlaceForPod", 14},
+                                                           {"NotSafeToEvict", kBlockedByPod},
+                                                           {"NoController", kBlockedByPod},
+                                                           {"SystemPod", kBlockedByPod},
+                                                           {"LocalStorage", kBlockedByPod},
+                                                           {"TooFewReplicas", kBlockedByPod},
+                                                           {"DisruptionBudget", kBlockedByPod},
+                                                           {"Unsupported", kBlockedByPod}};
+  for (const auto& [known, number] : kNumbers) {
+    if (known == code) return number;
+  }
+  return kOther;
+}
+
 void AddCluster(Gauges& out, const LoopStatus& status) {
   out.Begin("cluster_safe_to_autoscale", "1 if enough nodes are ready.").Add(status.healthy);
   out.Begin("nodes_count", "Nodes, by state.")
@@ -63,7 +91,8 @@ void AddCluster(Gauges& out, const LoopStatus& status) {
   out.Begin("scale_down_in_cooldown", "1 while scale-down is paused.")
       .Add(status.scale_down_paused);
   out.Begin("unremovable_nodes_count", "Nodes that must stay, by reason.");
-  for (const auto& [reason, nodes] : status.unremovable_nodes) out.Add(nodes, {{"reason", reason}});
+  for (const auto& [code, nodes] : status.unremovable_nodes)
+    out.Add(nodes, {{"reason", absl::StrCat(UnremovableReason(code))}, {"code", code}});
 }
 
 void AddLimits(Gauges& out, const quota::Totals& totals, const LoopStatus& status) {
@@ -182,8 +211,11 @@ struct Metrics::State {
   prometheus::Registry registry;
   prometheus::Histogram& durations = RegisterDurations(registry);
   Counters& errors = Register("errors_total", "Turns that failed.");
-  prometheus::Counter& evicted =
-      Register("evicted_pods_total", "Pods evicted.").Add({{"eviction_result", "succeeded"}});
+  Counters& evictions = Register("evicted_pods_total", "Pods evicted, or given up on.");
+  prometheus::Counter& evicted = evictions.Add({{"eviction_result", "succeeded"}});
+  prometheus::Counter& not_evicted = evictions.Add({{"eviction_result", "failed"}});
+  Counters& skipped =
+      Register("skipped_scale_events_count", "Groups that a limit held back, in each turn.");
   Counters& added = Register("scaled_up_nodes_total", "Nodes asked for.");
   Counters& removed = Register("scaled_down_nodes_total", "Nodes removed.");
   Counters& failed = Register("failed_scale_ups_total", "Scale-ups that failed.");
@@ -210,16 +242,25 @@ Metrics::Metrics(const ReporterOptions& options) : state_(std::make_unique<State
     tally.counters->Add(NodeLabels("", tally.reason));
   for (const char* type : {"transientError", "configurationError", "internalError"})
     state_->errors.Add({{"type", type}});
+  for (const auto& [resource, reason] : kSkipReasons) {
+    for (const char* direction : {"up", "down"})
+      state_->skipped.Add({{"direction", direction}, {"reason", reason}});
+  }
 }
 
 Metrics::~Metrics() = default;
 
 void Metrics::Count(const Event& event) {
   if (event.kind == "Pod" && event.reason == "ScaleDown") state_->evicted.Increment();
+  if (event.kind == "Pod" && event.reason == "ScaleDownFailed") state_->not_evicted.Increment();
   const auto found = state_->tallies.find(event.reason);
   if (!event.kind.empty() || found == state_->tallies.end()) return;
   const absl::MutexLock lock(&state_->mutex);
   state_->uncounted[{&found->second, event.group}] += found->second.by_node ? event.nodes : 1;
+  if (event.reason != "FailedToScaleUpGroup") return;
+  // A request is announced before it is sent, and one that is refused adds no node.
+  int64_t& asked = state_->uncounted[{&state_->tallies.at("ScaledUpGroup"), event.group}];
+  asked = std::max<int64_t>(asked - event.nodes, 0);
 }
 
 void Metrics::NoteTurn(const absl::Status& outcome, absl::Duration took, const LoopStatus* status) {
@@ -240,12 +281,24 @@ void Metrics::NoteTurn(const absl::Status& outcome, absl::Duration took, const L
     AddCluster(out, *status);
     AddLimits(out, state.options.totals, *status);
     if (state.options.per_group_metrics) AddGroups(out, *status);
+    for (const auto& [resource, reason] : kSkipReasons) {
+      const auto groups = status->limited_groups.find(resource);
+      if (groups == status->limited_groups.end()) continue;
+      state.skipped.Add({{"direction", "up"}, {"reason", reason}})
+          .Increment(static_cast<double>(groups->second));
+    }
   }
   for (const auto& [key, amount] : std::exchange(state.uncounted, {})) {
     const auto& [tally, group] = key;
     tally->counters->Add(NodeLabels(state.gpu_types[group], tally->reason))
         .Increment(static_cast<double>(amount));
   }
+}
+
+void Metrics::StandBy() {
+  const absl::MutexLock lock(&state_->mutex);
+  state_->gauges.clear();
+  state_->activities.clear();
 }
 
 std::string Metrics::Scrape() const {

@@ -16,6 +16,8 @@ class Metrics {
   // Nodes are counted when their turn ends, since its status tells their GPU type.
   void Count(const Event& event);
   void NoteTurn(const absl::Status& outcome, absl::Duration took, const LoopStatus* status);
+  // Drops the loop's gauges, which would stay as they are beside the next leader's.
+  void StandBy();
 
   // In Prometheus' text format.
   std::string Scrape() const;

@@ -56,6 +56,7 @@ class LiveReporter final : public Reporter {
   }
 
   void StandBy() override {
+    metrics_.StandBy();
     const absl::MutexLock lock(&mutex_);
     health_.StopLeading();
     if (status_ != nullptr) status_->Pause();

@@ -10,6 +10,7 @@
 #include "autoscaler/control/loop.h"
 #include "autoscaler/live/api_cluster.h"
 #include "cloudprovider/clock.h"
+#include "kube/client/watch.h"
 #include "kube/text.h"
 
 namespace plimsoll::autoscaler {
@@ -44,7 +45,9 @@ class Service {
     for (; !stop; absl::SleepFor(kTick)) {
       const absl::Status fresh = cluster.Observe().fresh;
       FollowLease(*lease, cluster);
-      if (loop_) Drive(fresh.ok());
+      has_synced_ = has_synced_ || fresh.ok();
+      // The wait for the first lists is no turn, and no failure.
+      if (loop_ && (has_synced_ || !kube::IsUnderway(fresh))) Drive(fresh.ok());
     }
 
     spdlog::info("stopping");
@@ -138,6 +141,7 @@ class Service {
 
   std::atomic<bool> news_ = false;
   uint64_t term_ = 0;
+  bool has_synced_ = false;
   bool was_fresh_ = false;
   std::string standby_cause_;
 };

@@ -33,6 +33,7 @@ void Follow(Section& section, const LoopStatus::Group& group, absl::Time now) {
   section.min_size = group.spec.min_size;
   section.max_size = group.spec.max_size;
   section.backoff = group.backoff.substr(0, kMaxErrorLength);
+  section.backoff_code = group.backoff_code.substr(0, kMaxErrorLength);
   section.candidates = group.unneeded;
   const char* scale_up = group.backoff.empty() ? Activity(group.counts) : "Backoff";
   Judge(section, group.healthy, group.healthy ? scale_up : "Unhealthy", now);
@@ -71,6 +72,7 @@ void EmitSection(YAML::Emitter& out, const Section& section, bool is_group, absl
   begin("scaleUp", section.scale_up);
   if (!section.backoff.empty()) {
     out << "backoffInfo" << YAML::BeginMap;
+    out << "errorCode" << YAML::DoubleQuoted << section.backoff_code;
     out << "errorMessage" << YAML::DoubleQuoted << section.backoff << YAML::EndMap;
   }
   end(section.scale_up);

@@ -32,6 +32,7 @@ class StatusText {
 
     NodeCounts counts;
     int32_t target = 0, min_size = 0, max_size = 0;
+    std::string backoff_code;
     std::string backoff;
     int64_t candidates = 0;
     Condition health, scale_up, scale_down;

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
@@ -16,6 +17,8 @@
 namespace plimsoll::kube {
 namespace {
 
+constexpr char kStillListing[] = "still listing ";
+constexpr char kStillOpening[] = "still opening the watch of ";
 constexpr int kPageSize = 500;
 constexpr absl::Duration kPageTimeout = absl::Seconds(90);
 // Shorter than client-go's, since a connection that has gone silent is noticed only at the end.
@@ -111,6 +114,11 @@ absl::Status List(Client& client, const Collection& collection, Watcher& watcher
   return ListAll(client, collection, watcher).status();
 }
 
+bool IsUnderway(const absl::Status& health) {
+  return absl::StartsWith(health.message(), kStillListing) ||
+         absl::StartsWith(health.message(), kStillOpening);
+}
+
 class Watch::Impl {
  public:
   Impl(Client& client, Collection collection, Watcher& watcher)
@@ -136,7 +144,7 @@ class Watch::Impl {
 
  private:
   absl::Status NotOpen() const {
-    return absl::UnavailableError("still opening the watch of " + collection_.kind + " objects");
+    return absl::UnavailableError(kStillOpening + collection_.kind + " objects");
   }
 
   void NoteListed(absl::Duration as_of) {
@@ -244,7 +252,7 @@ class Watch::Impl {
   Watcher& watcher_;
 
   mutable absl::Mutex mutex_;
-  absl::Status trouble_ = absl::UnavailableError("still listing " + collection_.kind + " objects");
+  absl::Status trouble_ = absl::UnavailableError(kStillListing + collection_.kind + " objects");
   absl::Duration healthy_from_ = absl::InfiniteDuration();  // Both by Uptime.
   absl::Duration open_by_ = absl::InfiniteDuration();
 

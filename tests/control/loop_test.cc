@@ -1,3 +1,5 @@
+#include "absl/algorithm/container.h"
+#include "kube/live_owner.h"
 #include "tests/control/rig.h"
 #include "tests/support/catch.h"
 
@@ -97,6 +99,18 @@ TEST_CASE("an instance that never registers is deleted, and another group is tri
   CHECK(rig.Count("ScaleUpTimedOut") == 1);
 }
 
+TEST_CASE("an unregistered instance that cannot be deleted is reported as that") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Pending(1, App("web", "3"));
+  rig.on_boot = [](kube::Node&) { return false; };
+  rig.cloud.delete_answer = absl::UnknownError("Not implemented");
+  rig.Start();
+  rig.RunFor(Minutes(16));
+  CHECK(rig.Count("DeleteUnregisteredFailed") > 0);
+  CHECK(rig.Count("ScaleDownFailed") == 0);
+}
+
 TEST_CASE("no instance is deleted as unregistered while a Node could be it") {
   Rig rig;
   rig.plan.Group("a", 4, 0.1);
@@ -162,7 +176,56 @@ TEST_CASE("a drain that cannot evict is undone, but for a cordon that was someon
   rig.RunFor(Minutes(3));
   CHECK(!rig.IsTainted("idle"));
   CHECK(rig.cluster.Find("idle")->unschedulable == cordoned);
+  CHECK(absl::c_count_if(rig.cluster.events, [](const autoscaler::Event& event) {
+          return event.kind == "Pod" && event.reason == "ScaleDownFailed";
+        }) == 1);
   CHECK(rig.Size("a") == 2);
+}
+
+TEST_CASE("a live pod whose controller is gone keeps its node") {
+  kube::Pod pod = App("web", "1");
+  pod.meta.annotations[kube::kListedOwnerMark] = "";
+  Rig rig;
+  int size = 2;
+  SECTION("a ReplicaSet") {}
+  SECTION("a DaemonSet") { pod.meta.controller->kind = "DaemonSet"; }
+  SECTION("even if it is safe to evict") {
+    pod.meta.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "true";
+  }
+  SECTION("but not if the controller is there") {
+    rig.plan.state.objects.workloads = {
+        {.meta = {.name = "web", .namespace_name = "shop"}, .kind = "ReplicaSet"}};
+    size = 1;
+  }
+  SECTION("nor if any controller will do") {
+    rig.options.plan.drain.skip_custom_controllers = false;
+    size = 1;
+  }
+  AddIdleNode(rig, {pod});
+  rig.Start();
+  rig.RunFor(Minutes(15));
+  CHECK(rig.Size("a") == size);
+}
+
+TEST_CASE("a limit that holds a group back shows in each turn, until no pod waits") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Pending(3, App("web", "3"));
+  const bool by_quota = GENERATE(false, true);
+  if (by_quota) rig.plan.Quota("cap", "", {{"cpu", Q("4")}});
+  if (!by_quota) rig.options.plan.totals.max_nodes = 1;
+  rig.Start();
+  rig.loop.emplace(
+      rig.cluster, rig.cloud, rig.clock, rig.options,
+      autoscaler::Loop::Live{.dry_run = false, .reports = true, .concurrent_reads = 1});
+  rig.RunFor(Seconds(40));
+  CHECK(rig.loop->status()->limited_groups ==
+        std::map<std::string, int64_t>{{by_quota ? "cpu" : "nodes", 1}});
+  CHECK(rig.Count("MaxNodesTotalReached") == (by_quota ? 0 : 1));
+
+  rig.cluster.state.objects.pods.clear();
+  rig.RunFor(Seconds(10));
+  CHECK(rig.loop->status()->limited_groups.empty());
 }
 
 TEST_CASE("a removal is checked again just before evicting") {

@@ -5,7 +5,7 @@ import json
 from cluster import LEASE, NODES, QUOTA_GROUP, STATUS_MAP, load, wait_for
 from harness import group, quota
 from programs import Autoscaler
-from story import DATA, LiveTest, workload
+from story import APPS, DATA, LiveTest, workload
 
 HELM_ARGUMENTS = [
     "--cloud-provider=externalgrpc",
@@ -32,6 +32,7 @@ class DropInTest(LiveTest):
         autoscaler = self.keep(Autoscaler(*command))
         self.wait_for_size(nodes=2, pods=2)
         self.assertEqual(autoscaler.fetch("/health-check"), (200, "OK"))
+        self.assertNotIn("still listing", autoscaler.log())
 
     def test_the_helm_charts_arguments(self):
         self.scales_when_started_with(HELM_ARGUMENTS)
@@ -49,6 +50,31 @@ class DropInTest(LiveTest):
         wait_for("the status ConfigMap", lambda: self.cluster.get(STATUS_MAP))
         self.scale("web", 0)
         self.wait_for_size(nodes=0, pods=0)
+
+    def test_a_pod_whose_controller_is_gone_keeps_its_node(self):
+        """The garbage collector cannot look up an owner of an unknown version, so the pods stay."""
+        self.use_crd(None)
+        self.start_plugin(groups=[group("general", minSize=1, targetSize=3)])
+        self.wait_for_size(nodes=3, pods=0)
+        orphaned, foreign, _ = self.nodes()
+        unknown = {"apiVersion": "unknown.example/v1", "kind": "Keeper", "name": "keeper", "uid": "1"}
+        for node, version in ((orphaned, "apps/v1"), (foreign, "apps.kruise.io/v1beta1")):
+            owner = {"apiVersion": version, "kind": "StatefulSet", "name": "db", "uid": "2", "controller": True}
+            metadata = {"name": node, "ownerReferences": [owner, unknown]}
+            spec = {"nodeName": node, "containers": [{"name": "main", "image": "none"}]}
+            self.cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+        plan = self.document("plan", f"--kubeconfig={self.stock_account}", self.plugin.flag)
+        self.assertEqual([(kept["node"], kept["code"]) for kept in plan["kept"]], [(orphaned, "NoController")])
+
+        autoscaler = self.start_autoscaler(account=self.stock_account)
+        self.eventually(self.nodes, [orphaned])
+        kept = "cluster_autoscaler_unremovable_nodes_count"
+        self.eventually(lambda: autoscaler.metric(kept, code="NoController"), 1)
+
+        self.addCleanup(self.cluster.delete, f"{APPS}/statefulsets")
+        owner = workload("db", 0) | {"kind": "StatefulSet"}
+        self.cluster.create(owner)
+        self.eventually(lambda: autoscaler.metric(kept, code="NoController"), 0)
 
     def test_quotas_that_it_may_not_read_block_growth_and_it_says_what_to_do(self):
         self.start_plugin()

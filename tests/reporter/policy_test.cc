@@ -103,6 +103,18 @@ TEST_CASE("a leader is unhealthy once it is stuck or keeps failing") {
   CHECK(health.Check(Minute(46)).message() == "the loop has not succeeded for more than 15m");
 }
 
+TEST_CASE("each term as leader has the startup time, which is no less than the other limits") {
+  Health health(ReporterOptions{.max_failing_time = absl::Hours(1)});
+  health.StartLeading(Minute(0));
+  CHECK(health.Check(Minute(60)).ok());
+  health.NoteTurn(/*succeeded=*/true, Minute(60));
+  health.StopLeading();
+
+  health.StartLeading(Minute(1000));
+  CHECK(health.Check(Minute(1060)).ok());
+  CHECK_FALSE(health.Check(Minute(1061)).ok());
+}
+
 TEST_CASE("the status tells each group's state, and since when") {
   StatusText text;
   CHECK(YAML::Load(text.ToYaml(Minute(0)))["autoscalerStatus"].Scalar() == "Initializing");
@@ -114,6 +126,7 @@ TEST_CASE("the status tells each group's state, and since when") {
   CHECK_FALSE(text.Update(status));
   status.time = Minute(2);
   status.groups[0].backoff = "out of stock";
+  status.groups[0].backoff_code = "STOCKOUT";
   CHECK(text.Update(status));
 
   const YAML::Node yaml = YAML::Load(text.ToYaml(Minute(2) + absl::Milliseconds(500)));
@@ -127,6 +140,7 @@ TEST_CASE("the status tells each group's state, and since when") {
   CHECK(group["health"]["lastTransitionTime"].Scalar() == "2026-01-02T03:04:05Z");
   CHECK(group["scaleUp"]["status"].Scalar() == "Backoff");
   CHECK(group["scaleUp"]["backoffInfo"]["errorMessage"].Scalar() == "out of stock");
+  CHECK(group["scaleUp"]["backoffInfo"]["errorCode"].Scalar() == "STOCKOUT");
   CHECK(group["scaleUp"]["lastTransitionTime"].Scalar() == "2026-01-02T03:06:05Z");
 }
 

@@ -196,13 +196,19 @@ TEST_CASE_METHOD(Rig, "metrics follow the loop, and forget groups and quotas tha
   options.totals.max_nodes = 7;
   Start();
   reporter->Record({.reason = "ScaledUpGroup", .group = "gpus", .nodes = 3});
+  for (const char* reason : {"ScaledUpGroup", "FailedToScaleUpGroup"})
+    reporter->Record({.reason = reason, .group = "gpus", .nodes = 4});
   reporter->Record({.reason = "ScaleDownEmpty", .group = "small", .nodes = 2});
   reporter->Record({.reason = "ScaleUpTimedOut", .group = "small", .nodes = 5});
   reporter->Record(PodEvent("web", "ScaleDown"));
+  for (const char* pod : {"db-0", "db-1"}) reporter->Record(PodEvent(pod, "ScaleDownFailed"));
+  reporter->Record({.kind = "Node", .name = "n2", .reason = "ScaleDownFailed"});
   reporter->Record({.kind = "Node", .name = "n1", .reason = "ScaleDown"});
   LoopStatus status{.gpu_label = "gpu", .counts = {.ready = 4}};
   status.groups.push_back({.spec = {.name = "gpus", .max_size = 9}});
   status.groups[0].spec.node_template.emplace().meta.labels["gpu"] = "t4";
+  status.limited_groups = {{"cpu", 2}, {"nodes", 1}};
+  status.unremovable_nodes = {{"LocalStorage", 3}};
   Turn(status);
   reporter->NoteTurn(absl::UnavailableError("down"), absl::Seconds(1), nullptr);
 
@@ -216,6 +222,10 @@ TEST_CASE_METHOD(Rig, "metrics follow the loop, and forget groups and quotas tha
           "scaled_down_nodes_total" + plain + R"("underutilized"} 0)",
           "failed_scale_ups_total" + plain + R"("timeout"} 1)",
           R"(evicted_pods_total{eviction_result="succeeded"} 1)",
+          R"(evicted_pods_total{eviction_result="failed"} 2)",
+          R"(skipped_scale_events_count{direction="up",reason="CpuResourceLimit"} 2)",
+          R"(skipped_scale_events_count{direction="up",reason="MemoryResourceLimit"} 0)",
+          R"(unremovable_nodes_count{reason="15",code="LocalStorage"} 3)",
           R"(errors_total{type="transientError"} 1)", R"(nodes_count{state="ready"} 4)",
           R"(function_duration_seconds_count{function="main"} 2)",
           R"(node_group_max_count{node_group="gpus"} 9)", "max_nodes_count 7"}) {
@@ -232,14 +242,27 @@ TEST_CASE_METHOD(Rig, "metrics follow the loop, and forget groups and quotas tha
   CHECK_FALSE(StrContains(later, "quota=\""));
 }
 
+TEST_CASE_METHOD(Rig, "a leader that has lost the Lease stops telling how the cluster stands") {
+  Lead();
+  Turn({.counts = {.ready = 4}});
+  REQUIRE(StrContains(Get("/metrics"), "nodes_count{"));
+  reporter->StandBy();
+  const std::string page = Get("/metrics");
+  CHECK_FALSE(StrContains(page, "nodes_count{"));
+  CHECK_FALSE(StrContains(page, "last_activity{"));
+}
+
 TEST_CASE_METHOD(Rig, "the health check fails only for a leader that gets nowhere") {
-  options.max_startup_time = -absl::Seconds(1);
+  options.max_startup_time = options.max_inactivity = options.max_failing_time = -absl::Seconds(1);
   Start();
   CHECK(Get("/health-check") == "200 OK");
   reporter->StartLeading();
   CHECK(Get("/health-check").starts_with("500 Error: the loop has not succeeded"));
   const LoopStatus unready{.healthy = false};
   reporter->NoteTurn(absl::FailedPreconditionError("unready"), absl::Seconds(1), &unready);
+  // That counts as its first success, so it is now judged by when it last ran.
+  CHECK(Get("/health-check").starts_with("500 Error: the loop has not run"));
+  reporter->StandBy();
   CHECK(Get("/health-check") == "200 OK");
   CHECK(Get("/other").starts_with("404"));
 }
