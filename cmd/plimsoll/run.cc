@@ -9,6 +9,10 @@
 #include <cstdlib>
 #include <string_view>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "autoscaler/live/service.h"
 #include "cmd/plimsoll/cluster.h"
 
@@ -35,9 +39,21 @@ void StopNow(int /*signal*/) {
   std::_Exit(EXIT_FAILURE);
 }
 
+// By default glibc gives each of our 30 threads a heap, and each heap keeps the most that it ever
+// held: a page of a list, or a scrape of the metrics.
+void ShareHeaps() {
+#ifdef __GLIBC__
+  constexpr int kHeaps = 2;
+  constexpr int kSpareBytes = 1 << 20;
+  mallopt(M_ARENA_MAX, kHeaps);
+  mallopt(M_TRIM_THRESHOLD, kSpareBytes);
+#endif
+}
+
 }  // namespace
 
 absl::Status RunLive(const Settings& settings) {
+  ShareHeaps();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("plimsoll"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
   spdlog::set_level(settings.verbosity >= kDebugVerbosity ? spdlog::level::debug
