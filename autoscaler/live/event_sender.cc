@@ -76,22 +76,24 @@ EventSender::EventSender(kube::Client& client, bool keeps_duplicates,
 
 EventSender::~EventSender() {
   {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     stopping_ = true;
+    changed_.notify_all();
   }
   client_.Cancel(kube::Lane::kEvents);
   thread_.join();
 }
 
 void EventSender::Record(Event event) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   queue_.Push(std::move(event), absl::Now());
+  changed_.notify_all();
 }
 
 void EventSender::Flush(absl::Duration patience) {
   const auto idle = [this] { return !sending_ && queue_.empty(); };
-  const absl::MutexLock lock(&mutex_);
-  mutex_.AwaitWithTimeout(absl::Condition(&idle), patience);
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, absl::ToChronoMilliseconds(patience), idle);
 }
 
 void EventSender::Run() {
@@ -114,9 +116,10 @@ void EventSender::Run() {
 
 std::optional<EventQueue::Item> EventSender::Next() {
   const auto woken = [this] { return stopping_ || !queue_.empty(); };
-  const absl::MutexLock lock(&mutex_);
+  std::unique_lock lock(mutex_);
   sending_ = false;
-  mutex_.Await(absl::Condition(&woken));
+  changed_.notify_all();
+  changed_.wait(lock, woken);
   if (stopping_) return std::nullopt;
   sending_ = true;
   return queue_.Pop();
@@ -128,8 +131,9 @@ absl::Status EventSender::Deliver(const EventQueue::Item& item) {
     absl::Status outcome = Write(client_, item);
     const bool unanswered = absl::IsUnavailable(outcome) || absl::IsDeadlineExceeded(outcome);
     if (!unanswered || tries == kMaxTries) return outcome;
-    const absl::MutexLock lock(&mutex_);
-    if (mutex_.AwaitWithTimeout(absl::Condition(&stopping_), pause)) return outcome;
+    std::unique_lock lock(mutex_);
+    if (changed_.wait_for(lock, absl::ToChronoMilliseconds(pause), [this] { return stopping_; }))
+      return outcome;
   }
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <thread>
 
-#include "absl/synchronization/mutex.h"
 #include "autoscaler/live/event_queue.h"
 #include "kube/client/client.h"
 
@@ -30,7 +31,8 @@ class EventSender {
 
   kube::Client& client_;
   const std::function<kube::ObjectMeta()> status_map_;
-  absl::Mutex mutex_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
   EventQueue queue_;
   bool sending_ = false;
   bool stopping_ = false;

@@ -7,12 +7,12 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "kube/well_known.h"
 
@@ -228,7 +228,7 @@ struct Metrics::State {
       {"ScaleUpFailed", {&failed, "cloudProviderError", false}},
       {"ScaleUpTimedOut", {&failed, "timeout", false}}};
 
-  absl::Mutex mutex;                                                  // For all that follows.
+  std::mutex mutex;                                                   // For all that follows.
   std::map<std::pair<const Tally*, std::string>, int64_t> uncounted;  // By group.
   std::map<std::string, std::string> gpu_types;
   std::map<std::string, absl::Time> activities;
@@ -255,7 +255,7 @@ void Metrics::Count(const Event& event) {
   if (event.kind == "Pod" && event.reason == "ScaleDownFailed") state_->not_evicted.Increment();
   const auto found = state_->tallies.find(event.reason);
   if (!event.kind.empty() || found == state_->tallies.end()) return;
-  const absl::MutexLock lock(&state_->mutex);
+  const std::lock_guard lock(state_->mutex);
   state_->uncounted[{&found->second, event.group}] += found->second.by_node ? event.nodes : 1;
   if (event.reason != "FailedToScaleUpGroup") return;
   // A request is announced before it is sent, and one that is refused adds no node.
@@ -269,7 +269,7 @@ void Metrics::NoteTurn(const absl::Status& outcome, absl::Duration took, const L
   state.durations.Observe(absl::ToDoubleSeconds(took));
   if (!outcome.ok()) state.errors.Add({{"type", ErrorType(outcome)}}).Increment();
 
-  const absl::MutexLock lock(&state.mutex);
+  const std::lock_guard lock(state.mutex);
   state.activities["main"] = now;
   if (status != nullptr) {
     state.activities["autoscaling"] = now;
@@ -296,7 +296,7 @@ void Metrics::NoteTurn(const absl::Status& outcome, absl::Duration took, const L
 }
 
 void Metrics::StandBy() {
-  const absl::MutexLock lock(&state_->mutex);
+  const std::lock_guard lock(state_->mutex);
   state_->gauges.clear();
   state_->activities.clear();
 }
@@ -305,7 +305,7 @@ std::string Metrics::Scrape() const {
   State& state = *state_;
   std::vector<prometheus::MetricFamily> families = state.registry.Collect();
   {
-    const absl::MutexLock lock(&state.mutex);
+    const std::lock_guard lock(state.mutex);
     families.insert(families.end(), state.gauges.begin(), state.gauges.end());
     Gauges out(families, kPrefix);
     out.Begin("last_activity", "When a part of the loop last ran, in Unix seconds.");

@@ -1,9 +1,9 @@
 #include "autoscaler/live/reporter.h"
 
+#include <mutex>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "autoscaler/live/event_sender.h"
 #include "autoscaler/live/health.h"
@@ -44,7 +44,7 @@ class LiveReporter final : public Reporter {
   }
 
   void StartLeading() override {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     health_.StartLeading(absl::Now());
     if (options_.dry_run || events_ != nullptr) return;
     if (options_.write_status_config_map) {
@@ -57,7 +57,7 @@ class LiveReporter final : public Reporter {
 
   void StandBy() override {
     metrics_.StandBy();
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     health_.StopLeading();
     if (status_ != nullptr) status_->Pause();
   }
@@ -65,7 +65,7 @@ class LiveReporter final : public Reporter {
   void Record(Event event) override {
     LogEvent(event);
     metrics_.Count(event);
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     // Without the ConfigMap, a decision has no object to be recorded on.
     if (events_ != nullptr && (status_ != nullptr || !event.kind.empty()))
       events_->Record(std::move(event));
@@ -74,7 +74,7 @@ class LiveReporter final : public Reporter {
   void NoteTurn(const absl::Status& outcome, absl::Duration took,
                 const LoopStatus* status) override {
     metrics_.NoteTurn(outcome, took, status);
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     turns_.Note(outcome);
     // Standing still for unready nodes is the loop's job, and a restart would not help.
     health_.NoteTurn(outcome.ok() || (status != nullptr && !status->healthy), absl::Now());
@@ -85,7 +85,7 @@ class LiveReporter final : public Reporter {
     std::unique_ptr<StatusWriter> status;
     std::unique_ptr<EventSender> events;
     {
-      const absl::MutexLock lock(&mutex_);
+      const std::lock_guard lock(mutex_);
       health_.StopLeading();
       status = std::move(status_);
       events = std::move(events_);
@@ -97,7 +97,7 @@ class LiveReporter final : public Reporter {
 
  private:
   HttpServer::Page HealthPage() {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     const absl::Status health = health_.Check(absl::Now());
     if (health.ok()) return {200, "OK"};
     return {500, absl::StrCat("Error: ", health.message())};
@@ -106,7 +106,7 @@ class LiveReporter final : public Reporter {
   kube::Client& client_;
   const ReporterOptions options_;
   Metrics metrics_;
-  absl::Mutex mutex_;
+  std::mutex mutex_;
   Health health_;
   OutcomeLog turns_{"the loop"};
   // Each of these has threads that use what is above it.

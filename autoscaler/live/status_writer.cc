@@ -31,19 +31,20 @@ StatusWriter::StatusWriter(kube::Client& client, std::string namespace_name, std
 StatusWriter::~StatusWriter() { Stop(); }
 
 void StatusWriter::Publish(const LoopStatus& status) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   changed_ |= text_.Update(status) || paused_;
   paused_ = false;
+  wake_.notify_all();
 }
 
 void StatusWriter::Pause() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   paused_ = true;
 }
 
 kube::ObjectMeta StatusWriter::Identity() {
-  const absl::MutexLock lock(&mutex_);
-  mutex_.AwaitWithTimeout(absl::Condition(&tried_), kBriefWait);
+  std::unique_lock lock(mutex_);
+  wake_.wait_for(lock, absl::ToChronoSeconds(kBriefWait), [this] { return tried_; });
   kube::ObjectMeta meta;
   meta.namespace_name = namespace_name_;
   meta.name = name_;
@@ -61,8 +62,9 @@ void StatusWriter::Withdraw() {
 
 void StatusWriter::Stop() {
   {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     if (std::exchange(stopping_, true)) return;
+    wake_.notify_all();
   }
   client_.Cancel(kube::Lane::kStatus);
   thread_.join();
@@ -75,18 +77,18 @@ void StatusWriter::Run() {
     const absl::StatusOr<std::string> uid = Write(*text);
     failed = !uid.ok();
     if (!absl::IsCancelled(uid.status())) log.Note(uid.status());
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     tried_ = true;
     if (uid.ok()) uid_ = *uid;
+    wake_.notify_all();
   }
 }
 
 std::optional<StatusText> StatusWriter::Next(bool failed) {
   const auto woken = [&] { return stopping_ || (changed_ && !failed); };
-  const absl::MutexLock lock(&mutex_);
-  mutex_.AwaitWithTimeout(absl::Condition(&woken), failed ? kRetryPause : kRefreshPeriod);
-  const auto resumed = [this] { return stopping_ || !paused_; };
-  mutex_.Await(absl::Condition(&resumed));
+  std::unique_lock lock(mutex_);
+  wake_.wait_for(lock, absl::ToChronoSeconds(failed ? kRetryPause : kRefreshPeriod), woken);
+  wake_.wait(lock, [this] { return stopping_ || !paused_; });
   if (stopping_) return std::nullopt;
   changed_ = false;
   return text_;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <condition_variable>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 
-#include "absl/synchronization/mutex.h"
 #include "autoscaler/live/status_text.h"
 #include "kube/client/client.h"
 
@@ -35,7 +36,8 @@ class StatusWriter {
   kube::Client& client_;
   const std::string namespace_name_, name_;
   const std::string collection_path_, path_;
-  absl::Mutex mutex_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
   StatusText text_;
   std::string uid_;
   bool changed_ = true;

@@ -52,7 +52,7 @@ SimulatedCloud::SimulatedCloud(Clock& clock, SimulatedCloudOptions options)
 
 absl::Status SimulatedCloud::AddGroup(SimulatedGroup group, const std::vector<kube::Node>& nodes,
                                       int32_t booting) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const std::string id = group.group.id;
   if (pools_.contains(id)) return absl::AlreadyExistsError("there is a group " + Quote(id));
   if (absl::Status room = CheckRoomFor(std::ssize(nodes) + booting); !room.ok()) return room;
@@ -72,14 +72,14 @@ absl::Status SimulatedCloud::AddGroup(SimulatedGroup group, const std::vector<ku
 }
 
 absl::Status SimulatedCloud::UpdateGroup(SimulatedGroup group) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group.group.id);
   if (pool.ok()) Define(**pool, std::move(group));
   return pool.status();
 }
 
 absl::Status SimulatedCloud::Adopt(const std::string& group, const kube::Node& node) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   const Place* named = FindMachine({.name = node.meta.name});
@@ -94,7 +94,7 @@ absl::Status SimulatedCloud::Adopt(const std::string& group, const kube::Node& n
 }
 
 std::vector<SimulatedGroup> SimulatedCloud::Groups() const {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::vector<SimulatedGroup> groups;
   for (const auto& [id, pool] : pools_) groups.push_back(pool.spec);
   return groups;
@@ -102,14 +102,14 @@ std::vector<SimulatedGroup> SimulatedCloud::Groups() const {
 
 void SimulatedCloud::ForEachMachine(
     absl::FunctionRef<void(const SimulatedGroup&, const SimulatedMachine&)> visit) const {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   for (const auto& [id, pool] : pools_) {
     for (const auto& [serial, machine] : pool.machines) visit(pool.spec, machine);
   }
 }
 
 uint64_t SimulatedCloud::revision() const {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   return revision_;
 }
 
@@ -123,27 +123,27 @@ std::vector<kube::Node> SimulatedCloud::BootedNodes() const {
 }
 
 absl::StatusOr<std::vector<Group>> SimulatedCloud::NodeGroups() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::vector<Group> groups;
   for (const auto& [id, pool] : pools_) groups.push_back(pool.spec.group);
   return groups;
 }
 
 absl::StatusOr<std::optional<Group>> SimulatedCloud::NodeGroupForNode(const NodeRef& node) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const Place* place = FindMachine(node);
   return place ? std::optional(place->pool->spec.group) : std::nullopt;
 }
 
 absl::StatusOr<int32_t> SimulatedCloud::TargetSize(const std::string& group) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   return static_cast<int32_t>((*pool)->machines.size());
 }
 
 absl::StatusOr<std::vector<Instance>> SimulatedCloud::Instances(const std::string& group) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   const absl::Time now = clock_.Now();
@@ -170,7 +170,7 @@ absl::Status SimulatedCloud::IncreaseSize(const std::string& group, int32_t delt
 }
 
 absl::Status SimulatedCloud::Grow(const std::string& group, int32_t delta) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   if (delta <= 0) return absl::InvalidArgumentError("delta must be positive");
@@ -186,7 +186,7 @@ absl::Status SimulatedCloud::Grow(const std::string& group, int32_t delta) {
 
 absl::Status SimulatedCloud::DeleteNodes(const std::string& group,
                                          const std::vector<NodeRef>& nodes) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   std::set<uint64_t> serials;
@@ -202,7 +202,7 @@ absl::Status SimulatedCloud::DeleteNodes(const std::string& group,
 }
 
 absl::Status SimulatedCloud::DecreaseTargetSize(const std::string& group, int32_t delta) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   if (delta >= 0) return absl::InvalidArgumentError("delta must be negative");
@@ -221,7 +221,7 @@ absl::Status SimulatedCloud::DecreaseTargetSize(const std::string& group, int32_
 }
 
 absl::StatusOr<kube::Node> SimulatedCloud::Template(const std::string& group) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   const kube::Node& node = (*pool)->spec.node_template;
@@ -231,7 +231,7 @@ absl::StatusOr<kube::Node> SimulatedCloud::Template(const std::string& group) {
 
 absl::StatusOr<GroupOptions> SimulatedCloud::Options(const std::string& group,
                                                      const GroupOptions& defaults) {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const absl::StatusOr<Pool*> pool = FindPool(group);
   if (!pool.ok()) return pool.status();
   // Echoing the defaults would not do: Cluster Autoscaler then zeroes those that the wire lacks.
@@ -242,7 +242,7 @@ absl::StatusOr<GroupOptions> SimulatedCloud::Options(const std::string& group,
 absl::StatusOr<double> SimulatedCloud::NodePrice(const NodeRef& node, absl::Time start,
                                                  absl::Time end) {
   if (end < start) return absl::InvalidArgumentError("the period ends before it starts");
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const Pool* pool = PoolToPrice(node);
   if (pool == nullptr) return absl::NotFoundError(Quote(node.name) + " is like no group's nodes");
   if (!pool->spec.price_per_hour) return absl::UnimplementedError("the group has no price");
@@ -250,7 +250,7 @@ absl::StatusOr<double> SimulatedCloud::NodePrice(const NodeRef& node, absl::Time
 }
 
 absl::StatusOr<std::vector<std::string>> SimulatedCloud::GpuTypes() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   std::set<std::string> types;
   for (const auto& [id, pool] : pools_) {
     const kube::Labels& labels = pool.spec.node_template.meta.labels;

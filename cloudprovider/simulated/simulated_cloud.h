@@ -5,13 +5,13 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
-#include "absl/synchronization/mutex.h"
 #include "cloudprovider/clock.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 
@@ -125,7 +125,7 @@ class SimulatedCloud final : public CloudProvider {
 
   Clock& clock_;
   const SimulatedCloudOptions options_;
-  mutable absl::Mutex mutex_;
+  mutable std::mutex mutex_;
   std::map<std::string, Pool> pools_;
   absl::flat_hash_map<std::string, Place> by_id_;
   absl::flat_hash_map<std::string, Place> by_name_;

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -10,7 +11,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/synchronization/mutex.h"
 #include "kube/client/watch.h"
 #include "plimsoll/kube/metadata.h"
 
@@ -100,7 +100,7 @@ class Feed final : public AnyFeed {
 
   void EndList() override {
     if (listener_.replaced) listener_.replaced(listing_);
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     listed_ = std::exchange(listing_, {});
     changes_.clear();
   }
@@ -110,7 +110,7 @@ class Feed final : public AnyFeed {
     if (change == Change::kListed) return listing_.push_back(std::move(object));
     const auto& tell = change == Change::kPut ? listener_.put : listener_.deleted;
     if (tell) tell(object);
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     std::optional<T>& latest = changes_[KeyOf(object)];
     latest = change == Change::kPut ? std::optional(std::move(object)) : std::nullopt;
   }
@@ -119,7 +119,7 @@ class Feed final : public AnyFeed {
     std::optional<std::vector<T>> listed;
     std::map<std::string, std::optional<T>> changes;
     {
-      const absl::MutexLock lock(&mutex_);
+      const std::lock_guard lock(mutex_);
       listed.swap(listed_);
       changes.swap(changes_);
     }
@@ -146,7 +146,7 @@ class Feed final : public AnyFeed {
   const Listener<T> listener_;
   std::vector<T> listing_;
 
-  absl::Mutex mutex_;
+  std::mutex mutex_;
   std::optional<std::vector<T>> listed_;
   std::map<std::string, std::optional<T>> changes_;  // Since then. Nothing for one that is deleted.
 };

@@ -68,12 +68,12 @@ Lease::~Lease() {
 
 uint64_t Lease::term() const {
   if (!options_.elect) return 1;
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   return Uptime() < leads_until_ ? term_ : 0;
 }
 
 absl::Status Lease::trouble() const {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   return trouble_;
 }
 
@@ -109,7 +109,7 @@ void Lease::Campaign() {
   while (!stopping_.WaitForNotificationWithTimeout(pause)) {
     const absl::Duration began = Uptime();
     const absl::Status taken = TakeOrRenew();
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     trouble_ = taken;
     if (absl::IsAlreadyExists(taken)) leads_until_ = -absl::InfiniteDuration();
     if (taken.ok()) {

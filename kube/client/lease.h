@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <thread>
 
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/time.h"
 #include "kube/client/client.h"
@@ -55,7 +55,7 @@ class Lease {
   absl::Duration
       seen_at_;  // By Uptime, as is `leads_until_`: setting the clock must not end a hold.
 
-  mutable absl::Mutex mutex_;
+  mutable std::mutex mutex_;
   absl::Duration leads_until_ = -absl::InfiniteDuration();
   uint64_t term_ = 0;
   absl::Status trouble_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <optional>
 #include <random>
 #include <thread>
@@ -9,7 +10,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 #include "kube/client/patience.h"
 #include "kube/text.h"
@@ -136,7 +136,7 @@ class Watch::Impl {
   }
 
   absl::Status health() const {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     const absl::Duration now = Uptime();
     if (now < healthy_from_) return trouble_;
     return now < open_by_ ? absl::OkStatus() : NotOpen();
@@ -148,18 +148,18 @@ class Watch::Impl {
   }
 
   void NoteListed(absl::Duration as_of) {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     healthy_from_ = Uptime();
     open_by_ = as_of + kLongestGap;
   }
 
   void NoteClosed() {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     open_by_ = std::min(open_by_, Uptime() + kLongestGap);
   }
 
   void NoteOpen() {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     const absl::Duration now = Uptime();
     if (now < healthy_from_ || now >= open_by_) healthy_from_ = now + kCatchUp;
     if (now >= open_by_) trouble_ = NotOpen();
@@ -168,7 +168,7 @@ class Watch::Impl {
 
   void Fail(absl::Status trouble) {
     {
-      const absl::MutexLock lock(&mutex_);
+      const std::lock_guard lock(mutex_);
       trouble_ = std::move(trouble);
       healthy_from_ = absl::InfiniteDuration();
     }
@@ -251,7 +251,7 @@ class Watch::Impl {
   const Collection collection_;
   Watcher& watcher_;
 
-  mutable absl::Mutex mutex_;
+  mutable std::mutex mutex_;
   absl::Status trouble_ = absl::UnavailableError(kStillListing + collection_.kind + " objects");
   absl::Duration healthy_from_ = absl::InfiniteDuration();  // Both by Uptime.
   absl::Duration open_by_ = absl::InfiniteDuration();

@@ -5,12 +5,12 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/synchronization/mutex.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 #include "plimsoll/cloudprovider/plugin_server.h"
 
@@ -63,7 +63,7 @@ class TestPlugin final : public cloudprovider::CloudProvider {
   }
 
   absl::Status Refresh() override {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     for (const auto& [id, pool] : pools) refreshed_targets_[id] = pool.target;
     return failures["Refresh"];
   }
@@ -101,7 +101,7 @@ class TestPlugin final : public cloudprovider::CloudProvider {
   absl::Status IncreaseSize(const std::string& id, int32_t delta) override {
     absl::Status answer;
     {
-      const absl::MutexLock lock(&mutex_);
+      const std::lock_guard lock(mutex_);
       increases.push_back(id + "+" + std::to_string(delta));
       answer = increase(id, delta);
     }
@@ -129,12 +129,12 @@ class TestPlugin final : public cloudprovider::CloudProvider {
  private:
   template <typename T>
   absl::StatusOr<T> Answer(const char* rpc, const std::function<absl::StatusOr<T>()>& answer) {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     if (!failures[rpc].ok()) return failures[rpc];
     return answer();
   }
 
-  absl::Mutex mutex_;
+  std::mutex mutex_;
   std::map<std::string, int32_t> refreshed_targets_;
 };
 

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <condition_variable>
 #include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "absl/synchronization/mutex.h"
 #include "kube/client/client.h"
 
 namespace plimsoll::autoscaler {
@@ -18,9 +19,11 @@ class FakeClient final : public kube::Client {
 
   absl::StatusOr<std::string> Send(const kube::Call& call) override {
     const auto woken = [&] { return !hangs || cancelled_.contains(call.lane); };
-    const absl::MutexLock lock(&mutex_);
+    std::unique_lock lock(mutex_);
     calls.push_back(call);
-    mutex_.Await(absl::Condition(&woken));
+    changed_.notify_all();
+    changed_.wait(lock, woken);
+    changed_.notify_all();  // For what follows, which nobody sees before the lock is released.
     if (cancelled_.contains(call.lane)) return absl::CancelledError("cancelled");
     if (!failures.empty()) {
       absl::Status failure = failures.front();
@@ -48,19 +51,21 @@ class FakeClient final : public kube::Client {
   }
 
   void Cancel(kube::Lane lane) override {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     cancelled_.insert(lane);
+    changed_.notify_all();
   }
 
   // While a reporter leads, the fields are reached only through these two.
   template <typename Predicate>
   bool Eventually(const Predicate& predicate) {
-    const absl::MutexLock lock(&mutex_);
-    return mutex_.AwaitWithTimeout(absl::Condition(&predicate), absl::Minutes(1));
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, std::chrono::minutes(1), predicate);
   }
   void Change(absl::FunctionRef<void()> change) {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     change();
+    changed_.notify_all();
   }
 
   bool hangs = false;
@@ -69,7 +74,8 @@ class FakeClient final : public kube::Client {
   std::map<std::string, Json> objects;
 
  private:
-  absl::Mutex mutex_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
   std::set<kube::Lane> cancelled_;
 };
 

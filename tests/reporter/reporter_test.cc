@@ -187,9 +187,9 @@ TEST_CASE_METHOD(Rig, "metrics follow the loop, and forget groups and quotas tha
        .used = {{"cpu", kube::Quantity::FromMilli(1500)}},
        .upcoming = {{"cpu", kube::Quantity::FromValue(4)}},
        .hard = {{"cpu", kube::Quantity::FromValue(8)}}}};
-  absl::Mutex mutex;
+  std::mutex mutex;
   options.quota_usages = [&] {
-    const absl::MutexLock lock(&mutex);
+    const std::lock_guard lock(mutex);
     return std::exchange(usages, {});
   };
   options.per_group_metrics = true;
