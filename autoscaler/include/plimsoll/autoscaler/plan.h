@@ -85,6 +85,9 @@ struct Plan {
   bool truncated = false;  // A timeout cut a search short, at `cursor`.
   Cursor cursor;
   std::vector<std::string> warnings;
+  // No scale-up that places the same pods costs less than this an hour. Absent unless the plan buys
+  // nodes, every group has a price, and a useful bound was quick to find.
+  std::optional<double> price_lower_bound;
 };
 
 // Whether a pod fits a node, or a new node of a group.
