@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 
@@ -33,7 +34,8 @@ struct Scale {
 };
 
 std::string_view ConsumeDigits(std::string_view& text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const std::string_view digits(text.begin(),
+                                std::find_if_not(text.begin(), text.end(), absl::ascii_isdigit));
   text.remove_prefix(digits.size());
   return digits;
 }
@@ -78,6 +80,29 @@ absl::int128 ScaledUp(std::string_view digits, int64_t exponent, absl::int128 mo
   return std::min(result, most);
 }
 
+// The usual quantity, a few digits and a suffix up to Gi, can neither overflow nor need rounding.
+std::optional<absl::int128> SmallWholeNanos(std::string_view digits, const Scale& scale) {
+  if (digits.size() > 9 || scale.power_of_1024 > 3) return std::nullopt;
+  if (scale.power_of_ten < -kFractionDigits || scale.power_of_ten > 9) return std::nullopt;
+  int64_t number = 0;
+  for (char digit : digits) number = number * 10 + (digit - '0');
+  int64_t unit = 1;
+  for (int64_t i = -kFractionDigits; i < scale.power_of_ten; ++i) unit *= 10;
+  return absl::int128(number << (10 * scale.power_of_1024)) * unit;
+}
+
+absl::int128 Nanos(std::string_view whole, std::string_view fraction, const Scale& scale) {
+  if (fraction.empty()) {
+    if (const std::optional<absl::int128> nanos = SmallWholeNanos(whole, scale)) return *nanos;
+  }
+  std::string digits = std::string(whole).append(fraction);
+  for (int i = 0; i < scale.power_of_1024; ++i) MultiplyBy1024(digits);
+  const absl::int128 most = scale.format == Quantity::Format::kBinary
+                                ? absl::int128(kInt64Max) * kNanosPerUnit
+                                : MaxNanos();
+  return ScaledUp(digits, kFractionDigits - std::ssize(fraction) + scale.power_of_ten, most);
+}
+
 int64_t DivideAwayFromZero(absl::int128 nanos, int64_t unit) {
   const absl::int128 quotient = (nanos + (nanos < 0 ? 1 - unit : unit - 1)) / unit;
   return static_cast<int64_t>(std::clamp<absl::int128>(quotient, -kInt64Max - 1, kInt64Max));
@@ -89,22 +114,16 @@ std::optional<Quantity> Quantity::Parse(std::string_view text) {
   if (text.empty()) return std::nullopt;
   const bool negative = text.front() == '-';
   if (negative || text.front() == '+') text.remove_prefix(1);
-  std::string digits(ConsumeDigits(text));
-  int64_t exponent = kFractionDigits;
+  const std::string_view whole = ConsumeDigits(text);
+  std::string_view fraction;
   if (text.starts_with('.')) {
     text.remove_prefix(1);
-    const std::string_view fraction = ConsumeDigits(text);
-    digits += fraction;
-    exponent -= std::ssize(fraction);
+    fraction = ConsumeDigits(text);
   }
   const std::optional<Scale> scale = ParseSuffix(text);
   if (!scale) return std::nullopt;
 
-  for (int i = 0; i < scale->power_of_1024; ++i) MultiplyBy1024(digits);
-  const absl::int128 most =
-      scale->format == Format::kBinary ? absl::int128(kInt64Max) * kNanosPerUnit : MaxNanos();
-  const absl::int128 magnitude = ScaledUp(digits, exponent + scale->power_of_ten, most);
-
+  const absl::int128 magnitude = Nanos(whole, fraction, *scale);
   Quantity quantity;
   quantity.nanos_ = negative ? -magnitude : magnitude;
   quantity.format_ = scale->format;

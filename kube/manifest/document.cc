@@ -16,7 +16,8 @@ std::string MetadataText(simdjson::dom::element object, std::string_view key) {
 Field Document::Open(simdjson::dom::element root, Origin origin, std::optional<size_t> item) {
   origin_ = origin;
   item_ = item;
-  nodes_.assign(1, {.value = root});
+  nodes_.clear();
+  nodes_.emplace_back(root, std::string_view(), 0, 0);
   objects_.clear();
   texts_.clear();
   failures_ = 0;
@@ -25,23 +26,23 @@ Field Document::Open(simdjson::dom::element root, Origin origin, std::optional<s
   return {this, 0};
 }
 
-FieldRange Document::Children(uint32_t parent) {
-  if (nodes_[parent].first_child == 0) {
-    const auto first = static_cast<uint32_t>(nodes_.size());
-    const simdjson::dom::element value = nodes_[parent].value;
-    if (simdjson::dom::object members; value.get(members) == simdjson::SUCCESS) {
-      for (const auto [key, member] : members) nodes_.push_back({member, key, parent});
-    } else if (simdjson::dom::array items; value.get(items) == simdjson::SUCCESS) {
-      uint32_t index = 0;
-      for (const simdjson::dom::element item : items) {
-        if (!item.is_null()) nodes_.push_back({item, {}, parent, index});
-        ++index;
-      }
+// Flattened, since the calls that add a node would cost more than the adding.
+[[gnu::flatten]] void Document::ListChildren(uint32_t parent) {
+  const auto first = static_cast<uint32_t>(nodes_.size());
+  const simdjson::dom::element value = nodes_[parent].value;
+  if (simdjson::dom::object members; value.get(members) == simdjson::SUCCESS) {
+    for (auto member = members.begin(), end = members.end(); member != end; ++member) {
+      nodes_.emplace_back(member.value(), member.key(), parent, 0);
     }
-    nodes_[parent].first_child = first;
-    nodes_[parent].children = static_cast<uint32_t>(nodes_.size()) - first;
+  } else if (simdjson::dom::array items; value.get(items) == simdjson::SUCCESS) {
+    uint32_t index = 0;
+    for (const simdjson::dom::element item : items) {
+      if (!item.is_null()) nodes_.emplace_back(item, std::string_view(), parent, index);
+      ++index;
+    }
   }
-  return {this, nodes_[parent].first_child, nodes_[parent].children};
+  nodes_[parent].first_child = first;
+  nodes_[parent].children = static_cast<uint32_t>(nodes_.size()) - first;
 }
 
 std::string Document::Path(Field field, uint32_t from) const {

@@ -28,10 +28,14 @@ class Document {
   friend class Field;
 
   struct Node {
+    Node(simdjson::dom::element element, std::string_view name, uint32_t above, uint32_t place)
+        : value(element), key(name), type(element.type()), parent(above), index(place) {}
+
     simdjson::dom::element value;
     std::string_view key;  // Has no data for the item of a list.
-    uint32_t parent = 0;
-    uint32_t index = 0;
+    simdjson::dom::element_type type;
+    uint32_t parent;
+    uint32_t index;
     uint32_t first_child = 0;  // 0 until the children are listed, side by side.
     uint32_t children = 0;
   };
@@ -41,7 +45,11 @@ class Document {
     std::string_view kind;
   };
 
-  FieldRange Children(uint32_t parent);
+  FieldRange Children(uint32_t parent) {
+    if (nodes_[parent].first_child == 0) ListChildren(parent);
+    return {this, nodes_[parent].first_child, nodes_[parent].children};
+  }
+  void ListChildren(uint32_t parent);
   std::string Path(Field field, uint32_t from) const;
   std::string Location(Field field);
   void Fail(Field field, std::string_view message);

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -15,6 +16,51 @@
 
 namespace plimsoll::kube {
 namespace {
+
+using Type = simdjson::dom::element_type;
+
+// Keys are short, so a call to memcmp would cost more than comparing them a word at a time.
+bool SameKey(std::string_view a, std::string_view b) {
+  const size_t size = a.size();
+  if (size != b.size()) return false;
+  if (size < 4 || size > 16) return a == b;
+  const auto same_ends = [&](size_t width) {
+    return std::memcmp(a.data(), b.data(), width) == 0 &&
+           std::memcmp(a.data() + size - width, b.data() + size - width, width) == 0;
+  };
+  return size < 8 ? same_ends(4) : same_ends(8);
+}
+
+bool IsAmong(Field::Words words, std::string_view key) {
+  return std::any_of(words.begin(), words.end(),
+                     [&](std::string_view word) { return SameKey(word, key); });
+}
+
+// The one form that an API server writes, which is read in a tenth of the general parser's time.
+std::optional<absl::Time> ParseUtcSecond(std::string_view text) {
+  constexpr std::string_view kForm = "0000-00-00T00:00:00Z";
+  if (text.size() != kForm.size()) return std::nullopt;
+  std::array<int, 6> parts{};
+  size_t part = 0;
+  for (size_t i = 0; i < kForm.size(); ++i) {
+    if (kForm[i] == '0' && absl::ascii_isdigit(text[i])) {
+      parts[part] = parts[part] * 10 + (text[i] - '0');
+    } else if (kForm[i] == text[i]) {
+      ++part;
+    } else {
+      return std::nullopt;
+    }
+  }
+  const absl::CivilSecond civil(parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]);
+  const std::array normal = {static_cast<int>(civil.year()),
+                             civil.month(),
+                             civil.day(),
+                             civil.hour(),
+                             civil.minute(),
+                             civil.second()};
+  if (normal != parts) return std::nullopt;
+  return absl::FromUnixSeconds(civil - absl::CivilSecond(1970));
+}
 
 std::string NumberText(simdjson::dom::element number) {
   if (!number.is_int64() && !number.is_uint64()) {
@@ -49,23 +95,22 @@ std::string QuantityHint(std::string_view text) {
 
 }  // namespace
 
-Field::operator bool() const {
-  return missing_key_.empty() && !document_->nodes_[node_].value.is_null();
+bool Field::IsNull() const { return document_->nodes_[node_].type == Type::NULL_VALUE; }
+
+bool Field::IsList() const {
+  return missing_key_.empty() && document_->nodes_[node_].type == Type::ARRAY;
 }
 
-bool Field::IsList() const { return *this && document_->nodes_[node_].value.is_array(); }
-
-Field Field::operator[](std::string_view key) const {
-  if (!missing_key_.empty()) return *this;
+[[gnu::flatten]] uint32_t Field::FindMember(std::string_view key) const {
   for (const Field member : Members()) {
-    if (document_->nodes_[member.node_].key == key) return member;
+    if (SameKey(document_->nodes_[member.node_].key, key)) return member.node_;
   }
-  return {document_, node_, key};
+  return 0;
 }
 
 FieldRange Field::Members() const {
   if (*this) {
-    if (document_->nodes_[node_].value.is_object()) return document_->Children(node_);
+    if (document_->nodes_[node_].type == Type::OBJECT) return document_->Children(node_);
     Invalid("must be a mapping of names to values");
   }
   return {document_, 0, 0};
@@ -81,19 +126,19 @@ std::string_view Field::key() const { return document_->nodes_[node_].key; }
 
 void Field::ForEachObject(absl::FunctionRef<void(Field)> visit) const {
   for (const Field item : Items()) {
-    const size_t nodes = document_->nodes_.size();
+    const ptrdiff_t nodes = std::ssize(document_->nodes_);
     const size_t objects = document_->objects_.size();
     visit(item);
-    document_->nodes_.resize(nodes);
+    document_->nodes_.erase(document_->nodes_.begin() + nodes, document_->nodes_.end());
     document_->nodes_[item.node_].first_child = 0;
     document_->objects_.resize(objects);
   }
 }
 
-std::string_view Field::Text() const {
-  if (!*this) return {};
+std::string_view Field::OwnText() const {
   const simdjson::dom::element value = document_->nodes_[node_].value;
   if (std::string_view text; value.get(text) == simdjson::SUCCESS) return text;
+  if (IsNull()) return {};
   if (bool flag = false; value.get(flag) == simdjson::SUCCESS) return flag ? "true" : "false";
   if (value.is_number()) return document_->texts_.emplace_front(NumberText(value));
   Invalid(value.is_array() ? "must be a single value, not a list"
@@ -152,6 +197,7 @@ std::optional<double> Field::Number() const {
 std::optional<absl::Time> Field::Time() const {
   const std::string_view text = Text();
   if (text.empty()) return std::nullopt;
+  if (const std::optional<absl::Time> usual = ParseUtcSecond(text)) return usual;
   absl::Time time;
   if (absl::ascii_isdigit(text.front()) &&
       absl::ParseTime(absl::RFC3339_full, ToAbsl(text), &time, nullptr)) {
@@ -193,14 +239,14 @@ Field Field::Required() const {
 void Field::RejectUnknown(Words known) const {
   RejectMisspelt(known);
   for (const Field member : Members()) {
-    if (std::find(known.begin(), known.end(), member.key()) != known.end()) continue;
+    if (IsAmong(known, member.key())) continue;
     member.Invalid("unknown field; the fields here are " + ListOf(known));
   }
 }
 
 void Field::RejectMisspelt(Words known) const {
   for (const Field member : Members()) {
-    if (std::find(known.begin(), known.end(), member.key()) != known.end()) continue;
+    if (IsAmong(known, member.key())) continue;
     const std::string_view nearest = NearestWord(member.key(), known);
     if (!nearest.empty()) member.Invalid("unknown field" + DidYouMean(nearest));
   }

@@ -25,11 +25,15 @@ class Field {
  public:
   using Words = std::initializer_list<std::string_view>;
 
-  explicit operator bool() const;
+  explicit operator bool() const { return missing_key_.empty() && !IsNull(); }
   bool IsList() const;
 
   // `key` must outlive the result.
-  Field operator[](std::string_view key) const;
+  Field operator[](std::string_view key) const {
+    if (!missing_key_.empty()) return *this;
+    const uint32_t member = FindMember(key);
+    return member == 0 ? Field(document_, node_, key) : Field(document_, member);
+  }
   // Members include those that are null, and items do not.
   FieldRange Members() const;
   FieldRange Items() const;
@@ -40,7 +44,7 @@ class Field {
   void ForEachObject(absl::FunctionRef<void(Field)> visit) const;
 
   // Any scalar as text, since YAML does not need quotes. Likewise, the readers below take text.
-  std::string_view Text() const;
+  std::string_view Text() const { return missing_key_.empty() ? OwnText() : std::string_view(); }
   std::string String() const { return std::string(Text()); }
   bool Bool() const;
   std::optional<int64_t> Int64(int64_t least = std::numeric_limits<int64_t>::min(),
@@ -79,6 +83,11 @@ class Field {
 
   Field(Document* document, uint32_t node, std::string_view missing_key = {})
       : document_(document), node_(node), missing_key_(missing_key) {}
+
+  // These are for a field that is not missing. Most that are asked for are, and cost no call.
+  bool IsNull() const;
+  uint32_t FindMember(std::string_view key) const;  // 0 if there is none.
+  std::string_view OwnText() const;
 
   Document* document_;
   uint32_t node_;

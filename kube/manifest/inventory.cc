@@ -1,12 +1,16 @@
 #include "kube/manifest/inventory.h"
 
+#include <algorithm>
 #include <iterator>
+#include <limits>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "kube/manifest/input_limits.h"
+#include "kube/parallel.h"
 #include "kube/text.h"
 #include "kube/workload_pods.h"
 
@@ -53,33 +57,58 @@ Identity IdentityOf(const Workload& workload) {
 Identity IdentityOf(const Inventory::ScenarioSource& source) { return IdentityOf(source.scenario); }
 
 template <typename T>
-void Erase(const std::vector<bool>& unwanted, std::vector<T>& values) {
+void Erase(const std::vector<uint8_t>& unwanted, std::vector<T>& values) {
   size_t kept = 0;
   for (size_t i = 0; i < values.size(); ++i) {
-    if (unwanted[i]) continue;
+    if (unwanted[i] != 0) continue;
     if (kept != i) values[kept] = std::move(values[i]);
     ++kept;
   }
   values.resize(kept);
 }
 
+// Marks each object that appears again later. Each thread takes the names with its share of hashes.
+std::vector<uint8_t> FindReplaced(size_t count, int threads,
+                                  absl::FunctionRef<Identity(size_t)> identity) {
+  constexpr size_t kLeastShare = 4096;
+  const size_t shares = std::clamp<size_t>(count / kLeastShare, 1, std::max(threads, 1));
+  std::vector<size_t> hashes(count);
+  ParallelFor(shares, threads, [&](size_t share, int /*worker*/) {
+    for (size_t i = count * share / shares; i < count * (share + 1) / shares; ++i) {
+      hashes[i] = absl::HashOf(identity(i));
+    }
+  });
+
+  const auto hash = [&](size_t i) { return hashes[i]; };
+  const auto same = [&](size_t a, size_t b) {
+    return hashes[a] == hashes[b] && identity(a) == identity(b);
+  };
+  std::vector<uint8_t> replaced(count);
+  ParallelFor(shares, threads, [&](size_t share, int /*worker*/) {
+    absl::flat_hash_set<size_t, decltype(hash), decltype(same)> seen(0, hash, same);
+    seen.reserve(count / shares);
+    for (size_t i = count; i-- > 0;) {
+      const size_t top = hashes[i] >> (std::numeric_limits<size_t>::digits - 16);
+      if ((top * shares) >> 16 == share && !seen.insert(i).second) replaced[i] = 1;
+    }
+  });
+  return replaced;
+}
+
 // Drops each object that appears again later, and its entry in the `parallel` lists.
 template <typename T, typename... Lists>
-void KeepLast(std::vector<T>& objects, Lists&... parallel) {
-  std::vector<bool> replaced(objects.size());
-  absl::flat_hash_set<Identity> seen;
-  seen.reserve(objects.size());
-  for (size_t i = objects.size(); i-- > 0;)
-    replaced[i] = !seen.insert(IdentityOf(objects[i])).second;
+void KeepLast(int threads, std::vector<T>& objects, Lists&... parallel) {
+  const std::vector<uint8_t> replaced =
+      FindReplaced(objects.size(), threads, [&](size_t i) { return IdentityOf(objects[i]); });
   Erase(replaced, objects);
   (Erase(replaced, parallel), ...);
 }
 
-void Admit(Inventory& all, Admission& admission) {
+void Admit(Inventory& all, Admission& admission, int threads) {
   Objects& objects = all.manifests.objects;
-  std::apply([](auto&... lists) { (KeepLast(lists), ...); }, PlainLists(all));
-  KeepLast(objects.pods, all.pod_admissions);
-  KeepLast(objects.workloads, all.workload_sources);
+  std::apply([&](auto&... lists) { (KeepLast(threads, lists), ...); }, PlainLists(all));
+  KeepLast(threads, objects.pods, all.pod_admissions);
+  KeepLast(threads, objects.workloads, all.workload_sources);
   admission.Add(all.priority_classes, all.runtime_classes, all.limit_ranges);
   for (size_t i = 0; i < objects.pods.size(); ++i) {
     admission.LearnFrom(objects.pods[i], all.pod_admissions[i]);
@@ -98,7 +127,7 @@ void AddScenario(Inventory::ScenarioSource& source, Admission& admission, Manife
   for (size_t i = 0; i < source.applied.size(); ++i) {
     auto* apply = std::get_if<Scenario::Apply>(&source.scenario.events[i].action);
     if (apply == nullptr) continue;
-    Admit(source.applied[i], admission);
+    Admit(source.applied[i], admission, 1);
     Manifests& applied = source.applied[i].manifests;
     *apply = {std::move(applied.objects), std::move(applied.node_groups)};
     MoveOnto(applied.warnings, all.warnings);
@@ -131,9 +160,9 @@ void Append(Inventory later, Inventory& inventory) {
       AllLists(later));
 }
 
-absl::StatusOr<Manifests> Resolve(Inventory inventory) {
+absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads) {
   Admission admission;
-  Admit(inventory, admission);
+  Admit(inventory, admission, threads);
   for (Inventory::ScenarioSource& source : inventory.scenarios) {
     AddScenario(source, admission, inventory.manifests);
   }

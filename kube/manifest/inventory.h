@@ -34,7 +34,7 @@ struct Inventory {
 void Append(Inventory later, Inventory& inventory);
 
 // Keeps the last of each object, admits typed pods, and adds the pods that workloads are short of.
-absl::StatusOr<Manifests> Resolve(Inventory inventory);
+absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads);
 
 // LoadManifests, with the files laid over `all`.
 absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,

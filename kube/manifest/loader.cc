@@ -1,14 +1,12 @@
 #include "kube/manifest/loader.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
 #include <system_error>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "kube/manifest/file_text.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/inventory.h"
 #include "kube/manifest/json.h"
@@ -26,40 +24,11 @@ absl::Status FileError(std::string_view source, const std::string& message) {
   return absl::InvalidArgumentError(absl::StrCat(ToAbsl(source), ": ", message));
 }
 
-absl::Status TooLarge(std::string_view source, size_t limit) {
-  return FileError(source, absl::StrCat("is larger than the limit of ", limit / kMebibyte, " MiB"));
-}
-
 // Gives `text` the room after its end that the JSON parser asks for.
 std::string_view Pad(std::string& text) {
   const size_t size = text.size();
   text.append(kJsonPadding, '\0');
   return {text.data(), size};
-}
-
-absl::StatusOr<std::string> ReadFile(const std::string& path, std::string_view source) {
-  const bool standard_input = path == "-";
-  std::FILE* file = standard_input ? stdin : std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return FileError(source, std::generic_category().message(errno));
-  const absl::Cleanup close = [&] {
-    if (!standard_input) std::fclose(file);
-  };
-
-  std::string text;
-  std::error_code no_size;
-  const size_t size = fs::file_size(standard_input ? "/dev/stdin" : path, no_size);
-  const size_t limit = no_size ? kMaxPipeBytes : kMaxFileBytes;
-  if (!no_size) {
-    if (size > limit) return TooLarge(source, limit);
-    text.reserve(size + kJsonPadding);
-  }
-  std::vector<char> buffer(size_t{1} << 16);
-  while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), file)) {
-    if (text.size() + count > limit) return TooLarge(source, limit);
-    text.append(buffer.data(), count);
-  }
-  if (std::ferror(file) != 0) return FileError(source, std::generic_category().message(errno));
-  return text;
 }
 
 // A folder's manifests in order of name, or else the path itself.
@@ -103,8 +72,8 @@ absl::Status AddYaml(std::string_view text, std::string_view source, int threads
   return converted;
 }
 
-absl::Status AddText(std::string contents, std::string_view source, int threads, Inventory& all) {
-  std::string_view text = Pad(contents);
+// `text` is padded.
+absl::Status AddText(std::string_view text, std::string_view source, int threads, Inventory& all) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) {
@@ -135,19 +104,20 @@ absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>
     if (!files.ok()) return files.status();
     for (const std::string& file : *files) {
       const std::string source = file == "-" ? "standard input" : Printable(file);
-      absl::StatusOr<std::string> text = ReadFile(file, source);
-      if (!text.ok()) return text.status();
-      absl::Status status = AddText(*std::move(text), source, threads, all);
+      const absl::StatusOr<FileText> read = FileText::Read(file, threads);
+      if (!read.ok()) return FileError(source, std::string(read.status().message()));
+      absl::Status status = AddText(read->text(), source, threads, all);
       if (!status.ok()) return status;
     }
   }
-  return Resolve(std::move(all));
+  return Resolve(std::move(all), threads);
 }
 
 absl::StatusOr<Manifests> ParseManifests(std::string_view text, std::string_view source) {
   Inventory all;
-  if (absl::Status status = AddText(std::string(text), source, 1, all); !status.ok()) return status;
-  return Resolve(std::move(all));
+  std::string copy(text);
+  if (absl::Status status = AddText(Pad(copy), source, 1, all); !status.ok()) return status;
+  return Resolve(std::move(all), 1);
 }
 
 }  // namespace plimsoll::kube

@@ -146,6 +146,65 @@ TEST_CASE("a long list gives the same objects and the same first error on any nu
         std::string::npos);
 }
 
+// Long lists are cut into pieces by their looks, which these try to mislead.
+TEST_CASE("a long list reads the same however it is laid out") {
+  const int threads = GENERATE(1, 3);
+  const std::string comma = GENERATE(",", ",\n", " ,\r\n  ");
+  const std::string extra =
+      GENERATE("", R"("x": [{"kind": 1},{"kind": 2},{"kind": 3}], )", R"("x": "},{\"kind\": [", )");
+  CAPTURE(threads, comma, extra);
+  std::string items;
+  for (int i = 0; i < 2000; ++i) {
+    const std::string node = NodeWithCpu(absl::StrCat("n", i), absl::StrCat(i));
+    absl::StrAppend(&items, i > 0 ? comma : "",
+                    absl::StrReplaceAll(node, {{R"("status")", extra + R"("status")"}}));
+  }
+  const Folder folder;
+  const auto load = [&](const std::string& before, const std::string& after) {
+    const std::string text = R"({"kind": "List", )" + before + items + after + "}";
+    return LoadManifests({folder.Write("list.json", text)}, threads);
+  };
+  const std::vector<Node> nodes = Read("[" + items + "]").nodes;
+
+  CHECK(Must(load(R"("items": [)", "]")).objects.nodes == nodes);
+  CHECK(Must(load(R"("x": [], "items": [)", R"(], "y": [{}])")).objects.nodes == nodes);
+  CHECK(Must(load(R"("x": {"items": [)", "]}")).objects.nodes.empty());
+  CHECK(
+      Must(load(R"("items": [)", R"(,{"kind": "Nod"}])")).warnings.at(0).find(": items[2000]: ") !=
+      std::string::npos);
+  CHECK(ErrorOf(load(R"("items": [)", R"(,{"kind": "Node"}])")).find(": items[2000]: ") !=
+        std::string::npos);
+}
+
+TEST_CASE("the later object wins in a long list on any number of threads") {
+  constexpr int kNames = 7000;
+  std::string items;
+  for (int i = 0; i < 2 * kNames; ++i) {
+    absl::StrAppend(&items, i > 0 ? "," : "",
+                    NodeWithCpu(absl::StrCat("n", i % kNames), i < kNames ? "1" : "2"));
+  }
+  const Folder folder;
+  const std::string file =
+      folder.Write("list.json", R"({"kind": "List", "items": [)" + items + "]}");
+  const std::vector<Node> nodes = Must(LoadManifests({file}, GENERATE(1, 3))).objects.nodes;
+  CHECK(nodes.size() == kNames);
+  CHECK(std::all_of(nodes.begin(), nodes.end(),
+                    [](const Node& node) { return Show(node.capacity) == "cpu=2"; }));
+}
+
+TEST_CASE("a time is read as RFC 3339 has it") {
+  const std::string time =
+      GENERATE("2024-02-29T23:59:59Z", "2025-02-29T00:00:00Z", "1969-12-31T01:02:03Z",
+               "2016-12-31T23:59:60Z", "2025-13-01T00:00:00Z", "2025-01-01T24:00:00Z",
+               "2025-01-01T00:00:0xZ", "2025-01-01T00:00:00+01:00", "2025-01-01T00:00:00.5Z");
+  CAPTURE(time);
+  const absl::StatusOr<Manifests> read =
+      ParseManifests("{kind: Node, metadata: {name: a, creationTimestamp: '" + time + "'}}", "in");
+  absl::Time expected;
+  REQUIRE(read.ok() == absl::ParseTime(absl::RFC3339_full, time, &expected, nullptr));
+  if (read.ok()) CHECK((read->objects.nodes.at(0).meta.created == expected));
+}
+
 TEST_CASE("JSON that is cut short anywhere is an error") {
   const std::string list = R"({"kind": "List", "items": [)" + NodeWithCpu("a", "1") + "]}";
   const std::string before = GENERATE_COPY(std::string(), list + "\n");

@@ -1,0 +1,83 @@
+#include "kube/manifest/chunks.h"
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "kube/manifest/huge_pages.h"
+#include "kube/parallel.h"
+
+namespace plimsoll::kube {
+namespace {
+
+// Growing late would hold two copies of the largest array, so this expects the chunks that are left
+// to be like this one. Pages that stay unused cost nothing.
+template <typename T>
+void MakeRoom(std::vector<T>& all, size_t in_chunk, size_t chunks_left) {
+  if (all.size() + in_chunk <= all.capacity()) return;
+  all.reserve(2 * all.size() + in_chunk * (chunks_left + chunks_left / 2));
+  PreferHugePages(all.data(), all.capacity() * sizeof(T));
+}
+
+// Adds each chunk to the result as soon as those before it have been.
+class Joiner {
+ public:
+  explicit Joiner(size_t count) : waiting_(count) {}
+
+  bool failed() const { return failed_; }
+
+  void Deliver(size_t chunk, absl::StatusOr<Inventory> decoded) {
+    Chunk delivered = std::make_unique<absl::StatusOr<Inventory>>(std::move(decoded));
+    std::unique_lock lock(mutex_);
+    waiting_[chunk] = std::move(delivered);
+    // The next chunk's place stays empty while one thread joins it, which keeps the others out.
+    while (!failed_ && joined_ < waiting_.size() && waiting_[joined_]) {
+      Chunk next = std::move(waiting_[joined_]);
+      const size_t left = waiting_.size() - joined_;
+      lock.unlock();
+      Join(std::move(next), left);
+      lock.lock();
+      ++joined_;
+    }
+  }
+
+  absl::StatusOr<Inventory> Result() && { return std::move(result_); }
+
+ private:
+  using Chunk = std::unique_ptr<absl::StatusOr<Inventory>>;
+
+  void Join(Chunk chunk, size_t chunks_left) {
+    if (!chunk->ok()) {
+      result_ = chunk->status();
+      failed_ = true;
+      return;
+    }
+    const size_t pods = (*chunk)->pod_admissions.size();
+    MakeRoom(result_->manifests.objects.pods, pods, chunks_left);
+    MakeRoom(result_->pod_admissions, pods, chunks_left);
+    Append(*std::move(*chunk), *result_);
+  }
+
+  std::atomic<bool> failed_ = false;
+  absl::StatusOr<Inventory> result_ = Inventory();
+
+  std::mutex mutex_;  // Guards the rest.
+  std::vector<Chunk> waiting_;
+  size_t joined_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Inventory> DecodeChunks(
+    size_t count, int threads, absl::FunctionRef<absl::StatusOr<Inventory>(size_t, int)> decode) {
+  Joiner joiner(count);
+  ParallelFor(count, threads, [&](size_t chunk, int worker) {
+    if (!joiner.failed()) joiner.Deliver(chunk, decode(chunk, worker));
+  });
+  return std::move(joiner).Result();
+}
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "kube/manifest/inventory.h"
+
+namespace plimsoll::kube {
+
+// Joins decode(chunk, worker) for each chunk below `count`, in order, or gives the first failure in
+// that order. `worker` is as in ParallelFor.
+absl::StatusOr<Inventory> DecodeChunks(
+    size_t count, int threads, absl::FunctionRef<absl::StatusOr<Inventory>(size_t, int)> decode);
+
+}  // namespace plimsoll::kube
