@@ -1,6 +1,7 @@
 find_package(benchmark REQUIRED)
+find_package(simdjson REQUIRED)
 
 plimsoll_program(plimsoll-bench
-  SOURCES main.cc tracker_bench.cc
+  SOURCES dump_bench.cc main.cc peak_memory.cc tracker_bench.cc ../cmd/plimsoll/flags/cores.cc
   LIBRARIES plimsoll::autoscaler plimsoll::groups plimsoll::manifest plimsoll::quota
-            benchmark::benchmark)
+            benchmark::benchmark simdjson::simdjson)

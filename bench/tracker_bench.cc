@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "bench/peak_memory.h"
 #include "kube/well_known.h"
 #include "plimsoll/quota/tracker.h"
 #include "quota/accounts.h"
@@ -139,6 +140,7 @@ class Fleet {
 };
 
 void TrackerBuild(benchmark::State& state) {
+  const bench::PeakMemory peak(state);
   const Fleet fleet(state.range(0), state.range(1));
   for (auto _ : state) {
     std::unique_ptr<Tracker> tracker = fleet.Track();
@@ -150,6 +152,7 @@ void TrackerBuild(benchmark::State& state) {
 
 // What a planner asks before it starts: a new tracker, its accounts and each group's charges.
 void TrackerAccounts(benchmark::State& state) {
+  const bench::PeakMemory peak(state);
   const Fleet fleet(state.range(0), state.range(1));
   for (auto _ : state) {
     const std::unique_ptr<Tracker> tracker = fleet.Track();
@@ -162,6 +165,7 @@ void TrackerAccounts(benchmark::State& state) {
 }
 
 void TrackerCheck(benchmark::State& state) {
+  const bench::PeakMemory peak(state);
   const Fleet fleet(state.range(0), state.range(1));
   const std::unique_ptr<Tracker> tracker = fleet.Track();
   for (const kube::Node& node : fleet.templates) tracker->HeadroomFor(node);
@@ -173,6 +177,7 @@ void TrackerCheck(benchmark::State& state) {
 
 // Takes a reservation and gives it back.
 void TrackerReserve(benchmark::State& state) {
+  const bench::PeakMemory peak(state);
   const Fleet fleet(state.range(0), state.range(1));
   const std::unique_ptr<Tracker> tracker = fleet.Track();
   size_t next = 0;
@@ -196,11 +201,13 @@ void ChurnNodes(benchmark::State& state, const Fleet& fleet) {
 }
 
 void TrackerNodeEvent(benchmark::State& state) {
+  const bench::PeakMemory peak(state);
   ChurnNodes(state, Fleet(state.range(0), state.range(1)));
 }
 
 // All but ten quotas also ask for a tenant that no node has.
 void TrackerNodeEventBesideOtherQuotas(benchmark::State& state) {
+  const bench::PeakMemory peak(state);
   Fleet fleet(state.range(0) + 10, state.range(1));
   for (size_t i = 10; i < fleet.quotas.size(); ++i) {
     fleet.quotas[i].selector.requirements.push_back(
@@ -210,6 +217,7 @@ void TrackerNodeEventBesideOtherQuotas(benchmark::State& state) {
 }
 
 void TrackerStatus(benchmark::State& state) {
+  const bench::PeakMemory peak(state);
   const Fleet fleet(state.range(0), state.range(1));
   const std::unique_ptr<Tracker> tracker = fleet.Track();
   size_t next = 0;
