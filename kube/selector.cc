@@ -7,7 +7,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "kube/text.h"
 
 namespace plimsoll::kube {
@@ -33,18 +32,23 @@ bool IsName(std::string_view text) {
          });
 }
 
-bool IsDnsLabel(absl::string_view text) {
-  return !text.empty() && text.front() != '-' && text.back() != '-' &&
-         std::all_of(text.begin(), text.end(), [](char c) {
-           return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
-         });
+// Labels of lower-case letters and digits, with hyphens inside them and dots between.
+bool IsDnsName(std::string_view text) {
+  char previous = '.';
+  for (const char c : text) {
+    const bool allowed = c == '.'   ? previous != '.' && previous != '-'
+                         : c == '-' ? previous != '.'
+                                    : absl::ascii_islower(c) || absl::ascii_isdigit(c);
+    if (!allowed) return false;
+    previous = c;
+  }
+  return previous != '.' && previous != '-';
 }
 
 bool IsKey(std::string_view key) {
   const size_t slash = key.find('/');
   if (slash == std::string_view::npos) return IsName(key);
-  const auto parts = absl::StrSplit(ToAbsl(key.substr(0, slash)), '.');
-  return slash <= kMaxPrefixLength && std::all_of(parts.begin(), parts.end(), IsDnsLabel) &&
+  return slash <= kMaxPrefixLength && IsDnsName(key.substr(0, slash)) &&
          IsName(key.substr(slash + 1));
 }
 

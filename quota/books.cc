@@ -138,15 +138,19 @@ Headroom Books::HeadroomFor(const Footprint& node, Bound bound) {
   const Meters::ByResource& selecting = meters_.Selecting(node.labels);
   const std::vector<int64_t>& room = room_[IndexOf(bound)];
   int64_t nodes = kUnlimited;
+  Footprint scarce;  // The resources that run out first. Only they can refuse one node more.
   for (const auto& [resource, each] : node.amounts) {
     const auto found = selecting.find(resource);
     if (each == 0 || found == selecting.end()) continue;
     int64_t least = kUnlimited;
     for (const MeterId meter : found->second) least = std::min(least, room[meter]);
-    if (least != kUnlimited) nodes = std::min(nodes, least / each);
+    if (least == kUnlimited || least / each > nodes) continue;
+    if (least / each < nodes) scarce.amounts.clear();
+    nodes = least / each;
+    scarce.amounts.emplace_back(resource, each);
   }
   if (nodes == kUnlimited) return {.nodes = nodes};
-  return {.nodes = nodes, .binding = RefuseAmong(selecting, node, nodes + 1, bound)};
+  return {.nodes = nodes, .binding = RefuseAmong(selecting, scarce, nodes + 1, bound)};
 }
 
 std::optional<Refusal> Books::Refuse(const Footprint& node, int64_t count, Bound bound) {
