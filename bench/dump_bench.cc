@@ -25,8 +25,9 @@ struct Dump {
     const std::vector<kube::Node>& nodes = cluster.objects.nodes;
     auto groups = manifests.empty() ? autoscaler::GroupsFromPoolLabels(nodes, {})
                                     : autoscaler::GroupsFromManifests(manifests, nodes, {});
-    if (groups.ok()) cluster.groups = *std::move(groups);
-    return groups.status();
+    if (!groups.ok()) return groups.status();
+    cluster.groups = *std::move(groups);
+    return absl::OkStatus();
   }
 
   std::vector<const kube::Node*> Templates() const {
