@@ -1,13 +1,17 @@
 add_subdirectory(groups)
 
+find_package(hwy REQUIRED)
+
 plimsoll_library(scheduling
   SOURCES scheduling/draft.cc scheduling/filters.cc scheduling/node_classes.cc
           scheduling/pod_sorting.cc scheduling/reorder.cc scheduling/requests.cc
-          scheduling/scheduler.cc
+          scheduling/room_table.cc scheduling/scan.cc scheduling/scheduler.cc
           scheduling/shape_compiler.cc scheduling/shape_index.cc scheduling/snapshot.cc
           scheduling/topology.cc scheduling/volumes.cc scheduling/wording.cc
   PUBLIC plimsoll::kube absl::flat_hash_map absl::inlined_vector absl::span
-  PRIVATE absl::flat_hash_set absl::strings)
+  PRIVATE absl::flat_hash_set absl::strings hwy::hwy)
+# A fused multiply-add rounds differently, and a plan must not depend on the processor.
+target_compile_options(plimsoll_scheduling PRIVATE -ffp-contract=off)
 
 plimsoll_library(autoscaler
   SOURCES desk.cc explain_pod.cc planner.cc

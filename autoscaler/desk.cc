@@ -1,15 +1,23 @@
 #include "autoscaler/desk.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "autoscaler/scaledown/shrink.h"
 #include "autoscaler/scaleup/scale_up.h"
+#include "kube/parallel.h"
 
 namespace plimsoll::autoscaler {
+namespace {
+
+constexpr size_t kPodsPerTask = 512;
+constexpr size_t kLookAhead = 8;
+
+}  // namespace
 
 Desk::Desk(const Scene& scene)
     : scene_(scene),
-      draft_(*scene.snapshot),
+      draft_(*scene.snapshot, scene.options.threads),
       limits_(scene, MostNodesAdded(scene) + MostNodesReplaced(scene), draft_) {
   AddNodes(scene, limits_, draft_, growth_);
 }
@@ -23,17 +31,30 @@ std::vector<Placement> Desk::Placements() const {
         {.node_group = scene_.groups[group].spec->name, .new_node = added[group]++});
   }
   const std::vector<PodId> pods = draft_.PlacedInOrder();
-  std::vector<Placement> placements;
-  placements.reserve(pods.size());
-  for (const PodId id : pods) {
-    const NodeId node = draft_.PlaceOf(id);
-    const kube::Pod& pod = scene_.state.objects.pods[id];
-    placements.push_back(node < draft_.registered_count()
-                             ? Placement{.node = scene_.NodeOf(node).meta.name}
-                             : new_nodes[node - draft_.registered_count()]);
-    placements.back().pod = kube::QualifiedName(pod.meta);
-    placements.back().from_node = pod.node_name;
-  }
+  const std::vector<kube::Pod>& objects = scene_.state.objects.pods;
+  std::vector<Placement> placements(pods.size());
+  const auto describe = [&](size_t i) {
+    const NodeId node = draft_.PlaceOf(pods[i]);
+    if (node < draft_.registered_count()) {
+      placements[i].node = scene_.NodeOf(node).meta.name;
+    } else {
+      placements[i] = new_nodes[node - draft_.registered_count()];
+    }
+    placements[i].pod = kube::QualifiedName(objects[pods[i]].meta);
+    placements[i].from_node = objects[pods[i]].node_name;
+  };
+  const size_t tasks = (pods.size() + kPodsPerTask - 1) / kPodsPerTask;
+  ParallelFor(tasks, ThreadsFor(pods.size(), scene_.options.threads), [&](size_t task, int) {
+    const size_t end = std::min(pods.size(), (task + 1) * kPodsPerTask);
+    for (size_t i = task * kPodsPerTask; i < end; ++i) {
+      if (i + kLookAhead < end) {
+        __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.name);
+        __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.namespace_name);
+        __builtin_prefetch(&objects[pods[i + kLookAhead]].node_name);
+      }
+      describe(i);
+    }
+  });
   return placements;
 }
 

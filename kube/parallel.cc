@@ -19,4 +19,14 @@ void ParallelFor(size_t count, int threads, absl::FunctionRef<void(size_t, int)>
   for (std::thread& thread : others) thread.join();
 }
 
+void ParallelDo(int threads, std::initializer_list<absl::FunctionRef<void()>> tasks) {
+  ParallelFor(tasks.size(), threads, [&](size_t task, int) { tasks.begin()[task](); });
+}
+
+int ThreadsFor(size_t objects, int threads) {
+  constexpr size_t kLeastObjectsPerThread = 4096;
+  return static_cast<int>(
+      std::clamp<size_t>(objects / kLeastObjectsPerThread, 1, std::max(threads, 1)));
+}
+
 }  // namespace plimsoll

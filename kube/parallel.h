@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 
 #include "absl/functional/function_ref.h"
 
@@ -9,5 +10,11 @@ namespace plimsoll {
 // Calls work(i, worker) for each i below `count`, on at most `threads` threads, and returns when
 // all are done. `worker` is below `threads`, and no two calls with the same one overlap.
 void ParallelFor(size_t count, int threads, absl::FunctionRef<void(size_t, int)> work);
+
+// Calls each of the tasks, likewise.
+void ParallelDo(int threads, std::initializer_list<absl::FunctionRef<void()>> tasks);
+
+// How many of the threads are worth starting for a moment's work on each of `objects`.
+int ThreadsFor(size_t objects, int threads);
 
 }  // namespace plimsoll

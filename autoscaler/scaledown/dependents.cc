@@ -16,12 +16,9 @@ void Append(std::vector<ShapeId>& shapes, const std::vector<ShapeId>& more) {
 Dependents::Dependents(const Snapshot& snapshot)
     : snapshot_(snapshot),
       readers_(snapshot.topology.counters.size()),
-      repelled_(snapshot.topology.counters.size()),
-      pods_(snapshot.shapes.size()) {
-  std::vector<bool> has_topology;
+      repelled_(snapshot.topology.counters.size()) {
   for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
     const Shape& shape = snapshot.shapes[id];
-    has_topology.push_back(shape.HasTopology());
     for (const SpreadRule& rule : shape.spread) {
       if (readers_[rule.counter].empty()) spread_counters_.push_back(rule.counter);
       readers_[rule.counter].push_back(id);
@@ -29,10 +26,6 @@ Dependents::Dependents(const Snapshot& snapshot)
     }
     for (const CounterId counter : shape.drawn_to) readers_[counter].push_back(id);
     for (const CounterId counter : shape.repelled_by) repelled_[counter].push_back(id);
-  }
-  for (PodId pod = 0; pod < snapshot.shape_of.size(); ++pod) {
-    const ShapeId shape = snapshot.shape_of[pod];
-    if (shape != kNone && has_topology[shape]) pods_[shape].push_back(pod);
   }
 }
 
@@ -82,7 +75,8 @@ std::vector<PodId> Dependents::Find(const Draft& draft, const std::vector<NodeId
     suspects.pop_back();
     if (!seen.insert(shape).second) continue;
     const size_t before = pods.size();
-    std::copy_if(pods_[shape].begin(), pods_[shape].end(), std::back_inserter(pods),
+    const absl::Span<const PodId> alike = snapshot_.PodsOf(shape);
+    std::copy_if(alike.begin(), alike.end(), std::back_inserter(pods),
                  [&](PodId pod) { return draft.PlaceOf(pod) != kNone; });
     if (pods.size() > before) lower(snapshot_.shapes[shape]);
   }

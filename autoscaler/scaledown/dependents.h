@@ -25,7 +25,6 @@ class Dependents {
   const Snapshot& snapshot_;
   std::vector<std::vector<ShapeId>> readers_;   // By counter: those with spread or affinity on it.
   std::vector<std::vector<ShapeId>> repelled_;  // By counter.
-  std::vector<std::vector<PodId>> pods_;        // By shape, for those with topology.
   std::vector<CounterId> spread_counters_;
   std::vector<ShapeId> with_min_domains_;
 };

@@ -23,9 +23,9 @@ constexpr absl::Duration kTerminationSlack = absl::Seconds(30);
 constexpr std::string_view kKnownOwners[] = {"ReplicaSet", "ReplicationController", "StatefulSet",
                                              "Job", "Deployment"};
 
-std::string Annotation(const kube::ObjectMeta& meta, std::string_view key) {
+absl::string_view Annotation(const kube::ObjectMeta& meta, std::string_view key) {
   const auto entry = meta.annotations.find(key);
-  return entry == meta.annotations.end() ? "" : entry->second;
+  return entry == meta.annotations.end() ? absl::string_view() : entry->second;
 }
 
 Kept KeptBy(const kube::Pod& pod, const char* code, const std::string& why) {
@@ -39,9 +39,9 @@ bool IsYoungerThan(const kube::Pod& pod, absl::Duration age, absl::Time now) {
 
 // On a pod the mark is "true", or how long it holds.
 bool IsMarkedDoNotDisrupt(const kube::Pod& pod, absl::Time now) {
-  const std::string mark = Annotation(pod.meta, kDoNotDisrupt);
+  const absl::string_view mark = Annotation(pod.meta, kDoNotDisrupt);
   if (mark.empty()) return false;
-  const std::optional<absl::Duration> span = kube::ParseDuration(mark);
+  const std::optional<absl::Duration> span = kube::ParseDuration(std::string(mark));
   return span ? IsYoungerThan(pod, *span, now) : mark == "true";
 }
 
@@ -72,6 +72,12 @@ DrainRules::DrainRules(const Scene& scene, const Budgets& budgets)
 
 std::optional<Kept> DrainRules::Blocker(NodeId node) const {
   if (std::optional<Kept> kept = NodeBlocker(node)) return kept;
+  for (const PodId pod : scene_.snapshot->Residents(node)) {
+    const kube::ObjectMeta& meta = scene_.state.objects.pods[pod].meta;
+    __builtin_prefetch(&meta.annotations);
+    __builtin_prefetch(&meta.controller);
+    __builtin_prefetch(&meta.deleted);
+  }
   for (const PodId pod : scene_.snapshot->Residents(node)) {
     if (std::optional<Kept> kept = PodBlocker(pod)) return kept;
   }
@@ -108,7 +114,7 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
   }
   if (shape.goes_with_node) return OwnerBlocker(pod);
 
-  const std::string safe = Annotation(pod.meta, kSafeToEvict);
+  const absl::string_view safe = Annotation(pod.meta, kSafeToEvict);
   if (safe == "false" || safe == "on-completion") {
     return KeptBy(pod, "NotSafeToEvict", absl::StrCat("is annotated ", kSafeToEvict, "=", safe));
   }

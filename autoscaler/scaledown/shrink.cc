@@ -14,6 +14,7 @@
 #include "autoscaler/scaledown/mover.h"
 #include "autoscaler/scaledown/timer.h"
 #include "autoscaler/scaledown/utilization.h"
+#include "kube/parallel.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -70,6 +71,8 @@ class Shrinker {
   }
 
   void Survey() {
+    std::vector<std::pair<NodeId, bool>> subjects;  // With whether scale-down may take it.
+    size_t pods = 0;
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       Node& node = nodes_[id];
       node.to_roll = options_.replace.roll && scope_.roll(id) &&
@@ -77,24 +80,28 @@ class Shrinker {
       node.to_save = options_.replace.consolidate && scope_.consolidate(id);
       const bool in_scope = scope_.scale_down(id);
       if (!in_scope && !node.to_roll && !node.to_save) continue;
-      const Utilization& use = node.utilization = UtilizationOf(scene_, draft_, id);
-      node.low = in_scope && use.IsLow();
-      if (!node.low && !node.to_roll && !node.to_save && id != scope_.explain) continue;
-      if (draft_.IsRemoved(id)) {
-        Keep(id, "BeingRemoved", "it is already being removed");
-        continue;
-      }
-      node.kept = drain_rules_.Blocker(id);
-      node.drainable = !node.kept;
-      if (!node.drainable || !node.low) continue;
-      if (!options_.scale_down.enabled) {
-        Keep(id, "ScaleDownDisabled", "--scale-down-enabled is off");
-      } else if (use.with_arrivals > use.threshold) {
-        Keep(id, "NeededByPendingPods",
-             "pending pods will take it above the utilisation threshold");
-      } else {
-        node.unneeded = true;
-      }
+      subjects.emplace_back(id, in_scope);
+      pods += scene_.snapshot->Residents(id).size();
+    }
+    ParallelFor(subjects.size(), ThreadsFor(pods, options_.threads),
+                [&](size_t i, int) { Examine(subjects[i].first, subjects[i].second); });
+  }
+
+  void Examine(NodeId id, bool in_scope) {
+    Node& node = nodes_[id];
+    const Utilization& use = node.utilization = UtilizationOf(scene_, draft_, id);
+    node.low = in_scope && use.IsLow();
+    if (!node.low && !node.to_roll && !node.to_save && id != scope_.explain) return;
+    if (draft_.IsRemoved(id)) return Keep(id, "BeingRemoved", "it is already being removed");
+    node.kept = drain_rules_.Blocker(id);
+    node.drainable = !node.kept;
+    if (!node.drainable || !node.low) return;
+    if (!options_.scale_down.enabled) {
+      Keep(id, "ScaleDownDisabled", "--scale-down-enabled is off");
+    } else if (use.with_arrivals > use.threshold) {
+      Keep(id, "NeededByPendingPods", "pending pods will take it above the utilisation threshold");
+    } else {
+      node.unneeded = true;
     }
   }
 

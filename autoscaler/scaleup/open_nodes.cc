@@ -1,6 +1,7 @@
 #include "autoscaler/scaleup/open_nodes.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "autoscaler/scheduling/filters.h"
@@ -35,16 +36,26 @@ bool OpenNodes::FillNode(DemandId demand, NodeId node) {
   return HasRoom(draft_, shape, node);
 }
 
-bool OpenNodes::Offers(const Shape& shape, NodeId node) const {
-  return HasRoom(draft_, shape, node) && !draft_.IsRemoved(node) &&
-         (node >= draft_.registered_count() || market_.scene.TakesPods(node));
+template <typename Visit>
+NodeId OpenNodes::VisitOffers(const Shape& shape, NodeId from, Visit visit) const {
+  const ClassSet& allowed = draft_.snapshot().class_sets[shape.allowed];
+  for (; from < draft_.node_count(); from += kLanes) {
+    for (Lanes lanes = WithResources(draft_, shape, from); lanes != 0; lanes &= lanes - 1) {
+      const NodeId node = from + std::countr_zero(lanes);
+      const bool offers = allowed.Has(draft_.ClassOf(node)) && !draft_.IsRemoved(node) &&
+                          (node >= draft_.registered_count() || market_.scene.TakesPods(node));
+      if (offers && !visit(node)) return node + 1;
+    }
+  }
+  return draft_.node_count();
 }
 
 std::vector<NodeId> OpenNodes::WithRoom(const Shape& shape, NodeId from) const {
   std::vector<NodeId> nodes;
-  for (NodeId node = from; node < draft_.node_count(); ++node) {
-    if (Offers(shape, node)) nodes.push_back(node);
-  }
+  VisitOffers(shape, from, [&](NodeId node) {
+    nodes.push_back(node);
+    return true;
+  });
   return nodes;
 }
 
@@ -56,6 +67,7 @@ bool OpenNodes::FillOne(DemandId demand) {
   Progress& progress = progress_[demand];
   const auto visit = [&](NodeId node) {
     if (FillNode(demand, node) && shape.DependsOnOrder()) progress.blocked.push_back(node);
+    return !pods.empty();
   };
   if (snug_) {
     std::vector<std::pair<int64_t, NodeId>> by_leftover;
@@ -67,9 +79,7 @@ bool OpenNodes::FillOne(DemandId demand) {
     std::sort(by_leftover.begin(), by_leftover.end());
     for (const auto& [leftover, node] : by_leftover) visit(node);
   }
-  for (; !pods.empty() && progress.next < draft_.node_count(); ++progress.next) {
-    if (Offers(shape, progress.next)) visit(progress.next);
-  }
+  if (!pods.empty()) progress.next = VisitOffers(shape, progress.next, visit);
   while (!pods.empty() && progress.blocked_at != Context(shape)) {
     progress.blocked_at = Context(shape);
     std::erase_if(progress.blocked, [&](NodeId node) {

@@ -35,7 +35,9 @@ class OpenNodes {
     int64_t blocked_at = -1;      // What Context was then.
   };
 
-  bool Offers(const Shape& shape, NodeId node) const;
+  // Visits the nodes with room until `visit` returns false. Returns the node to go on from.
+  template <typename Visit>
+  NodeId VisitOffers(const Shape& shape, NodeId from, Visit visit) const;
   std::vector<NodeId> WithRoom(const Shape& shape, NodeId from) const;
   // Returns whether it placed any pod.
   bool FillOne(DemandId demand);

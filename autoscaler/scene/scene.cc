@@ -9,6 +9,7 @@
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/scene/prices.h"
+#include "kube/parallel.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -142,8 +143,9 @@ Scene SetScene(const ClusterState& state, const PlanOptions& options, View view,
              HasAllowedScheduler(spec, options);
     };
   }
-  scene.snapshot = TakeSnapshot(input);
-  scene.tracker = TrackUsage(state, options);
+  ParallelDo(ThreadsFor(state.objects.pods.size(), options.threads),
+             {[&] { scene.snapshot = TakeSnapshot(input); },
+              [&] { scene.tracker = TrackUsage(state, options); }});
   return scene;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -9,25 +10,29 @@
 
 namespace plimsoll::autoscaler {
 
-// A count for each domain of a topology key. The first few domains, which is all the zones there
-// are, have a slot each. The rest, such as hosts, take room only while their count is above zero.
+// A count for each domain of a topology key. Zones have a slot each. Hosts take room only while
+// their count is above zero, until so many are that slots for all of them cost little more.
 class DomainCounts {
  public:
   explicit DomainCounts(bool needs_minimum = false) : needs_minimum_(needs_minimum) {}
 
   int32_t Get(DomainId domain) const {
-    if (domain < kSlots) return slots_[domain];
+    if (domain < slots_.size()) return slots_[domain];
+    if (others_.empty()) return 0;
     const auto entry = others_.find(domain);
     return entry == others_.end() ? 0 : entry->second;
   }
 
   void Add(DomainId domain, int32_t delta) {
-    int32_t& count = domain < kSlots ? slots_[domain] : others_[domain];
+    if (domain >= slots_.size() && domain / kSlotsPerOccupied <= static_cast<DomainId>(occupied_))
+      Widen(domain);
+    const bool has_slot = domain < slots_.size();
+    int32_t& count = has_slot ? slots_[domain] : others_[domain];
     const int32_t before = count;
     const int32_t after = count += delta;
     total_ += delta;
     occupied_ += (after > 0 ? 1 : 0) - (before > 0 ? 1 : 0);
-    if (after == 0 && domain >= kSlots) others_.erase(domain);
+    if (after == 0 && !has_slot) others_.erase(domain);
     if (needs_minimum_) Recount(before, after);
   }
 
@@ -36,7 +41,15 @@ class DomainCounts {
   int32_t LowestOccupied() const { return lowest_; }
 
  private:
-  static constexpr DomainId kSlots = 8;
+  static constexpr DomainId kSlotsPerOccupied = 32;
+
+  void Widen(DomainId domain) {
+    slots_.resize(std::bit_ceil(std::max<DomainId>(domain + 1, 8)));
+    absl::erase_if(others_, [this](const auto& entry) {
+      if (entry.first < slots_.size()) slots_[entry.first] = entry.second;
+      return entry.first < slots_.size();
+    });
+  }
 
   void Recount(int32_t before, int32_t after) {
     if (static_cast<size_t>(after) >= domains_at_.size()) domains_at_.resize(after + 1);
@@ -52,7 +65,7 @@ class DomainCounts {
     while (domains_at_[lowest_] == 0) ++lowest_;
   }
 
-  int32_t slots_[kSlots] = {};
+  std::vector<int32_t> slots_;
   absl::flat_hash_map<DomainId, int32_t> others_;
   int32_t total_ = 0;
   int32_t occupied_ = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kube/parallel.h"
+
 namespace plimsoll::autoscaler {
 namespace {
 
@@ -10,10 +12,11 @@ constexpr int64_t kLeastFree = -(int64_t{1} << 62);
 
 }  // namespace
 
-Draft::Draft(const Snapshot& snapshot)
+Draft::Draft(const Snapshot& snapshot, int threads)
     : snapshot_(&snapshot),
       free_(snapshot.columns.size()),
       domains_(snapshot.topology.keys.size()),
+      room_(snapshot),
       scope_nodes_(snapshot.topology.scopes.size()),
       place_of_(snapshot.shape_of.size()) {
   counts_.reserve(snapshot.topology.counters.size());
@@ -21,7 +24,7 @@ Draft::Draft(const Snapshot& snapshot)
     counts_.emplace_back(counter.needs_minimum);
   }
   for (const Snapshot::Row& row : snapshot.nodes) AppendRow(row);
-  for (NodeId node = 0; node < node_count(); ++node) CountNode(node, 1);
+  CountResidents(threads);
   for (const auto& [node, volume] : snapshot.standing_volumes) CountVolume(volume, node, 1);
 }
 
@@ -86,10 +89,12 @@ int32_t Draft::Holders(TokenId token, NodeId node) const {
 
 std::vector<PodId> Draft::PlacedInOrder() const {
   std::vector<std::pair<uint64_t, PodId>> turns;
-  for (const std::vector<PodId>& pods : arrivals_) {
-    for (const PodId pod : pods) turns.emplace_back(TurnOf(pod), pod);
+  for (PodId pod = 0; pod < place_of_.size(); ++pod) {
+    if (PlaceOf(pod) != kNone) turns.emplace_back(TurnOf(pod), pod);
   }
-  std::sort(turns.begin(), turns.end());
+  // Neighbours are mostly placed one after another, which suits a merge.
+  std::stable_sort(turns.begin(), turns.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<PodId> pods;
   pods.reserve(turns.size());
   for (const auto& [turn, pod] : turns) pods.push_back(pod);
@@ -115,8 +120,38 @@ void Draft::DropLastRow() {
   for (std::vector<DomainId>& column : domains_) column.pop_back();
 }
 
-void Draft::CountNode(NodeId node, int32_t delta) {
-  removed_[node] = delta < 0 ? 1 : 0;
+// Does what CountNode would for every node. A counter's pods are taken together, so that it stays
+// in the cache, and a thread has it to itself.
+void Draft::CountResidents(int threads) {
+  const std::vector<Shape>& shapes = snapshot_->shapes;
+  std::vector<std::vector<ShapeId>> counted(counts_.size());
+  for (ShapeId shape = 0; shape < shapes.size(); ++shape) {
+    if (!shapes[shape].takes_room) continue;
+    for (const CounterId counter : shapes[shape].counted_by) counted[counter].push_back(shape);
+  }
+  const auto count_nodes = [&] {
+    for (NodeId node = 0; node < node_count(); ++node) {
+      CountDomains(node, 1);
+      for (const PodId pod : snapshot_->Residents(node)) {
+        if (snapshot_->ShapeOf(pod).takes_room) TakeRoom(snapshot_->ShapeOf(pod), node, 1);
+      }
+      ShowRoom(node);
+    }
+  };
+  ParallelFor(counted.size() + 1, ThreadsFor(snapshot_->home_of.size(), threads),
+              [&](size_t task, int) {
+                if (task == 0) return count_nodes();
+                const auto counter = static_cast<CounterId>(task - 1);
+                for (const ShapeId shape : counted[counter]) {
+                  for (const PodId pod : snapshot_->PodsOf(shape)) {
+                    if (snapshot_->home_of[pod] != kNone)
+                      CountIn(counter, snapshot_->home_of[pod], 1);
+                  }
+                }
+              });
+}
+
+void Draft::CountDomains(NodeId node, int32_t delta) {
   const Topology& topology = snapshot_->topology;
   for (ScopeId id = 0; id < scope_nodes_.size(); ++id) {
     const Topology::Scope& scope = topology.scopes[id];
@@ -124,6 +159,12 @@ void Draft::CountNode(NodeId node, int32_t delta) {
     // Where each node is a domain, only the total is read.
     scope_nodes_[id].Add(topology.keys[scope.key].per_node ? 0 : DomainOf(scope.key, node), delta);
   }
+}
+
+void Draft::CountNode(NodeId node, int32_t delta) {
+  removed_[node] = delta < 0 ? 1 : 0;
+  CountDomains(node, delta);
+  ShowRoom(node);
   if (node >= registered_count()) {
     for (const ShapeId shape : snapshot_->templates[TemplateOf(node)].daemons) {
       CountPods(snapshot_->shapes[shape], node, delta);
@@ -149,21 +190,32 @@ void Draft::CountZones(TemplateId kind, int32_t delta) {
 }
 
 void Draft::CountPods(const Shape& shape, NodeId node, int32_t delta) {
+  TakeRoom(shape, node, delta);
+  ShowRoom(node);
+  for (const CounterId counter : shape.counted_by) CountIn(counter, node, delta);
+}
+
+inline void Draft::TakeRoom(const Shape& shape, NodeId node, int32_t delta) {
   for (const Request& request : shape.requests) {
     int64_t& free = free_[request.column][node];
     if (free > kLeastFree) free -= request.amount * delta;
   }
   if (shape.has_tokens) CountTokens(shape, node, delta);
+}
+
+inline void Draft::ShowRoom(NodeId node) {
+  if (node >= registered_count()) return;
+  room_.Set(node, free_[kCpuColumn][node], free_[kMemoryColumn][node],
+            IsRemoved(node) ? 0 : free_[kPodsColumn][node]);
+}
+
+inline void Draft::CountIn(CounterId counter, NodeId node, int32_t delta) {
   const Topology& topology = snapshot_->topology;
-  for (const CounterId id : shape.counted_by) {
-    const Topology::Counter& counter = topology.counters[id];
-    const DomainId domain = DomainOf(counter.key, node);
-    if (domain == kNone) continue;
-    if (counter.scope == kNone ||
-        snapshot_->class_sets[topology.scopes[counter.scope].classes].Has(class_of_[node])) {
-      counts_[id].Add(domain, delta);
-    }
-  }
+  const ScopeId scope = topology.counters[counter].scope;
+  const DomainId domain = DomainOf(topology.counters[counter].key, node);
+  if (domain == kNone) return;
+  if (scope == kNone || snapshot_->class_sets[topology.scopes[scope].classes].Has(class_of_[node]))
+    counts_[counter].Add(domain, delta);
 }
 
 void Draft::CountTokens(const Shape& shape, NodeId node, int32_t delta) {

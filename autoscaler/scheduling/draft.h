@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "autoscaler/scheduling/domain_counts.h"
 #include "autoscaler/scheduling/ids.h"
+#include "autoscaler/scheduling/room_table.h"
 #include "autoscaler/scheduling/snapshot.h"
 
 namespace plimsoll::autoscaler {
@@ -18,7 +19,7 @@ class Draft {
   using TallyId = uint32_t;
 
   // `snapshot` must outlive it.
-  explicit Draft(const Snapshot& snapshot);
+  explicit Draft(const Snapshot& snapshot, int threads = 1);
 
   const Snapshot& snapshot() const { return *snapshot_; }
 
@@ -49,6 +50,8 @@ class Draft {
   }
   ClassId ClassOf(NodeId node) const { return class_of_[node]; }
   const std::vector<int64_t>& Free(ColumnId column) const { return free_[column]; }
+  const RoomTable& room() const { return room_; }
+  const std::vector<DomainId>& Domains(KeyId key) const { return domains_[key]; }
   DomainId DomainOf(KeyId key, NodeId node) const { return domains_[key][node]; }
   const DomainCounts& Counts(CounterId counter) const { return counts_[counter]; }
   int32_t DomainsIn(ScopeId scope) const;
@@ -86,9 +89,14 @@ class Draft {
 
   void AppendRow(const Snapshot::Row& row);
   void DropLastRow();
+  void CountResidents(int threads);
   void CountNode(NodeId node, int32_t delta);
+  void CountDomains(NodeId node, int32_t delta);
   void CountZones(TemplateId kind, int32_t delta);
   void CountPods(const Shape& shape, NodeId node, int32_t delta);
+  void TakeRoom(const Shape& shape, NodeId node, int32_t delta);
+  void ShowRoom(NodeId node);
+  void CountIn(CounterId counter, NodeId node, int32_t delta);
   void CountTokens(const Shape& shape, NodeId node, int32_t delta);
   void CountVolume(SharedVolume volume, NodeId node, int32_t delta);
   int32_t Hold(TokenId token, NodeId node, int32_t delta);
@@ -108,6 +116,7 @@ class Draft {
   std::vector<std::vector<DomainId>> domains_;  // A column for each topology key.
   std::vector<std::vector<PodId>> arrivals_;    // In order of turn.
   std::vector<TemplateId> added_;
+  RoomTable room_;
 
   std::vector<DomainCounts> counts_;
   std::vector<DomainCounts> scope_nodes_;

@@ -45,15 +45,27 @@ Filter TokenRefuser(const Draft& draft, const Shape& shape, NodeId node) {
   return Filter::kPasses;
 }
 
-bool SpreadAllows(const Draft& draft, const SpreadRule& rule, NodeId node) {
-  const Topology::Counter& counter = draft.snapshot().topology.counters[rule.counter];
-  const DomainId domain = draft.DomainOf(counter.key, node);
-  if (domain == kNone) return false;
+Lanes WithResources(const Draft& draft, const Shape& shape, NodeId first) {
+  const size_t count = std::min<size_t>(kLanes, draft.node_count() - first);
+  Lanes lanes = ~Lanes{0};
+  for (const Request& request : shape.requests) {
+    lanes &= AtLeast(&draft.Free(request.column)[first], count, request.amount);
+    if (lanes == 0) break;
+  }
+  return lanes;
+}
+
+int64_t MostPerDomain(const Draft& draft, const SpreadRule& rule) {
   const DomainCounts& counts = draft.Counts(rule.counter);
-  const int32_t domains = draft.DomainsIn(counter.scope);
+  const int32_t domains = draft.DomainsIn(draft.snapshot().topology.counters[rule.counter].scope);
   const bool has_floor = domains >= std::max(rule.min_domains, 1) && counts.occupied() == domains;
-  const int32_t least = has_floor ? counts.LowestOccupied() : 0;
-  return counts.Get(domain) + (rule.counts_self ? 1 : 0) - least <= rule.max_skew;
+  const int64_t least = has_floor ? counts.LowestOccupied() : 0;
+  return least + rule.max_skew - (rule.counts_self ? 1 : 0);
+}
+
+bool SpreadAllows(const Draft& draft, const SpreadRule& rule, NodeId node) {
+  const DomainId domain = DomainOf(draft, rule.counter, node);
+  return domain != kNone && draft.Counts(rule.counter).Get(domain) <= MostPerDomain(draft, rule);
 }
 
 bool AffinityAllows(const Draft& draft, const Shape& shape, NodeId node) {

@@ -6,6 +6,7 @@
 
 #include "autoscaler/scheduling/draft.h"
 #include "autoscaler/scheduling/filter.h"
+#include "autoscaler/scheduling/scan.h"
 #include "autoscaler/scheduling/shape.h"
 
 namespace plimsoll::autoscaler {
@@ -27,6 +28,12 @@ inline int64_t RoomFor(const Draft& draft, const Shape& shape, NodeId node) {
   }
   return std::max<int64_t>(pods, 0);
 }
+
+// Which of the 64 nodes from `first` have the free resources that the shape requests.
+Lanes WithResources(const Draft& draft, const Shape& shape, NodeId first);
+
+// How many of the pods that the rule counts a domain may have, and still take this one.
+int64_t MostPerDomain(const Draft& draft, const SpreadRule& rule);
 
 // The filters that look at other pods: ports and volumes, spread, and affinity.
 Filter TokenRefuser(const Draft& draft, const Shape& shape, NodeId node);

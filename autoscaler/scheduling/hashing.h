@@ -52,12 +52,13 @@ H AbslHashValue(H state, const SpreadConstraint& c) {
   return HashIfSet(H::combine(std::move(state), c.topology_key), c.selector);
 }
 
+// Leaves out the node affinity too, which does not always tell shapes apart.
 template <typename H>
 H AbslHashValue(H state, const PodSpec& s) {
   state =
       H::combine(std::move(state), s.containers, s.init_containers, s.host_ports, s.node_selector,
                  s.affinity, s.anti_affinity, s.spread, s.tolerations, s.priority);
-  return HashIfSet(HashIfSet(std::move(state), s.node_affinity), s.pod_resources);
+  return HashIfSet(std::move(state), s.pod_resources);
 }
 
 }  // namespace plimsoll::kube

@@ -15,23 +15,34 @@ namespace plimsoll::autoscaler {
 namespace {
 
 constexpr char kDaemonSetPodAnnotation[] = "cluster-autoscaler.kubernetes.io/daemonset-pod";
-constexpr size_t kLeastPodsPerTask = 4096;
+constexpr size_t kPodsPerTask = 1024;
+constexpr size_t kLookAhead = 4;
+constexpr size_t kCacheLine = 64;
 
 using KeySet = absl::flat_hash_set<std::string_view>;
 
+// Each pod of a DaemonSet names its own node, which would make it a shape of its own. Once it is
+// there, that bears on nothing, so all such pods are taken to name the same.
+const std::optional<kube::NodeSelector>& AffinityThatMatters(const kube::Pod& pod) {
+  static const std::optional<kube::NodeSelector> kMoot(std::in_place);
+  const bool moot = pod.spec.node_affinity && !pod.node_name.empty() && GoesWithNode(pod);
+  return moot ? kMoot : pod.spec.node_affinity;
+}
+
 // Volumes are compared by what they resolve to, not by name.
-auto SchedulingFields(const kube::PodSpec& s) {
+auto SchedulingFields(const kube::Pod& pod) {
+  const kube::PodSpec& s = pod.spec;
   return std::tie(s.containers, s.init_containers, s.pod_resources, s.overhead, s.host_ports,
-                  s.node_selector, s.node_affinity, s.affinity, s.anti_affinity, s.spread,
+                  s.node_selector, AffinityThatMatters(pod), s.affinity, s.anti_affinity, s.spread,
                   s.tolerations, s.scheduler_name, s.priority, s.has_resource_claims);
 }
 
 struct SpecKey {
-  const kube::PodSpec* spec;
+  const kube::Pod* pod;
   size_t hash;
 
   bool operator==(const SpecKey& other) const {
-    return hash == other.hash && SchedulingFields(*spec) == SchedulingFields(*other.spec);
+    return hash == other.hash && SchedulingFields(*pod) == SchedulingFields(*other.pod);
   }
   template <typename H>
   friend H AbslHashValue(H state, const SpecKey& key) {
@@ -53,7 +64,23 @@ struct Glance {
 bool Alike(const kube::Pod& a, const kube::Pod& b) {
   return a.meta.labels == b.meta.labels && a.meta.namespace_name == b.meta.namespace_name &&
          a.meta.deleted.has_value() == b.meta.deleted.has_value() &&
-         GoesWithNode(a) == GoesWithNode(b) && SchedulingFields(a.spec) == SchedulingFields(b.spec);
+         GoesWithNode(a) == GoesWithNode(b) && SchedulingFields(a) == SchedulingFields(b);
+}
+
+void Prefetch(const void* start, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += kCacheLine)
+    __builtin_prefetch(static_cast<const char*>(start) + at);
+}
+
+// Waiting for memory is most of the time that a look at a pod takes.
+void Prefetch(const kube::Pod& pod) { Prefetch(&pod, sizeof(pod)); }
+
+void PrefetchParts(const kube::Pod& pod) {
+  if (!pod.meta.labels.empty()) Prefetch(&*pod.meta.labels.begin(), 2 * kCacheLine);
+  Prefetch(pod.node_name.data(), 1);
+  Prefetch(pod.spec.containers.data(), pod.spec.containers.size() * sizeof(kube::Container));
+  Prefetch(pod.spec.spread.data(), pod.spec.spread.size() * sizeof(kube::SpreadConstraint));
+  Prefetch(pod.spec.tolerations.data(), pod.spec.tolerations.size() * sizeof(kube::Toleration));
 }
 
 void AddKeys(const std::optional<kube::Selector>& selector, KeySet& keys) {
@@ -64,7 +91,7 @@ void AddKeys(const std::optional<kube::Selector>& selector, KeySet& keys) {
 KeySet SelectedLabelKeys(const Interner<SpecKey>& specs, const kube::Objects& objects) {
   KeySet keys;
   for (uint32_t id = 0; id < specs.size(); ++id) {
-    const kube::PodSpec& spec = *specs[id].spec;
+    const kube::PodSpec& spec = specs[id].pod->spec;
     for (const auto& term : spec.affinity) AddKeys(term.selector, keys);
     for (const auto& term : spec.anti_affinity) AddKeys(term.selector, keys);
     for (const auto& constraint : spec.spread) AddKeys(constraint.selector, keys);
@@ -87,7 +114,7 @@ class Sorter {
       if (glance.pending && id < objects_.pods.size()) sorted_.pending.push_back(id);
       if (glance.has_volumes && id < objects_.pods.size()) volume_users.push_back(&PodAt(id));
       if (glance.kind == Glance::Kind::kLeader) {
-        leader_specs_.push_back(specs_.Intern({&PodAt(id).spec, glance.spec_hash}));
+        leader_specs_.push_back(specs_.Intern({&PodAt(id), glance.spec_hash}));
       }
     }
     AssignShapes(VolumeResolver(objects_, volume_users));
@@ -107,7 +134,7 @@ class Sorter {
   }
 
   // The latest leader, and the latest of each owner.
-  struct Leaders {
+  struct alignas(kCacheLine) Leaders {
     PodId latest = kNone;
     absl::flat_hash_map<absl::string_view, PodId> by_owner;
   };
@@ -134,7 +161,9 @@ class Sorter {
       if (glance.leader != id) return glance;
     }
     glance.kind = Glance::Kind::kLeader;
-    glance.spec_hash = absl::Hash<kube::PodSpec>()(pod.spec);
+    glance.spec_hash = absl::HashOf(pod.spec);
+    if (const auto& affinity = AffinityThatMatters(pod))
+      glance.spec_hash = absl::HashOf(glance.spec_hash, *affinity);
     return glance;
   }
 
@@ -142,13 +171,16 @@ class Sorter {
     absl::flat_hash_map<absl::string_view, NodeId> node_ids(nodes.size());
     for (NodeId id = 0; id < nodes.size(); ++id) node_ids.emplace(nodes[id]->meta.name, id);
     sorted_.home_of.assign(objects_.pods.size(), kNone);
-    const size_t share = std::max(kLeastPodsPerTask, glances_.size() / std::max(threads, 1) + 1);
-    ParallelFor((glances_.size() + share - 1) / share, threads, [&](size_t task, int) {
-      Leaders leaders;
-      const size_t end = std::min(glances_.size(), (task + 1) * share);
-      for (auto id = static_cast<PodId>(task * share); id < end; ++id) {
+    threads = ThreadsFor(glances_.size(), threads);
+    std::vector<Leaders> leaders(threads);
+    const size_t tasks = (glances_.size() + kPodsPerTask - 1) / kPodsPerTask;
+    ParallelFor(tasks, threads, [&](size_t task, int worker) {
+      const size_t end = std::min(glances_.size(), (task + 1) * kPodsPerTask);
+      for (auto id = static_cast<PodId>(task * kPodsPerTask); id < end; ++id) {
+        if (id + 2 * kLookAhead < end) Prefetch(PodAt(id + 2 * kLookAhead));
+        if (id + kLookAhead < end) PrefetchParts(PodAt(id + kLookAhead));
         const kube::Pod& pod = PodAt(id);
-        glances_[id] = GlanceAt(id, leaders);
+        glances_[id] = GlanceAt(id, leaders[worker]);
         if (glances_[id].kind == Glance::Kind::kFinished) continue;
         if (id >= objects_.pods.size()) continue;
         const auto home = node_ids.find(pod.node_name);

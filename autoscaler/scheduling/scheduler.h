@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "autoscaler/scheduling/draft.h"
+#include "autoscaler/scheduling/scan.h"
 
 namespace plimsoll::autoscaler {
 
@@ -15,30 +16,41 @@ namespace plimsoll::autoscaler {
 class Scheduler {
  public:
   // `nodes` are the registered nodes that take pods.
-  Scheduler(const Snapshot& snapshot, std::vector<NodeId> nodes);
+  Scheduler(const Snapshot& snapshot, const std::vector<NodeId>& nodes);
 
   // `also` are added nodes that take pods. Returns kNone if the pod fits nowhere.
   NodeId Choose(const Draft& draft, PodId pod, absl::Span<const NodeId> also = {});
 
  private:
-  struct Host {
-    NodeId node;
-    float per_cpu;  // Turn free amounts into points.
-    float per_byte;
-    bool discouraged;  // It has a PreferNoSchedule taint.
+  // The nodes that a class set allows, by their seats in the RoomTable.
+  struct Hosts {
+    std::vector<uint32_t> seats;
+    std::vector<Lanes> lanes;  // By block.
+    bool any_discouraged = false;
+  };
+  // Nodes of one block that passed the filters.
+  struct Find {
+    const NodeId* nodes;
+    Lanes lanes;
+    const float* scores;
   };
 
-  static Host HostOf(const Snapshot::Row& row, NodeId node);
-  const std::vector<Host>& HostsAllowedBy(ClassSetId allowed);
-  void Sample(const Draft& draft, PodId pod);
+  const Hosts& HostsAllowedBy(const Draft& draft, ClassSetId allowed);
+  template <typename Sift>
+  void Sample(const Draft& draft, PodId pod, const Hosts& hosts, Sift sift);
+  NodeId BestByRoom() const;
+  NodeId BestByAllScores(const Draft& draft, const Shape& shape, absl::Span<const NodeId> also);
   void AddSpreadScores(const Draft& draft, const Shape& shape);
 
   const Snapshot& snapshot_;
-  std::vector<NodeId> nodes_;
-  absl::flat_hash_map<ClassSetId, std::vector<Host>> hosts_;
+  std::vector<bool> takes_pods_;
+  std::vector<uint8_t> discouraged_;  // By node: it has a PreferNoSchedule taint.
+  absl::flat_hash_map<ClassSetId, Hosts> hosts_;
 
   // For the pod at hand.
-  std::vector<Host> feasible_;
+  std::vector<Find> finds_;
+  std::vector<float> room_scores_;
+  std::vector<NodeId> feasible_;
   std::vector<float> scores_;
   std::vector<float> crowding_;
 };

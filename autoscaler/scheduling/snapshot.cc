@@ -11,6 +11,7 @@
 #include "autoscaler/scheduling/pod_sorting.h"
 #include "autoscaler/scheduling/requests.h"
 #include "autoscaler/scheduling/shape_compiler.h"
+#include "kube/parallel.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -23,24 +24,10 @@ std::vector<const kube::Workload*> DaemonSets(const kube::Objects& objects) {
   return sets;
 }
 
-void ListResidents(Snapshot& snapshot) {
-  std::vector<uint32_t>& first = snapshot.first_resident;
-  first.assign(snapshot.nodes.size() + 1, 0);
-  for (const NodeId home : snapshot.home_of) {
-    if (home != kNone) ++first[home + 1];
-  }
-  std::partial_sum(first.begin(), first.end(), first.begin());
-  snapshot.residents.resize(first.back());
-  std::vector<uint32_t> next = first;
-  for (PodId pod = 0; pod < snapshot.home_of.size(); ++pod) {
-    const NodeId home = snapshot.home_of[pod];
-    if (home != kNone) snapshot.residents[next[home]++] = pod;
-  }
-}
-
 Snapshot::Row MakeRow(const Snapshot& snapshot, const kube::Node& node, ClassId node_class,
                       const kube::CsiNode* csi) {
   Snapshot::Row row = {&node, node_class};
+  row.domains.assign(snapshot.topology.keys.size(), kNone);
   for (const Snapshot::Column& column : snapshot.columns) {
     int64_t amount = kBoundless;
     if (!column.is_volume_limit) {
@@ -54,30 +41,32 @@ Snapshot::Row MakeRow(const Snapshot& snapshot, const kube::Node& node, ClassId 
   return row;
 }
 
-void MakeRows(const SnapshotInput& input, const std::vector<ClassId>& class_of,
+void MakeRows(const SnapshotInput& input, const std::vector<ClassId>& class_of, int threads,
               Snapshot& snapshot) {
   absl::flat_hash_map<std::string_view, const kube::CsiNode*> csi_nodes;
   for (const kube::CsiNode& csi : input.objects->csi_nodes) csi_nodes[csi.meta.name] = &csi;
-  auto node_class = class_of.begin();
-  snapshot.nodes.reserve(input.nodes.size());
-  for (const kube::Node* node : input.nodes) {
-    const auto csi = csi_nodes.find(node->meta.name);
-    snapshot.nodes.push_back(
-        MakeRow(snapshot, *node, *node_class++, csi == csi_nodes.end() ? nullptr : csi->second));
-  }
+  snapshot.nodes.resize(input.nodes.size());
+  ParallelFor(input.nodes.size(), threads, [&](size_t id, int) {
+    const kube::Node& node = *input.nodes[id];
+    const auto csi = csi_nodes.find(node.meta.name);
+    snapshot.nodes[id] =
+        MakeRow(snapshot, node, class_of[id], csi == csi_nodes.end() ? nullptr : csi->second);
+  });
+  auto node_class = class_of.begin() + std::ssize(input.nodes);
   for (const SnapshotInput::Template& kind : input.templates) {
     snapshot.templates.push_back({MakeRow(snapshot, *kind.node, *node_class++, nullptr)});
   }
 }
 
-void NumberDomains(Snapshot& snapshot, Topology::Key& key) {
+void NumberDomains(Snapshot& snapshot, KeyId id) {
+  Topology::Key& key = snapshot.topology.keys[id];
   Interner<std::string_view> values;
   uint32_t labelled = 0;
   const auto number = [&](Snapshot::Row& row) {
     const auto label = row.node->meta.labels.find(key.label);
-    const bool has_label = label != row.node->meta.labels.end();
-    row.domains.push_back(has_label ? values.Intern(label->second) : kNone);
-    labelled += has_label ? 1 : 0;
+    if (label == row.node->meta.labels.end()) return;
+    row.domains[id] = values.Intern(label->second);
+    ++labelled;
   };
   for (Snapshot::Row& row : snapshot.nodes) number(row);
   key.per_node = key.is_hostname && labelled == values.size();
@@ -137,14 +126,23 @@ std::vector<bool> ShapesThatSeekNodes(const Snapshot& snapshot,
 
 // Compiles the shapes and the topology, and returns the class of each node, then of each template.
 std::vector<ClassId> Compile(const SnapshotInput& input, const SortedPods& sorted,
-                             const std::vector<bool>& seeks_node, Snapshot& snapshot) {
+                             const std::vector<bool>& seeks_node, int threads, Snapshot& snapshot) {
   NodeClasses classes;
-  for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
-    MentionLabels(snapshot.shapes[id], seeks_node[id], classes);
-  }
-  std::vector<const kube::Node*> template_nodes;
-  for (const SnapshotInput::Template& kind : input.templates) template_nodes.push_back(kind.node);
-  std::vector<ClassId> class_of = classes.Classify(input.nodes, template_nodes);
+  std::vector<ClassId> class_of;
+  const auto classify = [&] {
+    for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
+      MentionLabels(snapshot.shapes[id], seeks_node[id], classes);
+    }
+    std::vector<const kube::Node*> template_nodes;
+    for (const SnapshotInput::Template& kind : input.templates) template_nodes.push_back(kind.node);
+    class_of = classes.Classify(input.nodes, template_nodes);
+  };
+  const auto index_pods = [&] {
+    snapshot.shape_index = std::make_unique<ShapeIndex>(snapshot.shapes);
+    snapshot.residents = PodLists(snapshot.home_of, input.nodes.size());
+    snapshot.pods_by_shape = PodLists(snapshot.shape_of, snapshot.shapes.size());
+  };
+  ParallelDo(threads, {classify, index_pods});
 
   Interner<ClassSet> class_sets;
   ShapeCompiler compiler(classes, class_sets);
@@ -157,7 +155,6 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const SortedPods& sorte
   for (const auto& [name, is_volume_limit] : std::move(compiler).Columns()) {
     snapshot.columns.push_back({name, is_volume_limit});
   }
-  snapshot.shape_index = std::make_unique<ShapeIndex>(snapshot.shapes);
   snapshot.topology = CompileTopology(snapshot.shapes, *snapshot.shape_index,
                                       input.objects->namespaces, classes, class_sets);
   snapshot.class_sets = std::move(class_sets).Values();
@@ -165,6 +162,18 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const SortedPods& sorte
 }
 
 }  // namespace
+
+PodLists::PodLists(const std::vector<uint32_t>& number_of, size_t count) : first_(count + 1) {
+  for (const uint32_t number : number_of) {
+    if (number != kNone) ++first_[number + 1];
+  }
+  std::partial_sum(first_.begin(), first_.end(), first_.begin());
+  pods_.resize(first_.back());
+  std::vector<uint32_t> next = first_;
+  for (PodId pod = 0; pod < number_of.size(); ++pod) {
+    if (number_of[pod] != kNone) pods_[next[number_of[pod]]++] = pod;
+  }
+}
 
 NodeId Snapshot::FindNode(std::string_view name) const {
   const auto row = std::partition_point(nodes.begin(), nodes.end(),
@@ -188,9 +197,12 @@ std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input) {
   snapshot->pending = std::move(sorted.pending);
 
   const std::vector<bool> seeks_node = ShapesThatSeekNodes(*snapshot, sorted.extra_shapes);
-  MakeRows(input, Compile(input, sorted, seeks_node, *snapshot), *snapshot);
-  for (Topology::Key& key : snapshot->topology.keys) NumberDomains(*snapshot, key);
-  ListResidents(*snapshot);
+  const int threads = ThreadsFor(input.objects->pods.size(), input.threads);
+  const std::vector<ClassId> class_of = Compile(input, sorted, seeks_node, threads, *snapshot);
+  MakeRows(input, class_of, threads, *snapshot);
+  std::vector<Topology::Key>& keys = snapshot->topology.keys;
+  ParallelFor(keys.size(), threads,
+              [&](size_t key, int) { NumberDomains(*snapshot, static_cast<KeyId>(key)); });
   AddDaemons(input, daemon_sets, sorted.extra_shapes, *snapshot);
   return snapshot;
 }

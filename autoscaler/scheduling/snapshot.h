@@ -35,6 +35,22 @@ struct SnapshotInput {
   int threads = 1;
 };
 
+// The pods that have each number, in order.
+class PodLists {
+ public:
+  PodLists() = default;
+  // A pod's number is below `count`, or kNone.
+  PodLists(const std::vector<uint32_t>& number_of, size_t count);
+
+  absl::Span<const PodId> operator[](uint32_t number) const {
+    return {pods_.data() + first_[number], first_[number + 1] - first_[number]};
+  }
+
+ private:
+  std::vector<PodId> pods_;
+  std::vector<uint32_t> first_;
+};
+
 // A cluster at one moment, reduced to shapes, classes and columns. It points into its input, and
 // never changes: a Draft holds what a plan does to it.
 struct Snapshot {
@@ -55,10 +71,8 @@ struct Snapshot {
   };
 
   const Shape& ShapeOf(PodId pod) const { return shapes[shape_of[pod]]; }
-  absl::Span<const PodId> Residents(NodeId node) const {
-    return {residents.data() + first_resident[node],
-            first_resident[node + 1] - first_resident[node]};
-  }
+  absl::Span<const PodId> Residents(NodeId node) const { return residents[node]; }
+  absl::Span<const PodId> PodsOf(ShapeId shape) const { return pods_by_shape[shape]; }
 
   // kNone if there is none. The nodes must have been given in order of name.
   NodeId FindNode(std::string_view name) const;
@@ -78,8 +92,8 @@ struct Snapshot {
   std::vector<ShapeId> shape_of;  // By pod. kNone for a finished one.
   std::vector<NodeId> home_of;    // By pod. kNone unless it is bound to a registered node.
   std::vector<PodId> pending;
-  std::vector<PodId> residents;  // Bound pods, node by node.
-  std::vector<uint32_t> first_resident;
+  PodLists residents;  // By node.
+  PodLists pods_by_shape;
 };
 
 std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input);

@@ -1,3 +1,7 @@
+find_package(hwy REQUIRED)
+
 plimsoll_test(scheduling
-  SOURCES filter_property_test.cc plan_property_test.cc shrink_property_test.cc stories_test.cc
-  LIBRARIES plimsoll::manifest plimsoll::scheduling plimsoll::test_support absl::strings)
+  SOURCES filter_property_test.cc plan_property_test.cc scan_property_test.cc
+          shrink_property_test.cc stories_test.cc
+  LIBRARIES plimsoll::manifest plimsoll::scheduling plimsoll::test_support absl::strings hwy::hwy)
+target_compile_options(scheduling_test PRIVATE -ffp-contract=off)
