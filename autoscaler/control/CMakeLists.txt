@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 plimsoll_library(control
   SOURCES census.cc downsizer.cc drainer.cc evictor.cc gate.cc guards.cc inventory.cc janitor.cc
-          journal.cc ledger.cc loop.cc replacer.cc soft_taints.cc standing.cc summary.cc turn.cc
+          journal.cc landing.cc ledger.cc loop.cc replacer.cc soft_taints.cc standing.cc summary.cc turn.cc
           upsizer.cc
   PUBLIC plimsoll::autoscaler plimsoll::cloud_interface absl::synchronization
   PRIVATE plimsoll::priorities plimsoll::provider_groups plimsoll::scheduling

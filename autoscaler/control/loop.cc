@@ -1,5 +1,6 @@
 #include "autoscaler/control/loop.h"
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -46,7 +47,7 @@ class Loop::Impl {
     const absl::Time now = clock_.Now();
     status_.reset();
     absl::Status status = Run(now);
-    pacer_.Ran(now, status.ok() ? drainer_.next_step() : absl::InfiniteFuture());
+    pacer_.Ran(now, status.ok() ? std::min(drainer_.next_step(), upsizer_.next_step()) : absl::InfiniteFuture());
     return status;
   }
 
@@ -106,7 +107,7 @@ class Loop::Impl {
     if (live_.dry_run) return Rehearse(turn, wants);
     const std::map<std::string, Gate::Want> for_pods = wants;
     // A scale-up goes out at once. Searching for savings can wait for the next turn.
-    if (wants.empty()) {
+    if (wants.empty() && upsizer_.next_step() == absl::InfiniteFuture()) {
       status = replacer_.Start(turn, downsizer_.Decide(turn, epoch_));
       drainer_.TaintNew();
     }

@@ -111,6 +111,8 @@ std::string Upsizer::Purpose(const std::string& group) const {
 
 std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
   helped_.clear();
+  placed_.clear();
+  next_step_ = absl::InfiniteFuture();
   if (std::exchange(epoch_, epoch) == epoch && turn.now() < next_look_) return {};
   next_look_ = turn.now() + (guards_.IsWatching() ? absl::Seconds(30) : kLongestRest);
   Pods pending;
@@ -119,6 +121,8 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
   }
   unschedulable_ = std::ssize(pending);
   guards_.CheckPurchases(turn, pending);
+  const auto is_ready = [](const kube::Node& node) { return node.ready; };
+  landing_.Observe(pending, absl::c_count_if(turn.state().objects.nodes, is_ready), turn.now());
   if (pending.empty()) {
     refusals_.clear();
     NoteLimits({});
@@ -134,12 +138,21 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
   if (plan.scale_ups.empty()) return {};
   next_look_ = absl::InfinitePast();
   const Scene& scene = turn.scene();
+  std::vector<const kube::Pod*> needy;
   for (const Placement& placement : turn.desk().Placements()) {
     const auto pod = pending.find(placement.pod);
-    if (pod == pending.end() || !placement.node.empty()) continue;
-    if (placement.new_node >= scene.groups[scene.FindGroup(placement.node_group)].coming) {
+    if (pod == pending.end()) continue;
+    placed_.insert(placement.pod);
+    if (placement.node.empty() &&
+        placement.new_node >= scene.groups[scene.FindGroup(placement.node_group)].coming) {
       helped_[placement.node_group].push_back(pod->second);
+      needy.push_back(pod->second);
     }
+  }
+  if (const absl::Time until = landing_.WaitUntil(needy, turn.now()); turn.now() < until) {
+    next_step_ = until;
+    helped_.clear();
+    return {};
   }
   std::map<std::string, Gate::Want> wants;
   for (const ScaleUp& up : plan.scale_ups)
@@ -149,6 +162,7 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
 
 void Upsizer::NoteSent(const Turn& turn, const std::set<std::string>& sent) {
   for (Event& event : std::exchange(news_, {})) cluster_.Record(std::move(event));
+  if (!sent.empty() && !helped_.empty()) landing_.Begin(std::move(placed_));
   for (const auto& [group, pods] : std::exchange(helped_, {})) {
     if (!sent.contains(group)) continue;
     for (const kube::Pod* pod : pods) {

@@ -9,6 +9,7 @@
 #include "autoscaler/control/cluster.h"
 #include "autoscaler/control/gate.h"
 #include "autoscaler/control/guards.h"
+#include "autoscaler/control/landing.h"
 #include "autoscaler/control/turn.h"
 
 namespace plimsoll::autoscaler {
@@ -26,12 +27,14 @@ class Upsizer {
   // Call after Decide, in the same turn, with the groups that were asked to grow.
   void NoteSent(const Turn& turn, const std::set<std::string>& sent);
 
+  // When a purchase that Decide held back is due.
+  absl::Time next_step() const { return next_step_; }
   int64_t unschedulable() const { return unschedulable_; }
   // By resource, the groups that a quota or a total keeps from growing for a pending pod.
   const std::map<std::string, std::set<std::string>>& limited() const { return limited_; }
 
  private:
-  using Pods = std::map<std::string, const kube::Pod*>;  // By qualified name.
+  using Pods = Landing::Pods;
 
   void ExplainRefusals(const Plan& plan, const Pods& pending);
   void NoteLimits(const Plan& plan);
@@ -42,6 +45,9 @@ class Upsizer {
   const LoopOptions& options_;
   uint64_t epoch_ = 0;
   absl::Time next_look_ = absl::InfinitePast();
+  absl::Time next_step_ = absl::InfiniteFuture();
+  Landing landing_;
+  absl::flat_hash_set<std::string> placed_;  // By this turn's purchase.
   int64_t unschedulable_ = 0;
   std::map<std::string, std::set<std::string>> limited_;
   bool at_max_nodes_ = false;

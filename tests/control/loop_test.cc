@@ -51,6 +51,27 @@ TEST_CASE("nothing grows on a stale view, or for a pod that its scheduler has no
   CHECK(rig.Size("a") == expected);
 }
 
+TEST_CASE("more is bought for the same pods only once the scheduler has caught up") {
+  Rig rig;
+  rig.options.pace.scan_interval = Seconds(1);
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Pending(8, App("web", "2"));
+  rig.on_boot = [](kube::Node& node) {
+    node.allocatable["cpu"] = Q("3");  // As if scattered pods had taken the rest.
+    return true;
+  };
+  rig.Start();
+  while (rig.cluster.state.objects.nodes.empty()) rig.RunFor(Seconds(1));
+  std::vector<kube::Pod>& pods = rig.cluster.state.objects.pods;
+  for (size_t bound = 0; bound < 4; ++bound) {
+    pods[bound].node_name = rig.cluster.state.objects.nodes.at(bound).meta.name;
+    rig.RunFor(Seconds(2));
+    CHECK(rig.Size("a") == 4);
+  }
+  rig.RunFor(Seconds(3));
+  CHECK(rig.Size("a") == 6);
+}
+
 TEST_CASE("a group that was never read stops growth under quotas, and later only itself") {
   Rig rig;
   rig.plan.Group("broken", 4, 0.1);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/time/time.h"
+#include "plimsoll/kube/pod.h"
+
+namespace plimsoll::autoscaler {
+
+// The pods that the last purchase had room for, while kube-scheduler works through them. A plan made
+// halfway sees a few pods on every node and packs the rest badly, so it would buy for them again.
+class Landing {
+ public:
+  using Pods = std::map<std::string, const kube::Pod*>;  // By qualified name.
+
+  void Begin(absl::flat_hash_set<std::string> pods) {
+    pods_ = std::move(pods);
+    first_wait_ = absl::InfiniteFuture();
+  }
+
+  // Call in each turn in which the world has changed.
+  void Observe(const Pods& pending, size_t ready_nodes, absl::Time now);
+
+  // When more may be bought for these pods. It is in the past if any of them is new.
+  absl::Time WaitUntil(const std::vector<const kube::Pod*>& pods, absl::Time now);
+
+ private:
+  absl::flat_hash_set<std::string> pods_;
+  size_t ready_nodes_ = 0;
+  absl::Time last_progress_ = absl::InfinitePast();
+  absl::Time first_wait_ = absl::InfiniteFuture();
+};
+
+}  // namespace plimsoll::autoscaler
