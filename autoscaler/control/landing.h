@@ -12,8 +12,9 @@
 
 namespace plimsoll::autoscaler {
 
-// The pods that the last purchase had room for, while kube-scheduler works through them. A plan made
-// halfway sees a few pods on every node and packs the rest badly, so it would buy for them again.
+// The pods that the last purchase had room for, while kube-scheduler works through them. A plan
+// made halfway sees a few pods on every node and packs the rest badly, so it would buy for them
+// again.
 class Landing {
  public:
   using Pods = std::map<std::string, const kube::Pod*>;  // By qualified name.

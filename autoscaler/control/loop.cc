@@ -47,7 +47,8 @@ class Loop::Impl {
     const absl::Time now = clock_.Now();
     status_.reset();
     absl::Status status = Run(now);
-    pacer_.Ran(now, status.ok() ? std::min(drainer_.next_step(), upsizer_.next_step()) : absl::InfiniteFuture());
+    pacer_.Ran(now, status.ok() ? std::min(drainer_.next_step(), upsizer_.next_step())
+                                : absl::InfiniteFuture());
     return status;
   }
 

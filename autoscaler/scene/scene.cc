@@ -67,6 +67,17 @@ kube::Node OnceStarted(kube::Node node, const NodeGroup& group, const TaintOptio
   return node;
 }
 
+// A tracker counts when it is first read, which here can be beside other work.
+std::unique_ptr<quota::Tracker> CountedUsage(const ClusterState& state,
+                                             const PlanOptions& options) {
+  std::unique_ptr<quota::Tracker> tracker = TrackUsage(state, options);
+  for (const NodeGroup& group : state.groups) {
+    if (group.node_template && !state.objects.quotas.empty())
+      tracker->HeadroomFor(*group.node_template);
+  }
+  return tracker;
+}
+
 void AddTemplates(Scene& scene, SnapshotInput& input) {
   for (GroupId id = 0; id < scene.groups.size(); ++id) {
     Scene::Group& group = scene.groups[id];
@@ -145,7 +156,7 @@ Scene SetScene(const ClusterState& state, const PlanOptions& options, View view,
   }
   ParallelDo(ThreadsFor(state.objects.pods.size(), options.threads),
              {[&] { scene.snapshot = TakeSnapshot(input); },
-              [&] { scene.tracker = TrackUsage(state, options); }});
+              [&] { scene.tracker = CountedUsage(state, options); }});
   return scene;
 }
 

@@ -114,10 +114,10 @@ class Sorter {
       if (glance.pending && id < objects_.pods.size()) sorted_.pending.push_back(id);
       if (glance.has_volumes && id < objects_.pods.size()) volume_users.push_back(&PodAt(id));
       if (glance.kind == Glance::Kind::kLeader) {
-        leader_specs_.push_back(specs_.Intern({&PodAt(id), glance.spec_hash}));
+        leaders_.push_back({id, specs_.Intern({&PodAt(id), glance.spec_hash})});
       }
     }
-    AssignShapes(VolumeResolver(objects_, volume_users));
+    AssignShapes(VolumeResolver(objects_, volume_users), threads);
     sorted_.extra_shapes.assign(sorted_.shape_of.begin() + std::ssize(objects_.pods),
                                 sorted_.shape_of.end());
     sorted_.shape_of.resize(objects_.pods.size());
@@ -128,6 +128,12 @@ class Sorter {
   using Pairs = absl::InlinedVector<std::pair<std::string_view, std::string_view>, 2>;
   // Spec, volume needs, namespace, selected labels, terminating, goes with its node.
   using ShapeKey = std::tuple<uint32_t, uint32_t, std::string_view, Pairs, bool, bool>;
+
+  struct Leader {
+    PodId pod;
+    uint32_t spec;
+    Pairs selected_labels;
+  };
 
   const kube::Pod& PodAt(size_t id) const {
     return id < objects_.pods.size() ? objects_.pods[id] : *extra_[id - objects_.pods.size()];
@@ -189,27 +195,33 @@ class Sorter {
     });
   }
 
-  void AssignShapes(const VolumeResolver& resolver) {
+  void FindSelectedLabels(int threads) {
     const KeySet selected = SelectedLabelKeys(specs_, objects_);
+    ParallelFor(leaders_.size(), ThreadsFor(leaders_.size(), threads), [&](size_t i, int) {
+      for (const auto& [key, value] : PodAt(leaders_[i].pod).meta.labels) {
+        if (selected.contains(key)) leaders_[i].selected_labels.emplace_back(key, value);
+      }
+    });
+  }
+
+  void AssignShapes(const VolumeResolver& resolver, int threads) {
+    FindSelectedLabels(threads);
     Interner<VolumeNeeds> volume_needs;
     absl::flat_hash_map<ShapeKey, ShapeId> shape_ids(specs_.size());
     std::vector<uint32_t> needs_of_shape;
     sorted_.shapes.reserve(specs_.size());
-    auto spec = leader_specs_.begin();
+    auto next = leaders_.begin();
     for (PodId id = 0; id < glances_.size(); ++id) {
       if (glances_[id].kind == Glance::Kind::kFinished) continue;
       if (glances_[id].kind == Glance::Kind::kLeader) {
         const kube::Pod& pod = PodAt(id);
-        Pairs labels;
-        for (const auto& [key, value] : pod.meta.labels) {
-          if (selected.contains(key)) labels.emplace_back(key, value);
-        }
+        Leader& leader = *next++;
         const uint32_t needs =
             glances_[id].has_volumes ? volume_needs.Intern(resolver.NeedsOf(pod)) : kNone;
-        const auto [entry, added] =
-            shape_ids.try_emplace({*spec++, needs, pod.meta.namespace_name, std::move(labels),
-                                   pod.meta.deleted.has_value(), GoesWithNode(pod)},
-                                  sorted_.shapes.size());
+        const auto [entry, added] = shape_ids.try_emplace(
+            {leader.spec, needs, pod.meta.namespace_name, std::move(leader.selected_labels),
+             pod.meta.deleted.has_value(), GoesWithNode(pod)},
+            sorted_.shapes.size());
         sorted_.shape_of[id] = entry->second;
         if (added) {
           sorted_.shapes.push_back({.pod = &pod,
@@ -235,7 +247,7 @@ class Sorter {
   const std::vector<const kube::Pod*>& extra_;
   std::vector<Glance> glances_;
   Interner<SpecKey> specs_;
-  std::vector<uint32_t> leader_specs_;
+  std::vector<Leader> leaders_;
   SortedPods sorted_;
 };
 

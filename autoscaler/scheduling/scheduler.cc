@@ -34,8 +34,10 @@ bool IsDiscouraged(const kube::Node& node) {
 }
 
 Lanes FirstLanes(Lanes lanes, size_t count) {
-  for (size_t extra = std::popcount(lanes); extra > count; --extra) lanes ^= std::bit_floor(lanes);
-  return lanes;
+  if (count >= kLanes) return lanes;
+  Lanes rest = lanes;
+  for (; count > 0 && rest != 0; --count) rest &= rest - 1;
+  return lanes ^ rest;
 }
 
 template <typename Passes>

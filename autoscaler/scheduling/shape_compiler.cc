@@ -29,8 +29,8 @@ ShapeCompiler::ShapeCompiler(NodeClasses& classes, Interner<ClassSet>& class_set
   class_sets_.Intern(none -= classes.All());  // Number 0, which a Shape starts with.
 }
 
-void ShapeCompiler::Compile(Shape& shape, bool seeks_node) {
-  AddRequests(shape);
+void ShapeCompiler::Compile(Shape& shape, const kube::ResourceList& requests, bool seeks_node) {
+  AddRequests(shape, requests);
   AddTokens(shape);
   if (seeks_node) AddVerdicts(shape);
 }
@@ -40,8 +40,8 @@ SharedVolume ShapeCompiler::Share(const Attachment& attachment) {
           columns_.Intern({attachment.driver, true})};
 }
 
-void ShapeCompiler::AddRequests(Shape& shape) {
-  for (const auto& [name, quantity] : PodRequests(shape.pod->spec)) {
+void ShapeCompiler::AddRequests(Shape& shape, const kube::ResourceList& requests) {
+  for (const auto& [name, quantity] : requests) {
     const int64_t amount = SchedulerAmount(name, quantity);
     if (amount == 0) continue;
     const ColumnId column = columns_.Intern({name, false});

@@ -21,14 +21,14 @@ class ShapeCompiler {
   ShapeCompiler(NodeClasses& classes, Interner<ClassSet>& class_sets);
 
   // Unless it `seeks_node`, no class allows the shape.
-  void Compile(Shape& shape, bool seeks_node);
+  void Compile(Shape& shape, const kube::ResourceList& requests, bool seeks_node);
   SharedVolume Share(const Attachment& attachment);
 
   // Each column's name, and whether it is a CSI driver's limit.
   std::vector<std::pair<std::string, bool>> Columns() && { return std::move(columns_).Values(); }
 
  private:
-  void AddRequests(Shape& shape);
+  void AddRequests(Shape& shape, const kube::ResourceList& requests);
   void AddTokens(Shape& shape);
   void AddVerdicts(Shape& shape);
   ClassSet MatchingAll(const std::vector<kube::NodeSelector>& selectors) const;

@@ -142,14 +142,18 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const SortedPods& sorte
     snapshot.residents = PodLists(snapshot.home_of, input.nodes.size());
     snapshot.pods_by_shape = PodLists(snapshot.shape_of, snapshot.shapes.size());
   };
-  ParallelDo(threads, {classify, index_pods});
+  std::vector<kube::ResourceList> requests;
+  const auto add_up_requests = [&] {
+    for (const Shape& shape : snapshot.shapes) requests.push_back(PodRequests(shape.pod->spec));
+  };
+  ParallelDo(threads, {classify, index_pods, add_up_requests});
 
   Interner<ClassSet> class_sets;
   ShapeCompiler compiler(classes, class_sets);
   for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
     Shape& shape = snapshot.shapes[id];
     shape.takes_room = !input.takes_room || input.takes_room(shape.pod->spec);
-    compiler.Compile(shape, seeks_node[id]);
+    compiler.Compile(shape, requests[id], seeks_node[id]);
   }
   AddStandingVolumes(input, sorted, compiler, snapshot);
   for (const auto& [name, is_volume_limit] : std::move(compiler).Columns()) {
