@@ -130,34 +130,58 @@ void Drainer::Recheck(Turn& turn, const std::vector<Removal*>& ready) {
     const NodeId node = scene.snapshot->FindNode(removal.node);
     if (removal.phase == Phase::kEvicting && node != kNone) draining.push_back(node);
   }
+  // The removals of one step stand or fall together. Returns whether they stand.
+  const auto check = [&](const std::vector<Removal*>& step, const std::vector<NodeId>& nodes,
+                         Lineup lineup) {
+    const std::optional<Kept> kept =
+        autoscaler::Recheck(scene, nodes, !step.front()->forced, draining, lineup);
+    for (Removal* removal : step) {
+      if (kept) {
+        Abandon(*removal, *turn.FindNode(removal->node), kept->message);
+      } else {
+        removal->phase = Phase::kEvicting;
+        removal->since = turn.now();
+      }
+    }
+    return !kept;
+  };
+  std::map<int64_t, std::vector<Removal*>> replacements;
+  for (Removal* removal : ready) {
+    if (removal->replacement != 0) replacements[removal->replacement].push_back(removal);
+  }
+  std::vector<NodeId> replaced;
+  for (const auto& [id, step] : replacements) {
+    std::vector<NodeId> nodes;
+    for (const Removal* removal : step) nodes.push_back(scene.snapshot->FindNode(removal->node));
+    nodes.insert(nodes.end(), replaced.begin(), replaced.end());
+    if (check(step, nodes, Lineup::kLargestFirst)) replaced = std::move(nodes);
+  }
+  draining.insert(draining.end(), replaced.begin(), replaced.end());
   for (Removal* removal : ready) {
     const NodeId node = scene.snapshot->FindNode(removal->node);
-    const std::optional<Kept> kept = autoscaler::Recheck(scene, {node}, !removal->forced, draining);
-    if (kept) {
-      Abandon(*removal, scene.NodeOf(node), kept->message);
-      continue;
-    }
-    removal->phase = Phase::kEvicting;
-    removal->since = turn.now();
-    draining.push_back(node);
+    if (removal->replacement == 0 && check({removal}, {node}, Lineup::kSmallestFirst))
+      draining.push_back(node);
   }
 }
 
-// Returns whether the node can be deleted.
-bool Drainer::Drain(Removal& removal, const kube::Node& node, const Pods& pods, absl::Time now) {
-  const EvictionOptions& options = options_.eviction;
-  Progress& progress = progress_[removal.node];
+bool Drainer::MayEvict(Removal& removal, const kube::Node& node, const Pods& pods) {
+  if (removal.phase != Phase::kEvicting) return false;
   if (!HasDeletionTaint(node)) {
     Abandon(removal, node, "its deletion taint was taken off");
     return false;
   }
   // One that tolerates the taint would come back after every eviction.
-  if (const std::string newcomer = Newcomer(pods, progress.checked); !newcomer.empty()) {
-    Abandon(removal, node,
-            absl::StrCat("pod ", newcomer, " came to it while it was being drained"));
-    return false;
-  }
-  Evictions evictions = evictor_.EvictWorkloads(pods, now);
+  const std::string newcomer = Newcomer(pods, progress_[removal.node].checked);
+  if (newcomer.empty()) return true;
+  Abandon(removal, node, absl::StrCat("pod ", newcomer, " came to it while it was being drained"));
+  return false;
+}
+
+// Returns whether the node can be deleted, after a round of `evictions`.
+bool Drainer::IsDrained(Removal& removal, const kube::Node& node, const Pods& pods,
+                        Evictions evictions, absl::Time now) {
+  const EvictionOptions& options = options_.eviction;
+  Progress& progress = progress_[removal.node];
   // Log shippers and the like stay for as long as the pods that they serve.
   if (evictions.empty && !std::exchange(progress.daemons_evicted, true) &&
       evictor_.EvictDaemons(pods, removal.drains)) {
@@ -188,8 +212,21 @@ bool Drainer::Drain(Removal& removal, const kube::Node& node, const Pods& pods, 
          (!AsksToDelayDeletion(node) || now - *progress.emptied >= options.deletion_delay_timeout);
 }
 
-void Drainer::Delete(Turn& turn,
-                     const std::map<std::string, std::vector<const kube::Node*>>& empty) {
+// Adds those of the nodes that can be deleted to `empty`.
+void Drainer::Drain(Turn& turn, PodsByNode nodes, Lineup lineup, NodesByGroup& empty) {
+  Ledger& ledger = journal_.ledger();
+  std::erase_if(nodes, [&](const auto& node) {
+    return !MayEvict(*ledger.RemovalOf(node.first), *turn.FindNode(node.first), node.second);
+  });
+  for (auto& [name, evictions] : evictor_.EvictWorkloads(nodes, lineup, turn.now())) {
+    Removal& removal = *ledger.RemovalOf(name);
+    const kube::Node* node = turn.FindNode(name);
+    if (IsDrained(removal, *node, nodes[name], std::move(evictions), turn.now()))
+      empty[removal.group].push_back(node);
+  }
+}
+
+void Drainer::Delete(Turn& turn, const NodesByGroup& empty) {
   for (const auto& [group, nodes] : empty) {
     if (!gate_.IsOpen(group)) continue;
     const NodeGroup& spec = inventory_.Find(group)->group;
@@ -278,13 +315,15 @@ Drainer::Outcome Drainer::Advance(Turn& turn) {
     if (removal.phase == Phase::kEvicting && turn.FindNode(removal.node) != nullptr)
       evicting.push_back(removal.node);
   }
-  std::map<std::string, std::vector<const kube::Node*>> empty;
-  for (const auto& [name, pods] : turn.PodsOn(evicting)) {
-    Removal& removal = *journal_.ledger().RemovalOf(name);
-    const kube::Node* node = turn.FindNode(name);
-    if (removal.phase == Phase::kEvicting && Drain(removal, *node, pods, turn.now()))
-      empty[removal.group].push_back(node);
+  // Node by node, the small pods of one replacement would take the room for the next one's large.
+  PodsByNode removed = turn.PodsOn(evicting);
+  PodsByNode replaced;
+  for (const std::string& node : evicting) {
+    if (journal_.ledger().RemovalOf(node)->replacement != 0) replaced.insert(removed.extract(node));
   }
+  NodesByGroup empty;
+  Drain(turn, std::move(replaced), Lineup::kLargestFirst, empty);
+  for (const auto& node : removed) Drain(turn, {node}, Lineup::kSmallestFirst, empty);
   Delete(turn, empty);
 
   Outcome outcome;

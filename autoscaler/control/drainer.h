@@ -44,6 +44,7 @@ class Drainer {
  private:
   using Removal = Ledger::Removal;
   using Pods = std::vector<const kube::Pod*>;
+  using NodesByGroup = std::map<std::string, std::vector<const kube::Node*>>;
 
   // What is not worth storing, since after a restart it can start again.
   struct Progress {
@@ -57,8 +58,11 @@ class Drainer {
   void Taint(const Removal& removal);
   bool IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Time now);
   void Recheck(Turn& turn, const std::vector<Removal*>& ready);
-  bool Drain(Removal& removal, const kube::Node& node, const Pods& pods, absl::Time now);
-  void Delete(Turn& turn, const std::map<std::string, std::vector<const kube::Node*>>& empty);
+  bool MayEvict(Removal& removal, const kube::Node& node, const Pods& pods);
+  bool IsDrained(Removal& removal, const kube::Node& node, const Pods& pods, Evictions evictions,
+                 absl::Time now);
+  void Drain(Turn& turn, PodsByNode nodes, Lineup lineup, NodesByGroup& empty);
+  void Delete(Turn& turn, const NodesByGroup& empty);
   void Abandon(Removal& removal, const kube::Node& node, const std::string& why);
   bool Finish(Removal& removal, Turn& turn, Outcome& outcome);
   void Undo(Turn& turn, Outcome& outcome);

@@ -1,6 +1,7 @@
 #include "autoscaler/control/evictor.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 
 #include "autoscaler/control/events.h"
@@ -40,18 +41,34 @@ absl::Status Evictor::Evict(const kube::Pod& pod) {
   return evicted;
 }
 
-Evictions Evictor::EvictWorkloads(std::vector<const kube::Pod*> pods, absl::Time now) {
+std::vector<const kube::Pod*> Evictor::NextToGo(std::vector<const kube::Pod*> pods,
+                                                absl::Time now) const {
   std::erase_if(pods, [&](const kube::Pod* pod) {
     return IsLongTerminating(*pod, now) || (GoesWithNode(*pod) && !pod->meta.deleted);
   });
-  std::vector<std::tuple<int32_t, int64_t, int64_t, const kube::Pod*>> order;
-  for (const kube::Pod* pod : pods)
-    order.emplace_back(BandOf(*pod).first, -int64_t{pod->spec.priority}, BulkOf(*pod), pod);
+  int32_t lowest = std::numeric_limits<int32_t>::max();
+  for (const kube::Pod* pod : pods) lowest = std::min(lowest, BandOf(*pod).first);
+  std::erase_if(pods, [&](const kube::Pod* pod) { return BandOf(*pod).first != lowest; });
+  return pods;
+}
+
+std::map<std::string, Evictions> Evictor::EvictWorkloads(const PodsByNode& nodes, Lineup lineup,
+                                                         absl::Time now) {
+  std::map<std::string, Evictions> by_node;
+  std::vector<std::tuple<int64_t, int64_t, const kube::Pod*>> order;
+  for (const auto& [node, pods] : nodes) {
+    const std::vector<const kube::Pod*> next = NextToGo(pods, now);
+    by_node[node].empty = next.empty();
+    for (const kube::Pod* pod : next) {
+      const int64_t bulk = BulkOf(*pod);
+      order.emplace_back(-int64_t{pod->spec.priority},
+                         lineup == Lineup::kLargestFirst ? -bulk : bulk, pod);
+    }
+  }
   std::sort(order.begin(), order.end());
 
-  Evictions evictions = {.empty = order.empty()};
-  for (const auto& [band, urgency, bulk, pod] : order) {
-    if (band != std::get<0>(order.front())) break;
+  for (const auto& [urgency, bulk, pod] : order) {
+    Evictions& evictions = by_node[pod->node_name];
     if (pod->meta.deleted) {
       evictions.progress = true;
     } else if (const absl::Status evicted = Evict(*pod); evicted.ok()) {
@@ -62,7 +79,7 @@ Evictions Evictor::EvictWorkloads(std::vector<const kube::Pod*> pods, absl::Time
       evictions.refused.push_back(pod);
     }
   }
-  return evictions;
+  return by_node;
 }
 
 bool Evictor::EvictDaemons(const std::vector<const kube::Pod*>& pods, bool node_was_occupied) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "autoscaler/control/cluster.h"
 #include "autoscaler/control/guards.h"
 #include "autoscaler/control/options.h"
+#include "autoscaler/scaledown/mover.h"
 
 namespace plimsoll::autoscaler {
 
@@ -19,19 +21,23 @@ struct Evictions {
   std::vector<const kube::Pod*> refused;
 };
 
+using PodsByNode = std::map<std::string, std::vector<const kube::Pod*>>;
+
 class Evictor {
  public:
   Evictor(Cluster& cluster, Guards& guards, const EvictionOptions& options);
 
-  // Evicts the pods that must move: the lowest priority band that has any, in the order in which
-  // the plan replayed them.
-  Evictions EvictWorkloads(std::vector<const kube::Pod*> pods, absl::Time now);
+  // Evicts the pods that must move: on each node, the lowest priority band that has any. All the
+  // nodes' pods form one line, in the order in which they were replayed.
+  std::map<std::string, Evictions> EvictWorkloads(const PodsByNode& nodes, Lineup lineup,
+                                                  absl::Time now);
   // Gives DaemonSet pods a chance to shut down in good order. Returns whether it evicted any.
   bool EvictDaemons(const std::vector<const kube::Pod*>& pods, bool node_was_occupied);
 
  private:
   // The lowest priority of the pod's band, and the band's grace.
   std::pair<int32_t, int64_t> BandOf(const kube::Pod& pod) const;
+  std::vector<const kube::Pod*> NextToGo(std::vector<const kube::Pod*> pods, absl::Time now) const;
   absl::Status Evict(const kube::Pod& pod);
 
   Cluster& cluster_;

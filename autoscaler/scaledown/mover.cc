@@ -27,7 +27,9 @@ Mover::Mover(const Rules& rules, Draft& draft)
 std::optional<Snag> Mover::Make(Swap& swap, Pace pace) {
   Fork fork(draft_);
   if (std::optional<Snag> snag = Admit(swap, pace)) return snag;
-  if (std::optional<Snag> snag = MovePods(swap)) return snag;
+  const bool launches = !swap.add.empty() && swap.order == Replacement::Order::kLaunchFirst;
+  const Lineup lineup = launches ? Lineup::kLargestFirst : Lineup::kSmallestFirst;
+  if (std::optional<Snag> snag = MovePods(swap, lineup)) return snag;
   fork.Commit();
   return std::nullopt;
 }
@@ -65,7 +67,7 @@ void Mover::AppendDisplaced(NodeId node, std::vector<PodId>& pods) const {
   pods.insert(pods.end(), draft_.Arrivals(node).begin(), draft_.Arrivals(node).end());
 }
 
-std::optional<Snag> Mover::MovePods(const Swap& swap) {
+std::optional<Snag> Mover::MovePods(const Swap& swap, Lineup lineup) {
   std::vector<PodId> pods;
   std::vector<PodId> unplaced;
   for (const NodeId node : swap.remove) {
@@ -93,10 +95,30 @@ std::optional<Snag> Mover::MovePods(const Swap& swap) {
     if (draft_.Arrivals(node).empty()) return Stranded{{pod}};
   }
 
+  LineUp(pods, lineup);
   const bool finish = swap.add.empty() && rules_.scene.options.replace.consolidate;
   std::vector<PodId> stranded = Schedule(std::move(pods), added, finish);
   if (stranded.empty()) return std::nullopt;
   return Stranded{std::move(stranded)};
+}
+
+// A ReplicaSet makes a new pod as soon as the old is evicted. Other controllers may wait until it
+// has stopped, and a budget may hold the eviction back.
+bool Mover::KeepsItsTurn(PodId pod) const {
+  const std::optional<kube::OwnerReference>& owner =
+      rules_.scene.state.objects.pods[pod].meta.controller;
+  return owner && owner->kind == "ReplicaSet" && rules_.budgets.Covering(pod).empty();
+}
+
+void Mover::LineUp(std::vector<PodId>& pods, Lineup lineup) const {
+  const bool largest_first =
+      lineup == Lineup::kLargestFirst &&
+      std::all_of(pods.begin(), pods.end(), [&](PodId pod) { return KeepsItsTurn(pod); });
+  const auto key = [&](PodId pod) {
+    const Shape& shape = draft_.snapshot().ShapeOf(pod);
+    return std::tuple(-int64_t{shape.priority}, largest_first ? -shape.Bulk() : shape.Bulk(), pod);
+  };
+  std::sort(pods.begin(), pods.end(), [&](PodId a, PodId b) { return key(a) < key(b); });
 }
 
 // Returns the pods that found no place. Unless asked to `finish`, it stops at the first for which
@@ -104,12 +126,6 @@ std::optional<Snag> Mover::MovePods(const Swap& swap) {
 std::vector<PodId> Mover::Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,
                                    bool finish) {
   const Snapshot& snapshot = draft_.snapshot();
-  const auto key = [&](PodId pod) {
-    const Shape& shape = snapshot.ShapeOf(pod);
-    return std::tuple(-int64_t{shape.priority}, shape.Bulk(), pod);
-  };
-  std::sort(pods.begin(), pods.end(), [&](PodId a, PodId b) { return key(a) < key(b); });
-
   std::vector<PodId> stranded;
   // As in kube-scheduler, a pod that spread or affinity refused is tried again after others.
   for (bool progress = true; progress && !pods.empty();) {

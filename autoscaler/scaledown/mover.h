@@ -28,6 +28,12 @@ struct Stranded {
 // Why a swap cannot be made. It is worded only if it is reported.
 using Snag = std::variant<Breach, Overdraft, Stranded>;
 
+// The order in which pods of equal priority are evicted, and so come back to the scheduler.
+enum class Lineup : uint8_t {
+  kSmallestFirst,  // For a removal. It leaves least room for the large, so it is a safe guess.
+  kLargestFirst,   // For a replacement. The large take the new nodes, and the small fill gaps.
+};
+
 // Makes swaps in one draft. Each thread needs its own, on a draft of its own.
 class Mover {
  public:
@@ -40,11 +46,12 @@ class Mover {
   // hard limit forbids that and the options allow draining first: `swap.order` says which.
   //
   // Pods go where kube-scheduler would put them, on ready nodes that stay and on the swap's own new
-  // ones. They go smallest first, the order that leaves least room for the large.
+  // ones.
   std::optional<Snag> Make(Swap& swap, Pace pace = Pace::kOneByOne);
 
-  // Make without the limits and budgets, and without undoing on a snag.
-  std::optional<Snag> MovePods(const Swap& swap);
+  // Make without the limits and budgets, and without undoing on a snag. If any pod may come back
+  // out of its turn, they are replayed smallest first whatever the lineup.
+  std::optional<Snag> MovePods(const Swap& swap, Lineup lineup = Lineup::kSmallestFirst);
 
   // How many of the swap's nodes have pods of their own to evict.
   int64_t BusyNodes(const Swap& swap) const;
@@ -56,6 +63,8 @@ class Mover {
 
  private:
   std::optional<Snag> Admit(Swap& swap, Pace pace);
+  bool KeepsItsTurn(PodId pod) const;
+  void LineUp(std::vector<PodId>& pods, Lineup lineup) const;
   std::vector<PodId> Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,
                               bool finish);
 

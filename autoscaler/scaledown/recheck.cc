@@ -1,12 +1,11 @@
 #include "autoscaler/scaledown/recheck.h"
 
 #include "autoscaler/scaledown/drain_rules.h"
-#include "autoscaler/scaledown/mover.h"
 
 namespace plimsoll::autoscaler {
 
 std::optional<Kept> Recheck(const Scene& scene, const std::vector<NodeId>& nodes, bool need_places,
-                            const std::vector<NodeId>& draining) {
+                            const std::vector<NodeId>& draining, Lineup lineup) {
   Draft draft(*scene.snapshot);
   const Budgets budgets(scene, draft);
   const DrainRules drain_rules(scene, budgets);
@@ -20,7 +19,7 @@ std::optional<Kept> Recheck(const Scene& scene, const std::vector<NodeId>& nodes
   const Rules rules = {scene, limits, budgets, dependents};
   Mover mover(rules, draft);
   for (const NodeId node : draining) mover.MovePods({{node}});
-  const std::optional<Snag> snag = mover.MovePods({nodes});
+  const std::optional<Snag> snag = mover.MovePods({nodes}, lineup);
   if (!snag) return std::nullopt;
   return mover.Describe(*snag, nodes.front());
 }

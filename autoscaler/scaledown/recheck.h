@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "autoscaler/scaledown/mover.h"
 #include "autoscaler/scene/scene.h"
 #include "plimsoll/autoscaler/plan.h"
 
@@ -11,6 +12,6 @@ namespace plimsoll::autoscaler {
 // Checks leaving nodes once more, just before their pods are evicted: the drain rules and, if they
 // `need_places`, a replay after that of the `draining` nodes. Budgets are left to the API server.
 std::optional<Kept> Recheck(const Scene& scene, const std::vector<NodeId>& nodes, bool need_places,
-                            const std::vector<NodeId>& draining);
+                            const std::vector<NodeId>& draining, Lineup lineup);
 
 }  // namespace plimsoll::autoscaler

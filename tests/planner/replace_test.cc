@@ -47,6 +47,26 @@ TEST_CASE("several nodes are swapped for one") {
   CHECK(Steps(cluster.MakePlan()) == Words{"n1 n2 n3 after 1 large"});
 }
 
+TEST_CASE("large pods take the new node, and small ones fill gaps elsewhere") {
+  Cluster cluster = Consolidating();
+  cluster.Group("large", 16, 0.8);
+  cluster.Group("small", 8, 0.4);
+  cluster.Node("n", "large", {App("web", "2"), App("web", "2"), App("db", "8")});
+  cluster.Node("other", "large", {App("fixed", "12")});
+  cluster.Budget("fixed", 0);
+  SECTION("when the order of their return is known") {
+    CHECK(Steps(cluster.MakePlan()) == Words{"n after 1 small"});
+  }
+  SECTION("but not when a budget may hold the large one back") {
+    cluster.Budget("db", 1);
+    CHECK(Steps(cluster.MakePlan()).empty());
+  }
+  SECTION("or when it is made again only once it has stopped") {
+    cluster.state.objects.pods[2].meta.controller->kind = "StatefulSet";
+    CHECK(Steps(cluster.MakePlan()).empty());
+  }
+}
+
 TEST_CASE("no node is swapped for a trivial saving") {
   Cluster cluster = Consolidating();
   cluster.Group("old", 4, 1);
