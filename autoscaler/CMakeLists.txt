@@ -13,6 +13,11 @@ plimsoll_library(scheduling
 # A fused multiply-add rounds differently, and a plan must not depend on the processor.
 target_compile_options(plimsoll_scheduling PRIVATE -ffp-contract=off)
 
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CLP REQUIRED IMPORTED_TARGET clp)
+
+plimsoll_library(packing SOURCES scaleup/knapsack.cc scaleup/packing_lp.cc PRIVATE PkgConfig::CLP)
+
 plimsoll_library(autoscaler
   SOURCES desk.cc explain_pod.cc planner.cc
           scene/limits.cc scene/prices.cc scene/scene.cc
@@ -21,9 +26,10 @@ plimsoll_library(autoscaler
           scaledown/shrink.cc scaledown/utilization.cc
           scaleup/auction.cc scaleup/expanders.cc scaleup/filler.cc scaleup/market.cc
           scaleup/open_nodes.cc scaleup/pass.cc scaleup/reasons.cc scaleup/scale_up.cc
-          scaleup/search.cc scaleup/similar.cc scaleup/veto.cc
+          scaleup/price_bound.cc scaleup/search.cc scaleup/similar.cc scaleup/veto.cc
   PUBLIC plimsoll::kube plimsoll::quota
-  PRIVATE plimsoll::groups plimsoll::scheduling absl::flat_hash_set absl::str_format)
+  PRIVATE plimsoll::groups plimsoll::scheduling absl::flat_hash_set absl::str_format
+          plimsoll::packing)
 
 add_subdirectory(control)
 add_subdirectory(simulation)

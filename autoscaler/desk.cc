@@ -15,11 +15,11 @@ constexpr size_t kLookAhead = 8;
 
 }  // namespace
 
-Desk::Desk(const Scene& scene)
+Desk::Desk(const Scene& scene, bool bounded)
     : scene_(scene),
       draft_(*scene.snapshot, scene.options.threads),
       limits_(scene, MostNodesAdded(scene) + MostNodesReplaced(scene), draft_) {
-  AddNodes(scene, limits_, draft_, growth_);
+  AddNodes(scene, limits_, bounded, draft_, growth_);
 }
 
 std::vector<Placement> Desk::Placements() const {

@@ -15,7 +15,7 @@ namespace plimsoll::autoscaler {
 namespace {
 
 Plan Decide(const Scene& scene, NodeId explain) {
-  Desk desk(scene);
+  Desk desk(scene, /*bounded=*/explain == kNone);
   Plan plan = desk.Finish({.cursor = scene.options.cursor, .explain = explain});
   plan.warnings = UnknownResourceWarnings(*scene.tracker, scene.state);
   return plan;

@@ -5,6 +5,7 @@
 
 #include "autoscaler/scaleup/market.h"
 #include "autoscaler/scaleup/pass.h"
+#include "autoscaler/scaleup/price_bound.h"
 #include "autoscaler/scaleup/reasons.h"
 #include "autoscaler/scaleup/search.h"
 #include "autoscaler/scheduling/filters.h"
@@ -127,7 +128,7 @@ int64_t MostNodesAdded(const Scene& scene) {
   return nodes;
 }
 
-void AddNodes(const Scene& scene, const Limits& limits, Draft& draft, Plan& plan) {
+void AddNodes(const Scene& scene, const Limits& limits, bool bounded, Draft& draft, Plan& plan) {
   std::vector<PodId> pods = RemoveLeavingNodes(scene, draft);
   for (const PodId pod : scene.snapshot->pending) {
     if (!PlaceIfNominated(scene, pod, draft)) pods.push_back(pod);
@@ -135,6 +136,9 @@ void AddNodes(const Scene& scene, const Limits& limits, Draft& draft, Plan& plan
   const Market market = OpenMarket(scene, limits, pods, draft);
   std::vector<int32_t> grown(scene.groups.size());
   const Purchase purchase = Buy(market, draft, grown);
+  // Nodes for a minimum size are not bought for pods, so a bound would say nothing of their price.
+  if (bounded && std::count(grown.begin(), grown.end(), 0) == std::ssize(grown))
+    plan.price_lower_bound = PriceLowerBound(market, purchase, draft);
   Apply(market, purchase, draft);
   for (const Purchase::Node& node : purchase.nodes) grown[node.group] += node.bought ? 1 : 0;
   for (GroupId group = 0; group < grown.size(); ++group) {

@@ -14,7 +14,8 @@ namespace plimsoll::autoscaler {
 int64_t MostNodesAdded(const Scene& scene);
 
 // Places the pending pods and those of leaving nodes, adding the upcoming nodes and any that are
-// needed to the draft. Fills in the plan's scale-ups and unschedulable pods.
-void AddNodes(const Scene& scene, const Limits& limits, Draft& draft, Plan& plan);
+// needed to the draft. Fills in the plan's scale-ups and unschedulable pods, and, if `bounded`,
+// the lower bound on its price.
+void AddNodes(const Scene& scene, const Limits& limits, bool bounded, Draft& draft, Plan& plan);
 
 }  // namespace plimsoll::autoscaler

@@ -150,6 +150,7 @@ void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
   WriteUnschedulable(out, plan.unschedulable);
   WriteList(out, "kept", plan.kept, WriteKept);
   out.Bool("truncated", plan.truncated);
+  if (plan.price_lower_bound) out.Number("priceLowerBound", *plan.price_lower_bound);
   if (const std::optional<double> saving = Prices(state).Saving(plan)) {
     out.Number("savingPerHour", *saving);
     out.Number("savingPerMonth", *saving * kHoursPerMonth);

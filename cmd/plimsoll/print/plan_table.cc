@@ -1,9 +1,11 @@
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "cmd/plimsoll/print/prices.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/plimsoll/print/text.h"
@@ -44,8 +46,17 @@ Tally TallyPods(const autoscaler::Plan& plan, const GroupsByName& groups) {
   return tally;
 }
 
-void ShowScaleUps(Screen& screen, const std::vector<autoscaler::ScaleUp>& scale_ups,
-                  const GroupsByName& groups, const Tally& tally) {
+std::string Closeness(double price, double bound) {
+  // The bound is a hair low, to allow for the solver's rounding.
+  const double tenths_of_percent = std::ceil((price / bound - 1) * 1000 - 0.01);
+  if (tenths_of_percent <= 0) return "  No nodes for these pods cost less.";
+  return absl::StrFormat("  That is within %.1f%% of a lower bound of %.3f an hour.",
+                         tenths_of_percent / 10, bound);
+}
+
+void ShowScaleUps(Screen& screen, const autoscaler::Plan& plan, const GroupsByName& groups,
+                  const Tally& tally) {
+  const std::vector<autoscaler::ScaleUp>& scale_ups = plan.scale_ups;
   if (scale_ups.empty()) {
     screen.Heading("No node group grows");
     return;
@@ -86,6 +97,8 @@ void ShowScaleUps(Screen& screen, const std::vector<autoscaler::ScaleUp>& scale_
   screen.Heading(
       StrCat("Add ", Count(nodes, "node"), " to ", Count(std::ssize(scale_ups), "node group")));
   screen.Show(std::move(table));
+  if (plan.price_lower_bound)
+    screen.Line({{Closeness(price, *plan.price_lower_bound), Tone::kFaint}});
 }
 
 void ShowTally(Screen& screen, const Tally& tally) {
@@ -119,7 +132,7 @@ void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::Cl
   GroupsByName groups;
   for (const autoscaler::NodeGroup& group : state.groups) groups[group.name] = &group;
   const Tally tally = TallyPods(plan, groups);
-  ShowScaleUps(screen, plan.scale_ups, groups, tally);
+  ShowScaleUps(screen, plan, groups, tally);
   ShowTally(screen, tally);
   ShowStillPending(screen, plan, state.objects.pods);
   ShowShrinking(screen, plan, state);
