@@ -153,8 +153,12 @@ void Drainer::Recheck(Turn& turn, const std::vector<Removal*>& ready) {
   for (const auto& [id, step] : replacements) {
     std::vector<NodeId> nodes;
     for (const Removal* removal : step) nodes.push_back(scene.snapshot->FindNode(removal->node));
-    nodes.insert(nodes.end(), replaced.begin(), replaced.end());
-    if (check(step, nodes, Lineup::kLargestFirst)) replaced = std::move(nodes);
+    // A forced step's pods need no places, so no other step may fail for want of them.
+    std::vector<NodeId>& passed = step.front()->forced ? draining : replaced;
+    std::vector<NodeId> line = nodes;
+    line.insert(line.end(), replaced.begin(), replaced.end());
+    if (check(step, line, Lineup::kLargestFirst))
+      passed.insert(passed.begin(), nodes.begin(), nodes.end());
   }
   draining.insert(draining.end(), replaced.begin(), replaced.end());
   for (Removal* removal : ready) {

@@ -28,7 +28,7 @@ class Evictor {
   Evictor(Cluster& cluster, Guards& guards, const EvictionOptions& options);
 
   // Evicts the pods that must move: on each node, the lowest priority band that has any. All the
-  // nodes' pods form one line, in the order in which they were replayed.
+  // nodes' pods form one line.
   std::map<std::string, Evictions> EvictWorkloads(const PodsByNode& nodes, Lineup lineup,
                                                   absl::Time now);
   // Gives DaemonSet pods a chance to shut down in good order. Returns whether it evicted any.

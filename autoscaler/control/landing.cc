@@ -11,11 +11,18 @@ constexpr absl::Duration kLongestWait = absl::Minutes(1);
 
 }  // namespace
 
-void Landing::Observe(const Pods& pending, size_t ready_nodes, absl::Time now) {
+void Landing::Observe(const Pods& pending, const ClusterState& state) {
+  // Some of the room will not come, and its pods must not wait for it.
+  for (const NodeGroup& group : state.groups) {
+    if (!group.backoff.empty() && groups_.contains(group.name)) pods_.clear();
+  }
   const size_t before = pods_.size();
   absl::erase_if(pods_, [&](const std::string& pod) { return !pending.contains(pod); });
-  if (ready_nodes > ready_nodes_ || pods_.size() < before) last_progress_ = now;
-  ready_nodes_ = ready_nodes;
+  const std::vector<kube::Node>& nodes = state.objects.nodes;
+  const int64_t ready =
+      std::count_if(nodes.begin(), nodes.end(), [](const kube::Node& node) { return node.ready; });
+  if (ready > ready_nodes_ || pods_.size() < before) last_progress_ = state.now;
+  ready_nodes_ = ready;
 }
 
 absl::Time Landing::WaitUntil(const std::vector<const kube::Pod*>& pods, absl::Time now) {

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/time/time.h"
-#include "plimsoll/kube/pod.h"
+#include "plimsoll/autoscaler/cluster_state.h"
 
 namespace plimsoll::autoscaler {
 
@@ -19,20 +20,22 @@ class Landing {
  public:
   using Pods = std::map<std::string, const kube::Pod*>;  // By qualified name.
 
-  void Begin(absl::flat_hash_set<std::string> pods) {
+  void Begin(absl::flat_hash_set<std::string> pods, std::set<std::string> groups) {
     pods_ = std::move(pods);
+    groups_ = std::move(groups);
     first_wait_ = absl::InfiniteFuture();
   }
 
   // Call in each turn in which the world has changed.
-  void Observe(const Pods& pending, size_t ready_nodes, absl::Time now);
+  void Observe(const Pods& pending, const ClusterState& state);
 
   // When more may be bought for these pods. It is in the past if any of them is new.
   absl::Time WaitUntil(const std::vector<const kube::Pod*>& pods, absl::Time now);
 
  private:
   absl::flat_hash_set<std::string> pods_;
-  size_t ready_nodes_ = 0;
+  std::set<std::string> groups_;
+  int64_t ready_nodes_ = 0;
   absl::Time last_progress_ = absl::InfinitePast();
   absl::Time first_wait_ = absl::InfiniteFuture();
 };

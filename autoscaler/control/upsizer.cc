@@ -121,8 +121,7 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
   }
   unschedulable_ = std::ssize(pending);
   guards_.CheckPurchases(turn, pending);
-  const auto is_ready = [](const kube::Node& node) { return node.ready; };
-  landing_.Observe(pending, absl::c_count_if(turn.state().objects.nodes, is_ready), turn.now());
+  landing_.Observe(pending, turn.state());
   if (pending.empty()) {
     refusals_.clear();
     NoteLimits({});
@@ -162,7 +161,11 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
 
 void Upsizer::NoteSent(const Turn& turn, const std::set<std::string>& sent) {
   for (Event& event : std::exchange(news_, {})) cluster_.Record(std::move(event));
-  if (!sent.empty() && !helped_.empty()) landing_.Begin(std::move(placed_));
+  const auto was_sent = [&](const auto& help) { return sent.contains(help.first); };
+  if (!helped_.empty()) {
+    if (!absl::c_all_of(helped_, was_sent)) placed_.clear();
+    landing_.Begin(std::move(placed_), sent);
+  }
   for (const auto& [group, pods] : std::exchange(helped_, {})) {
     if (!sent.contains(group)) continue;
     for (const kube::Pod* pod : pods) {

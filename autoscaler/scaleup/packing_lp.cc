@@ -45,10 +45,10 @@ struct Columns {
 class PackingLp {
  public:
   PackingLp(const std::vector<Item>& items, const std::vector<Bin>& bins, double known_price)
-      : items_(items), bins_(bins), fluid_(bins.size()) {
+      : items_(items), bins_(bins), known_price_(known_price), fluid_(bins.size()) {
     double total = 0;
     for (const Item& item : items) total += static_cast<double>(item.count);
-    scale_ = total / known_price;
+    item_count_ = total;
     for (const Item& item : items) {
       // Leaving an item out costs as much as the known packing, so there is always a solution.
       columns_.Start(total);
@@ -75,12 +75,15 @@ class PackingLp {
         if (!fluid_[bin]) Improve(bin, values, CostOf(bin) - duals[RowOf(bin)], round);
       }
     }
-    return solver_.objectiveValue() * (1 - kMargin) / scale_;
+    return solver_.objectiveValue() * (1 - kMargin) / item_count_ * known_price_;
   }
 
  private:
   size_t RowOf(size_t bin) const { return items_.size() + bin; }
-  double CostOf(size_t bin) const { return bins_[bin].price * scale_; }
+  // The solver aborts on a huge cost, and lowering one keeps the bound true.
+  double CostOf(size_t bin) const {
+    return std::min(bins_[bin].price / known_price_, 1.0) * item_count_;
+  }
 
   size_t AddRow(double least, double most) {
     rows_.emplace_back(least, most);
@@ -141,7 +144,8 @@ class PackingLp {
 
   const std::vector<Item>& items_;
   const std::vector<Bin>& bins_;
-  double scale_ = 0;
+  const double known_price_;
+  double item_count_ = 0;
   std::vector<bool> fluid_;                      // By bin.
   std::vector<std::pair<double, double>> rows_;  // The least and the most of each.
   Columns columns_;

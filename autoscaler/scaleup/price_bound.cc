@@ -14,11 +14,11 @@
 namespace plimsoll::autoscaler {
 namespace {
 
-// Past these, the bound would take longer than the plan. A pair is a demand and a node or group,
-// and a match is such a pair that fits, with alike nodes counted once.
+// These keep the bound to about a tenth of a second. A pair is a demand and a node or group, and a
+// match is such a pair that fits, with alike nodes counted once.
 constexpr size_t kMostDemands = 100;
 constexpr size_t kMostPairs = 50'000;
-constexpr int64_t kMostMatches = 3000;
+constexpr int64_t kMostMatches = 1500;
 // A bound below this share of the price says only that something else binds.
 constexpr double kLeastUsefulShare = 0.01;
 

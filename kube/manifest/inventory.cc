@@ -70,8 +70,7 @@ void Erase(const std::vector<uint8_t>& unwanted, std::vector<T>& values) {
 // Marks each object that appears again later. Each thread takes the names with its share of hashes.
 std::vector<uint8_t> FindReplaced(size_t count, int threads,
                                   absl::FunctionRef<Identity(size_t)> identity) {
-  constexpr size_t kLeastShare = 4096;
-  const size_t shares = std::clamp<size_t>(count / kLeastShare, 1, std::max(threads, 1));
+  const size_t shares = ThreadsFor(count, threads);
   std::vector<size_t> hashes(count);
   ParallelFor(shares, threads, [&](size_t share, int /*worker*/) {
     for (size_t i = count * share / shares; i < count * (share + 1) / shares; ++i) {

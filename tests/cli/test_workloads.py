@@ -27,6 +27,18 @@ class WorkloadTest(ProgramTest):
             with self.subTest(workload):
                 self.checked_plan(self.cluster(workload, scale))
 
+    def test_a_cluster_large_enough_to_share_out_is_planned_the_same(self):
+        self.checked_plan(self.cluster("large", 0.06))
+
+    def test_a_plan_says_how_close_its_price_is_to_the_least(self):
+        cluster = self.cluster("mix", 0.2)
+        plan = self.checked_plan(cluster)
+        checked = json.loads(self.tool("check-plan", cluster, self.write("plan.json", json.dumps(plan))))
+        self.assertLessEqual(plan["priceLowerBound"], checked["addedPricePerHour"])
+        self.assertLess(checked["addedPricePerHour"], 1.1 * plan["priceLowerBound"])
+        table = self.plimsoll("plan", "-f", cluster).stdout
+        self.assertIn(f"of a lower bound of {plan['priceLowerBound']:.3f} an hour", table)
+
     def test_replacing_nodes_is_valid_and_saves_more(self):
         for workload, scale in (("spread", 0.1), ("large", 0.02)):
             with self.subTest(workload):

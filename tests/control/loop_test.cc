@@ -72,6 +72,21 @@ TEST_CASE("more is bought for the same pods only once the scheduler has caught u
   CHECK(rig.Size("a") == 6);
 }
 
+TEST_CASE("pods whose group refuses to grow do not wait for the scheduler to catch up") {
+  Rig rig;
+  rig.options.pace.scan_interval = Seconds(1);
+  rig.plan.Group("cheap", 4, 0.1);
+  rig.plan.Group("dear", 4, 0.2);
+  rig.plan.Pending(8, App("web", "2"));
+  rig.Start();
+  rig.cloud.full_group = "cheap";
+  for (size_t gone = 0; gone < 4; ++gone) {
+    rig.RunFor(Seconds(1));
+    rig.cluster.state.objects.pods.pop_back();
+  }
+  CHECK(rig.Size("dear") > 0);
+}
+
 TEST_CASE("a group that was never read stops growth under quotas, and later only itself") {
   Rig rig;
   rig.plan.Group("broken", 4, 0.1);

@@ -61,6 +61,7 @@ absl::StatusOr<QuirkyCloud::InstanceList> QuirkyCloud::Instances(const std::stri
 
 absl::Status QuirkyCloud::IncreaseSize(const std::string& group, int32_t delta) {
   ++increases;
+  if (group == full_group) return absl::ResourceExhaustedError("out of stock");
   return real.IncreaseSize(group, std::min(delta, most_per_increase));
 }
 

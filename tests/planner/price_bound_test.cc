@@ -38,6 +38,12 @@ Cluster TwoSizes() {
 
 TEST_CASE("the lower bound knows that pods do not divide") { CHECK(Bound(TwoSizes()) == 10'500); }
 
+TEST_CASE("a group that is priced out of reach leaves the lower bound as it is") {
+  Cluster cluster = TwoSizes();
+  cluster.Group("never", 8, GENERATE(1e24, 1e300));
+  CHECK(Bound(cluster) == 10'500);
+}
+
 TEST_CASE("the lower bound keeps to what may be bought for each pod") {
   Cluster cluster = TwoSizes();
   SECTION("a node selector") {
