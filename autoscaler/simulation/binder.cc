@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scheduling/scheduler.h"
 #include "autoscaler/simulation/pod_copy.h"
@@ -32,6 +33,28 @@ std::vector<NodeId> Hosts(const Snapshot& snapshot, bool last_resort) {
     if (node.ready && !node.meta.deleted && shunned == last_resort) hosts.push_back(id);
   }
   return hosts;
+}
+
+// Real controllers work side by side, so the pods that several made at one moment wait in turns.
+// Those that the scheduler has yet to try keep their order, which a drain chose.
+void Interleave(const PodTable& pods, std::vector<PodEntry*>& queue) {
+  for (auto first = queue.begin(); first != queue.end();) {
+    const auto waits_with_first = [&](const PodEntry* entry) {
+      return pods[*entry].marked_unschedulable &&
+             pods[*entry].meta.created == pods[**first].meta.created;
+    };
+    const auto last = std::find_if_not(first, queue.end(), waits_with_first);
+    absl::flat_hash_map<std::string, int> made;
+    std::vector<std::pair<int, PodEntry*>> turns;
+    for (auto entry = first; entry != last; ++entry) {
+      const kube::ObjectMeta& meta = pods[**entry].meta;
+      turns.emplace_back(made[meta.controller ? meta.controller->name : ""]++, *entry);
+    }
+    std::stable_sort(turns.begin(), turns.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    for (const auto& [turn, entry] : turns) *first++ = entry;
+    if (turns.empty()) ++first;
+  }
 }
 
 // Leaves in `queue` the pods that fit nowhere.
@@ -100,6 +123,7 @@ void Provision(kube::PersistentVolumeClaim& claim, const kube::Node& node, Store
 bool BindPendingPods(Store& store, PodTable& pods, int threads) {
   std::vector<PodEntry*> queue;
   for (const auto& [serial, entry] : pods.pending()) queue.push_back(entry);
+  Interleave(pods, queue);
   std::stable_sort(queue.begin(), queue.end(), [&](const PodEntry* a, const PodEntry* b) {
     return pods[*a].spec.priority > pods[*b].spec.priority;
   });

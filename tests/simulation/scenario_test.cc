@@ -62,6 +62,14 @@ int Running(const Simulation& simulation, const std::string& prefix) {
   }));
 }
 
+TEST_CASE("workloads that wait together share the nodes that come") {
+  const auto simulation = Load({App("api", 30, 4), App("web", 30, 4)}, "duration: 10m");
+  REQUIRE(simulation.ok());
+  RunUntil(**simulation, absl::Minutes(5));
+  CHECK(Running(**simulation, "api") == 6);  // One on n1, and five of the nine new nodes.
+  CHECK(Running(**simulation, "web") == 4);
+}
+
 TEST_CASE("a bad scenario is refused with its file, object and field") {
   const auto [spec, field] = GENERATE(table<std::string, std::string>({
       {"durration: 1h", "spec.durration: unknown field"},
