@@ -10,7 +10,9 @@ add_test(NAME cli_scheduling
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/check-scheduling" $<TARGET_FILE:plimsoll>
                  "${data}/vectors/scheduling.jsonl")
 
-foreach(name bench flags grpcurl output plugin real_dump shrinking workloads)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_*.py)
+list(TRANSFORM files REPLACE "^test_(.*)\\.py$" "\\1" OUTPUT_VARIABLE names)
+foreach(name IN LISTS names)
   add_test(NAME cli_${name} COMMAND ${PLIMSOLL_PYTHON} -B -m unittest test_${name}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(cli_${name} PROPERTIES
