@@ -52,8 +52,8 @@ class Lease {
 
   // Clocks differ, so another's hold runs from when its record was last seen to change.
   std::string seen_record_;
-  absl::Duration
-      seen_at_;  // By Uptime, as is `leads_until_`: setting the clock must not end a hold.
+  // By Uptime, as is `leads_until_`: setting the clock must not end a hold.
+  absl::Duration seen_at_;
 
   mutable std::mutex mutex_;
   absl::Duration leads_until_ = -absl::InfiniteDuration();
