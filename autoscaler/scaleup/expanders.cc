@@ -5,34 +5,45 @@
 #include <limits>
 #include <random>
 
+#include "absl/functional/function_ref.h"
+#include "absl/numeric/int128.h"
 #include "autoscaler/scheduling/requests.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
 
-template <typename Measure>
-double Total(const Market& market, const Option& option, Measure measure) {
-  double total = 0;
+// A sum too large for its field is the largest that fits.
+Offer OfferOf(const Market& market, const Option& option) {
+  const Scene::Group& group = market.scene.groups[option.group];
+  Offer offer = {.group = group.spec,
+                 .nodes = option.nodes,
+                 .price_per_hour = group.price * static_cast<double>(option.nodes)};
+  absl::int128 cpu = 0;
+  absl::int128 memory = 0;
   for (const Load& load : option.loads) {
     for (const Portion& portion : load) {
-      total += portion.count * static_cast<double>(measure(market.ShapeOf(portion.demand)));
+      const Shape& shape = market.ShapeOf(portion.demand);
+      offer.pods += portion.count;
+      cpu += absl::int128(shape.cpu) * portion.count;
+      memory += absl::int128(shape.memory) * portion.count;
     }
   }
-  return total;
+  constexpr absl::int128 kMost = std::numeric_limits<int64_t>::max();
+  offer.cpu_millicores = static_cast<int64_t>(std::min(cpu, kMost));
+  offer.memory_bytes = static_cast<int64_t>(std::min(memory, kMost));
+  return offer;
 }
 
 // The unused share of the nodes' cpu plus that of their memory.
-double Waste(const Market& market, const Option& option) {
-  const kube::ResourceList& capacity =
-      market.scene.groups[option.group].spec->node_template->capacity;
-  const auto unused = [&](const char* resource, int64_t Shape::*request) {
-    const double bought = static_cast<double>(SchedulerAmount(capacity, resource)) *
-                          static_cast<double>(option.nodes);
-    if (bought == 0) return 0.0;
-    return 1 - Total(market, option, [&](const Shape& shape) { return shape.*request; }) / bought;
+double Waste(const Offer& offer) {
+  const auto unused = [&](const char* resource, int64_t requested) {
+    const double bought =
+        static_cast<double>(SchedulerAmount(offer.group->node_template->capacity, resource)) *
+        static_cast<double>(offer.nodes);
+    return bought == 0 ? 0 : 1 - static_cast<double>(requested) / bought;
   };
-  return unused(kube::kCpu, &Shape::cpu) + unused(kube::kMemory, &Shape::memory);
+  return unused(kube::kCpu, offer.cpu_millicores) + unused(kube::kMemory, offer.memory_bytes);
 }
 
 // Higher is better.
@@ -41,11 +52,11 @@ double Score(const Market& market, Expander expander, const Option& option) {
     case Expander::kLeastCost:
       return option.merit;
     case Expander::kLeastWaste:
-      return 2 - Waste(market, option);
+      return 2 - Waste(OfferOf(market, option));
     case Expander::kLeastNodes:
       return -static_cast<double>(option.nodes);
     case Expander::kMostPods:
-      return Total(market, option, [](const Shape&) { return 1; });
+      return static_cast<double>(OfferOf(market, option).pods);
     case Expander::kPriority:
       return static_cast<double>(market.scene.groups[option.group].rank);
     case Expander::kRandom:
@@ -56,12 +67,14 @@ double Score(const Market& market, Expander expander, const Option& option) {
   return static_cast<double>(random());
 }
 
-void KeepBest(const Market& market, Expander expander, std::vector<const Option*>& options) {
+// Scores within `share` of the best are ties.
+void KeepBest(absl::FunctionRef<double(const Option&)> score, double share,
+              std::vector<const Option*>& options) {
   if (options.size() < 2) return;
   std::vector<double> scores;
-  for (const Option* option : options) scores.push_back(Score(market, expander, *option));
+  for (const Option* option : options) scores.push_back(score(*option));
   const double best = *std::max_element(scores.begin(), scores.end());
-  const double tolerance = expander == Expander::kPriority ? 0 : std::abs(best) * kMeritTolerance;
+  const double tolerance = share == 0 ? 0 : std::abs(best) * share;
   std::vector<const Option*> kept;
   for (size_t i = 0; i < options.size(); ++i) {
     if (scores[i] >= best - tolerance) kept.push_back(options[i]);
@@ -69,9 +82,23 @@ void KeepBest(const Market& market, Expander expander, std::vector<const Option*
   options = std::move(kept);
 }
 
+void KeepBest(const Market& market, Expander expander, std::vector<const Option*>& options) {
+  KeepBest([&](const Option& option) { return Score(market, expander, option); },
+           expander == Expander::kPriority ? 0 : kMeritTolerance, options);
+}
+
+void KeepBestByOwnExpander(const Market& market, std::vector<const Option*>& options) {
+  const auto score = [&](const Option& option) {
+    const double given = market.scene.options.scale_up.own_expander(OfferOf(market, option));
+    return std::isnan(given) ? -std::numeric_limits<double>::infinity() : given;
+  };
+  KeepBest(score, /*share=*/0, options);
+}
+
 }  // namespace
 
 bool ChoosesByCost(const ScaleUpOptions& options) {
+  if (options.own_expander) return false;
   const auto first =
       std::find_if(options.expanders.begin(), options.expanders.end(),
                    [](Expander expander) { return expander != Expander::kPriority; });
@@ -79,10 +106,12 @@ bool ChoosesByCost(const ScaleUpOptions& options) {
 }
 
 bool ChoosesByRankFirst(const ScaleUpOptions& options) {
-  return !options.expanders.empty() && options.expanders.front() == Expander::kPriority;
+  return !options.own_expander && !options.expanders.empty() &&
+         options.expanders.front() == Expander::kPriority;
 }
 
 const Option* ChooseOption(const Market& market, std::vector<const Option*> options) {
+  if (market.scene.options.scale_up.own_expander) KeepBestByOwnExpander(market, options);
   for (const Expander expander : market.scene.options.scale_up.expanders) {
     KeepBest(market, expander, options);
   }

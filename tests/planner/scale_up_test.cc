@@ -1,3 +1,9 @@
+#include <cmath>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+
 #include "tests/planner/story.h"
 #include "tests/support/catch.h"
 
@@ -76,6 +82,52 @@ TEST_CASE("each expander picks by its own measure, and the next breaks its ties"
   cluster.Group("huge", 32, 2);
   cluster.Pending(6, App("web", "2"));
   CHECK(Added(cluster.MakePlan()) == row.added);
+}
+
+TEST_CASE("the caller's own expander goes first, and the others break its ties") {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  struct Row {
+    std::string story;
+    std::map<std::string, double> scores;
+    Counts added;
+  };
+  const Row row = GENERATE_COPY(values<Row>({
+      {"the highest wins", {{"cheap", -2}, {"snug", -1}, {"huge", -3}}, {{"snug", 2}}},
+      {"a tie", {{"cheap", 1}, {"snug", 1}, {"huge", 0}}, {{"snug", 2}}},
+      {"infinite", {{"cheap", kInfinity}, {"snug", 1}, {"huge", 0}}, {{"cheap", 3}}},
+      {"not a number", {{"cheap", NAN}, {"snug", -5}, {"huge", NAN}}, {{"snug", 2}}},
+      {"none is a number", {{"cheap", NAN}, {"snug", NAN}, {"huge", NAN}}, {{"huge", 1}}},
+  }));
+  CAPTURE(row.story);
+  Cluster cluster;
+  cluster.options.scale_up.expanders = {Expander::kLeastNodes};
+  cluster.options.scale_up.own_expander = [&](const Offer& offer) {
+    return row.scores.at(offer.group->name);
+  };
+  cluster.Group("cheap", 5, 0.1);
+  cluster.Group("snug", 6, 0.5);
+  cluster.Group("huge", 32, 2);
+  cluster.Pending(6, App("web", "2"));
+  CHECK(Added(cluster.MakePlan()) == row.added);
+}
+
+TEST_CASE("the caller's own expander is offered only what a quota leaves") {
+  Cluster cluster;
+  std::optional<Offer> first;
+  cluster.options.scale_up.own_expander = [&](const Offer& offer) {
+    if (offer.group->name == "capped" && !first) first = offer;
+    return offer.group->name == "capped" ? 1 : 0;
+  };
+  cluster.Group("capped", 4, 0.5, {{"capped", "yes"}});
+  cluster.Group("free", 4, 0.1);
+  cluster.Quota("cap", "capped", {{"nodes", Q("2")}});
+  cluster.Pending(7, App("web", "2"));
+  CHECK(Added(cluster.MakePlan()) == Counts{{"capped", 2}, {"free", 2}});
+  REQUIRE(first);
+  CHECK(first->nodes == 2);
+  CHECK(first->pods == 4);
+  CHECK(first->cpu_millicores == 8000);
+  CHECK(first->price_per_hour == 1);
 }
 
 TEST_CASE("an option is weighed as its quota leaves it") {

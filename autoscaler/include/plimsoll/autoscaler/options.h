@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/plan.h"
 #include "plimsoll/kube/node.h"
 #include "plimsoll/quota/totals.h"
@@ -24,17 +25,35 @@ enum class Expander : uint8_t {
   kRandom,
 };
 
+// One way to grow the cluster: as many nodes of one group as the pending pods can use. It is within
+// every limit, and its pods pass every scheduling filter.
+struct Offer {
+  const NodeGroup* group = nullptr;  // One of the ClusterState's.
+  int64_t nodes = 0;
+  // Of all the nodes. Estimated from capacity if any group lacks a price.
+  double price_per_hour = 0;
+  // The pending pods that the nodes take, and what those request in all.
+  int64_t pods = 0;
+  int64_t cpu_millicores = 0;
+  int64_t memory_bytes = 0;
+};
+
 // Which groups count as alike. Ratios are shares of the larger value.
 struct BalanceOptions {
   bool enabled = false;
-  std::vector<std::string> ignored_labels;
-  std::vector<std::string> only_labels;  // If given, nothing else is compared.
+  std::vector<std::string> ignored_labels;  // Besides the zone, host name and pool labels.
+  std::vector<std::string> only_labels;     // If given, nothing else is compared.
   double memory_ratio = 0.015;
   double allocatable_ratio = 0.05;
   double free_ratio = 0.05;
 };
 
 struct ScaleUpOptions {
+  // An expander of the caller's own, which goes before those below: the offer with the highest
+  // score is taken, and offers are made again for the pods that are left. It orders offers and
+  // cannot forbid one; NodeGroup::backoff does that. It is called many times, from any thread, and
+  // must give equal offers equal scores. NaN is the lowest score.
+  std::function<double(const Offer&)> own_expander;
   // Each breaks the ties of the one before.
   std::vector<Expander> expanders = {Expander::kLeastCost};
   // For kPriority: a group's rank, higher first. An unlisted group ranks below all others.
@@ -58,13 +77,13 @@ struct DrainOptions {
 
 struct ScaleDownOptions {
   bool enabled = true;
-  bool unready_enabled = true;
+  bool unready_enabled = true;  // Whether nodes that are not ready may go.
   // A node is a candidate if its pods request no more than this share of it.
   double utilization_threshold = 0.5;
   double gpu_utilization_threshold = 0.5;
   bool ignore_daemon_set_utilization = false;
   bool ignore_mirror_pod_utilization = false;
-  absl::Duration timeout = absl::Seconds(30);
+  absl::Duration timeout = absl::Seconds(30);  // For the search, by PlanOptions::clock.
 };
 
 struct ReplaceOptions {

@@ -41,7 +41,8 @@ struct Kept {
   std::optional<quota::Refusal> limit;
 };
 
-// The nodes at which the searches for savings start. Empty is the beginning.
+// Where the searches for savings start. Empty is the beginning. Pass a plan's own back as it is:
+// what the strings hold may change between releases.
 struct Cursor {
   std::string single_node;
   std::string multi_node;

@@ -9,7 +9,9 @@
 
 namespace plimsoll::autoscaler {
 
-// Does no I/O and changes nothing. Equal arguments give an equal Plan, unless it is truncated.
+// These do no I/O, change nothing and keep nothing, so any number of threads may call them at once.
+
+// Equal arguments give an equal Plan, unless it is truncated.
 Plan MakePlan(const ClusterState& state, const PlanOptions& options = {});
 
 // Judges a pod, named NAMESPACE/NAME, against the cluster as it stands. Fails if there is no such

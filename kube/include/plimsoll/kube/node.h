@@ -24,8 +24,8 @@ struct Node {
   std::string provider_id;
   bool unschedulable = false;
   std::vector<Taint> taints;
-  ResourceList capacity;
-  ResourceList allocatable;
+  ResourceList capacity;     // What quotas count.
+  ResourceList allocatable;  // What pods may use. None fits unless it has "pods".
   // Ready is True, and neither DiskPressure nor NetworkUnavailable is.
   bool ready = true;
 

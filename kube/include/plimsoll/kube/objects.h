@@ -26,6 +26,8 @@ struct ConfigMap {
 struct Objects {
   std::vector<Node> nodes;
   std::vector<Pod> pods;
+  // DaemonSets give new nodes their pods, and the others tell how many replicas a pod has. A plan
+  // is for `pods` alone, and not for those that a workload has yet to make.
   std::vector<Workload> workloads;
   std::vector<PodDisruptionBudget> budgets;
   std::vector<CapacityQuota> quotas;
@@ -36,7 +38,7 @@ struct Objects {
   std::vector<CsiNode> csi_nodes;
   std::vector<CsiDriver> csi_drivers;
   std::vector<VolumeAttachment> volume_attachments;
-  std::vector<ConfigMap> config_maps;
+  std::vector<ConfigMap> config_maps;  // The planner reads none: settings are its options.
 };
 
 }  // namespace plimsoll::kube
