@@ -1,6 +1,5 @@
 #include "autoscaler/desk.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "autoscaler/scaledown/shrink.h"
@@ -43,10 +42,9 @@ std::vector<Placement> Desk::Placements() const {
     placements[i].pod = kube::QualifiedName(objects[pods[i]].meta);
     placements[i].from_node = objects[pods[i]].node_name;
   };
-  const size_t tasks = (pods.size() + kPodsPerTask - 1) / kPodsPerTask;
-  ParallelFor(tasks, ThreadsFor(pods.size(), scene_.options.threads), [&](size_t task, int) {
-    const size_t end = std::min(pods.size(), (task + 1) * kPodsPerTask);
-    for (size_t i = task * kPodsPerTask; i < end; ++i) {
+  const int threads = ThreadsFor(pods.size(), scene_.options.threads);
+  ParallelForRanges(pods.size(), kPodsPerTask, threads, [&](size_t begin, size_t end, int) {
+    for (size_t i = begin; i < end; ++i) {
       if (i + kLookAhead < end) {
         __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.name);
         __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.namespace_name);

@@ -19,6 +19,13 @@ void ParallelFor(size_t count, int threads, absl::FunctionRef<void(size_t, int)>
   for (std::thread& thread : others) thread.join();
 }
 
+void ParallelForRanges(size_t count, size_t length, int threads,
+                       absl::FunctionRef<void(size_t, size_t, int)> work) {
+  ParallelFor((count + length - 1) / length, threads, [&](size_t range, int worker) {
+    work(range * length, std::min(count, (range + 1) * length), worker);
+  });
+}
+
 void ParallelDo(int threads, std::initializer_list<absl::FunctionRef<void()>> tasks) {
   ParallelFor(tasks.size(), threads, [&](size_t task, int) { tasks.begin()[task](); });
 }

@@ -11,6 +11,10 @@ namespace plimsoll {
 // all are done. `worker` is below `threads`, and no two calls with the same one overlap.
 void ParallelFor(size_t count, int threads, absl::FunctionRef<void(size_t, int)> work);
 
+// Likewise calls work(begin, end, worker) for ranges of at most `length` that cover `count`.
+void ParallelForRanges(size_t count, size_t length, int threads,
+                       absl::FunctionRef<void(size_t, size_t, int)> work);
+
 // Calls each of the tasks, likewise.
 void ParallelDo(int threads, std::initializer_list<absl::FunctionRef<void()>> tasks);
 

@@ -179,10 +179,9 @@ class Sorter {
     sorted_.home_of.assign(objects_.pods.size(), kNone);
     threads = ThreadsFor(glances_.size(), threads);
     std::vector<Leaders> leaders(threads);
-    const size_t tasks = (glances_.size() + kPodsPerTask - 1) / kPodsPerTask;
-    ParallelFor(tasks, threads, [&](size_t task, int worker) {
-      const size_t end = std::min(glances_.size(), (task + 1) * kPodsPerTask);
-      for (auto id = static_cast<PodId>(task * kPodsPerTask); id < end; ++id) {
+    const size_t pods = glances_.size();
+    ParallelForRanges(pods, kPodsPerTask, threads, [&](size_t begin, size_t end, int worker) {
+      for (auto id = static_cast<PodId>(begin); id < end; ++id) {
         if (id + 2 * kLookAhead < end) Prefetch(PodAt(id + 2 * kLookAhead));
         if (id + kLookAhead < end) PrefetchParts(PodAt(id + kLookAhead));
         const kube::Pod& pod = PodAt(id);

@@ -68,9 +68,8 @@ absl::Status FileText::Reserve(size_t capacity) {
 // Takes all of the first `size` bytes, or else none.
 void FileText::ReadBlocks(int file, size_t size, int threads) {
   std::atomic<bool> whole = true;
-  ParallelFor((size + kBlockBytes - 1) / kBlockBytes, threads, [&](size_t block, int /*worker*/) {
-    const size_t start = block * kBlockBytes;
-    const size_t count = std::min(kBlockBytes, size - start);
+  ParallelForRanges(size, kBlockBytes, threads, [&](size_t start, size_t end, int /*worker*/) {
+    const size_t count = end - start;
     const ssize_t got = pread(file, bytes_.get() + start, count, static_cast<off_t>(start));
     if (got != static_cast<ssize_t>(count)) whole = false;
   });
