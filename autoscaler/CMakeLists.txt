@@ -1,8 +1,6 @@
 add_subdirectory(groups)
 
-find_package(hwy REQUIRED)
-
-plimsoll_library(scheduling
+plimsoll_library(scheduling PART_OF autoscaler
   SOURCES scheduling/draft.cc scheduling/filters.cc scheduling/node_classes.cc
           scheduling/pod_sorting.cc scheduling/reorder.cc scheduling/requests.cc
           scheduling/room_table.cc scheduling/scan.cc scheduling/scheduler.cc
@@ -13,12 +11,11 @@ plimsoll_library(scheduling
 # A fused multiply-add rounds differently, and a plan must not depend on the processor.
 target_compile_options(plimsoll_scheduling PRIVATE -ffp-contract=off)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CLP REQUIRED IMPORTED_TARGET clp)
+plimsoll_library(packing PART_OF autoscaler
+  SOURCES scaleup/knapsack.cc scaleup/packing_lp.cc
+  PRIVATE PkgConfig::PLIMSOLL_CLP)
 
-plimsoll_library(packing SOURCES scaleup/knapsack.cc scaleup/packing_lp.cc PRIVATE PkgConfig::CLP)
-
-plimsoll_library(autoscaler
+plimsoll_library(autoscaler PART_OF autoscaler
   SOURCES desk.cc explain_pod.cc planner.cc
           scene/limits.cc scene/prices.cc scene/scene.cc
           scaledown/budgets.cc scaledown/consolidate.cc scaledown/covers.cc scaledown/dependents.cc
@@ -31,8 +28,8 @@ plimsoll_library(autoscaler
   PRIVATE plimsoll::groups plimsoll::scheduling absl::flat_hash_set absl::str_format
           plimsoll::packing)
 
-add_subdirectory(control)
-add_subdirectory(simulation)
-include(live/reporter.cmake)
-include(live/quota_status.cmake)
-include(live/live.cmake)
+if(PLIMSOLL_BUILD_PROGRAMS)
+  add_subdirectory(control)
+  add_subdirectory(simulation)
+  add_subdirectory(live)
+endif()

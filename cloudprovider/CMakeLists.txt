@@ -1,6 +1,4 @@
-find_package(yaml-cpp REQUIRED)
-# The target gained its namespace in yaml-cpp 0.8.
-set(yaml $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+add_subdirectory(../proto "${PROJECT_BINARY_DIR}/proto")
 
 # The interface and the clock, for code that has no use for gRPC.
 add_library(plimsoll_cloud_interface INTERFACE)
@@ -8,13 +6,16 @@ add_library(plimsoll::cloud_interface ALIAS plimsoll_cloud_interface)
 target_include_directories(plimsoll_cloud_interface INTERFACE
                            "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_link_libraries(plimsoll_cloud_interface INTERFACE plimsoll::kube absl::synchronization)
+plimsoll_export(cloud_interface cloudprovider)
 
-plimsoll_library(cloudprovider
+plimsoll_library(cloudprovider PART_OF cloudprovider
   SOURCES grpc/channel.cc grpc/client.cc grpc/config.cc grpc/endpoint.cc grpc/messages.cc
           grpc/objects.cc grpc/server.cc
   PUBLIC plimsoll::cloud_interface
-  PRIVATE plimsoll::proto gRPC::grpc++_reflection ${yaml})
+  PRIVATE plimsoll::proto gRPC::grpc++_reflection yaml-cpp::yaml-cpp)
 
-plimsoll_library(simulated_cloud
-  SOURCES simulated/simulated_cloud.cc
-  PUBLIC plimsoll::cloud_interface absl::flat_hash_map absl::function_ref)
+if(PLIMSOLL_BUILD_PROGRAMS)
+  plimsoll_library(simulated_cloud
+    SOURCES simulated/simulated_cloud.cc
+    PUBLIC plimsoll::cloud_interface absl::flat_hash_map absl::function_ref)
+endif()

@@ -10,9 +10,24 @@ function(plimsoll_configure target)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${PLIMSOLL_WARNINGS_AS_ERRORS})
 endfunction()
 
-# plimsoll_library(NAME SOURCES ... PUBLIC ... PRIVATE ...) defines plimsoll::NAME.
+# Installs plimsoll_NAME with a component. The component's own target is
+# public; the others are exported only because it links them.
+function(plimsoll_export name component)
+  set(exported internal_${name})
+  if(name IN_LIST PLIMSOLL_ALL_COMPONENTS)
+    set(exported ${name})
+  endif()
+  set_target_properties(plimsoll_${name} PROPERTIES EXPORT_NAME ${exported})
+  if(PLIMSOLL_INSTALL)
+    install(TARGETS plimsoll_${name} EXPORT plimsoll-${component}
+            INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  endif()
+endfunction()
+
+# plimsoll_library(NAME [PART_OF COMPONENT] SOURCES ... PUBLIC ... PRIVATE ...) defines
+# plimsoll::NAME.
 function(plimsoll_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "" "PART_OF" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   add_library(plimsoll_${name} STATIC ${ARG_SOURCES})
   add_library(plimsoll::${name} ALIAS plimsoll_${name})
   plimsoll_configure(plimsoll_${name})
@@ -21,6 +36,12 @@ function(plimsoll_library name)
   if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/include")
     target_include_directories(plimsoll_${name} PUBLIC
                                "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+  endif()
+  if(ARG_PART_OF)
+    # It may be linked into a shared library, and must be no slower for that.
+    set_target_properties(plimsoll_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(plimsoll_${name} PRIVATE -fno-semantic-interposition)
+    plimsoll_export(${name} ${ARG_PART_OF})
   endif()
 endfunction()
 

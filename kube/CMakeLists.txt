@@ -1,10 +1,10 @@
-find_package(Threads REQUIRED)
-
-plimsoll_library(kube
+plimsoll_library(kube PART_OF quota
   SOURCES duration.cc parallel.cc quantity.cc selector.cc text.cc workload_pods.cc
   PUBLIC absl::function_ref absl::int128 absl::span absl::status absl::statusor absl::strings
          absl::time
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::str_format Threads::Threads)
 
-add_subdirectory(manifest)
-add_subdirectory(client)
+if(PLIMSOLL_BUILD_PROGRAMS)
+  add_subdirectory(manifest)
+  add_subdirectory(client)
+endif()

@@ -1,10 +1,3 @@
-# Current Protobuf needs its own package file to link; Debian 12's has only CMake's module.
-find_package(Protobuf CONFIG QUIET GLOBAL)
-if(NOT Protobuf_FOUND)
-  find_package(Protobuf REQUIRED GLOBAL)
-endif()
-find_package(gRPC CONFIG REQUIRED GLOBAL)
-
 set(protos plimsoll/proto/kube.proto plimsoll/proto/externalgrpc.proto)
 set(generated kube.pb.cc kube.pb.h externalgrpc.pb.cc externalgrpc.pb.h
               externalgrpc.grpc.pb.cc externalgrpc.grpc.pb.h)
@@ -29,6 +22,12 @@ target_include_directories(plimsoll_proto SYSTEM PUBLIC
 target_link_libraries(plimsoll_proto PUBLIC protobuf::libprotobuf gRPC::grpc++)
 # More optimisation costs build time, and a call's time is the network's.
 target_compile_options(plimsoll_proto PRIVATE -w $<$<NOT:$<CONFIG:Debug>>:-O1>)
+set_target_properties(plimsoll_proto PROPERTIES POSITION_INDEPENDENT_CODE ON)
+plimsoll_export(proto cloudprovider)
+
+if(NOT PLIMSOLL_BUILD_PROGRAMS)
+  return()
+endif()
 
 # For programs only: it would clash with a copy that a user of the library links.
 set(health "${CMAKE_CURRENT_BINARY_DIR}/plimsoll/proto/health.pb")

@@ -1,4 +1,4 @@
-plimsoll_library(quota
+plimsoll_library(quota PART_OF quota
   SOURCES accounts.cc amount.cc books.cc census.cc filter.cc footprint.cc limit.cc meters.cc
           status.cc symbol.cc tracker.cc
   PUBLIC plimsoll::kube

@@ -1,10 +1,6 @@
 find_package(CURL 7.77 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(yaml-cpp REQUIRED)
-if(NOT TARGET yaml-cpp::yaml-cpp)  # The name that it has from 0.8 on.
-  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
-endif()
 
 plimsoll_library(client
   SOURCES client.cc connection.cc credentials.cc exec_plugin.cc files.cc kubeconfig.cc

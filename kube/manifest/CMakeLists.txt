@@ -1,8 +1,4 @@
 find_package(simdjson REQUIRED)
-find_package(yaml-cpp REQUIRED)
-if(NOT TARGET yaml-cpp::yaml-cpp)  # The name that it has from 0.8 on.
-  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
-endif()
 
 plimsoll_library(manifest
   SOURCES admission.cc chunks.cc decode_metadata.cc decode_node.cc decode_placement.cc decode_pod.cc

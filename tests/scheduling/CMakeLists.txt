@@ -1,5 +1,3 @@
-find_package(hwy REQUIRED)
-
 plimsoll_test(scheduling
   SOURCES filter_property_test.cc plan_property_test.cc scan_property_test.cc
           shrink_property_test.cc stories_test.cc
