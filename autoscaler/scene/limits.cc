@@ -33,13 +33,21 @@ Limits::Limits(const Scene& scene, int64_t most_new_nodes, Draft& draft)
     const NodeGroup& spec = *group.spec;
     const int64_t instances = std::ssize(group.members) + spec.upcoming + spec.doubtful;
     AddLine({spec.max_size, spec.max_size, spec.min_size, instances}, kNoAccount, draft);
-    draft.Adjust(lines_[id].trough, -spec.doubtful);
     entries_of_group_[id].push_back({id, 1});
     for (const NodeId node : group.members) entries_of_node_[node].push_back({id, 1});
   }
   const uint32_t new_nodes = AddLine({most_new_nodes, most_new_nodes}, kNoAccount, draft);
   for (std::vector<Entry>& entries : entries_of_group_) entries.push_back({new_nodes, 1});
   AddAccounts(most_new_nodes, draft);
+  // A doubtful instance may be gone at any time, so it holds up no minimum.
+  for (GroupId id = 0; id < scene.groups.size(); ++id) {
+    const int32_t doubtful = scene.groups[id].spec->doubtful;
+    if (doubtful == 0) continue;
+    for (const Entry entry : entries_of_group_[id]) {
+      const Draft::TallyId trough = lines_[entry.line].trough;
+      draft.Adjust(trough, -std::min(entry.amount, draft.Tally(trough) / doubtful) * doubtful);
+    }
+  }
 
   for (NodeId node = 0; node < entries_of_node_.size(); ++node) {
     if (scene.node_states[node] == Scene::NodeState::kLeaving) Charge(draft, {{node}});

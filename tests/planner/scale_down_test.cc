@@ -204,6 +204,7 @@ TEST_CASE("scale-down stops at a minimum") {
   model.capacity[kGpu] = model.allocatable[kGpu] = Q("1");
   model.meta.labels[cluster.state.gpu_label = "gpu"] = "t4";
   for (const char* name : {"n1", "n2", "n3"}) cluster.Node(name, "g");
+  cluster.GroupNamed("g").doubtful = GENERATE(0, 2);  // These hold up no minimum.
   std::string code = "ClusterMinimumReached";
   SECTION("of cores") { cluster.options.totals.cores.min = 32 + 5; }
   SECTION("of memory") { cluster.options.totals.memory_bytes.min = Q("160Gi").Value(); }
