@@ -3,4 +3,4 @@ plimsoll_library(quota PART_OF quota
           status.cc symbol.cc tracker.cc
   PUBLIC plimsoll::kube
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::inlined_vector
-          absl::int128 absl::strings)
+          absl::hash absl::int128 absl::strings)

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "plimsoll/kube/capacity_quota.h"

@@ -1,7 +1,7 @@
 plimsoll_library(groups PART_OF autoscaler
   SOURCES node_state.cc node_template.cc sources.cc usage.cc
   PUBLIC plimsoll::kube plimsoll::quota absl::statusor absl::time
-  PRIVATE absl::flat_hash_map absl::strings)
+  PRIVATE absl::algorithm_container absl::flat_hash_map absl::strings)
 target_include_directories(plimsoll_groups PUBLIC
                            "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/autoscaler/include>")
 

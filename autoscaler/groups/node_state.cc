@@ -49,6 +49,10 @@ bool HasGpus(const kube::ResourceList& resources) {
   });
 }
 
+bool IsControlPlane(const kube::Node& node) {
+  return node.meta.labels.contains("node-role.kubernetes.io/control-plane");
+}
+
 bool IsBeingRemoved(const kube::Node& node) {
   return node.meta.deleted.has_value() || absl::c_any_of(node.taints, [](const kube::Taint& taint) {
            return taint.key == kube::kDeletionTaint;

@@ -1,4 +1,4 @@
-// What a node's taints and conditions say about where it is in its life.
+// What a node's labels, taints and conditions say about its role and where it is in its life.
 #pragma once
 
 #include <string>
@@ -10,6 +10,8 @@ namespace plimsoll::autoscaler {
 
 // Whether any of the resources that count as GPUs is above zero.
 bool HasGpus(const kube::ResourceList& resources);
+
+bool IsControlPlane(const kube::Node& node);
 
 // It has the deletion taint, or its object is terminating.
 bool IsBeingRemoved(const kube::Node& node);

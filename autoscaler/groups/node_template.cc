@@ -1,4 +1,5 @@
-// Works out what a group's next node will look like.
+#include "autoscaler/groups/node_template.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -8,7 +9,6 @@
 
 #include "absl/algorithm/container.h"
 #include "autoscaler/groups/node_state.h"
-#include "autoscaler/groups/sources.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {

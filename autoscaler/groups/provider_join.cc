@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <iterator>
 #include <limits>
-#include <optional>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_state.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
 
@@ -17,8 +17,6 @@ namespace plimsoll::autoscaler {
 namespace {
 
 using cloudprovider::Instance;
-
-constexpr char kControlPlaneLabel[] = "node-role.kubernetes.io/control-plane";
 
 class InstanceIndex {
  public:
@@ -164,7 +162,7 @@ NodeGroup MakeGroup(const GroupReading& reading, const Membership& members,
 }  // namespace
 
 bool LooksLikeMember(const kube::Node& node, const GroupReading& reading) {
-  if (node.meta.labels.contains(kControlPlaneLabel)) return false;
+  if (IsControlPlane(node)) return false;
   if (!reading.node_template) return true;
   const kube::Labels& wanted = reading.node_template->meta.labels;
   return std::all_of(wanted.begin(), wanted.end(), [&](const auto& label) {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_state.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
 
@@ -196,7 +196,7 @@ std::vector<NodeGroup> GroupsFromPoolLabels(const std::vector<kube::Node>& nodes
   std::map<std::string, std::map<std::string, Members>> pools;  // By name, then platform.
   for (const kube::Node& node : nodes) {
     // kOps gives these a pool too, which is not an autoscaler's to resize.
-    if (node.meta.labels.contains("node-role.kubernetes.io/control-plane")) continue;
+    if (IsControlPlane(node)) continue;
     for (const PoolLabel& label : kPoolLabels) {
       const auto found = node.meta.labels.find(label.key);
       if (found == node.meta.labels.end() || found->second.empty()) continue;

@@ -1,7 +1,6 @@
 #include "autoscaler/scaleup/filler.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "autoscaler/scheduling/filters.h"
 

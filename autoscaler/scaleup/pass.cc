@@ -6,7 +6,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "autoscaler/scaleup/auction.h"
-#include "autoscaler/scaleup/expanders.h"
 #include "autoscaler/scaleup/filler.h"
 #include "autoscaler/scaleup/open_nodes.h"
 #include "autoscaler/scheduling/reorder.h"
@@ -49,16 +48,14 @@ class Pass {
   }
 
   Purchase Run() && {
-    {
-      const std::vector<TemplateId> expected = ExpectedTemplates();
-      for (const TemplateId kind : expected) draft_.Foresee(kind, 1);
-      open_nodes_.Fill(order_);
-      Grow(Source::kComing);
-      for (GroupId group = 0; group < coming_.size(); ++group) AddComingNodes(group);
-      open_nodes_.Fill(order_);
-      Grow(Source::kPreferred);
-      for (const TemplateId kind : expected) draft_.Foresee(kind, -1);
-    }
+    const std::vector<TemplateId> expected = ExpectedTemplates();
+    for (const TemplateId kind : expected) draft_.Foresee(kind, 1);
+    open_nodes_.Fill(order_);
+    Grow(Source::kComing);
+    for (GroupId group = 0; group < coming_.size(); ++group) AddComingNodes(group);
+    open_nodes_.Fill(order_);
+    Grow(Source::kPreferred);
+    for (const TemplateId kind : expected) draft_.Foresee(kind, -1);
     for (int round = 0; round < kMostBuyingRounds; ++round) {
       open_nodes_.Fill(order_);
       Grow(Source::kBought);

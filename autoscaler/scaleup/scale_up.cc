@@ -1,14 +1,14 @@
 #include "autoscaler/scaleup/scale_up.h"
 
 #include <algorithm>
-#include <string_view>
+#include <string>
+#include <vector>
 
 #include "autoscaler/scaleup/market.h"
 #include "autoscaler/scaleup/pass.h"
 #include "autoscaler/scaleup/price_bound.h"
 #include "autoscaler/scaleup/reasons.h"
 #include "autoscaler/scaleup/search.h"
-#include "autoscaler/scheduling/filters.h"
 
 namespace plimsoll::autoscaler {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "autoscaler/scene/limits.h"
 #include "autoscaler/scene/scene.h"

@@ -1,6 +1,5 @@
 #include "autoscaler/scheduling/pod_sorting.h"
 
-#include <algorithm>
 #include <tuple>
 #include <utility>
 

@@ -193,7 +193,6 @@ std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input) {
   SortedPods sorted = SortPods(*input.objects, daemon_pods, input.nodes, input.threads);
 
   auto snapshot = std::make_unique<Snapshot>();
-  snapshot->objects = input.objects;
   snapshot->shapes = std::move(sorted.shapes);
   snapshot->volume_needs = std::move(sorted.volume_needs);
   snapshot->shape_of = std::move(sorted.shape_of);

@@ -77,7 +77,6 @@ struct Snapshot {
   // kNone if there is none. The nodes must have been given in order of name.
   NodeId FindNode(std::string_view name) const;
 
-  const kube::Objects* objects = nullptr;
   std::vector<Column> columns;
   std::vector<Row> nodes;
   std::vector<Template> templates;

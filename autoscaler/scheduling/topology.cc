@@ -1,7 +1,6 @@
 #include "autoscaler/scheduling/topology.h"
 
 #include <algorithm>
-#include <iterator>
 #include <string>
 #include <tuple>
 #include <utility>

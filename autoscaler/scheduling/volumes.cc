@@ -1,7 +1,6 @@
 #include "autoscaler/scheduling/volumes.h"
 
 #include <algorithm>
-#include <optional>
 #include <set>
 
 #include "absl/strings/str_cat.h"

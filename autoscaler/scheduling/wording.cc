@@ -1,6 +1,7 @@
 #include "autoscaler/scheduling/wording.h"
 
-#include <string_view>
+#include <algorithm>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"

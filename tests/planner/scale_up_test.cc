@@ -10,6 +10,8 @@
 namespace plimsoll::story {
 namespace {
 
+using autoscaler::Offer;
+
 TEST_CASE("least-cost takes one larger node where two small ones would cost more") {
   Cluster cluster;
   cluster.Group("small", 4, 0.2);

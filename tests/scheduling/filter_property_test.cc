@@ -6,6 +6,7 @@
 
 #include "autoscaler/scheduling/filters.h"
 #include "autoscaler/scheduling/wording.h"
+#include "tests/scheduling/snapshot_of.h"
 #include "tests/support/catch.h"
 #include "tests/support/random_cluster.h"
 #include "tests/support/reference_scheduler.h"
@@ -13,19 +14,12 @@
 namespace plimsoll::autoscaler {
 namespace {
 
-std::unique_ptr<const Snapshot> SnapshotOf(const ClusterState& state, int threads) {
-  SnapshotInput input = {.objects = &state.objects, .threads = threads};
-  for (const kube::Node& node : state.objects.nodes) input.nodes.push_back(&node);
-  for (const NodeGroup& group : state.groups) input.templates.push_back({&*group.node_template});
-  return TakeSnapshot(input);
-}
-
 // Makes the same random changes to a Draft and to the reference, and compares their verdicts.
 class Walk {
  public:
   Walk(const ClusterState& state, int seed, std::map<std::string, int>& verdicts)
       : state_(state),
-        snapshot_(SnapshotOf(state, 1 + seed % 2)),
+        snapshot_(SnapshotOf(state.objects, state.groups, 1 + seed % 2)),
         draft_(*snapshot_),
         model_({testing::ReferenceScheduler(state.objects), snapshot_->pending}),
         dice_(seed),

@@ -12,6 +12,7 @@
 #include "autoscaler/scheduling/scan.h"
 #include "autoscaler/scheduling/scheduler.h"
 #include "tests/kube/manifests.h"
+#include "tests/scheduling/snapshot_of.h"
 #include "tests/support/catch.h"
 #include "tests/support/random_cluster.h"
 
@@ -93,12 +94,6 @@ TEST_CASE("counts by domain are the same in slots and out of them") {
       return counts.Get(entry.first) == entry.second;
     }));
   }
-}
-
-std::unique_ptr<const Snapshot> SnapshotOf(const kube::Objects& objects) {
-  SnapshotInput input = {.objects = &objects};
-  for (const kube::Node& node : objects.nodes) input.nodes.push_back(&node);
-  return TakeSnapshot(input);
 }
 
 TEST_CASE("the scheduler finds a node exactly when some node passes the filters") {
