@@ -6,7 +6,7 @@ plimsoll_library(scheduling PART_OF autoscaler
           scheduling/room_table.cc scheduling/scan.cc scheduling/scheduler.cc
           scheduling/shape_compiler.cc scheduling/shape_index.cc scheduling/snapshot.cc
           scheduling/topology.cc scheduling/volumes.cc scheduling/wording.cc
-  PUBLIC plimsoll::kube absl::flat_hash_map absl::inlined_vector absl::span
+  PUBLIC plimsoll::kube absl::flat_hash_map absl::hash absl::inlined_vector absl::span
   PRIVATE absl::flat_hash_set absl::strings hwy::hwy)
 # A fused multiply-add rounds differently, and a plan must not depend on the processor.
 target_compile_options(plimsoll_scheduling PRIVATE -ffp-contract=off)
@@ -16,7 +16,7 @@ plimsoll_library(packing PART_OF autoscaler
   PRIVATE PkgConfig::PLIMSOLL_CLP)
 
 plimsoll_library(autoscaler PART_OF autoscaler
-  SOURCES desk.cc explain_pod.cc planner.cc
+  SOURCES desk.cc explain_pod.cc mended.cc planner.cc
           scene/limits.cc scene/prices.cc scene/scene.cc
           scaledown/budgets.cc scaledown/consolidate.cc scaledown/covers.cc scaledown/dependents.cc
           scaledown/drain_rules.cc scaledown/mover.cc scaledown/recheck.cc scaledown/savings.cc
@@ -25,8 +25,8 @@ plimsoll_library(autoscaler PART_OF autoscaler
           scaleup/open_nodes.cc scaleup/pass.cc scaleup/reasons.cc scaleup/scale_up.cc
           scaleup/price_bound.cc scaleup/search.cc scaleup/similar.cc scaleup/veto.cc
   PUBLIC plimsoll::kube plimsoll::quota
-  PRIVATE plimsoll::groups plimsoll::scheduling absl::flat_hash_set absl::str_format
-          plimsoll::packing)
+  PRIVATE plimsoll::groups plimsoll::packing plimsoll::scheduling absl::flat_hash_map
+          absl::flat_hash_set absl::str_format)
 
 if(PLIMSOLL_BUILD_PROGRAMS)
   add_subdirectory(control)

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/mended.h"
 #include "autoscaler/scaleup/market.h"
 #include "autoscaler/scaleup/reasons.h"
 #include "autoscaler/scaleup/scale_up.h"
@@ -34,7 +35,8 @@ absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string
                                           const PlanOptions& options) {
   const absl::StatusOr<PodId> id = FindPendingPod(state.objects.pods, std::string(pod));
   if (!id.ok()) return id.status();
-  const Scene scene = SetScene(state, options, View::kAsItStands);
+  const Mended mended(state, options);
+  const Scene scene = SetScene(mended.state(), mended.options(), View::kAsItStands);
   Draft draft(*scene.snapshot);
   const Shape& shape = scene.snapshot->ShapeOf(*id);
 

@@ -8,6 +8,7 @@
 
 #include "autoscaler/desk.h"
 #include "autoscaler/groups/usage.h"
+#include "autoscaler/mended.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scene/scene.h"
 
@@ -16,9 +17,7 @@ namespace {
 
 Plan Decide(const Scene& scene, NodeId explain) {
   Desk desk(scene, /*bounded=*/explain == kNone);
-  Plan plan = desk.Finish({.cursor = scene.options.cursor, .explain = explain});
-  plan.warnings = UnknownResourceWarnings(*scene.tracker, scene.state);
-  return plan;
+  return desk.Finish({.cursor = scene.options.cursor, .explain = explain});
 }
 
 template <typename T, typename Predicate>
@@ -30,12 +29,18 @@ std::optional<T> Find(const std::vector<T>& list, Predicate predicate) {
 }  // namespace
 
 Plan MakePlan(const ClusterState& state, const PlanOptions& options) {
-  return Decide(SetScene(state, options, View::kPlanning), kNone);
+  const Mended mended(state, options);
+  const Scene scene = SetScene(mended.state(), mended.options(), View::kPlanning);
+  Plan plan = Decide(scene, kNone);
+  plan.warnings = UnknownResourceWarnings(*scene.tracker, scene.state);
+  plan.warnings.insert(plan.warnings.end(), mended.warnings().begin(), mended.warnings().end());
+  return plan;
 }
 
 absl::StatusOr<NodeExplanation> ExplainNode(const ClusterState& state, std::string_view node,
                                             const PlanOptions& options) {
-  const Scene scene = SetScene(state, options, View::kPlanning);
+  const Mended mended(state, options);
+  const Scene scene = SetScene(mended.state(), mended.options(), View::kPlanning);
   const NodeId id = scene.snapshot->FindNode(node);
   if (id == kNone) return absl::InvalidArgumentError("there is no node " + std::string(node));
   Plan plan = Decide(scene, id);

@@ -38,8 +38,9 @@ class Consolidator {
         allowance_(allowance),
         mover_(mover),
         finder_(nodes, mover) {
-    const size_t threads = std::min<size_t>(
-        scene_.options.threads, std::min(nodes.size(), scope.most_seeds) / kNodesPerThread);
+    const size_t threads =
+        std::min<size_t>(std::max(scene_.options.threads, 1),
+                         std::min(nodes.size(), scope.most_seeds) / kNodesPerThread);
     for (size_t i = 1; i < threads; ++i)
       helpers_.emplace_back(mover.rules(), drafts_.emplace_back(mover.draft()));
   }

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "autoscaler/scaleup/expanders.h"
+#include "autoscaler/scene/prices.h"
 #include "autoscaler/scheduling/filters.h"
 #include "kube/well_known.h"
 
@@ -23,6 +23,9 @@ constexpr size_t kMostReplays = 8;
 constexpr size_t kMostPodsReplayed = 160;
 // Prices are decimal fractions, and a saving of exactly the minimum must count.
 constexpr double kRounding = 1e-9;
+
+// In this order, NaN gives zero too.
+double MinSaving(const Scene& scene) { return std::max(0.0, scene.options.replace.min_saving); }
 
 std::string_view ZoneOf(const kube::Node& node) {
   const auto zone = node.meta.labels.find(kube::kZoneLabel);
@@ -110,8 +113,7 @@ Finding SavingFinder::Replace(Mover& mover, const std::vector<NodeId>& nodes) co
     price += PriceOf(node);
     mover.AppendDisplaced(node, pods);
   }
-  const double most =
-      price * (1 - std::max(scene_.options.replace.min_saving - kRounding, kRounding));
+  const double most = price * (1 - std::max(MinSaving(scene_) - kRounding, kRounding));
 
   std::vector<Cover> covers;
   Swap swap = {nodes};
@@ -203,8 +205,8 @@ std::vector<const SavingFinder::Entry*> SavingFinder::Gather(Mover& mover, size_
 Finding SavingFinder::ForSeveral(Mover& mover, NodeId seed) const {
   const std::vector<const Entry*> set = Gather(mover, position_[seed]);
   if (set.size() < 2) return {};
-  std::vector<std::pair<double, size_t>>
-      prefixes;  // The share of the price that is left, and size.
+  // The share of the price that is left, and the size.
+  std::vector<std::pair<double, size_t>> prefixes;
   Cargo cargo = set[0]->cargo;
   double price = set[0]->price;
   for (size_t size = 2; size <= set.size(); ++size) {
@@ -212,7 +214,7 @@ Finding SavingFinder::ForSeveral(Mover& mover, NodeId seed) const {
     price += set[size - 1]->price;
     const double left = covers_.Estimate(cargo) / price;
     // Room on other nodes, or a smaller last node, can make a few better than their estimate.
-    if (left <= 1 - scene_.options.replace.min_saving + kRounding || size <= kFewNodes)
+    if (left <= 1 - MinSaving(scene_) + kRounding || size <= kFewNodes)
       prefixes.emplace_back(left, size);
   }
   std::sort(prefixes.begin(), prefixes.end());

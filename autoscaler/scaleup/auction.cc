@@ -6,6 +6,7 @@
 #include <map>
 
 #include "autoscaler/scaleup/expanders.h"
+#include "autoscaler/scene/prices.h"
 
 namespace plimsoll::autoscaler {
 namespace {

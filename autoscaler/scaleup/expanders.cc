@@ -105,11 +105,6 @@ bool ChoosesByCost(const ScaleUpOptions& options) {
   return first == options.expanders.end() || *first == Expander::kLeastCost;
 }
 
-bool ChoosesByRankFirst(const ScaleUpOptions& options) {
-  return !options.own_expander && !options.expanders.empty() &&
-         options.expanders.front() == Expander::kPriority;
-}
-
 const Option* ChooseOption(const Market& market, std::vector<const Option*> options) {
   if (market.scene.options.scale_up.own_expander) KeepBestByOwnExpander(market, options);
   for (const Expander expander : market.scene.options.scale_up.expanders) {

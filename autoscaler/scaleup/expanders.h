@@ -14,9 +14,6 @@ inline constexpr double kMeritTolerance = 1e-9;
 // at a time; otherwise each option is as many nodes of a group as the pods need.
 bool ChoosesByCost(const ScaleUpOptions& options);
 
-// Whether a group's rank decides before its price does.
-bool ChoosesByRankFirst(const ScaleUpOptions& options);
-
 // Runs the chain of expanders. Price, then the group's name, break the ties that are left.
 const Option* ChooseOption(const Market& market, std::vector<const Option*> options);
 

@@ -145,7 +145,8 @@ std::optional<double> PriceLowerBound(const Market& market, const Purchase& purc
   double price = 0;
   for (const Purchase::Node& node : purchase.nodes)
     price += node.bought ? groups[node.group].spec->price_per_hour.value_or(0) : 0;
-  if (price == 0 || std::any_of(groups.begin(), groups.end(), unpriced)) return std::nullopt;
+  if (price == 0 || std::isinf(price) || std::any_of(groups.begin(), groups.end(), unpriced))
+    return std::nullopt;
   return Relaxation(market, purchase, draft).Solve(price);
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "autoscaler/scaleup/expanders.h"
+#include "autoscaler/scene/prices.h"
 
 namespace plimsoll::autoscaler {
 namespace {

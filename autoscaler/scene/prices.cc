@@ -14,6 +14,8 @@ constexpr double kPerGibibyte = 0.0045;
 constexpr double kPerGpu = 0.7;
 // Prices are divided by, so a free node costs this.
 constexpr double kLeastPrice = 1e-6;
+// They are also summed and squared, which must stay finite.
+constexpr double kMostPrice = 1e100;
 
 double PriceFromCapacity(const kube::Node& node) {
   const auto amount = [&](const char* name) {
@@ -38,8 +40,13 @@ void SetPrices(std::vector<Scene::Group>& groups) {
     } else if (spec.node_template) {
       group.price = PriceFromCapacity(*spec.node_template);
     }
-    group.price = std::max(group.price, kLeastPrice);
+    group.price = std::clamp(group.price, kLeastPrice, kMostPrice);
   }
+}
+
+bool ChoosesByRankFirst(const ScaleUpOptions& options) {
+  return !options.own_expander && !options.expanders.empty() &&
+         options.expanders.front() == Expander::kPriority;
 }
 
 }  // namespace plimsoll::autoscaler

@@ -86,6 +86,36 @@ TEST_CASE("a request whose answer was lost counts until it is released") {
   CHECK(tracker.HeadroomFor(Small()).nodes == 3);
 }
 
+TEST_CASE("a count below one holds nothing, and frees nothing") {
+  const int64_t count = GENERATE(as<int64_t>(), 0, -1, INT64_MIN);
+  Tracker tracker;
+  tracker.SetQuota(Quota("q", "", "nodes=3"));
+  tracker.SetNode(Small("n1"));
+  tracker.SetUpcoming("e2", Small(), count);
+  std::get<Reservation>(tracker.Reserve(Small(), count)).Commit();
+  CHECK(tracker.HeadroomFor(Small()).nodes == 2);
+}
+
+TEST_CASE("removing or releasing what the tracker never had changes nothing") {
+  Tracker tracker;
+  tracker.SetQuota(Quota("q", "", "nodes=3"));
+  std::get<Reservation>(tracker.Reserve(Small(), 1)).Commit();
+  tracker.Release(RequestId());
+  tracker.Release(RequestId{99});
+  tracker.RemoveNode("absent");
+  tracker.RemoveQuota("absent");
+  CHECK(tracker.HeadroomFor(Small()).nodes == 2);
+}
+
+TEST_CASE("a negative capacity frees nothing, and a negative total admits nothing") {
+  Tracker tracker({.totals = {.memory_bytes = {.max = -1}}});
+  tracker.SetQuota(Quota("q", "", "cpu=8"));
+  tracker.SetNode(Node("n1", "", "cpu=-8"));
+  tracker.SetNode(kube::Node());
+  CHECK(tracker.HeadroomFor(Node("t", "", "cpu=4")).nodes == 2);
+  CHECK(tracker.HeadroomFor(Small()).nodes == 0);
+}
+
 TEST_CASE("two groups cannot take the same headroom, and a refusal holds nothing") {
   Tracker tracker;
   tracker.SetQuota(Quota("cluster", "", "nodes=10"));
