@@ -1,4 +1,4 @@
-# The three kinds of target that the project has.
+# The kinds of target and test that the project has.
 
 # Private headers are included by their path from the top of the tree.
 function(plimsoll_configure target)
@@ -65,4 +65,14 @@ function(plimsoll_test name)
                              PLIMSOLL_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   target_link_libraries(${name}_test PRIVATE plimsoll_catch ${ARG_LIBRARIES})
   add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+# plimsoll_python_test(GROUP NAME) registers this folder's test_NAME.py as GROUP_NAME. It may import
+# the helpers in tests/cli.
+function(plimsoll_python_test group name)
+  add_test(NAME ${group}_${name} COMMAND ${PLIMSOLL_PYTHON} -B -m unittest -v test_${name}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(${group}_${name} PROPERTIES
+    ENVIRONMENT "PLIMSOLL_BIN=$<TARGET_FILE_DIR:plimsoll>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli"
+    SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
 endfunction()

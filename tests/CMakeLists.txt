@@ -7,10 +7,15 @@ else()
   add_library(plimsoll_catch INTERFACE)
   target_link_libraries(plimsoll_catch INTERFACE Catch2::Catch2WithMain)
 endif()
+
+# Debian's own Python comes first, since it is the one that sees the python3-yaml package.
+find_program(PLIMSOLL_PYTHON python3 HINTS /usr/bin REQUIRED)
+
 add_subdirectory(client)
 add_subdirectory(cloudprovider)
 add_subdirectory(control)
 add_subdirectory(groups)
+add_subdirectory(package)
 add_subdirectory(planner)
 add_subdirectory(quota)
 add_subdirectory(reporter)

@@ -1,6 +1,4 @@
-# These run the programs as a user does. Debian's own Python comes first, since it is the one that
-# sees the python3-yaml package.
-find_program(PLIMSOLL_PYTHON python3 HINTS /usr/bin REQUIRED)
+# These run the programs as a user does.
 set(tools "${PROJECT_SOURCE_DIR}/tests/tools")
 set(data "${PROJECT_SOURCE_DIR}/tests/data")
 
@@ -13,12 +11,8 @@ add_test(NAME cli_scheduling
 file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_*.py)
 list(TRANSFORM files REPLACE "^test_(.*)\\.py$" "\\1" OUTPUT_VARIABLE names)
 foreach(name IN LISTS names)
-  add_test(NAME cli_${name} COMMAND ${PLIMSOLL_PYTHON} -B -m unittest test_${name}
-           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-  set_tests_properties(cli_${name} PROPERTIES
-                       ENVIRONMENT "PLIMSOLL_BIN=$<TARGET_FILE_DIR:plimsoll>")
+  plimsoll_python_test(cli ${name})
 endforeach()
-set_tests_properties(cli_grpcurl PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
 
 # Helm takes a CRD only from inside the chart.
 add_test(NAME chart_crd COMMAND ${CMAKE_COMMAND} -E compare_files deploy/crd.yaml
