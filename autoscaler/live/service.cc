@@ -1,17 +1,14 @@
 #include "autoscaler/live/service.h"
 
-#include <spdlog/spdlog.h>
-
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <utility>
 
 #include "autoscaler/control/loop.h"
 #include "autoscaler/live/api_cluster.h"
+#include "autoscaler/live/log.h"
 #include "cloudprovider/clock.h"
 #include "kube/client/watch.h"
-#include "kube/text.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -19,6 +16,8 @@ namespace {
 // How often signals, the Lease and new pods are looked at. It is far below the batching delay.
 constexpr absl::Duration kTick = absl::Milliseconds(50);
 constexpr int kConcurrentReads = 8;
+
+void Warn(const absl::Status& fault) { Log(Severity::kWarning, std::string(fault.message())); }
 
 class Service {
  public:
@@ -50,7 +49,7 @@ class Service {
       if (loop_ && (has_synced_ || !kube::IsUnderway(fresh))) Drive(fresh.ok());
     }
 
-    spdlog::info("stopping");
+    Log(Severity::kInfo, "stopping");
     if (loop_ && !options_.dry_run) cloud_.Cleanup().IgnoreError();
     quotas_.StopWriting();
     if (loop_) reporter_->StopLeading();
@@ -80,9 +79,8 @@ class Service {
                 [this](const auto& all) { quotas_.ReplaceQuotas(all); },
                 [this](const kube::CapacityQuota& quota) { quotas_.PutQuota(quota); },
                 [this](const kube::CapacityQuota& quota) { quotas_.DeleteQuota(quota.meta.name); }},
-            .malformed = [](const absl::Status& fault) {
-              spdlog::warn("{}", Printable(std::string(fault.message())));
-            }};
+            .malformed = Warn,
+            .unwatched = Warn};
   }
 
   void Record(Event event) {
@@ -96,12 +94,12 @@ class Service {
     if (term == 0) {
       const std::string why(lease.trouble().message());
       if (std::exchange(standby_cause_, why) != why && !why.empty())
-        spdlog::info("standing by: {}", Printable(why));
+        Log(Severity::kInfo, "standing by: " + why);
     }
     if (std::exchange(term_, term) == term) return;
     StepDown();
     if (term == 0) return;
-    spdlog::info(options_.dry_run ? "dry run: deciding, and writing nothing" : "leading");
+    Log(Severity::kInfo, options_.dry_run ? "dry run: deciding, and writing nothing" : "leading");
     standby_cause_.clear();
     loop_.emplace(
         cluster, cloud_, clock_, loop_options_,

@@ -130,12 +130,11 @@ void MarkListedOwner(Field object, Pod& pod) {
 
 absl::Status Advise(const Collection& collection, const absl::Status& error) {
   if (collection.kind != "CapacityQuota" || !absl::IsPermissionDenied(error)) return error;
-  return {
-      error.code(),
-      absl::StrCat(error.message(),
-                   ". No node is added while quotas cannot be read: grant get, list and watch on "
-                   "capacityquotas in the API group autoscaling.x-k8s.io, or pass "
-                   "--capacity-quotas-enabled=false")};
+  return {error.code(),
+          absl::StrCat(error.message(),
+                       ". No node is added while quotas cannot be read: grant list and watch on "
+                       "capacityquotas in the API group autoscaling.x-k8s.io, or pass "
+                       "--capacity-quotas-enabled=false")};
 }
 
 }  // namespace plimsoll::kube

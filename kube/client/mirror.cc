@@ -1,8 +1,12 @@
 #include "kube/client/mirror.h"
 
+#include <map>
+#include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "kube/manifest/decode.h"
 
 namespace plimsoll::kube {
@@ -20,6 +24,7 @@ void MakeSafe(Pod& pod) {
 void MakeSafe(Node& node) {
   node.meta.annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] = "true";
 }
+
 void MakeSafe(PodDisruptionBudget& budget) { budget.disruptions_allowed = 0; }
 
 Pod DecodeLivePod(Field field) {
@@ -54,7 +59,7 @@ PodDisruptionBudget DecodeLiveBudget(Field field) {
 class Mirror::Impl {
  public:
   Impl(Client& client, const Interest& interest, Objects& objects, Listeners listeners)
-      : malformed_(std::move(listeners.malformed)) {
+      : malformed_(std::move(listeners.malformed)), unwatched_(std::move(listeners.unwatched)) {
     Add("Node", objects.nodes, DecodeNode, std::move(listeners.nodes));
     Add("Pod", objects.pods, DecodeLivePod, std::move(listeners.pods));
     Add("CapacityQuota", objects.quotas, DecodeLeanQuota, std::move(listeners.quotas));
@@ -84,8 +89,7 @@ class Mirror::Impl {
   absl::Status Sync() {
     // Asked first, so that a watch that is healthy has nothing older still to deliver.
     absl::Status health;
-    for (const auto& [collection, watch] : watches_)
-      health.Update(Advise(collection, watch->health()));
+    for (const auto& [collection, watch] : watches_) health.Update(HealthOf(collection, *watch));
     for (const auto& [kind, feed] : feeds_) revision_ += feed->Deliver() ? 1 : 0;
     return health;
   }
@@ -93,6 +97,21 @@ class Mirror::Impl {
   uint64_t revision() const { return revision_; }
 
  private:
+  // A watch that is refused lists again within seconds. For a collection that could be done without
+  // altogether, that is fresh enough.
+  absl::Status HealthOf(const Collection& collection, const Watch& watch) {
+    const absl::Status health = watch.health();
+    if (!collection.optional || !absl::IsPermissionDenied(health))
+      return Advise(collection, health);
+    if (unwatched_kinds_.insert(collection.kind).second) {
+      const std::string resource = collection.path.substr(collection.path.rfind('/') + 1);
+      unwatched_(absl::PermissionDeniedError(
+          absl::StrCat(health.message(), ". Grant watch on ", resource,
+                       "; until then they are listed every few seconds")));
+    }
+    return absl::OkStatus();
+  }
+
   template <typename T, typename Decode>
   void Add(const std::string& kind, std::vector<T>& objects, Decode decode,
            Listener<T> listener = {}) {
@@ -111,6 +130,8 @@ class Mirror::Impl {
   }
 
   const std::function<void(const absl::Status&)> malformed_;
+  const std::function<void(const absl::Status&)> unwatched_;
+  std::set<std::string> unwatched_kinds_;
   std::map<const void*, std::shared_ptr<void>> shelves_;  // A Shelf<T>, by its list.
   std::map<std::string, std::unique_ptr<AnyFeed>> feeds_;
   std::vector<std::pair<Collection, std::unique_ptr<Watch>>> watches_;

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "absl/status/status.h"
 #include "kube/client/collections.h"
@@ -15,12 +14,14 @@ namespace plimsoll::kube {
 // Keeps a cluster's objects up to date from watches.
 class Mirror {
  public:
-  // Called on the watches' threads, as changes come.
   struct Listeners {
+    // Called on the watches' threads, as changes come.
     Listener<Node> nodes;
     Listener<Pod> pods;
     Listener<CapacityQuota> quotas;
     std::function<void(const absl::Status&)> malformed;
+    // Called from Sync, once for each optional collection that may be listed but not watched.
+    std::function<void(const absl::Status&)> unwatched;
   };
 
   // `client` and `objects` must outlive it. `objects` changes only in Sync.

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "absl/time/clock.h"
 #include "kube/client/collections.h"
+#include "tests/client/eventually.h"
 #include "tests/client/folder.h"
 
 namespace plimsoll::kube {
@@ -15,15 +15,6 @@ constexpr char kDiscovery[] = "/apis/autoscaling.x-k8s.io/v1beta1";
 constexpr char kQuotas[] = "/apis/autoscaling.x-k8s.io/v1beta1/capacityquotas";
 constexpr char kServesQuotas[] = R"({"resources": [{"name": "capacityquotas"}]})";
 constexpr char kNoItems[] = R"({"metadata": {"resourceVersion": "1"}, "items": []})";
-
-bool Eventually(absl::FunctionRef<bool()> holds) {
-  const absl::Time deadline = absl::Now() + absl::Minutes(1);
-  while (absl::Now() < deadline) {
-    if (holds()) return true;
-    absl::SleepFor(absl::Milliseconds(10));
-  }
-  return false;
-}
 
 // Answers by path. A watch waits to be accepted until `accepts`, and then stays open.
 struct FakeServer final : Client {
