@@ -9,7 +9,6 @@ namespace {
 using absl::Hours;
 using absl::Minutes;
 using absl::Seconds;
-using Words = std::vector<std::string>;
 
 // One node that is needed, and one whose pod would fit on it.
 void AddIdleNode(Rig& rig, const std::vector<kube::Pod>& pods = {App("web", "1")}) {
@@ -415,6 +414,20 @@ TEST_CASE("a roll stops for good if a new node still matches") {
   rig.RunFor(Minutes(10));
   CHECK(rig.cloud.increases == 1);
   CHECK(rig.Count("RollStopped") == 1);
+}
+
+TEST_CASE("the pods of several replacements are evicted in one line, largest first") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("n1", "a", {App("tiny", "500m"), App("huge", "3")}).meta.labels["image"] = "old";
+  rig.plan.Node("n2", "a", {App("small", "1"), App("large", "2")}).meta.labels["image"] = "old";
+  rig.options.plan.replace.roll = Select("image=old");
+  rig.options.plan.scale_down.enabled = false;
+  rig.options.shrink.max_replacements = 100;
+  rig.Start();
+  rig.RunFor(Minutes(5));
+  CHECK(rig.Count("ReplacedNodes") == 2);
+  CHECK(rig.cluster.evicted == Words{"huge:30", "large:30", "small:30", "tiny:30"});
 }
 
 TEST_CASE("a replacement whose old node will not drain is undone") {
