@@ -1,0 +1,72 @@
+"""The page on moving from Cluster Autoscaler says of each flag what `plimsoll run` does with it."""
+
+import collections
+import re
+
+from harness import ROOT, ProgramTest
+
+PAGE = ROOT / "docs/moving-from-cluster-autoscaler.md"
+HONOURED = ("Honoured the same", "Honoured with a difference", "Plimsoll's own")
+NO_EFFECT, REFUSED = "Accepted with no effect", "Refused"
+
+# A value of each type that a flag may have. "1" turns a switch on.
+VALUES = ("1", "5s", "1m", "0:1", "t4:0:1", "random", "externalgrpc")
+
+
+def flags_by_heading():
+    """What each table under "Flag by flag" has in its column of flags."""
+    found = {}
+    for section in PAGE.read_text(encoding="utf-8").split("\n## Flag by flag\n")[1].split("\n### ")[1:]:
+        heading, *lines = section.splitlines()
+        titles, _, *rows = ([cell.strip() for cell in line.split("|")] for line in lines if line.startswith("|"))
+        found[heading] = [flag for row in rows for flag in re.findall(r"`(--[^`]+)`", row[titles.index("Flags")])]
+    return found
+
+
+class MovingTest(ProgramTest):
+    def setUp(self):
+        self.page = flags_by_heading()
+        self.absent = self.write("empty", "").with_name("absent.yaml")
+
+    def start(self, flag):
+        """What `run` says. At the latest it stops at a file that is absent, with nothing to connect to."""
+        files = [f"--cloud-config={self.absent}", f"--kubeconfig={self.absent}"]
+        return self.plimsoll("run", flag, *files, "--address=127.0.0.1:0", status=2).stderr
+
+    def notes_on(self, flag):
+        """The lines before that stop, with the first value that the flag takes."""
+        for value in ("",) if flag == "--kubernetes" else VALUES:
+            *notes, error = self.start(f"{flag}={value}").splitlines()
+            if str(self.absent) in error:
+                return notes
+        self.fail(f"{flag} takes no value: {error}")
+
+    def test_each_flag_is_in_one_place(self):
+        self.assertEqual(set(self.page), {*HONOURED, NO_EFFECT, REFUSED})
+        self.assertTrue(all(self.page.values()))
+        counts = collections.Counter(flag for flags in self.page.values() for flag in flags)
+        self.assertEqual([flag for flag, count in counts.items() if count > 1], [])
+
+    def test_the_honoured_flags_are_those_in_the_help(self):
+        # A line that goes on with a description is indented further, and may begin with a flag's name.
+        in_help = re.findall(r"^ {1,10}(?:-\w, *)?(--[a-z-]+)", self.plimsoll("run", "--help").stdout, re.MULTILINE)
+        self.assertEqual(set(in_help), {flag for heading in HONOURED for flag in self.page[heading]})
+
+    def test_an_honoured_flag_draws_no_note(self):
+        for flag in (flag for heading in HONOURED for flag in self.page[heading]):
+            with self.subTest(flag):
+                self.assertEqual(self.notes_on(flag), [])
+
+    def test_a_flag_with_no_effect_draws_a_note(self):
+        for flag in self.page[NO_EFFECT]:
+            with self.subTest(flag):
+                self.assertEqual(self.notes_on(flag), [f"note: no bearing on this command: {flag}"])
+
+    def test_a_refused_flag_is_named(self):
+        for flag in self.page[REFUSED]:
+            with self.subTest(flag):
+                given = flag if "=" in flag else f"{flag}=true"
+                self.assertRegex(self.start(given), f"^error: {given}: .*not supported")
+
+    def test_no_other_cloud_provider_is_taken(self):
+        self.assertRegex(self.start("--cloud-provider=gce"), "^error: --cloud-provider=gce: only externalgrpc")
