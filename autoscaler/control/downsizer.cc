@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "autoscaler/control/gate.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "kube/well_known.h"
 
@@ -169,9 +170,7 @@ Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
   for (const NodeGroup& group : turn.state().groups) {
     if (unneeded_.empty() && prospects_.empty() && !roll) break;
     if (setbacks_.shrinking.Find(group.name, turn.now()) != nullptr) continue;
-    const Inventory::Record* record = inventory_.Find(group.name);
-    if (record == nullptr || !record->fresh || journal_.ledger().RequestOf(group.name) != nullptr)
-      continue;
+    if (!IsSettled(group.name, inventory_, journal_.ledger())) continue;
     const bool may_roll =
         roll && allowance.replacements.Admits(1) && !replacer_.HasStoppedRolling(group.name);
     for (const std::string& node : group.members) {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "autoscaler/control/events.h"
+#include "autoscaler/control/taints.h"
 #include "autoscaler/scaledown/recheck.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 #include "kube/well_known.h"
@@ -15,11 +16,6 @@ namespace {
 using Phase = Ledger::Removal::Phase;
 
 constexpr char kDelayDeletionPrefix[] = "delay-deletion.cluster-autoscaler.kubernetes.io/";
-
-bool HasDeletionTaint(const kube::Node& node) {
-  return std::any_of(node.taints.begin(), node.taints.end(),
-                     [](const kube::Taint& taint) { return taint.key == kube::kDeletionTaint; });
-}
 
 bool AsksToDelayDeletion(const kube::Node& node) {
   const auto first = node.meta.annotations.lower_bound(kDelayDeletionPrefix);
@@ -78,7 +74,8 @@ void Drainer::ClearLeftovers(Turn& turn) {
     leftovers_cleared_ = leftovers_cleared_ && record.known;
     for (const std::string& member : record.group.members) {
       const kube::Node& node = *turn.FindNode(member);
-      if (!HasDeletionTaint(node) || journal_.ledger().RemovalOf(member) != nullptr) continue;
+      if (!HasTaint(node, kube::kDeletionTaint) || journal_.ledger().RemovalOf(member) != nullptr)
+        continue;
       if (Untaint(cluster_, member, options_.eviction.cordon)) {
         cluster_.Record(EventOn("Node", node.meta, "ClusterAutoscalerCleanup",
                                 "removed a deletion taint that was left behind"));
@@ -110,7 +107,7 @@ void Drainer::TaintNew() {
 // The wait lets pods that were bound just before the taint come into view.
 bool Drainer::IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Time now) {
   std::optional<absl::Time>& tainted = progress_[removal.node].tainted;
-  if (HasDeletionTaint(node)) {
+  if (HasTaint(node, kube::kDeletionTaint)) {
     tainted = tainted.value_or(now);
     return now - *tainted >= options_.eviction.delay_after_taint;
   }
@@ -170,7 +167,7 @@ void Drainer::Recheck(Turn& turn, const std::vector<Removal*>& ready) {
 
 bool Drainer::MayEvict(Removal& removal, const kube::Node& node, const Pods& pods) {
   if (removal.phase != Phase::kEvicting) return false;
-  if (!HasDeletionTaint(node)) {
+  if (!HasTaint(node, kube::kDeletionTaint)) {
     Abandon(removal, node, "its deletion taint was taken off");
     return false;
   }

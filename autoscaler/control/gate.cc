@@ -39,6 +39,11 @@ kube::Labels ChargedLabels(const ClusterState& state, kube::Labels labels) {
 
 }  // namespace
 
+bool IsSettled(const std::string& group, const Inventory& inventory, const Ledger& ledger) {
+  const Inventory::Record* record = inventory.Find(group);
+  return record != nullptr && record->fresh && ledger.RequestOf(group) == nullptr;
+}
+
 Gate::Gate(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
            Inventory& inventory, Journal& journal, Setbacks& setbacks)
     : cluster_(cluster),
@@ -57,8 +62,7 @@ void Gate::Warn(const Ledger::Request& request, const char* reason, std::string 
 }
 
 bool Gate::IsOpen(const std::string& group) const {
-  const Inventory::Record* record = inventory_.Find(group);
-  return record != nullptr && record->fresh && journal_.ledger().RequestOf(group) == nullptr;
+  return IsSettled(group, inventory_, journal_.ledger());
 }
 
 Ledger::Request Gate::RequestFor(const std::string& group, Call call, int32_t delta,

@@ -16,6 +16,9 @@
 
 namespace plimsoll::autoscaler {
 
+// Whether the group was just read and has no unresolved request.
+bool IsSettled(const std::string& group, const Inventory& inventory, const Ledger& ledger);
+
 // The one door for calls that change a group's size: reserve, record, call, then read the group
 // again. None is ever repeated, and a group has one unresolved at most.
 class Gate {
@@ -30,7 +33,7 @@ class Gate {
 
   // Ends the requests that the latest readings account for, or that have expired.
   void Resolve(absl::Time now);
-  // Whether the group was just read and has no unresolved request.
+  // Only a group that is settled may be resized.
   bool IsOpen(const std::string& group) const;
 
   // Grows those of the groups that are open and have room under every hard limit. They are added to

@@ -1,6 +1,6 @@
 #include "autoscaler/control/replacer.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
@@ -222,9 +222,7 @@ std::string Replacer::Obstacle(Turn& turn, const Swap& swap, const Census& censu
     const NodeCounts& counts = census.groups.at(add.group);
     const auto* pause = setbacks_.growth.Find(add.group, turn.now());
     if (!add.requested && pause != nullptr && swap.order == Order::kLaunchFirst) return pause->why;
-    const Inventory::Record* record = inventory_.Find(add.group);
-    const bool settled =
-        record != nullptr && record->fresh && journal_.ledger().RequestOf(add.group) == nullptr;
+    const bool settled = IsSettled(add.group, inventory_, journal_.ledger());
     if (add.requested && Missing(add) > 0 && settled && counts.upcoming + counts.starting == 0) {
       return pause != nullptr ? pause->why : "its new nodes did not come";
     }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "absl/time/time.h"
 #include "autoscaler/control/backoff.h"
 #include "autoscaler/control/options.h"

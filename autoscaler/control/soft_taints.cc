@@ -1,8 +1,7 @@
 #include "autoscaler/control/soft_taints.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
+#include "autoscaler/control/taints.h"
 #include "autoscaler/groups/node_state.h"
 #include "kube/well_known.h"
 
@@ -14,9 +13,7 @@ void UpdateSoftTaints(Turn& turn, const std::map<std::string, absl::Time>& unnee
   const absl::Time deadline = clock.Now() + options.max_soft_taint_time;
   int32_t writes = 0;
   for (const kube::Node& node : turn.state().objects.nodes) {
-    const bool has = std::any_of(
-        node.taints.begin(), node.taints.end(),
-        [](const kube::Taint& taint) { return taint.key == kube::kDeletionCandidateTaint; });
+    const bool has = HasTaint(node, kube::kDeletionCandidateTaint);
     const auto since = unneeded.find(node.meta.name);
     if (has == (since != unneeded.end()) || IsBeingRemoved(node)) continue;
     if (++writes > options.max_soft_taints || clock.Now() > deadline) return;

@@ -1,6 +1,5 @@
 #include "autoscaler/control/upsizer.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/algorithm/container.h"

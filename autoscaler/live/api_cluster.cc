@@ -5,6 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "kube/client/encode.h"
 #include "kube/client/update.h"
 
 namespace plimsoll::autoscaler {
@@ -17,11 +18,6 @@ constexpr absl::Duration kWriteTimeout = absl::Seconds(10);
 
 absl::Status NotLeading() { return absl::AbortedError("this process no longer leads"); }
 
-const char* EffectName(kube::Taint::Effect effect) {
-  if (effect == kube::Taint::Effect::kNoSchedule) return "NoSchedule";
-  return effect == kube::Taint::Effect::kNoExecute ? "NoExecute" : "PreferNoSchedule";
-}
-
 void Apply(const NodeEdit& edit, json& spec) {
   const json before = spec.value("taints", json::array());
   json taints = json::array();
@@ -32,8 +28,7 @@ void Apply(const NodeEdit& edit, json& spec) {
     if (std::any_of(taints.begin(), taints.end(),
                     [&](const json& had) { return had.value("key", "") == taint.key; }))
       continue;
-    taints.push_back(
-        {{"key", taint.key}, {"value", taint.value}, {"effect", EffectName(taint.effect)}});
+    taints.push_back(kube::EncodeTaint(taint));
   }
   if (taints != before) spec["taints"] = std::move(taints);
   if (edit.unschedulable && *edit.unschedulable != spec.value("unschedulable", false))

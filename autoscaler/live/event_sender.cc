@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "autoscaler/live/log.h"
+#include "kube/client/encode.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -16,14 +17,6 @@ using Json = nlohmann::json;
 constexpr int kMaxTries = 12;
 constexpr absl::Duration kFirstPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestPause = absl::Seconds(10);
-
-std::string Timestamp(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
-}
-
-std::string Dump(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 std::string NameOf(const EventQueue::Item& item) {
   constexpr size_t kMaxStem = 253 - 17;  // Leaves room for the suffix.
@@ -36,13 +29,14 @@ absl::Status Write(kube::Client& client, const EventQueue::Item& item) {
   const Event& event = item.event;
   const std::string home = event.namespace_name.empty() ? "default" : event.namespace_name;
   const std::string path = absl::StrCat("/api/v1/namespaces/", kube::Escape(home), "/events");
-  Json body = {
-      {"count", item.count}, {"lastTimestamp", Timestamp(item.last)}, {"message", event.message}};
+  Json body = {{"count", item.count},
+               {"lastTimestamp", kube::Timestamp(item.last)},
+               {"message", event.message}};
   if (item.count > 1) {
     const absl::StatusOr<std::string> patched =
         client.Send({.method = "PATCH",
                      .path = absl::StrCat(path, "/", kube::Escape(NameOf(item))),
-                     .body = Dump(body),
+                     .body = kube::Dump(body),
                      .content_type = "application/merge-patch+json",
                      .lane = kube::Lane::kEvents});
     if (!absl::IsNotFound(patched.status())) return patched.status();
@@ -58,9 +52,9 @@ absl::Status Write(kube::Client& client, const EventQueue::Item& item) {
   body["reason"] = event.reason;
   body["type"] = event.warning ? "Warning" : "Normal";
   body["source"]["component"] = body["reportingComponent"] = "cluster-autoscaler";
-  body["firstTimestamp"] = Timestamp(item.first);
+  body["firstTimestamp"] = kube::Timestamp(item.first);
   const absl::StatusOr<std::string> posted = client.Send(
-      {.method = "POST", .path = path, .body = Dump(body), .lane = kube::Lane::kEvents});
+      {.method = "POST", .path = path, .body = kube::Dump(body), .lane = kube::Lane::kEvents});
   // A conflict means that an earlier try arrived, and only its answer was lost.
   return absl::IsAborted(posted.status()) ? absl::OkStatus() : posted.status();
 }

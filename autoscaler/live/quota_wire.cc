@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "kube/client/encode.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -73,7 +74,7 @@ kube::Call StatusPatch(const kube::CapacityQuota& quota, const QuotaStatus& stor
   return {.method = "PATCH",
           .path = absl::StrCat("/apis/", quota.api_version, "/capacityquotas/",
                                kube::Escape(quota.meta.name), "/status"),
-          .body = patch.dump(-1, ' ', false, Json::error_handler_t::replace),
+          .body = kube::Dump(patch),
           .content_type = "application/merge-patch+json",
           .lane = kube::Lane::kStatus};
 }

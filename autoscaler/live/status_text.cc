@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "kube/client/encode.h"
+
 namespace plimsoll::autoscaler {
 namespace {
 
@@ -52,8 +54,7 @@ void EmitSection(YAML::Emitter& out, const Section& section, bool is_group, absl
     out << key << YAML::BeginMap << "status" << condition.status;
   };
   const auto time = [&](const char* key, absl::Time value) {
-    out << key << YAML::DoubleQuoted
-        << absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", value, absl::UTCTimeZone());
+    out << key << YAML::DoubleQuoted << kube::Timestamp(value);
   };
   const auto end = [&](const Condition& condition) {
     time("lastProbeTime", probed);

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "autoscaler/live/log.h"
+#include "kube/client/encode.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -108,7 +109,7 @@ absl::StatusOr<std::string> StatusWriter::Write(const StatusText& text) try {
   const absl::StatusOr<std::string> written =
       client_.Send({.method = stored.ok() ? "PUT" : "POST",
                     .path = stored.ok() ? path_ : collection_path_,
-                    .body = map.dump(-1, ' ', false, Json::error_handler_t::replace),
+                    .body = kube::Dump(map),
                     .lane = kube::Lane::kStatus});
   if (!written.ok()) return written.status();
   return Json::parse(*written).at("metadata").value("uid", "");

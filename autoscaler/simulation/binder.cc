@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/control/taints.h"
 #include "autoscaler/scheduling/scheduler.h"
 #include "autoscaler/simulation/pod_copy.h"
 #include "kube/well_known.h"
@@ -27,9 +28,7 @@ std::vector<NodeId> Hosts(const Snapshot& snapshot, bool last_resort) {
   std::vector<NodeId> hosts;
   for (NodeId id = 0; id < snapshot.nodes.size(); ++id) {
     const kube::Node& node = *snapshot.nodes[id].node;
-    const bool shunned = std::any_of(
-        node.taints.begin(), node.taints.end(),
-        [](const kube::Taint& taint) { return taint.key == kube::kDeletionCandidateTaint; });
+    const bool shunned = HasTaint(node, kube::kDeletionCandidateTaint);
     if (node.ready && !node.meta.deleted && shunned == last_resort) hosts.push_back(id);
   }
   return hosts;

@@ -1,6 +1,5 @@
 #include "autoscaler/simulation/daemons.h"
 
-#include <algorithm>
 #include <set>
 #include <utility>
 

@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/str_cat.h"
+#include "kube/client/encode.h"
+
 namespace plimsoll::provider {
 namespace {
 
@@ -78,7 +81,7 @@ void Kubelets::Schedule(const Pod& pod, absl::Time when) {
 }
 
 kube::Call Kubelets::StartCall(const Pod& pod) {
-  const std::string now = absl::FormatTime(absl::RFC3339_sec, absl::Now(), absl::UTCTimeZone());
+  const std::string now = kube::Timestamp(absl::Now());
   Json status = {{"phase", "Running"}, {"startTime", now}};
   for (const char* type : {"Initialized", "ContainersReady", "Ready"}) {
     status["conditions"].push_back(

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/time/clock.h"
+#include "kube/client/encode.h"
 #include "kube/client/watch.h"
 #include "kube/manifest/decode.h"
 #include "kube/text.h"
@@ -33,7 +34,6 @@ Json Encode(const kube::ResourceList& resources) {
 }
 
 Json Encode(const std::string& group, const SimulatedMachine& machine) {
-  constexpr const char* kEffects[] = {"NoSchedule", "PreferNoSchedule", "NoExecute"};
   const kube::Node node = machine.ToNode();
   Json meta = {{"name", node.meta.name}};
   for (const auto& [key, value] : node.meta.labels) meta["labels"][key] = value;
@@ -41,12 +41,8 @@ Json Encode(const std::string& group, const SimulatedMachine& machine) {
   meta["annotations"][kGroupAnnotation] = group;
 
   Json spec = {{"providerID", machine.id}, {"unschedulable", node.unschedulable}};
-  for (const kube::Taint& taint : node.taints) {
-    spec["taints"].push_back({{"key", taint.key},
-                              {"value", taint.value},
-                              {"effect", kEffects[static_cast<size_t>(taint.effect)]}});
-  }
-  const std::string now = absl::FormatTime(absl::RFC3339_sec, absl::Now(), absl::UTCTimeZone());
+  for (const kube::Taint& taint : node.taints) spec["taints"].push_back(kube::EncodeTaint(taint));
+  const std::string now = kube::Timestamp(absl::Now());
   Json status = {
       {"capacity", Encode(node.capacity)},
       {"allocatable", Encode(node.allocatable.empty() ? node.capacity : node.allocatable)}};
@@ -132,8 +128,7 @@ absl::Status AdoptNodes(kube::Client& client, cloudprovider::SimulatedCloud& clo
 
 absl::Status RegisterNode(kube::Client& client, const std::string& group,
                           const SimulatedMachine& machine) {
-  const std::string body =
-      Encode(group, machine).dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string body = kube::Dump(Encode(group, machine));
   absl::StatusOr<std::string> stored =
       client.Send({.method = "POST", .path = kNodesPath, .body = body});
   if (absl::IsAborted(stored.status())) stored = client.Send({.path = PathOf(machine.name)});

@@ -16,6 +16,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "kube/client/encode.h"
 #include "kube/client/files.h"
 #include "kube/text.h"
 
@@ -40,7 +41,7 @@ std::string ExecInfo(const ExecConfig& exec, const ClusterConfig& cluster,
   }
   const Json request = {
       {"apiVersion", exec.api_version}, {"kind", "ExecCredential"}, {"spec", spec}};
-  return request.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return Dump(request);
 }
 
 std::vector<std::string> Variables(const ExecConfig& exec, const std::string& info) {

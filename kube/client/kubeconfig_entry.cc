@@ -6,6 +6,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "kube/client/encode.h"
 #include "kube/client/files.h"
 #include "kube/text.h"
 
@@ -121,7 +122,7 @@ std::string KubeconfigEntry::Json(const std::string& key) const {
   int budget = kMaxJsonValues;
   const nlohmann::json value = ToJson(Get(key), budget);
   if (budget < 0) Invalid(key, absl::StrCat("has more than ", kMaxJsonValues, " values"));
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return Dump(value);
 }
 
 void KubeconfigEntry::Invalid(const std::string& key, std::string_view message) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "autoscaler/control/taints.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::story {
@@ -21,8 +22,7 @@ absl::Status HandCluster::EditNode(const std::string& name, const autoscaler::No
     return absl::c_linear_search(edit.remove_taints, t.key);
   });
   for (const kube::Taint& taint : edit.add_taints) {
-    if (absl::c_none_of(node->taints, [&](const kube::Taint& t) { return t.key == taint.key; }))
-      node->taints.push_back(taint);
+    if (!autoscaler::HasTaint(*node, taint.key)) node->taints.push_back(taint);
   }
   node->unschedulable = edit.unschedulable.value_or(node->unschedulable);
   return absl::OkStatus();
@@ -123,8 +123,7 @@ int Rig::Count(const std::string& reason) const {
 }
 
 bool Rig::IsTainted(const std::string& node) {
-  return absl::c_any_of(cluster.Find(node)->taints,
-                        [](const kube::Taint& taint) { return taint.key == kube::kDeletionTaint; });
+  return autoscaler::HasTaint(*cluster.Find(node), kube::kDeletionTaint);
 }
 
 }  // namespace plimsoll::story

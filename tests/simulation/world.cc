@@ -33,18 +33,6 @@ kube::NodeGroupManifest MakeGroup(const GroupSpec& spec) {
           .node_template = std::move(node)};
 }
 
-kube::Workload MakeApp(const AppSpec& spec) {
-  kube::Workload app = {.meta = {.name = spec.name, .namespace_name = "shop"},
-                        .kind = "Deployment",
-                        .selector = LabelIs("app", spec.name),
-                        .replicas = spec.replicas};
-  app.pod_template.meta = {.namespace_name = "shop", .labels = {{"app", spec.name}}};
-  app.pod_template.spec.containers.emplace_back().requests[kube::kCpu] =
-      Quantity::FromMilli(spec.millicores);
-  app.pod_template.spec.node_selector = spec.node_selector;
-  return app;
-}
-
 void World::AddGroup(const GroupSpec& spec) {
   const kube::NodeGroupManifest& group = manifests.node_groups.emplace_back(MakeGroup(spec));
   for (int i = 0; i < spec.nodes; ++i) {
@@ -56,7 +44,14 @@ void World::AddGroup(const GroupSpec& spec) {
 }
 
 kube::Workload& World::AddApp(const AppSpec& spec) {
-  return manifests.objects.workloads.emplace_back(MakeApp(spec));
+  kube::Workload app = {.meta = {.name = spec.name, .namespace_name = "shop"},
+                        .kind = "Deployment",
+                        .selector = LabelIs("app", spec.name),
+                        .replicas = spec.replicas};
+  app.pod_template.meta = {.namespace_name = "shop", .labels = {{"app", spec.name}}};
+  app.pod_template.spec.containers.emplace_back().requests[kube::kCpu] =
+      Quantity::FromMilli(spec.millicores);
+  return manifests.objects.workloads.emplace_back(std::move(app));
 }
 
 kube::CapacityQuota& World::AddQuota(const std::string& name, kube::Selector selector) {

@@ -30,18 +30,16 @@ struct AppSpec {
   std::string name;
   int replicas = 0;
   int millicores = 3000;  // One to a node of the default size.
-  kube::Labels node_selector;
 };
 
 kube::NodeGroupManifest MakeGroup(const GroupSpec& spec);
-// A Deployment in the namespace "shop".
-kube::Workload MakeApp(const AppSpec& spec);
 
 struct World {
   using Action = decltype(kube::Scenario::Event::action);
 
   void AddGroup(const GroupSpec& spec);
-  // The references last until the next of their kind is added.
+  // An app is a Deployment in the namespace "shop". The references last until the next of their
+  // kind is added.
   kube::Workload& AddApp(const AppSpec& spec);
   kube::CapacityQuota& AddQuota(const std::string& name, kube::Selector selector = {});
   kube::PodDisruptionBudget& AddBudget(const std::string& app);

@@ -1,0 +1,30 @@
+// Values as the API server takes them.
+#pragma once
+
+#include <cstddef>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "absl/time/time.h"
+#include "plimsoll/kube/node.h"
+
+namespace plimsoll::kube {
+
+// Bytes that are not UTF-8 become U+FFFD, where a plain `dump` would throw.
+inline std::string Dump(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// In whole seconds.
+inline std::string Timestamp(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
+inline nlohmann::json EncodeTaint(const Taint& taint) {
+  constexpr const char* kEffects[] = {"NoSchedule", "PreferNoSchedule", "NoExecute"};  // By Effect.
+  return {{"key", taint.key},
+          {"value", taint.value},
+          {"effect", kEffects[static_cast<size_t>(taint.effect)]}};
+}
+
+}  // namespace plimsoll::kube
