@@ -9,8 +9,8 @@ target_link_libraries(plimsoll_cloud_interface INTERFACE plimsoll::kube absl::sy
 plimsoll_export(cloud_interface cloudprovider)
 
 plimsoll_library(cloudprovider PART_OF cloudprovider
-  SOURCES grpc/channel.cc grpc/client.cc grpc/config.cc grpc/endpoint.cc grpc/messages.cc
-          grpc/objects.cc grpc/server.cc
+  SOURCES grpc/channel.cc grpc/client.cc grpc/config.cc grpc/endpoint.cc grpc/limits.cc
+          grpc/messages.cc grpc/objects.cc grpc/server.cc
   PUBLIC plimsoll::cloud_interface
   PRIVATE plimsoll::proto gRPC::grpc++_reflection yaml-cpp::yaml-cpp)
 
@@ -18,4 +18,11 @@ if(PLIMSOLL_BUILD_PROGRAMS)
   plimsoll_library(simulated_cloud
     SOURCES simulated/simulated_cloud.cc
     PUBLIC plimsoll::cloud_interface absl::flat_hash_map absl::function_ref)
+  plimsoll_library(plugin_check
+    SOURCES check/check.cc check/exercise.cc check/groups.cc check/membership.cc
+            check/optional_calls.cc check/report.cc check/session.cc
+    PUBLIC plimsoll::cloudprovider
+    PRIVATE plimsoll::proto absl::flat_hash_map absl::flat_hash_set absl::function_ref)
+  # A check spends its time waiting for the plugin.
+  target_compile_options(plimsoll_plugin_check PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 endif()

@@ -4,6 +4,8 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kube/text.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
@@ -14,6 +16,13 @@ struct CallName {
   const char* rpc;      // As the protocol spells it.
   std::string subject;  // The group or node that it is about, if any.
 };
+
+// Reads: NOT_FOUND: no such group. Safe to show, whatever the plugin wrote.
+inline std::string CodeAndMessage(const absl::Status& status) {
+  const std::string message = Printable(std::string(status.message()));
+  return absl::StrCat(absl::StatusCodeToString(status.code()), message.empty() ? "" : ": ",
+                      message);
+}
 
 // Reads: plugin localhost:8086: NodeGroupNodes for "pool-a": ...
 inline absl::Status CallError(const CloudProvider& provider, const CallName& call,
@@ -33,6 +42,12 @@ inline absl::Status WrongAnswer(const CloudProvider& provider, const CallName& c
 inline bool IsNoAnswer(const absl::Status& status) {
   return absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status) ||
          absl::IsCancelled(status) || absl::IsDataLoss(status);
+}
+
+// A Go plugin that returns a plain "Not implemented" error sends it as UNKNOWN.
+inline bool SaysNotImplemented(const absl::Status& error) {
+  return absl::IsUnimplemented(error) ||
+         absl::StrContains(absl::AsciiStrToLower(error.message()), "implemented");
 }
 
 }  // namespace plimsoll::cloudprovider

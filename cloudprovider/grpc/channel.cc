@@ -5,18 +5,18 @@
 #include <grpcpp/security/credentials.h>
 
 #include <utility>
-#include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "cloudprovider/grpc/endpoint.h"
+#include "cloudprovider/grpc/limits.h"
 
 namespace plimsoll::cloudprovider {
 namespace {
 
 constexpr char kService[] = "/clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider/";
-constexpr int kMaxReplyBytes = 64 << 20;
 constexpr int kMaxReconnectMillis = 5000;
 
 grpc::ChannelArguments Arguments() {
@@ -30,7 +30,7 @@ grpc::ChannelArguments Arguments() {
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kMaxReconnectMillis);
   // Otherwise a new channel inherits the back-off of an old one to the same address.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetMaxReceiveMessageSize(kMaxReplyBytes);
+  arguments.SetMaxReceiveMessageSize(kMaxReplyMebibytes << 20);
   return arguments;
 }
 
@@ -88,7 +88,22 @@ absl::StatusOr<std::string> PluginChannel::Call(const std::string& rpc,
 
   if (status.ok()) return Flatten(reply);
   // The two libraries number their codes alike.
-  return absl::Status(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+  const absl::Status error(static_cast<absl::StatusCode>(status.error_code()),
+                           status.error_message());
+  if (absl::IsDeadlineExceeded(error)) {
+    return absl::DeadlineExceededError("no answer, with a grpc_timeout of " +
+                                       absl::FormatDuration(timeout_));
+  }
+  // gRPC has no code of its own for this, and a plugin's words differ in their limit.
+  const bool oversized =
+      absl::IsResourceExhausted(error) &&
+      absl::StrContains(error.message(), absl::StrCat("vs. ", kMaxReplyMebibytes << 20, ")"));
+  return oversized ? OversizedReply() : error;
+}
+
+absl::Status OversizedReply() {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the reply is larger than the limit of ", kMaxReplyMebibytes, " MiB"));
 }
 
 }  // namespace plimsoll::cloudprovider

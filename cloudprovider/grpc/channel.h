@@ -21,7 +21,7 @@ class PluginChannel {
  public:
   static absl::StatusOr<PluginChannel> Open(const PluginConfig& config);
 
-  // Sends `request` once. An error has gRPC's code and message.
+  // Sends `request` once. An error has gRPC's code, and its message may be the plugin's raw text.
   absl::StatusOr<std::string> Call(const std::string& rpc, const std::string& request) const;
 
  private:
@@ -30,5 +30,8 @@ class PluginChannel {
   std::shared_ptr<grpc::Channel> channel_;
   absl::Duration timeout_;
 };
+
+// The error of a call whose reply was too large to take in.
+absl::Status OversizedReply();
 
 }  // namespace plimsoll::cloudprovider

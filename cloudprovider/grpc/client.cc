@@ -4,30 +4,22 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/grpc/channel.h"
+#include "cloudprovider/grpc/limits.h"
 #include "cloudprovider/grpc/messages.h"
 #include "cloudprovider/grpc/objects.h"
-#include "kube/text.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 
 namespace plimsoll::cloudprovider {
 namespace {
 
-template <typename Request>
-Request RequestFor(const std::string& group) {
-  Request request;
-  request.set_id(group);
-  return request;
-}
-
 class PluginClient final : public CloudProvider {
  public:
-  PluginClient(PluginChannel channel, PluginConfig config)
-      : channel_(std::move(channel)), config_(std::move(config)) {}
+  PluginClient(PluginChannel channel, std::string address)
+      : channel_(std::move(channel)), address_(std::move(address)) {}
 
-  std::string Name() const override { return "plugin " + config_.address; }
+  std::string Name() const override { return "plugin " + address_; }
 
   absl::StatusOr<std::vector<Group>> NodeGroups() override {
     pb::NodeGroupsResponse reply;
@@ -62,8 +54,12 @@ class PluginClient final : public CloudProvider {
   absl::StatusOr<std::vector<Instance>> Instances(const std::string& group) override {
     const auto request = RequestFor<pb::NodeGroupNodesRequest>(group);
     pb::NodeGroupNodesResponse reply;
-    if (auto status = Call({"NodeGroupNodes", group}, request, reply); !status.ok()) return status;
+    const CallName call{"NodeGroupNodes", group};
+    const absl::StatusOr<std::string> bytes = Send(call, request);
+    if (!bytes.ok()) return bytes.status();
+    if (auto status = DecodeToKeep(call, *bytes, reply); !status.ok()) return status;
     std::vector<Instance> instances;
+    instances.reserve(reply.instances_size());
     for (const pb::Instance& instance : reply.instances()) instances.push_back(FromWire(instance));
     return instances;
   }
@@ -86,7 +82,11 @@ class PluginClient final : public CloudProvider {
     return Send({"NodeGroupDecreaseTargetSize", group}, request).status();
   }
 
-  absl::Status Refresh() override { return Send({"Refresh"}, pb::RefreshRequest()).status(); }
+  absl::Status Refresh() override {
+    budget_.Reset();
+    return Send({"Refresh"}, pb::RefreshRequest()).status();
+  }
+
   absl::Status Cleanup() override { return Send({"Cleanup"}, pb::CleanupRequest()).status(); }
 
   absl::StatusOr<kube::Node> Template(const std::string& group) override {
@@ -94,9 +94,11 @@ class PluginClient final : public CloudProvider {
     const auto request = RequestFor<pb::NodeGroupTemplateNodeInfoRequest>(group);
     pb::NodeGroupTemplateNodeInfoResponse reply;
     if (auto status = Call(call, request, reply); !status.ok()) return status;
-    const std::string& bytes = reply.nodebytes().empty() ? reply.nodeinfo() : reply.nodebytes();
+    const std::string& bytes = TemplateIn(reply);
     if (bytes.empty()) return CallError(*this, call, absl::UnimplementedError("no template"));
-    absl::StatusOr<kube::Node> node = DecodeNode(bytes);
+    wire::Node encoded;
+    if (auto status = DecodeToKeep(call, bytes, encoded); !status.ok()) return status;
+    absl::StatusOr<kube::Node> node = ReadNode(encoded);
     if (!node.ok()) return WrongAnswer(*this, call, node.status().message());
     return node;
   }
@@ -160,23 +162,25 @@ class PluginClient final : public CloudProvider {
     absl::StatusOr<std::string> reply = channel_.Call(call.rpc, request.SerializeAsString());
     if (reply.ok()) return reply;
     const absl::Status& status = reply.status();
-    const std::string detail =
-        absl::IsDeadlineExceeded(status)
-            ? "no answer, with a grpc_timeout of " + absl::FormatDuration(config_.timeout)
-            : Printable(std::string(status.message()));
-    const std::string message = absl::StrCat(absl::StatusCodeToString(status.code()), ": ", detail);
-    return CallError(*this, call, absl::Status(status.code(), message));
+    return CallError(*this, call, absl::Status(status.code(), CodeAndMessage(status)));
   }
 
   absl::Status Call(const CallName& call, const Message& request, Message& reply) const {
     const absl::StatusOr<std::string> bytes = Send(call, request);
     if (!bytes.ok()) return bytes.status();
-    if (!reply.ParseFromString(*bytes)) return WrongAnswer(*this, call, "it cannot be decoded");
-    return absl::OkStatus();
+    const absl::Status decoded = DecodeWithinLimits(*bytes, reply).status();
+    return decoded.ok() ? decoded : WrongAnswer(*this, call, decoded.message());
+  }
+
+  // For what a caller keeps of every group.
+  absl::Status DecodeToKeep(const CallName& call, const std::string& bytes, Message& out) {
+    const absl::Status decoded = budget_.Decode(call, bytes, out);
+    return decoded.ok() ? decoded : WrongAnswer(*this, call, decoded.message());
   }
 
   const PluginChannel channel_;
-  const PluginConfig config_;
+  const std::string address_;
+  RoundBudget budget_;
 };
 
 }  // namespace
@@ -184,7 +188,7 @@ class PluginClient final : public CloudProvider {
 absl::StatusOr<std::unique_ptr<CloudProvider>> ConnectToPlugin(const PluginConfig& config) {
   absl::StatusOr<PluginChannel> channel = PluginChannel::Open(config);
   if (!channel.ok()) return channel.status();
-  return std::make_unique<PluginClient>(*std::move(channel), config);
+  return std::make_unique<PluginClient>(*std::move(channel), config.address);
 }
 
 }  // namespace plimsoll::cloudprovider

@@ -2,6 +2,8 @@
 // the new one first.
 #pragma once
 
+#include <string>
+
 #include "absl/time/time.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 #include "plimsoll/proto/externalgrpc.pb.h"
@@ -21,6 +23,19 @@ Instance FromWire(const pb::Instance& instance);
 
 pb::NodeGroupAutoscalingOptions ToWire(const GroupOptions& options);
 GroupOptions FromWire(const pb::NodeGroupAutoscalingOptions& options);
+
+// Any of the requests that are about one group.
+template <typename Request>
+Request RequestFor(const std::string& group) {
+  Request request;
+  request.set_id(group);
+  return request;
+}
+
+// The encoded Node, in whichever form it came. Empty if there is none.
+inline const std::string& TemplateIn(const pb::NodeGroupTemplateNodeInfoResponse& reply) {
+  return reply.nodebytes().empty() ? reply.nodeinfo() : reply.nodebytes();
+}
 
 // The two forms of a time have the same fields.
 template <typename Timestamp>

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "cloudprovider/grpc/limits.h"
 #include "kube/text.h"
 #include "plimsoll/proto/kube.pb.h"
 
@@ -118,9 +119,7 @@ std::string EncodePod(const kube::Pod& pod) {
   return out.SerializeAsString();
 }
 
-absl::StatusOr<kube::Node> DecodeNode(const std::string& bytes) {
-  wire::Node in;
-  if (!in.ParseFromString(bytes)) return absl::InvalidArgumentError("not an encoded v1.Node");
+absl::StatusOr<kube::Node> ReadNode(const wire::Node& in) {
   const auto& conditions = in.status().conditions();
   kube::Node node{.meta = Read(in.metadata()),
                   .provider_id = in.spec().provider_id(),
@@ -133,9 +132,17 @@ absl::StatusOr<kube::Node> DecodeNode(const std::string& bytes) {
   return node;
 }
 
+absl::StatusOr<kube::Node> DecodeNode(const std::string& bytes) {
+  wire::Node in;
+  if (!DecodeWithinLimits(bytes, in).ok())
+    return absl::InvalidArgumentError("not an encoded v1.Node");
+  return ReadNode(in);
+}
+
 absl::StatusOr<kube::Pod> DecodePod(const std::string& bytes) {
   wire::Pod in;
-  if (!in.ParseFromString(bytes)) return absl::InvalidArgumentError("not an encoded v1.Pod");
+  if (!DecodeWithinLimits(bytes, in).ok())
+    return absl::InvalidArgumentError("not an encoded v1.Pod");
   kube::Pod pod{.meta = Read(in.metadata())};
   absl::Status status = Read(in.spec().containers(), pod.spec.containers);
   status.Update(Read(in.spec().init_containers(), pod.spec.init_containers));

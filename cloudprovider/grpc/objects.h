@@ -7,6 +7,10 @@
 #include "plimsoll/kube/node.h"
 #include "plimsoll/kube/pod.h"
 
+namespace plimsoll::wire {
+class Node;
+}
+
 namespace plimsoll::cloudprovider {
 
 std::string EncodeNode(const kube::Node& node);
@@ -15,6 +19,7 @@ std::string EncodeNode(const kube::Node& node);
 std::string EncodePod(const kube::Pod& pod);
 
 // These apply no defaults. A failure is InvalidArgument, and names the field.
+absl::StatusOr<kube::Node> ReadNode(const wire::Node& in);
 absl::StatusOr<kube::Node> DecodeNode(const std::string& bytes);
 absl::StatusOr<kube::Pod> DecodePod(const std::string& bytes);
 

@@ -3,9 +3,10 @@ find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 plimsoll_program(plimsoll
-  SOURCES cluster.cc commands.cc main.cc run.cc
-          flags/command_line.cc flags/compatibility.cc flags/cores.cc flags/honoured.cc
-          flags/live_flags.cc flags/loop_flags.cc flags/values.cc
+  SOURCES check_provider.cc cluster.cc commands.cc main.cc run.cc
+          flags/command_line.cc flags/compatibility.cc flags/cores.cc flags/help_text.cc
+          flags/honoured.cc flags/live_flags.cc flags/loop_flags.cc flags/values.cc
+          print/check_document.cc print/check_table.cc print/check_wording.cc print/wrap.cc
           print/document_writer.cc print/documents.cc print/explanation_table.cc print/folding.cc
           print/pending_table.cc print/plan_table.cc print/quota_document.cc print/quota_table.cc
           print/prices.cc print/screen.cc print/shrink_table.cc print/text.cc
@@ -14,6 +15,7 @@ plimsoll_program(plimsoll
           report/style.cc
   LIBRARIES plimsoll::autoscaler plimsoll::cloudprovider plimsoll::groups plimsoll::manifest
             plimsoll::live plimsoll::priorities plimsoll::provider_groups plimsoll::simulation
+            plimsoll::plugin_check
             absl::flat_hash_map absl::statusor absl::str_format absl::strings absl::time
             CLI11::CLI11 spdlog::spdlog nlohmann_json::nlohmann_json)
 set_source_files_properties(flags/command_line.cc PROPERTIES

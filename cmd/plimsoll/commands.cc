@@ -1,7 +1,6 @@
 #include "cmd/plimsoll/commands.h"
 
 #include <algorithm>
-#include <iostream>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -12,8 +11,10 @@
 #include "autoscaler/groups/priorities.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/simulation/simulate.h"
+#include "cmd/plimsoll/check_provider.h"
 #include "cmd/plimsoll/cluster.h"
 #include "cmd/plimsoll/print/documents.h"
+#include "cmd/plimsoll/print/output.h"
 #include "cmd/plimsoll/print/progress.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/plimsoll/print/text.h"
@@ -24,36 +25,6 @@
 
 namespace plimsoll::cli {
 namespace {
-
-// Standard output in the format that was asked for. Each part is given with both its printers.
-class Output {
- public:
-  explicit Output(Format format)
-      : table_(format == Format::kTable),
-        screen_(std::cout, WantsColour()),
-        document_(std::cout, format) {}
-
-  template <typename Show, typename Write>
-  void Print(Show show, Write write) {
-    if (table_) {
-      show(screen_);
-    } else {
-      write(document_);
-      document_.Flush();
-    }
-    std::cout.flush();
-  }
-
-  absl::Status Finish() {
-    if (!table_) document_.Finish();
-    return FlushOutput();
-  }
-
- private:
-  bool table_;
-  Screen screen_;
-  DocumentWriter document_;
-};
 
 // Kubernetes requires the field. A file does not tell when a condition changed, and the present
 // time would make equal input print differently.
@@ -199,17 +170,13 @@ absl::Status RunOn(Cluster& cluster, const Settings& settings, absl::Time starte
 absl::Status RunCommand(const Settings& settings) {
   if (settings.command == kRun) return RunLive(settings);
   if (settings.command == kSimulate) return RunSimulate(settings);
+  if (settings.command == kCheckProvider) return RunCheckProvider(settings);
   const absl::Time started = absl::Now();
   absl::StatusOr<Cluster> cluster = LoadCluster(settings);
   if (!cluster.ok()) return cluster.status();
   absl::Status result = RunOn(*cluster, settings, started);
   KeepUntilExit(std::move(cluster->state.objects));
   return result;
-}
-
-absl::Status FlushOutput() {
-  if (std::cout.flush()) return absl::OkStatus();
-  return absl::UnavailableError("cannot write to standard output");
 }
 
 }  // namespace plimsoll::cli

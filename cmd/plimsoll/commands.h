@@ -9,7 +9,4 @@ namespace plimsoll::cli {
 // any other error that the input is at fault.
 absl::Status RunCommand(const Settings& settings);
 
-// Fails, as Unavailable, if anything written to standard output so far was lost.
-absl::Status FlushOutput();
-
 }  // namespace plimsoll::cli

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "cmd/plimsoll/commands.h"
 #include "cmd/plimsoll/flags/command_line.h"
+#include "cmd/plimsoll/print/output.h"
 #include "cmd/plimsoll/print/text.h"
 
 namespace plimsoll::cli {

@@ -4,13 +4,21 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "autoscaler/control/options.h"
 #include "autoscaler/live/service.h"
 
 namespace plimsoll::cli {
 
 // Each is a bit, so that a flag can name the commands that it bears on.
-enum Command : uint8_t { kQuota = 1, kPlan = 2, kExplain = 4, kSimulate = 8, kRun = 16 };
+enum Command : uint8_t {
+  kQuota = 1,
+  kPlan = 2,
+  kExplain = 4,
+  kSimulate = 8,
+  kRun = 16,
+  kCheckProvider = 32
+};
 
 enum class Format : uint8_t { kTable, kJson, kYaml };
 
@@ -31,6 +39,11 @@ struct Settings {
   Format format = Format::kTable;
   bool apply = false;
   std::string report;  // For simulate: where to write the page.
+
+  // For check-provider.
+  absl::Duration read_timeout;
+  std::string exercise_group;
+  absl::Duration exercise_timeout;
 
   kube::ClientOptions client;
   autoscaler::ServiceOptions service;

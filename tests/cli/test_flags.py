@@ -49,7 +49,7 @@ class SyntaxTest(ProgramTest):
             self.assertIn(flag.split("=")[0], note)
 
     def test_help_has_examples_and_only_the_flags_that_matter(self):
-        for command in ([], ["quota"], ["plan"], ["explain"]):
+        for command in ([], ["quota"], ["plan"], ["explain"], ["check-provider"]):
             text = self.plimsoll(*command, "--help").stdout
             self.assertIn("Examples:", text)
             self.assertNotIn("--scan-interval", text)
@@ -141,6 +141,26 @@ class MistakeTest(ProgramTest):
         self.assertIn("NAMESPACE/POD", self.refused("explain", *EXAMPLE))
         self.assertIn("--apply", self.refused("quota", "--apply", *EXAMPLE))
         self.assertIn("shop/nobody", self.refused("explain", "shop/nobody", *EXAMPLE))
+
+    def test_a_misspelt_command_or_flag_gets_a_suggestion(self):
+        for args, meant in (
+            (["plann"], "plan"),
+            (["check_provider"], "check-provider"),
+            (["plan", "--max-node-total=3"], "--max-nodes-total"),
+            (["plan", "--max_node_total=3"], "--max-nodes-total"),
+            (["plan", "-cloud-config", "x"], "--cloud-config"),
+            (["--verison"], "--version"),
+        ):
+            with self.subTest(args):
+                self.assertIn(f'did you mean "{meant}"?', self.refused(*args))
+        for args in (["frobnicate"], ["plan", "--no-such-flag"], ["plan", "-x"]):
+            with self.subTest(args):
+                self.assertNotIn("did you mean", self.refused(*args))
+
+    def test_a_dry_run_never_changes_the_cloud(self):
+        for args in (["plan", *EXAMPLE, "--apply"], ["check-provider", "--exercise-group=a"]):
+            with self.subTest(args):
+                self.assertIn("--dry-run", self.refused(*args, "--cloud-config=absent.yaml", "--dry-run"))
 
     def test_an_unusable_group_is_named_with_its_file(self):
         for field, groups in (

@@ -11,6 +11,7 @@
 
 #include <bit>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "absl/synchronization/notification.h"
@@ -86,7 +87,7 @@ class RawPlugin::Service final : public grpc::CallbackGenericService {
     return new Exchange(*this, context->method().substr(sizeof(kService) - 1));
   }
 
-  Replies replies;
+  RawPlugin::Handler handler;
   std::mutex mutex;
   std::map<std::string, std::string> requests;
   int port = 0;
@@ -99,28 +100,43 @@ class RawPlugin::Service final : public grpc::CallbackGenericService {
       StartRead(&buffer_);
     }
 
-    void OnReadDone(bool /*ok*/) override {
-      {
-        const std::lock_guard lock(service_.mutex);
-        service_.requests[rpc_] = FromBuffer(buffer_);
-      }
-      const auto reply = service_.replies.find(rpc_);
-      if (reply == service_.replies.end()) return Finish({grpc::StatusCode::UNIMPLEMENTED, ""});
-      buffer_ = ToBuffer(reply->second);
-      StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
-    }
-
+    // The server's Shutdown waits for every exchange to finish.
+    void OnReadDone(bool /*ok*/) override { std::thread(&Exchange::Answer, this).detach(); }
     void OnDone() override { delete this; }
 
    private:
+    void Answer() {
+      const std::string request = FromBuffer(buffer_);
+      {
+        const std::lock_guard lock(service_.mutex);
+        service_.requests[rpc_] = request;
+      }
+      const absl::StatusOr<std::string> reply = service_.handler(rpc_, request);
+      if (!reply.ok()) {
+        return Finish({static_cast<grpc::StatusCode>(reply.status().code()),
+                       std::string(reply.status().message())});
+      }
+      buffer_ = ToBuffer(*reply);
+      StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
+    }
+
     Service& service_;
     std::string rpc_;
     grpc::ByteBuffer buffer_;
   };
 };
 
-RawPlugin::RawPlugin(Replies replies) : service_(std::make_unique<Service>()) {
-  service_->replies = std::move(replies);
+RawPlugin::RawPlugin(Replies replies)
+    : RawPlugin(
+          Handler([fixed = std::move(replies)](const std::string& rpc,
+                                               const std::string&) -> absl::StatusOr<std::string> {
+            const auto reply = fixed.find(rpc);
+            if (reply == fixed.end()) return absl::UnimplementedError("");
+            return reply->second;
+          })) {}
+
+RawPlugin::RawPlugin(Handler handler) : service_(std::make_unique<Service>()) {
+  service_->handler = std::move(handler);
   grpc::ServerBuilder builder;
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &service_->port);

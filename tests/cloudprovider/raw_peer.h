@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -21,9 +22,15 @@ absl::StatusOr<std::string> RawCall(const std::string& address, const std::strin
 
 using Replies = std::map<std::string, std::string>;  // By RPC.
 
-// Gives each RPC a fixed reply, on loopback. Any other is UNIMPLEMENTED.
+// Serves on loopback.
 class RawPlugin {
  public:
+  // Each call has a thread of its own, so a handler may block.
+  using Handler = std::function<absl::StatusOr<std::string>(const std::string& rpc,
+                                                            const std::string& request)>;
+
+  explicit RawPlugin(Handler handler);
+  // Gives each RPC a fixed reply. Any other is UNIMPLEMENTED.
   explicit RawPlugin(Replies replies);
   ~RawPlugin();
 

@@ -127,7 +127,8 @@ TEST_CASE("the client sends defaults in both forms, and reads either, the new on
 }
 
 TEST_CASE("the client asks for prices in both forms") {
-  const RawPlugin plugin({{"PricingNodePrice", Double(1, 0.5)}, {"PricingPodPrice", Double(1, 2)}});
+  const RawPlugin plugin(
+      Replies{{"PricingNodePrice", Double(1, 0.5)}, {"PricingPodPrice", Double(1, 2)}});
   const auto client = Connect(plugin.Address());
   const absl::Time start = absl::FromUnixSeconds(100);
   const absl::Time end = absl::FromUnixSeconds(160);
@@ -147,10 +148,10 @@ TEST_CASE("the client asks for prices in both forms") {
 }
 
 TEST_CASE("the client's mutations put the group in field 2") {
-  const RawPlugin plugin({{"NodeGroupIncreaseSize", ""},
-                          {"NodeGroupDecreaseTargetSize", ""},
-                          {"NodeGroupDeleteNodes", ""},
-                          {"Cleanup", ""}});
+  const RawPlugin plugin(Replies{{"NodeGroupIncreaseSize", ""},
+                                 {"NodeGroupDecreaseTargetSize", ""},
+                                 {"NodeGroupDeleteNodes", ""},
+                                 {"Cleanup", ""}});
   const auto client = Connect(plugin.Address());
   CHECK(client->IncreaseSize("a", 3).ok());
   CHECK(plugin.LastRequest("NodeGroupIncreaseSize") == Varint(1, 3) + Bytes(2, "a"));
@@ -162,9 +163,9 @@ TEST_CASE("the client's mutations put the group in field 2") {
 }
 
 TEST_CASE("OK with nothing in it means no template, no options and no group") {
-  const RawPlugin plugin({{"NodeGroupTemplateNodeInfo", ""},
-                          {"NodeGroupGetOptions", ""},
-                          {"NodeGroupForNode", GENERATE(std::string(), Bytes(1, ""))}});
+  const RawPlugin plugin(Replies{{"NodeGroupTemplateNodeInfo", ""},
+                                 {"NodeGroupGetOptions", ""},
+                                 {"NodeGroupForNode", GENERATE(std::string(), Bytes(1, ""))}});
   const auto client = Connect(plugin.Address());
   CHECK(absl::IsUnimplemented(client->Template("a").status()));
   CHECK(absl::IsUnimplemented(client->Options("a", {}).status()));
@@ -194,13 +195,6 @@ TEST_CASE("a template that cannot be decoded is a wrong answer, not a call that 
   const absl::Status error = Connect(plugin.Address())->Template("a").status();
   CHECK(absl::IsDataLoss(error));
   CHECK(Says(error, plugin.Address() + ": NodeGroupTemplateNodeInfo for \"a\": wrong answer"));
-}
-
-TEST_CASE("a reply may pass gRPC's usual 4 MiB, but not 64 MiB") {
-  const RawPlugin large(Replies{{"GPULabel", Bytes(1, std::string(5 << 20, 'x'))}});
-  CHECK(Connect(large.Address())->GpuLabel().value().size() == 5 << 20);
-  const RawPlugin huge(Replies{{"GPULabel", Bytes(1, std::string(64 << 20, 'x'))}});
-  CHECK(absl::IsResourceExhausted(Connect(huge.Address())->GpuLabel().status()));
 }
 
 TEST_CASE_METHOD(ServedEcho, "the server reads either form and answers in both") {

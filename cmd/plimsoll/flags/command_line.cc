@@ -5,90 +5,21 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "cmd/plimsoll/flags/flag.h"
+#include "cmd/plimsoll/flags/help_text.h"
+#include "kube/text.h"
 
 namespace plimsoll::cli {
 namespace {
 
 using absl::InvalidArgumentError;
 using absl::StrCat;
-
-constexpr size_t kHelpIndent = 40;
-constexpr size_t kHelpWidth = 100;
-
-struct CommandInfo {
-  Command command;
-  const char* name;
-  const char* summary;
-  const char* examples;
-};
-
-constexpr CommandInfo kCommands[] = {
-    {kQuota, "quota", "Print every CapacityQuota with its usage.", R"(Examples:
-  # Usage in a dump of the cluster
-  kubectl get nodes,capacityquotas -o json | plimsoll quota -f -
-
-  # Try a quota before creating it, leaving out the surge nodes of an upgrade
-  plimsoll quota -f cluster.json -f new-quota.yaml --quota-exclude-nodes=upgrade=surge)"},
-    {kPlan, "plan", "Decide what to add, remove and replace. Changes nothing without --apply.",
-     R"(Examples:
-  # Plan for a dump of the cluster
-  plimsoll plan -f cluster.json -f groups.yaml
-
-  # What would this Deployment cost?
-  plimsoll plan -f cluster.json -f groups.yaml -f deployment.yaml
-
-  # What could be saved by swapping nodes for cheaper ones?
-  plimsoll plan -f cluster.json -f groups.yaml --replace-nodes
-
-  # Upgrade the nodes that run the old image
-  plimsoll plan -f cluster.json -f groups.yaml --roll-nodes=image=old
-
-  # Take the groups from a gRPC plugin, and grow them
-  plimsoll plan -f cluster.json --cloud-config=plugin.yaml --apply)"},
-    {kExplain, "explain", "Say where a pending pod fits and why not, or what keeps a node.",
-     R"(Examples:
-  # Why is this pod pending?
-  plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
-
-  # Why is this node still here?
-  plimsoll explain --node n5 -f cluster.json -f groups.yaml
-
-  # The verdict of every node
-  plimsoll explain shop/web-3 -f cluster.json -o json | jq .nodes)"},
-    {kRun, "run", "Be the cluster's autoscaler: watch the API server, drive a gRPC plugin.",
-     R"(Examples:
-  # In a pod, in Cluster Autoscaler's place
-  plimsoll run --cloud-provider=externalgrpc --cloud-config=/config/cloud-config
-
-  # Shadow another autoscaler: decide and log, but change nothing
-  plimsoll run --kubeconfig=admin.conf --cloud-config=plugin.yaml --dry-run)"},
-    {kSimulate, "simulate", "Run the control loop over virtual time, against a simulated cloud.",
-     R"(Examples:
-  # A day in the life of the cluster, with charts
-  plimsoll simulate -f cluster.json -f groups.yaml -f scenario.yaml --report day.html
-
-  # What would this quota cost, in money and in waiting?
-  plimsoll simulate -f cluster.json -f groups.yaml -f scenario.yaml -f new-quota.yaml
-
-  # And this flag?
-  plimsoll simulate -f cluster.json -f groups.yaml -f scenario.yaml --scale-down-unneeded-time=1h)"},
-};
-
-constexpr char kOverviewFooter[] = R"(Examples:
-  kubectl get nodes,pods,daemonsets,pdb,capacityquotas -A -o json > cluster.json
-  plimsoll quota -f cluster.json
-  plimsoll plan -f cluster.json -f groups.yaml
-  plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
-  plimsoll simulate -f cluster.json -f groups.yaml -f scenario.yaml --report day.html
-
-"plimsoll COMMAND --help" lists a command's flags. Cluster Autoscaler's other flags are accepted.
-Exit status: 0 done; 1 a plugin or the output failed; 2 bad flags or input.)";
+using absl::StrReplaceAll;
 
 // The command line with Go's habits taken out. Left alone, CLI11 would give "--name=" the next
 // word as its value, keep the "=" of "-v=4", and tell "_" from "-".
@@ -114,6 +45,29 @@ std::pair<const Flag*, std::optional<std::string>> Recognise(const std::string& 
   return {&*flag, word.substr(word[end] == '=' ? end + 1 : end)};
 }
 
+absl::Status UnknownFlag(const std::string& word, const std::vector<Flag>& flags) {
+  std::vector<std::string> names = {"--help", "--version"};
+  for (const Flag& flag : flags) names.push_back("--" + flag.name);
+  const std::vector<std::string_view> known(names.begin(), names.end());
+  // Every lone letter is close to some flag.
+  const std::string_view nearest =
+      word.size() > 3 ? NearestWord(StrReplaceAll(word, {{"_", "-"}}), known) : "";
+  return InvalidArgumentError(
+      StrCat("unknown flag ", word, nearest.empty() ? "" : DidYouMean(nearest)));
+}
+
+absl::StatusOr<const CommandInfo*> FindCommand(const std::string& name) {
+  std::vector<std::string_view> known;
+  for (const CommandInfo& info : Commands()) {
+    if (name == info.name) return &info;
+    known.emplace_back(info.name);
+  }
+  const std::string_view nearest = NearestWord(name, known);
+  return InvalidArgumentError(
+      StrCat("unknown command ", Quote(name),
+             nearest.empty() ? "; \"plimsoll --help\" lists them" : DidYouMean(nearest)));
+}
+
 absl::StatusOr<Words> Normalise(const std::vector<std::string>& given,
                                 const std::vector<Flag>& flags) {
   Words words;
@@ -130,9 +84,7 @@ absl::StatusOr<Words> Normalise(const std::vector<std::string>& given,
       words.operands.push_back(*word);
     } else {
       auto [flag, value] = Recognise(*word, flags);
-      if (flag == nullptr) {
-        return InvalidArgumentError(StrCat("unknown flag ", word->substr(0, word->find('='))));
-      }
+      if (flag == nullptr) return UnknownFlag(word->substr(0, word->find('=')), flags);
       if (!value && flag->value.use == Value::Use::kSwitch) value = "true";
       if (!value && word + 1 == given.end()) return InvalidArgumentError(*word + " needs a value");
       words.flags.push_back("--" + flag->name);
@@ -140,21 +92,6 @@ absl::StatusOr<Words> Normalise(const std::vector<std::string>& given,
     }
   }
   return words;
-}
-
-std::string Describe(const Flag& flag) {
-  std::string text = flag.help;
-  if (flag.value.use == Value::Use::kRepeated) text += ". Repeatable";
-  if (!flag.default_text.empty()) absl::StrAppend(&text, " (default: ", flag.default_text, ")");
-
-  std::string wrapped;
-  size_t column = kHelpIndent;
-  for (const absl::string_view word : absl::StrSplit(text, ' ')) {
-    const bool fits = column + word.size() <= kHelpWidth;
-    absl::StrAppend(&wrapped, wrapped.empty() ? "" : (fits ? " " : "\n"), word);
-    column = (fits ? column : kHelpIndent) + word.size() + 1;
-  }
-  return wrapped;
 }
 
 void StyleHelp(CLI::App& app, size_t indent, const char* footer) {
@@ -167,13 +104,12 @@ void StyleHelp(CLI::App& app, size_t indent, const char* footer) {
 }
 
 std::string Overview() {
-  CLI::App app("Plimsoll plans a Kubernetes cluster's nodes within its CapacityQuotas.",
-               "plimsoll");
-  StyleHelp(app, 14, kOverviewFooter);
+  CLI::App app(OverviewHeader(), "plimsoll");
+  StyleHelp(app, kCommandIndent, OverviewFooter());
   app.require_subcommand(1);
   app.set_help_flag("-h,--help", "Print this help")->group("Flags");
   app.add_flag("--version")->description("Print the version")->group("Flags");
-  for (const CommandInfo& info : kCommands) {
+  for (const CommandInfo& info : Commands()) {
     app.add_subcommand(info.name, info.summary)->group("Commands");
   }
   return app.help();
@@ -181,7 +117,7 @@ std::string Overview() {
 
 void Declare(CLI::App& app, const CommandInfo& info, const std::vector<Flag>& flags,
              Settings& settings) {
-  StyleHelp(app, kHelpIndent, info.examples);
+  StyleHelp(app, kFlagIndent, info.examples);
   if (info.command == kExplain) {
     app.add_option("NAMESPACE/POD", settings.pod, "A pending pod")->option_text(" ");
   }
@@ -211,7 +147,7 @@ absl::Status ParseCommand(const CommandInfo& info, const Words& words,
   CLI::App app(info.summary, StrCat("plimsoll ", info.name));
   Declare(app, info, flags, line.settings);
   if (words.help) {
-    line.answer = absl::StrReplaceAll(app.help(), {{"\n\n\n", "\n\n"}});
+    line.answer = StrReplaceAll(app.help(), {{"\n\n\n", "\n\n"}});
     return absl::OkStatus();
   }
   // CLI11 takes the words last first.
@@ -242,10 +178,22 @@ absl::Status ParseCommand(const CommandInfo& info, const Words& words,
   return absl::OkStatus();
 }
 
-absl::Status CheckTogether(const Settings& settings) {
+absl::Status CheckTogether(const std::string& command, const Settings& settings) {
   const kube::LeaseOptions& lease = settings.service.lease;
-  if (settings.command == kRun && settings.cloud_config.empty()) {
-    return InvalidArgumentError("run needs --cloud-config, which names the plugin to call");
+  if (settings.apply && settings.ReadsLiveCluster()) {
+    return InvalidArgumentError(
+        "--apply takes the cluster from -f and refuses --kubeconfig: a live cluster is for "
+        "\"plimsoll run\"");
+  }
+  const bool needs_plugin = settings.command == kRun || settings.command == kCheckProvider;
+  if ((needs_plugin || settings.apply) && settings.cloud_config.empty()) {
+    return InvalidArgumentError(StrCat(needs_plugin ? command : "--apply",
+                                       " needs --cloud-config, which names the plugin to call"));
+  }
+  // Elsewhere the flag is only ignored, but here that would buy machines.
+  if (settings.service.dry_run && (settings.apply || !settings.exercise_group.empty())) {
+    return InvalidArgumentError(StrCat(settings.apply ? "--apply" : "--exercise-group",
+                                       " changes the cloud, and cannot be given with --dry-run"));
   }
   if (settings.command == kRun && (lease.duration <= lease.renew_deadline ||
                                    lease.renew_deadline <= 1.2 * lease.retry_period)) {
@@ -253,19 +201,11 @@ absl::Status CheckTogether(const Settings& settings) {
         "--leader-elect-lease-duration must be above --leader-elect-renew-deadline, and that above "
         "1.2 times --leader-elect-retry-period");
   }
-  if (settings.apply && settings.ReadsLiveCluster()) {
-    return InvalidArgumentError(
-        "--apply takes the cluster from -f and refuses --kubeconfig: a live cluster is for "
-        "\"plimsoll run\"");
-  }
   if (settings.command == kSimulate && settings.files.empty()) {
     return InvalidArgumentError("no input: give -f with a file, a folder, or - for standard input");
   }
   if (settings.command == kExplain && settings.pod.empty() == settings.node.empty()) {
     return InvalidArgumentError("explain takes either NAMESPACE/POD or --node NAME");
-  }
-  if (settings.apply && settings.cloud_config.empty()) {
-    return InvalidArgumentError("--apply needs --cloud-config, which names the plugin to call");
   }
   const std::vector<std::string>& allowed = settings.loop.plan.allowed_schedulers;
   for (const std::string& name : settings.loop.bypassed_schedulers) {
@@ -295,17 +235,12 @@ absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& giv
     return InvalidArgumentError("no command given; \"plimsoll --help\" lists them");
   }
   const std::string& name = words->operands.front();
-  const CommandInfo* info =
-      std::find_if(std::begin(kCommands), std::end(kCommands),
-                   [&](const CommandInfo& each) { return name == each.name; });
-  if (info == std::end(kCommands)) {
-    return InvalidArgumentError(
-        StrCat("unknown command \"", name, "\"; \"plimsoll --help\" lists them"));
-  }
+  const absl::StatusOr<const CommandInfo*> info = FindCommand(name);
+  if (!info.ok()) return info.status();
 
-  if (absl::Status parsed = ParseCommand(*info, *words, flags, line); !parsed.ok()) return parsed;
+  if (absl::Status parsed = ParseCommand(**info, *words, flags, line); !parsed.ok()) return parsed;
   if (!line.answer.empty()) return line;
-  if (absl::Status checked = CheckTogether(line.settings); !checked.ok()) return checked;
+  if (absl::Status checked = CheckTogether(name, line.settings); !checked.ok()) return checked;
   std::string& pod = line.settings.pod;
   if (!pod.empty() && pod.find('/') == std::string::npos) pod = "default/" + pod;
   return line;

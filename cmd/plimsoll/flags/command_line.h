@@ -17,8 +17,7 @@ struct CommandLine {
 };
 
 // Reads the words after the program's name, in Cluster Autoscaler's syntax. An error names the
-// flag.
-// Called `as_autoscaler`, no command means run.
+// flag. Called `as_autoscaler`, no command means run.
 absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& given,
                                              bool as_autoscaler);
 

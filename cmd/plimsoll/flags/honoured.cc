@@ -10,21 +10,22 @@ namespace plimsoll::cli {
 namespace {
 
 constexpr unsigned kDeciding = kPlan | kExplain | kSimulate | kRun;
-constexpr unsigned kAll = kQuota | kDeciding;
+constexpr unsigned kAll = kQuota | kDeciding;  // That look at a whole cluster.
+constexpr unsigned kPrinting = (kAll & ~kRun) | kCheckProvider;
 constexpr int64_t kGibibyte = int64_t{1} << 30;
 
 std::vector<Flag> InputFlags(Settings& settings) {
   return {
       {"filename", Repeated("PATH", &settings.files), "",
-       "A YAML or JSON file, a folder of them, or - for standard input", 'f', kAll & ~kRun, true},
+       "A YAML or JSON file, a folder of them, or - for standard input", 'f', kPrinting, true},
       {.name = "cloud-config",
        .value = Text("PATH", &settings.cloud_config),
-       .help = "Take node groups from the gRPC plugin that this file names",
-       .commands = kAll & ~kSimulate,
+       .help = "The file that names the gRPC plugin, which has the node groups",
+       .commands = (kAll & ~kSimulate) | kCheckProvider,
        .exclusive = true},
       {"gpu-label", Text("KEY", &settings.loop.gpu_label), "",
        "The node label whose value is a GPU type (default: the plugin's)"},
-      {"output", OutputFormat(&settings.format), "table", "table, json or yaml", 'o', kAll & ~kRun},
+      {"output", OutputFormat(&settings.format), "table", "table, json or yaml", 'o', kPrinting},
       {"threads", Threads(&settings.loop.plan.threads), std::to_string(UsableCores()),
        "Threads for reading and deciding"},
       {.name = "apply",
@@ -42,6 +43,21 @@ std::vector<Flag> InputFlags(Settings& settings) {
        .help = "Also write a page with charts and the decisions",
        .commands = kSimulate,
        .exclusive = true},
+  };
+}
+
+std::vector<Flag> CheckFlags(Settings& settings) {
+  constexpr absl::Duration kLeast = absl::Milliseconds(1);
+  return {
+      {"read-timeout", Duration(&settings.read_timeout, kLeast), "1m",
+       "Time for the read-only checks. Those that are left are listed as skipped"},
+      {.name = "exercise-group",
+       .value = Text("GROUP", &settings.exercise_group),
+       .help = "Grow this group by up to two machines, and shrink it again. They cost real money, "
+               "and nothing else may resize the group meanwhile",
+       .exclusive = true},
+      {"exercise-timeout", Duration(&settings.exercise_timeout, kLeast), "5m",
+       "The longest wait for each change to that group"},
   };
 }
 
@@ -179,6 +195,7 @@ std::vector<Flag> NodeFlags(Settings& settings) {
 std::vector<Flag> HonouredFlags(Settings& settings) {
   autoscaler::PlanOptions& plan = settings.loop.plan;
   std::vector<Section> sections = {{kInputAndOutput, kAll, InputFlags(settings)},
+                                   {"Checking", kCheckProvider, CheckFlags(settings)},
                                    {"Limits", kDeciding, LimitFlags(plan)},
                                    {"Choosing groups", kDeciding, ChoiceFlags(settings)},
                                    {"Balancing", kDeciding, BalanceFlags(plan.scale_up.balance)},
@@ -188,7 +205,6 @@ std::vector<Flag> HonouredFlags(Settings& settings) {
                                    {"Pending pods", kDeciding, PodFlags(plan)},
                                    {"New nodes", kDeciding, NodeFlags(settings)}};
   for (Section& section : LoopSections(settings.loop)) sections.push_back(std::move(section));
-
   for (Section& section : LiveSections(settings)) sections.push_back(std::move(section));
 
   std::vector<Flag> all;

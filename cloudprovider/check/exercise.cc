@@ -1,0 +1,358 @@
+// Grows one group and puts it back. The machines are real, so where it is in doubt it changes
+// nothing more, and reports what is left.
+#include <algorithm>
+#include <future>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
+#include "cloudprovider/call_error.h"
+#include "cloudprovider/check/steps.h"
+#include "cloudprovider/grpc/messages.h"
+#include "kube/text.h"
+
+namespace plimsoll::cloudprovider::check {
+namespace {
+
+using State = Instance::State;
+
+// The least that shows whether a plugin heeds the delta.
+constexpr int32_t kMostGrowth = 2;
+// How long a target is given to follow a call that was answered.
+constexpr absl::Duration kGrace = absl::Seconds(30);
+constexpr absl::Duration kFirstPause = absl::Milliseconds(250);
+constexpr absl::Duration kLongestPause = absl::Seconds(5);
+// A read that takes this much longer beside IncreaseSize has waited for it.
+constexpr absl::Duration kHeldUp = absl::Seconds(1);
+
+struct Reading {
+  int64_t Count(State state) const {
+    return absl::c_count_if(instances,
+                            [&](const auto& each) { return each.second.state == state; });
+  }
+  int64_t Live() const { return std::ssize(instances) - Count(State::kDeleting); }
+  bool IsChanging() const { return Count(State::kCreating) + Count(State::kDeleting) > 0; }
+
+  int32_t target = 0;
+  std::map<std::string, Instance> instances;  // By ID.
+};
+
+// The instances of `a` that `b` lacks.
+std::vector<std::string> Difference(const Reading& a, const Reading& b) {
+  std::vector<std::string> ids;
+  for (const auto& [id, instance] : a.instances) {
+    if (!b.instances.contains(id)) ids.push_back(id);
+  }
+  return ids;
+}
+
+class Exerciser {
+ public:
+  Exerciser(Session& session, const Group& group, const ExerciseOptions& options)
+      : session_(session), group_(group), options_(options), result_{.group = group.id} {}
+
+  // `older` has every ID and name that something outside this run is known by.
+  absl::Status Run(const absl::flat_hash_set<std::string>& older) {
+    if (!Read()) return absl::OkStatus();
+    if (absl::Status room = CheckRoom(); !room.ok()) return room;
+    if (!WaitForRest()) return absl::OkStatus();
+    if (absl::Status room = CheckRoom(); !room.ok()) return room;
+    start_ = now_;
+    result_.target_before = start_.target;
+
+    Grow();
+    // With no older machine, even a plugin that picks the wrong one can only pick ours.
+    if (current_ && start_.target == 0 && Risen() > 1 && now_.Count(State::kCreating) > 1)
+      Decrease(1);
+    WaitForMachines();
+    Delete(OurInstances(older));
+    TakeBackTheRest();
+    Conclude();
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status CheckRoom() const {
+    if (now_.target >= group_.min_size && now_.target < group_.max_size) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat("group ", Quote(group_.id),
+                                                   " has no room to grow and shrink: target ",
+                                                   now_.target, ", ", SizesOf(group_)));
+  }
+
+  // Unless the instances account for the target, one that appears need not be ours.
+  bool WaitForRest() {
+    WaitUntil(options_.timeout, [&] { return !now_.IsChanging(); });
+    if (!current_) return false;
+    if (!now_.IsChanging() && std::ssize(now_.instances) == now_.target) return true;
+    Found(Rpc::kIncreaseSize, Code::kGroupNotAtRest,
+          absl::StrCat("target ", now_.target, ", instances ", now_.instances.size(), ", creating ",
+                       now_.Count(State::kCreating), ", deleting ", now_.Count(State::kDeleting)));
+    return false;
+  }
+
+  void Grow() {
+    asked_ = std::min(kMostGrowth, group_.max_size - start_.target);
+    if (asked_ < kMostGrowth) session_.Skipped(Rpc::kIncreaseSize, Gap::kRoomForOne);
+    Mutation& call = Begin({Rpc::kIncreaseSize, asked_});
+    const Exchange exchange = SendIncrease();
+    const bool refused = Judge(exchange, call);
+    const bool blocked = exchange.took > kUsualTimeout || absl::IsDeadlineExceeded(call.answer);
+    if (blocked) Found(call.rpc, Code::kIncreaseBlocks, Took(exchange));
+
+    const bool read = ReadBeforeAndAfterRefresh();
+    const bool lags = read && Risen() < asked_;
+    if (read && !lags && call.answer.ok() && !blocked &&
+        now_.Count(State::kRunning) == now_.target) {
+      Found(Rpc::kNodes, Code::kRunningAtOnce);
+    }
+    const auto complete = [&] { return Risen() >= asked_; };
+    if (!refused)
+      WaitUntil(options_.timeout, [&] { return call.answer.ok() ? Risen() > 0 : complete(); });
+    WaitUntil(Grace(), complete);
+    call.may_yet_act = !refused && (call.answer.ok() ? Risen() <= 0 : !complete());
+    JudgeGrowth(call, refused, lags);
+  }
+
+  void JudgeGrowth(const Mutation& call, bool refused, bool lags) {
+    if (!current_ && !refused) return;
+    if (refused && Risen() <= 0) {
+      session_.Refused(call.rpc, group_.id, call.answer);
+    } else if (refused) {
+      Found(call.rpc, Risen() < asked_ ? Code::kFailedPartWay : Code::kFailedAfterEffect,
+            absl::StrCat(Effect(call, start_.target), ", ", CodeAndMessage(call.answer)));
+    } else if (call.answer.ok() && Risen() != asked_) {
+      Found(call.rpc, Code::kWrongIncrease, Effect(call, start_.target));
+    } else if (call.answer.ok() && lags) {
+      Found(call.rpc, Code::kTargetLags);
+    }
+  }
+
+  Exchange SendIncrease() {
+    auto request = RequestFor<pb::NodeGroupIncreaseSizeRequest>(group_.id);
+    request.set_delta(asked_);
+    std::future<Exchange> pending =
+        std::async(std::launch::async, [&] { return session_.Send(Rpc::kIncreaseSize, request); });
+    if (pending.wait_for(absl::ToChronoMilliseconds(options_.overlap_after)) ==
+        std::future_status::ready) {
+      session_.Skipped(Rpc::kIncreaseSize, Gap::kIncreaseWasQuick);
+      return pending.get();
+    }
+    const Exchange beside =
+        session_.Send(Rpc::kTargetSize, RequestFor<pb::NodeGroupTargetSizeRequest>(group_.id));
+    if (beside.took >= target_took_ + kHeldUp || absl::IsDeadlineExceeded(beside.reply.status())) {
+      Found(Rpc::kIncreaseSize, Code::kCallsSerialised,
+            absl::StrCat(NameOf(beside.rpc), " ", Took(beside)));
+    }
+    return pending.get();
+  }
+
+  bool ReadBeforeAndAfterRefresh() {
+    const std::optional<int32_t> unrefreshed = ReadTarget(session_, group_.id);
+    if (!Read()) return false;
+    if (unrefreshed == start_.target && Risen() > 0)
+      Found(Rpc::kTargetSize, Code::kStaleUntilRefresh);
+    return true;
+  }
+
+  void WaitForMachines() {
+    const bool listed = WaitUntil(options_.timeout, [&] { return now_.Live() >= now_.target; });
+    if (!listed && current_ && Difference(now_, start_).empty()) {
+      Found(Rpc::kNodes, Code::kNoInstances,
+            absl::StrCat("target ", now_.target, ", instances ", now_.instances.size()));
+    }
+    WaitUntil(options_.timeout, [&] {
+      return options_.interrupted() || absl::c_none_of(now_.instances, [](const auto& each) {
+               return each.second.state == State::kCreating && !each.second.error;
+             });
+    });
+  }
+
+  // The new instances, if our one request is all that can explain them. Otherwise none.
+  std::vector<std::string> OurInstances(const absl::flat_hash_set<std::string>& older) const {
+    std::vector<std::string> ids = Difference(now_, start_);
+    if (!current_ || SomeoneElseActed() || std::ssize(ids) > asked_ ||
+        absl::c_any_of(ids, [&](const std::string& id) { return older.contains(id); })) {
+      return {};
+    }
+    std::erase_if(ids,
+                  [&](const auto& id) { return now_.instances.at(id).state == State::kDeleting; });
+    // Each lowers the target. Below where it began, the cloud would give up an older machine.
+    if (std::ssize(ids) > Risen() && start_.target > 0) return {};
+    return ids;
+  }
+
+  bool SomeoneElseActed() const { return Risen() > asked_ || !Difference(start_, now_).empty(); }
+
+  void Delete(const std::vector<std::string>& ids) {
+    if (ids.empty()) return session_.Skipped(Rpc::kDeleteNodes, Gap::kNothingToDelete);
+    const int32_t before = now_.target;
+    Mutation& call = Begin({Rpc::kDeleteNodes, -static_cast<int32_t>(ids.size()), ids});
+    auto request = RequestFor<pb::NodeGroupDeleteNodesRequest>(group_.id);
+    for (const std::string& id : ids) *request.add_nodes() = ToWire(RefToInstance(id));
+    const bool refused = Judge(session_.Send(call.rpc, request), call);
+    if (refused) session_.Refused(call.rpc, group_.id, call.answer);
+
+    const auto going = [&] {
+      return absl::c_all_of(ids, [&](const std::string& id) {
+        return !now_.instances.contains(id) || now_.instances.at(id).state == State::kDeleting;
+      });
+    };
+    const auto lowered = [&] { return now_.target <= std::max(before + call.delta, 0); };
+    Read();
+    if (refused) return;
+    WaitUntil(options_.timeout, going);
+    WaitUntil(Grace(), lowered);
+    call.may_yet_act = !current_ || (!call.answer.ok() && !lowered());
+    if (!call.answer.ok() || !current_) return;
+    if (!going()) {
+      Found(call.rpc, Code::kNoEffect, Effect(call, before) + ", instances still listed");
+    } else if (!lowered()) {
+      Found(call.rpc, Code::kDeleteKeepsTarget, Effect(call, before));
+    }
+  }
+
+  // Lowers the target only as far as no instance stands behind it, so that no machine need go.
+  void TakeBackTheRest() {
+    const auto is_decrease = [](const Mutation& each) {
+      return each.rpc == Rpc::kDecreaseTargetSize;
+    };
+    const bool shrink_in_flight = absl::c_any_of(
+        result_.mutations, [](const Mutation& each) { return each.may_yet_act && each.delta < 0; });
+    const int64_t unmet = std::min<int64_t>(Risen(), now_.target - now_.Live());
+    if (unmet > 0 && current_ && !SomeoneElseActed() && !shrink_in_flight && !decrease_failed_) {
+      Decrease(static_cast<int32_t>(unmet));
+    }
+    if (absl::c_none_of(result_.mutations, is_decrease)) {
+      session_.Skipped(Rpc::kDecreaseTargetSize, Gap::kDecreaseUnsafe);
+    }
+  }
+
+  void Decrease(int32_t count) {
+    const int32_t before = now_.target;
+    Mutation& call = Begin({Rpc::kDecreaseTargetSize, -count});
+    auto request = RequestFor<pb::NodeGroupDecreaseTargetSizeRequest>(group_.id);
+    request.set_delta(call.delta);
+    const bool refused = Judge(session_.Send(call.rpc, request), call);
+    // A plugin may rightly refuse while it lists an instance for the whole target.
+    const bool excused = now_.Live() >= before && !SaysNotImplemented(call.answer);
+    if (refused && !excused) session_.Refused(call.rpc, group_.id, call.answer);
+
+    Read();
+    const bool lowered = !refused && WaitUntil(call.answer.ok() ? Grace() : options_.timeout,
+                                               [&] { return now_.target < before; });
+    decrease_failed_ = !lowered;
+    call.may_yet_act = !refused && !lowered && !(call.answer.ok() && current_);
+    if (call.answer.ok() && current_ && !lowered)
+      Found(call.rpc, Code::kNoEffect, Effect(call, before));
+  }
+
+  void Conclude() {
+    Read();
+    WaitUntil(options_.timeout, [&] { return now_.Count(State::kDeleting) == 0; });
+    if (current_) result_.target_after = now_.target;
+    result_.extra_instances = Difference(now_, start_);
+    result_.missing_instances = Difference(start_, now_);
+    if (!result_.Restored()) Found(Rpc::kIncreaseSize, Code::kLeftOver);
+    session_.report().exercise = std::move(result_);
+  }
+
+  // The reference lasts until the next mutation.
+  Mutation& Begin(Mutation call) {
+    options_.announce(call);
+    return result_.mutations.emplace_back(std::move(call));
+  }
+
+  // Records the answer, and returns whether it was a refusal.
+  bool Judge(const Exchange& exchange, Mutation& call) {
+    call.answer = exchange.reply.status();
+    pb::NodeGroupIncreaseSizeResponse reply;  // Every mutation's is empty.
+    const bool unjudged = session_.Receive(exchange, group_.id, reply).has_value();
+    if (unjudged && IsNoAnswer(call.answer)) session_.Refused(call.rpc, group_.id, call.answer);
+    return !call.answer.ok() && !IsNoAnswer(call.answer);
+  }
+
+  // Refreshes and reads the group into `now_`, which a failure leaves as it was.
+  bool Read() {
+    current_ = false;
+    pb::RefreshResponse refreshed;
+    if (!session_.Ask(Rpc::kRefresh, "", pb::RefreshRequest(), refreshed)) return false;
+    const absl::Time asked_at = session_.clock().Now();
+    const std::optional<int32_t> target = ReadTarget(session_, group_.id);
+    target_took_ = session_.clock().Now() - asked_at;
+    const auto request = RequestFor<pb::NodeGroupNodesRequest>(group_.id);
+    pb::NodeGroupNodesResponse reply;
+    if (!target || !session_.Ask(Rpc::kNodes, group_.id, request, reply)) return false;
+
+    Reading reading{*target};
+    for (const pb::Instance& each : reply.instances()) {
+      if (each.id().empty() || !reading.instances.emplace(each.id(), FromWire(each)).second) {
+        Found(Rpc::kNodes, Code::kBadId, Quote(each.id()));
+        return false;
+      }
+    }
+    now_ = std::move(reading);
+    current_ = true;
+    unreadable_ = false;
+    return true;
+  }
+
+  // Reads the group until `done` holds of a current reading, or for `patience`.
+  bool WaitUntil(absl::Duration patience, absl::FunctionRef<bool()> done) {
+    Clock& clock = session_.clock();
+    const absl::Time deadline = clock.Now() + patience;
+    for (absl::Duration pause = kFirstPause; !current_ || !done();
+         pause = std::min(2 * pause, kLongestPause)) {
+      // One whole wait without a reading is enough: later ones try once.
+      if (unreadable_ && Read()) continue;
+      if (unreadable_ || clock.Now() >= deadline) {
+        unreadable_ = !current_;
+        return false;
+      }
+      clock.SleepUntil(std::min(clock.Now() + pause, deadline));
+      Read();
+    }
+    return true;
+  }
+
+  absl::Duration Grace() const { return std::min(kGrace, options_.timeout); }
+  int32_t Risen() const { return now_.target - start_.target; }
+
+  std::string Effect(const Mutation& call, int32_t before) const {
+    return absl::StrCat("delta ", call.delta, ", target ", before, " -> ", now_.target);
+  }
+
+  void Found(Rpc rpc, Code code, const std::string& seen = "") {
+    session_.Found(rpc, code, group_.id, seen);
+  }
+
+  Session& session_;
+  const Group& group_;
+  const ExerciseOptions& options_;
+  Exercise result_;
+
+  Reading start_;
+  Reading now_;
+  bool current_ = false;     // Whether the last attempt to read `now_` succeeded.
+  bool unreadable_ = false;  // Whether the last wait ended without a reading.
+  absl::Duration target_took_;
+  int32_t asked_ = 0;
+  bool decrease_failed_ = false;
+};
+
+}  // namespace
+
+absl::Status GrowAndShrink(Session& session, const Group& group, const Survey& survey,
+                           const std::vector<kube::Node>& nodes, const ExerciseOptions& options) {
+  absl::flat_hash_set<std::string> older;
+  for (const auto& [id, index] : survey.group_by_instance) older.insert(id);
+  for (const kube::Node& node : nodes) older.insert({node.provider_id, node.meta.name});
+  session.Persist();
+  return Exerciser(session, group, options).Run(older);
+}
+
+}  // namespace plimsoll::cloudprovider::check

@@ -1,0 +1,87 @@
+#include "cmd/plimsoll/check_provider.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "cloudprovider/check/check.h"
+#include "cmd/plimsoll/print/check_report.h"
+#include "cmd/plimsoll/print/check_wording.h"
+#include "cmd/plimsoll/print/output.h"
+#include "cmd/plimsoll/print/text.h"
+#include "kube/manifest/loader.h"
+
+namespace plimsoll::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+void Interrupt(int /*signal*/) {
+  const bool again = interrupted.exchange(true);
+  const std::string_view message =
+      again ? "\nerror: stopped before the group was put back: check it by hand\n"
+            : "\nnote: putting the group back first; interrupt again to leave it as it is\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  if (again) std::_Exit(EXIT_FAILURE);
+}
+
+// Once machines are asked for, dying would leave them running. It then takes a second signal.
+void SurviveOneSignal() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, Interrupt);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+check::Options OptionsFor(const Settings& settings) {
+  check::Options options{
+      .read_timeout = settings.read_timeout,
+      .exercise = {.group = settings.exercise_group, .timeout = settings.exercise_timeout}};
+  options.exercise.interrupted = [] { return interrupted.load(); };
+  options.exercise.announce = [&settings](const check::Mutation& call) {
+    SurviveOneSignal();
+    Report("note",
+           absl::StrCat("group ", settings.exercise_group, ": sending ", DescribeCall(call)));
+  };
+  return options;
+}
+
+absl::StatusOr<std::vector<kube::Node>> LoadNodes(const Settings& settings) {
+  if (settings.files.empty()) return std::vector<kube::Node>();
+  absl::StatusOr<kube::Manifests> manifests = kube::LoadManifests(settings.files);
+  if (!manifests.ok()) return manifests.status();
+  Warn(manifests->warnings);
+  if (manifests->objects.nodes.empty()) Report("warning", "the input has no Node");
+  return std::move(manifests->objects.nodes);
+}
+
+}  // namespace
+
+absl::Status RunCheckProvider(const Settings& settings) {
+  const auto config = cloudprovider::LoadPluginConfig(settings.cloud_config);
+  if (!config.ok()) return config.status();
+  const absl::StatusOr<std::vector<kube::Node>> nodes = LoadNodes(settings);
+  if (!nodes.ok()) return nodes.status();
+
+  cloudprovider::RealClock clock;
+  const absl::StatusOr<check::Report> report =
+      check::CheckPlugin(*config, *nodes, OptionsFor(settings), clock);
+  if (!report.ok()) {
+    const char* flag = settings.exercise_group.empty() ? "" : "--exercise-group: ";
+    return absl::InvalidArgumentError(absl::StrCat(flag, report.status().message()));
+  }
+
+  Output output(settings.format);
+  output.Print([&](Screen& screen) { ShowCheck(screen, config->address, *report); },
+               [&](DocumentWriter& out) { WriteCheck(out, config->address, *report); });
+  absl::Status written = output.Finish();
+  if (report->Count(check::Severity::kError) == 0) return written;
+  return absl::UnavailableError(
+      absl::StrCat("plugin ", config->address, ": ", DescribeFailure(*report)));
+}
+
+}  // namespace plimsoll::cli

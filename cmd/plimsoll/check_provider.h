@@ -1,0 +1,11 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "cmd/plimsoll/settings.h"
+
+namespace plimsoll::cli {
+
+// `plimsoll check-provider`. Prints the report, and is Unavailable if that has an error.
+absl::Status RunCheckProvider(const Settings& settings);
+
+}  // namespace plimsoll::cli
