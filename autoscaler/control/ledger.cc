@@ -15,6 +15,8 @@ using Names = std::vector<std::string>;
 
 // No request is for more, and a damaged number must not be taken for one.
 constexpr int64_t kLargestCount = 1'000'000;
+// Leaves a serial room to rise.
+constexpr int64_t kLargestSerial = int64_t{1} << 62;
 
 Names NamesOf(Ledger::Request::Call) { return {"Increase", "Delete", "Decrease"}; }
 Names NamesOf(Ledger::Request::Answer) { return {"None", "OK", "Error"}; }
@@ -122,9 +124,9 @@ void Require(bool holds, const Json& json, const char* what) {
 
 template <typename T>
 void Read(const Json& json, T& value) {
-  if constexpr (std::is_same_v<T, int32_t>) {
-    Require(json.is_number_integer() && std::abs(json.get<double>()) <= kLargestCount, json,
-            "a count");
+  if constexpr (std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t>) {
+    constexpr double kLargest = std::is_same_v<T, int32_t> ? kLargestCount : kLargestSerial;
+    Require(json.is_number_integer() && std::abs(json.get<double>()) <= kLargest, json, "a count");
     value = json.get<T>();
   } else if constexpr (Scalar<T>) {
     value = json.get<T>();
@@ -134,11 +136,13 @@ void Read(const Json& json, T& value) {
     Require(name != names.end(), json, "a known value");
     value = static_cast<T>(name - names.begin());
   } else if constexpr (std::is_same_v<T, absl::Time>) {
-    Require(absl::ParseTime(absl::RFC3339_full, json.get<std::string>(), &value, nullptr), json,
-            "a time");
+    // Abseil also reads "infinite-future", at which a request would never expire.
+    Require(absl::ParseTime(absl::RFC3339_full, json.get<std::string>(), &value, nullptr) &&
+                value > absl::InfinitePast() && value < absl::InfiniteFuture(),
+            json, "a time");
   } else if constexpr (std::is_same_v<T, kube::Quantity>) {
     const std::optional<kube::Quantity> quantity = kube::Quantity::Parse(json.get<std::string>());
-    Require(quantity.has_value(), json, "a quantity");
+    Require(quantity && !quantity->IsNegative(), json, "a quantity of 0 or more");
     value = *quantity;
   } else if constexpr (List<T>) {
     Require(json.is_array(), json, "a list");

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "kube/client/patience.h"
-#include "kube/text.h"
+#include "kube/client/watch_reader.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -43,27 +43,10 @@ std::string SelectorQuery(const Collection& collection) {
                                            : "&fieldSelector=" + Escape(collection.field_selector);
 }
 
-std::string TextAt(simdjson::dom::element element, std::string_view pointer) {
-  std::string_view text;
-  return element.at_pointer(pointer).get(text) == simdjson::SUCCESS ? std::string(text) : "";
-}
-
-void Show(simdjson::dom::element object, Watcher::Change change, const Collection& collection,
-          Document& document, Watcher& watcher) {
-  const Field field = document.Open(object, {"the API server"});
-  field.MarkAsObject(collection.kind);
-  watcher.See(change, field, document);
-}
-
-absl::Status Garbled(const std::string& path) {
-  return absl::InternalError(path + ": the API server's answer is not what was asked for");
-}
-
 // Returns the list's version. The client's own timeout bounds each page.
 absl::StatusOr<std::string> ListPages(Client& client, const Collection& collection,
                                       const std::string& path, int limit, Watcher& watcher) {
-  simdjson::dom::parser parser;
-  Document document;
+  WatchReader reader(collection.kind, path, watcher);
   std::string next;
   watcher.BeginList();
   while (true) {
@@ -72,19 +55,12 @@ absl::StatusOr<std::string> ListPages(Client& client, const Collection& collecti
                                           next.empty() ? "" : "&continue=", Escape(next)),
                      .timeout = kPageTimeout});
     if (!body.ok()) return body.status();
-    simdjson::dom::element page;
-    simdjson::dom::element items;
-    if (parser.parse(*body).get(page) != simdjson::SUCCESS ||
-        page["items"].get(items) != simdjson::SUCCESS)
-      return Garbled(path);
-    if (simdjson::dom::array list; items.get(list) == simdjson::SUCCESS) {
-      for (const simdjson::dom::element item : list)
-        Show(item, Watcher::Change::kListed, collection, document, watcher);
-    }
-    next = TextAt(page, "/metadata/continue");
+    absl::StatusOr<std::string> token = reader.ReadPage(*body);
+    if (!token.ok()) return token;
+    next = *std::move(token);
     if (next.empty()) {
       watcher.EndList();
-      return TextAt(page, "/metadata/resourceVersion");
+      return reader.version();
     }
   }
 }
@@ -177,40 +153,21 @@ class Watch::Impl {
     retry_ = std::min(retry_ * 2, kLongestRetry);
   }
 
-  // Returns whether the stream can go on.
-  bool Take(std::string_view line, Position& position, absl::Status& error) {
-    if (line.empty()) return true;
-    simdjson::dom::element event;
-    simdjson::dom::element object;
-    if (parser_.parse(line.data(), line.size()).get(event) != simdjson::SUCCESS ||
-        event["object"].get(object) != simdjson::SUCCESS) {
-      error = Garbled(position.path);
-      return false;
-    }
-    const std::string type = TextAt(event, "/type");
-    if (type == "ERROR") {
-      error = absl::OutOfRangeError(absl::StrCat(
-          "the watch of ", position.path, " ended: ", Printable(TextAt(object, "/message"))));
-      return false;
-    }
-    if (type != "BOOKMARK") {
-      Show(object, type == "DELETED" ? Watcher::Change::kDeleted : Watcher::Change::kPut,
-           collection_, document_, watcher_);
-    }
-    position.version = TextAt(object, "/metadata/resourceVersion");
-    return true;
-  }
-
   absl::Status Follow(Position& position) {
     const int seconds =
         std::uniform_int_distribution(kLeastWatchSeconds, 2 * kLeastWatchSeconds)(random_);
     const absl::Duration began = Uptime();
+    WatchReader reader(collection_.kind, position.path, watcher_, position.version);
     absl::Status error;
     const absl::Status ended = client_.Stream(
         absl::StrCat(position.path, "?watch=true&allowWatchBookmarks=true&timeoutSeconds=", seconds,
                      "&resourceVersion=", Escape(position.version), SelectorQuery(collection_)),
         absl::Seconds(seconds) + kWatchSlack, stop_, [&] { NoteOpen(); },
-        [&](std::string_view line) { return Take(line, position, error); });
+        [&](std::string_view line) {
+          error = reader.ReadEvent(line);
+          return error.ok();
+        });
+    position.version = reader.version();
     NoteClosed();
     const bool lasted = Uptime() - began >= kCatchUp;
     if (lasted) retry_ = kFirstRetry;
@@ -258,8 +215,6 @@ class Watch::Impl {
 
   std::atomic<bool> stop_ = false;
   absl::Notification stopping_;
-  simdjson::dom::parser parser_;
-  Document document_;
   std::minstd_rand random_{std::random_device()()};
   absl::Duration retry_ = kFirstRetry;
   std::thread thread_;  // Last, so that all else is there when it starts.
