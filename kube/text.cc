@@ -11,16 +11,23 @@
 namespace plimsoll {
 namespace {
 
-// Levenshtein's distance, ignoring case.
-int EditDistance(std::string_view a, std::string_view b) {
+// How many letters must be added, dropped, changed or swapped with a neighbour, ignoring case.
+int EditDistance(std::string_view word, std::string_view other) {
+  const std::string a = absl::AsciiStrToLower(ToAbsl(word));
+  const std::string b = absl::AsciiStrToLower(ToAbsl(other));
   std::vector<int> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (char letter : a) {
-    int diagonal = row[0]++;
-    for (size_t j = 1; j < row.size(); ++j) {
-      const int replace = diagonal + (absl::ascii_tolower(letter) != absl::ascii_tolower(b[j - 1]));
-      diagonal = row[j];
-      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+  std::vector<int> above = row;
+  std::vector<int> two_above = row;
+  for (size_t i = 1; i <= a.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = above[0] + 1;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({above[j - 1] + (a[i - 1] != b[j - 1]), above[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
+      }
     }
   }
   return row.back();

@@ -1,5 +1,6 @@
 #include "autoscaler/simulation/scenario_check.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string_view>
@@ -9,12 +10,16 @@
 #include "autoscaler/simulation/controllers.h"
 #include "cloudprovider/simulated/simulated_cloud.h"
 #include "kube/manifest/input_limits.h"
+#include "kube/manifest/pod_budget.h"
+#include "kube/pod_bytes.h"
 #include "kube/text.h"
 
 namespace plimsoll::autoscaler::simulation {
 namespace {
 
 using kube::Scenario;
+
+constexpr size_t kMaxMadeNodeBytes = 512 * kube::kMebibyte;
 
 absl::Status Require(const std::set<std::string>& known, const std::string& name, const char* field,
                      const char* what) {
@@ -26,12 +31,71 @@ absl::Status Require(const std::set<std::string>& known, const std::string& name
                                                  nearest.empty() ? "" : DidYouMean(nearest)));
 }
 
+size_t BytesOf(const std::optional<kube::Node>& node) {
+  if (!node) return 0;
+  size_t bytes = kube::BytesOf(node->meta.labels) + kube::BytesOf(node->meta.annotations) +
+                 kube::BytesOf(node->capacity) + kube::BytesOf(node->allocatable);
+  for (const kube::Taint& taint : node->taints) {
+    bytes += sizeof(taint) + taint.key.size() + taint.value.size();
+  }
+  return bytes;
+}
+
+// The nodes that the input itself asks for, and the most pods that DaemonSets could start on them.
+class WantedNodes {
+ public:
+  explicit WantedNodes(const kube::Objects& objects) : first_nodes_(std::ssize(objects.nodes)) {
+    for (const kube::Workload& workload : objects.workloads) Note(workload, /*applied=*/false);
+  }
+
+  void Note(const kube::Workload& workload, bool applied) {
+    if (workload.kind != "DaemonSet") return;
+    const std::string name = kube::QualifiedName(workload.meta);
+    size_t& bytes = bytes_[name];
+    const size_t most = std::max(bytes, kube::BytesPerPod(workload));
+    total_bytes_ += most - std::exchange(bytes, most);
+    if (applied) applied_.insert(name);
+  }
+
+  void Want(const std::string& source, int64_t count, size_t bytes_each) {
+    int64_t& most = wanted_[source];
+    const int64_t more = std::max<int64_t>(count - most, 0);
+    most += more;
+    new_nodes_ += more;
+    node_bytes_ += more * bytes_each;
+  }
+
+  absl::Status Check(const std::string& where) const {
+    if (node_bytes_ > kMaxMadeNodeBytes) {
+      return absl::InvalidArgumentError(where + ": brings the copies of node templates past " +
+                                        kube::LimitOfBytes(kMaxMadeNodeBytes));
+    }
+    if (bytes_.empty()) return absl::OkStatus();
+    kube::PodBudget budget;
+    budget.Add(std::ssize(bytes_) * new_nodes_ + std::ssize(applied_) * first_nodes_,
+               total_bytes_ / bytes_.size());
+    if (!budget.IsExceeded()) return absl::OkStatus();
+    return absl::InvalidArgumentError(where + ": " + budget.Problem("the DaemonSets' pods"));
+  }
+
+ private:
+  const int64_t first_nodes_;  // These have their pods already.
+  int64_t new_nodes_ = 0;
+  size_t node_bytes_ = 0;
+  std::map<std::string, int64_t> wanted_;
+  std::map<std::string, size_t> bytes_;
+  size_t total_bytes_ = 0;
+  std::set<std::string> applied_;
+};
+
 // Each message continues the action's location.
 class Checker {
  public:
-  Checker(const kube::Objects& objects, const std::vector<NodeGroup>& groups)
-      : workloads_(ScalableWorkloads(objects)), nodes_(objects.nodes) {
+  Checker(const kube::Objects& objects, const std::vector<NodeGroup>& groups,
+          WantedNodes& wanted_nodes)
+      : nodes_(objects.nodes), wanted_nodes_(wanted_nodes) {
     for (const NodeGroup& group : groups) groups_.insert(group.name);
+    Learn(objects);
   }
 
   absl::Status operator()(const Scenario::Scale& scale) {
@@ -49,26 +113,61 @@ class Checker {
   }
 
   absl::Status operator()(const Scenario::Apply& apply) {
-    workloads_.merge(ScalableWorkloads(apply.objects));
+    Learn(apply.objects);
     nodes_.insert(nodes_.end(), apply.objects.nodes.begin(), apply.objects.nodes.end());
     absl::Status status;
     for (const kube::Workload& workload : apply.objects.workloads) {
+      wanted_nodes_.Note(workload, /*applied=*/true);
       const std::string name = kube::QualifiedName(workload.meta);
       status.Update(
           Want(name, workload.replicas,
                absl::StrCat(": ", workload.kind, "/", Printable(name), ": spec.replicas")));
     }
-    for (const kube::NodeGroupManifest& group : apply.node_groups) status.Update(Check(group));
+    for (const kube::Node& node : apply.objects.nodes) {
+      wanted_nodes_.Want("Node/" + node.meta.name, 1, /*bytes_each=*/0);
+    }
+    for (const kube::NodeGroupManifest& group : apply.node_groups) {
+      status.Update(Check(group));
+      wanted_nodes_.Want("NodeGroup/" + group.meta.name,
+                         std::max(group.min_size, group.target_size.value_or(0)),
+                         BytesOf(group.node_template));
+    }
+    status.Update(wanted_nodes_.Check(""));
     return status;
   }
 
  private:
-  absl::Status Want(const std::string& workload, int64_t replicas, const std::string& field) {
-    total_replicas_ += replicas - std::exchange(replicas_[workload], replicas);
-    if (total_replicas_ <= kube::kMaxMissingPods) return absl::OkStatus();
-    return absl::InvalidArgumentError(absl::StrCat(field, ": brings the scenario's replicas to ",
-                                                   total_replicas_, ", past the limit of ",
-                                                   kube::kMaxMissingPods));
+  struct Replicas {
+    int64_t count = 0;
+    size_t bytes_each = 0;
+  };
+
+  void Learn(const kube::Objects& objects) {
+    workloads_.merge(ScalableWorkloads(objects));
+    for (const kube::Workload& workload : objects.workloads) {
+      const size_t bytes = kube::BytesPerPod(workload);
+      template_bytes_[kube::QualifiedName(workload.meta)] = bytes;
+      if (workload.meta.controller) largest_owned_ = std::max(largest_owned_, bytes);
+    }
+    for (const kube::Pod& pod : objects.pods) {
+      if (pod.meta.controller) largest_owned_ = std::max(largest_owned_, kube::BytesOf(pod));
+    }
+  }
+
+  absl::Status Want(const std::string& workload, int64_t count, const std::string& field) {
+    const auto known = template_bytes_.find(workload);
+    const Replicas now = {count, known == template_bytes_.end() ? largest_owned_ : known->second};
+    const Replicas before = std::exchange(replicas_[workload], now);
+    budget_.Add(-before.count, before.bytes_each);
+    budget_.Add(now.count, now.bytes_each);
+    if (budget_.IsExceeded()) {
+      return absl::InvalidArgumentError(field + ": " + budget_.Problem("the scenario's replicas"));
+    }
+    starts_ += std::max<int64_t>(now.count - before.count, 0);
+    if (starts_ <= kube::kMaxScenarioPodStarts) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        absl::StrCat(field, ": brings the pods that the scenario starts to ", starts_,
+                     ", past the limit of ", kube::kMaxScenarioPodStarts));
   }
 
   absl::Status Check(kube::NodeGroupManifest group) {
@@ -85,16 +184,28 @@ class Checker {
   std::set<std::string> workloads_;
   std::set<std::string> groups_;
   std::vector<kube::Node> nodes_;
-  std::map<std::string, int64_t> replicas_;
-  int64_t total_replicas_ = 0;
+  WantedNodes& wanted_nodes_;
+  std::map<std::string, size_t> template_bytes_;
+  size_t largest_owned_ = 0;  // Stands in for the template of an owner that is absent.
+  std::map<std::string, Replicas> replicas_;
+  kube::PodBudget budget_;
+  int64_t starts_ = 0;
 };
 
 }  // namespace
 
 absl::Status CheckScenario(const Scenario& scenario, const kube::Objects& objects,
                            const std::vector<NodeGroup>& groups) {
+  WantedNodes wanted_nodes(objects);
+  for (const NodeGroup& group : groups) {
+    wanted_nodes.Want("NodeGroup/" + group.name,
+                      std::max<int64_t>(group.upcoming, group.min_size - std::ssize(group.members)),
+                      BytesOf(group.node_template));
+    const absl::Status status = wanted_nodes.Check("NodeGroup/" + Printable(group.name));
+    if (!status.ok()) return status;
+  }
   if (scenario.events.empty()) return absl::OkStatus();
-  Checker checker(objects, groups);
+  Checker checker(objects, groups, wanted_nodes);
   for (const Scenario::Event& event : scenario.events) {
     const absl::Status status = std::visit(checker, event.action);
     if (status.ok()) continue;

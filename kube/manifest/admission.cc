@@ -2,14 +2,18 @@
 
 #include <algorithm>
 
+#include "kube/manifest/input_limits.h"
+#include "kube/pod_bytes.h"
+
 namespace plimsoll::kube {
 namespace {
 
 void ApplyRuntimeClass(const RuntimeClass& runtime, PodSpec& spec) {
   if (spec.overhead.empty()) spec.overhead = runtime.overhead;
   spec.node_selector.insert(runtime.node_selector.begin(), runtime.node_selector.end());
+  const ptrdiff_t own = std::ssize(spec.tolerations);
   for (const Toleration& toleration : runtime.tolerations) {
-    if (std::count(spec.tolerations.begin(), spec.tolerations.end(), toleration) == 0) {
+    if (std::count(spec.tolerations.begin(), spec.tolerations.begin() + own, toleration) == 0) {
       spec.tolerations.push_back(toleration);
     }
   }
@@ -45,8 +49,9 @@ void Admission::Add(const std::vector<PriorityClass>& priority_classes,
     runtime_classes_[runtime.meta.name] = &runtime;
   }
   for (const LimitRange& range : limit_ranges) {
-    default_requests_[range.meta.namespace_name].insert(range.default_requests.begin(),
-                                                        range.default_requests.end());
+    LimitRange& merged = limit_ranges_[range.meta.namespace_name];
+    merged.default_requests.insert(range.default_requests.begin(), range.default_requests.end());
+    merged.location = range.location;
   }
 }
 
@@ -62,15 +67,30 @@ void Admission::Admit(const AdmissionRequest& request, Pod& pod) {
       unknown_.insert(request.priority_class);
     }
   }
-  if (request.stored) return;
+  if (request.stored || !status_.ok()) return;
   if (const auto found = runtime_classes_.find(request.runtime_class);
       found != runtime_classes_.end()) {
-    ApplyRuntimeClass(*found->second, pod.spec);
+    const RuntimeClass& runtime = *found->second;
+    const size_t bytes =
+        BytesOf(runtime.overhead) + BytesOf(runtime.node_selector) + BytesOf(runtime.tolerations);
+    if (Afford(bytes, runtime.location)) ApplyRuntimeClass(runtime, pod.spec);
   }
-  if (const auto found = default_requests_.find(pod.meta.namespace_name);
-      found != default_requests_.end()) {
-    ApplyDefaultRequests(found->second, pod.spec);
+  if (const auto found = limit_ranges_.find(pod.meta.namespace_name);
+      found != limit_ranges_.end()) {
+    const LimitRange& range = found->second;
+    const size_t containers = pod.spec.containers.size() + pod.spec.init_containers.size();
+    if (containers > 0 && Afford(containers * BytesOf(range.default_requests), range.location)) {
+      ApplyDefaultRequests(range.default_requests, pod.spec);
+    }
   }
+}
+
+bool Admission::Afford(size_t bytes, const std::string& location) {
+  added_bytes_ += bytes;
+  if (added_bytes_ <= kMaxAdmittedBytes) return true;
+  status_.Update(absl::InvalidArgumentError(
+      location + ": brings what admission adds to pods past " + LimitOfBytes(kMaxAdmittedBytes)));
+  return false;
 }
 
 }  // namespace plimsoll::kube

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "plimsoll/kube/pod.h"
 
 namespace plimsoll::kube {
@@ -22,11 +23,13 @@ struct RuntimeClass {
   ResourceList overhead;
   Labels node_selector;
   std::vector<Toleration> tolerations;
+  std::string location;
 };
 
 struct LimitRange {
   ObjectMeta meta;
   ResourceList default_requests;  // For each container.
+  std::string location;
 };
 
 // What a pod's manifest says that only admission reads.
@@ -54,12 +57,19 @@ class Admission {
   // Those that were asked for and not found. Their pods have priority 0.
   const std::set<std::string>& unknown_priority_classes() const { return unknown_; }
 
+  // Not OK once the pods have been given more than the limit, after which they get nothing.
+  const absl::Status& status() const { return status_; }
+
  private:
+  bool Afford(size_t bytes, const std::string& location);
+
   std::map<std::string, int32_t> priorities_;  // The empty name has the global default.
   std::map<std::string, const RuntimeClass*> runtime_classes_;
-  std::map<std::string, ResourceList> default_requests_;  // By namespace.
+  std::map<std::string, LimitRange> limit_ranges_;  // Merged, by namespace.
   std::set<std::string> unknown_;
   bool has_default_ = false;
+  size_t added_bytes_ = 0;
+  absl::Status status_;
 };
 
 }  // namespace plimsoll::kube

@@ -1,8 +1,11 @@
 // Metadata, conditions and the plain maps and lists that objects are made of.
 
 #include <algorithm>
+#include <limits>
 
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/hints.h"
+#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {
@@ -29,8 +32,18 @@ std::optional<OwnerReference> DecodeController(Field references) {
 void DecodeIdentity(Field object, ObjectMeta& meta) {
   const Field metadata = object["metadata"];
   if (!IsStored(object)) {
-    object.RejectMisspelt({"metadata", "spec", "status"});
-    metadata.RejectMisspelt({"name", "namespace", "labels", "annotations", "ownerReferences"});
+    object.RejectMisspelt({"apiVersion", "metadata", "spec", "status"});
+    object.RejectMisplaced({"name", "namespace", "labels", "annotations", "ownerReferences"},
+                           "metadata");
+    metadata.RejectMisspelt({"name", "namespace", "labels", "annotations", "ownerReferences",
+                             "creationTimestamp", "deletionTimestamp"});
+    for (const Field stray : {metadata["spec"], metadata["status"]}) {
+      if (stray) stray.Invalid("unknown field; it belongs beside \"metadata\"");
+    }
+    for (const Field owner : metadata["ownerReferences"].Items()) {
+      owner.RejectMisspelt({"kind", "name", "controller"});
+      owner["kind"].TextUnlessMisspelt({"DaemonSet"});
+    }
   }
   meta.name = metadata["name"].Required().Text();
   meta.uid = metadata["uid"].Text();
@@ -83,18 +96,22 @@ ObjectMeta DecodePodMeta(Field object) {
 }
 
 std::vector<std::string> DecodeStrings(Field list) {
-  return DecodeEach(list, [](Field item) { return item.String(); });
+  std::vector<std::string> strings;
+  for (const Field item : list.Items(std::numeric_limits<size_t>::max())) {
+    strings.push_back(item.String());
+  }
+  return strings;
 }
 
 Labels DecodeLabels(Field map) {
   Labels labels;
   for (const Field label : map.Members()) {
-    labels.emplace_hint(labels.end(), label.key(), label.Text());
+    labels.emplace_hint(labels.end(), label.key(), label.String());
   }
   return labels;
 }
 
-ResourceList DecodeResources(Field map) {
+ResourceList DecodeAmounts(Field map) {
   ResourceList resources;
   for (const Field resource : map.Members()) {
     const std::optional<Quantity> amount = resource.Amount();
@@ -104,6 +121,21 @@ ResourceList DecodeResources(Field map) {
     resources.emplace_hint(resources.end(), resource.key(), std::max(*amount, rounded));
   }
   return resources;
+}
+
+ResourceList DecodeResources(Field map) {
+  for (const Field resource : map.Members()) {
+    const std::string_view meant = IntendedResource(resource.key());
+    if (!meant.empty()) resource.Invalid("unknown resource" + DidYouMean(meant));
+  }
+  return DecodeAmounts(map);
+}
+
+void RejectMisspeltConditions(Field status) {
+  for (const Field condition : status["conditions"].Items()) {
+    condition.RejectMisspelt({"type", "status"});
+    condition["type"].TextUnlessMisspelt({"Ready", "DiskPressure", "NetworkUnavailable"});
+  }
 }
 
 std::optional<Field> FindCondition(Field status, std::string_view type) {
@@ -116,9 +148,10 @@ std::optional<Field> FindCondition(Field status, std::string_view type) {
 bool IsConditionTrue(Field status, std::string_view type) {
   const std::optional<Field> condition = FindCondition(status, type);
   if (!condition) return false;
-  // An unquoted True reaches JSON as a boolean.
-  const std::string_view text = (*condition)["status"].Text();
-  return text == "True" || text == "true";
+  const Field value = (*condition)["status"];
+  const std::string_view text = value.Text();
+  // Tools that rewrite YAML turn an unquoted True into a boolean.
+  return text == "True" || (!text.empty() && text != "False" && text != "Unknown" && value.Bool());
 }
 
 }  // namespace plimsoll::kube

@@ -21,6 +21,16 @@ Node DecodeNodeBody(Field object, ObjectMeta meta) {
   const Field status = object["status"];
   spec.RejectMisspelt({"providerID", "unschedulable", "taints"});
   status.RejectMisspelt({"capacity", "allocatable", "conditions"});
+  if (!IsStored(object)) {
+    for (const Field part : {object, object["metadata"], status}) {
+      part.RejectMisplaced({"taints", "unschedulable"}, "spec");
+    }
+    for (const Field part : {object, spec}) {
+      part.RejectMisplaced({"capacity", "allocatable", "conditions"}, "status");
+    }
+    spec.RejectMisplaced({"labels"}, "metadata");
+    RejectMisspeltConditions(status);
+  }
   return {.meta = std::move(meta),
           .provider_id = spec["providerID"].String(),
           .unschedulable = spec["unschedulable"].Bool(),
@@ -51,7 +61,7 @@ Node DecodeNode(Field object) {
 
 NodeGroupManifest DecodeNodeGroup(Field object) {
   const Field spec = object["spec"];
-  object.RejectUnknown({"apiVersion", "kind", "metadata", "spec"});
+  object.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
   spec.RejectUnknown(
       {"minSize", "maxSize", "targetSize", "pricePerHour", "nodeSelector", "template"});
   if (!spec) spec.Invalid("is required, with at least maxSize");

@@ -34,7 +34,11 @@ ObjectMeta DecodePodTemplateMeta(Field object);
 std::vector<std::string> DecodeStrings(Field list);
 Labels DecodeLabels(Field map);
 // Rounded up to thousandths, as the API server stores them.
+ResourceList DecodeAmounts(Field map);
+// The same, for a pod's or a node's: a near miss of a resource's name fails.
 ResourceList DecodeResources(Field map);
+// For a typed pod or node, whose conditions say whether it is ready.
+void RejectMisspeltConditions(Field status);
 // The entry of status.conditions with this type. Absent if there is none.
 std::optional<Field> FindCondition(Field status, std::string_view type);
 bool IsConditionTrue(Field status, std::string_view type);
@@ -48,6 +52,8 @@ std::optional<Taint::Effect> DecodeEffect(Field effect);
 Toleration DecodeToleration(Field toleration);
 // The node selector, affinities, spread constraints and tolerations of a pod with these labels.
 void DecodePlacement(Field spec, const Labels& labels, PodSpec& out);
+// Fails on a member of `field` that belongs in a pod's spec, which is at `home`.
+void RejectMisplacedPodSpec(Field field, std::string_view home);
 // A Pod or a pod template, whose metadata has been read.
 Pod DecodePodBody(Field object, ObjectMeta meta);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include "kube/manifest/decode.h"
@@ -13,6 +14,7 @@ constexpr int kMaxPort = 65535;
 
 // A limit with no request is the request.
 ResourceList DecodeRequests(Field resources) {
+  resources.RejectMisplaced({kCpu, kMemory}, "requests");
   resources.RejectUnknown({"requests", "limits", "claims"});
   ResourceList requests = DecodeResources(resources["requests"]);
   requests.merge(DecodeResources(resources["limits"]));
@@ -54,19 +56,20 @@ bool IsResizeInfeasible(Field status) {
 
 std::vector<Container> DecodeContainers(Field object, bool init, PodSpec& spec) {
   const Field status = object["status"];
-  const FieldRange statuses = status[init ? "initContainerStatuses" : "containerStatuses"].Items();
+  std::map<std::string_view, Field> statuses;
+  for (const Field own : status[init ? "initContainerStatuses" : "containerStatuses"].Items()) {
+    if (own["resources"]) statuses.emplace(own["name"].Text(), own);
+  }
+  const bool infeasible = !statuses.empty() && IsResizeInfeasible(status);
   return DecodeEach(object["spec"][init ? "initContainers" : "containers"], [&](Field field) {
     if (!field["resources"]) field.RejectMisspelt({"resources"});
-    for (const Field misplaced : {field["requests"], field["limits"]}) {
-      if (misplaced) misplaced.Invalid("unknown field; it belongs under \"resources\"");
-    }
+    field.RejectMisplaced({"requests", "limits"}, "resources");
     Container container{.requests = DecodeRequests(field["resources"]),
                         .sidecar = init && field["restartPolicy"].Text() == "Always"};
     if (init && !container.sidecar) return container;
     DecodeHostPorts(field["ports"], spec);
-    for (const Field own : statuses) {
-      if (own["name"].Text() != field["name"].Text()) continue;
-      DecodeResize(own, IsResizeInfeasible(status), container);
+    if (const auto own = statuses.find(field["name"].Text()); own != statuses.end()) {
+      DecodeResize(own->second, infeasible, container);
     }
     return container;
   });
@@ -171,16 +174,51 @@ void DecodeStatus(Field status, Pod& pod) {
   pod.nominated_node_name = status["nominatedNodeName"].Text();
 }
 
+void RejectContainerSlips(Field container) {
+  container.RejectMisspelt({"resources", "ports", "restartPolicy"});
+  container.RejectMisplaced({"nodeSelector", "affinity", "tolerations", "volumes"}, "spec");
+  container["restartPolicy"].TextUnlessMisspelt({"Always"});
+  for (const Field port : container["ports"].Items()) {
+    port.RejectMisspelt({"hostPort", "containerPort", "protocol", "hostIP"});
+  }
+}
+
+// An API server refuses these, so only a typed pod can have them.
+void RejectSlips(Field object) {
+  const Field spec = object["spec"];
+  spec.RejectMisspelt({"containers", "initContainers", "resources", "overhead", "nodeName",
+                       "nodeSelector", "affinity", "topologySpreadConstraints", "tolerations",
+                       "volumes", "hostNetwork", "priority", "priorityClassName",
+                       "runtimeClassName", "schedulerName", "schedulingGates", "resourceClaims",
+                       "terminationGracePeriodSeconds"});
+  for (const Field part : {object, object["metadata"]}) RejectMisplacedPodSpec(part, "spec");
+  spec.RejectMisplaced({"requests", "limits"}, "resources");
+  spec.RejectMisplaced({"nodeAffinity", "podAffinity", "podAntiAffinity"}, "affinity");
+  for (const Field list : {spec["containers"], spec["initContainers"]}) {
+    for (const Field container : list.Items()) RejectContainerSlips(container);
+  }
+  for (const Field volume : spec["volumes"].Items()) {
+    volume.RejectMisspelt({"persistentVolumeClaim", "ephemeral", "hostPath", "emptyDir"});
+    volume["emptyDir"].RejectMisspelt({"medium"});
+    volume["emptyDir"]["medium"].TextUnlessMisspelt({"Memory"});
+    volume["ephemeral"].RejectMisspelt({"volumeClaimTemplate"});
+  }
+  object["status"].RejectMisspelt({"phase", "conditions", "nominatedNodeName"});
+  RejectMisspeltConditions(object["status"]);
+}
+
 }  // namespace
+
+void RejectMisplacedPodSpec(Field field, std::string_view home) {
+  field.RejectMisplaced(
+      {"containers", "initContainers", "resources", "nodeName", "nodeSelector", "affinity",
+       "topologySpreadConstraints", "tolerations", "volumes", "priorityClassName"},
+      home);
+}
 
 Pod DecodePodBody(Field object, ObjectMeta meta) {
   const Field spec = object["spec"];
-  if (!IsStored(object)) {
-    spec.RejectMisspelt({"containers", "initContainers", "resources", "overhead", "nodeName",
-                         "nodeSelector", "affinity", "topologySpreadConstraints", "tolerations",
-                         "volumes", "hostNetwork", "priority", "priorityClassName",
-                         "runtimeClassName", "schedulerName", "schedulingGates"});
-  }
+  if (!IsStored(object)) RejectSlips(object);
   Pod pod{.meta = std::move(meta), .node_name = spec["nodeName"].String()};
   DecodeSpec(object, pod.meta.labels, pod.spec);
   DecodeStatus(object["status"], pod);

@@ -29,6 +29,19 @@ ResourceList DecodeLimits(Field resources) {
   return limits;
 }
 
+void KeepWithinHard(Field soft_limits, CapacityQuota& quota) {
+  for (const Field field : soft_limits.Members()) {
+    const auto soft = quota.soft.find(field.key());
+    const auto hard = quota.hard.find(field.key());
+    if (soft == quota.soft.end() || hard == quota.hard.end() || soft->second <= hard->second) {
+      continue;
+    }
+    field.Invalid(absl::StrCat("the soft limit, ", soft->second.ToString(),
+                               ", is above the hard limit, ", hard->second.ToString()));
+    soft->second = hard->second;
+  }
+}
+
 void DecodeSoftAndHard(Field limits, CapacityQuota& quota) {
   limits.RejectUnknown({"resources", "soft", "hard"});
   limits["soft"].RejectUnknown({"resources"});
@@ -38,21 +51,17 @@ void DecodeSoftAndHard(Field limits, CapacityQuota& quota) {
   quota.soft = DecodeLimits(plain);
   quota.hard = DecodeLimits(limits["hard"]["resources"]);
 
-  for (const auto& [name, limit] : DecodeLimits(soft)) {
-    Quantity& kept = quota.soft.emplace(name, limit).first->second;
-    if (kept == limit) continue;
-    soft[name].Invalid(absl::StrCat(limit.ToString(), " disagrees with spec.limits.resources, ",
-                                    "which sets the same soft limit to ", kept.ToString()));
-    kept = std::min(kept, limit);
+  for (const Field field : soft.Members()) {
+    const std::optional<Quantity> limit = DecodeLimit(field);
+    if (!limit) continue;
+    Quantity& kept = quota.soft.emplace(field.key(), *limit).first->second;
+    if (kept == *limit) continue;
+    field.Invalid(absl::StrCat(limit->ToString(), " disagrees with spec.limits.resources, ",
+                               "which sets the same soft limit to ", kept.ToString()));
+    kept = std::min(kept, *limit);
   }
-  for (auto& [name, limit] : quota.soft) {
-    const auto hard = quota.hard.find(name);
-    if (hard == quota.hard.end() || limit <= hard->second) continue;
-    (soft[name] ? soft : plain)[name].Invalid(absl::StrCat("the soft limit, ", limit.ToString(),
-                                                           ", is above the hard limit, ",
-                                                           hard->second.ToString()));
-    limit = hard->second;
-  }
+  KeepWithinHard(soft, quota);
+  KeepWithinHard(plain, quota);
 }
 
 Condition DecodeCondition(Field condition) {
@@ -72,16 +81,19 @@ CapacityQuota DecodeQuota(Field object) {
   CapacityQuota quota{.meta = DecodeMeta(object)};
   if (const Field version = object["apiVersion"]) quota.api_version = version.Text();
   spec.RejectMisspelt({"selector", "limits"});
-  if (const Field misplaced = spec["nodeSelector"]) {
-    misplaced.Invalid("unknown field" + DidYouMean("selector"));
+  object.RejectMisplaced({"selector", "limits"}, "spec");
+  spec.RejectMisplaced({"resources", "soft", "hard"}, "limits");
+  spec.RejectMisplaced({"matchLabels", "matchExpressions"}, "selector");
+  for (const Field misnamed : {spec["nodeSelector"], spec["labelSelector"]}) {
+    if (misnamed) misnamed.Invalid("unknown field" + DidYouMean("selector"));
   }
   quota.selector = DecodeSelector(spec["selector"]).value_or(Selector());
   DecodeSoftAndHard(spec["limits"].Required(), quota);
   if (object.failures() > failures) quota.problem = object.first_problem();
 
   const Field status = object["status"];
-  quota.status = {.used = DecodeResources(status["used"]["resources"]),
-                  .upcoming = DecodeResources(status["upcoming"]["resources"]),
+  quota.status = {.used = DecodeAmounts(status["used"]["resources"]),
+                  .upcoming = DecodeAmounts(status["upcoming"]["resources"]),
                   .conditions = DecodeEach(status["conditions"], DecodeCondition)};
   return quota;
 }

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "kube/duration.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/hints.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/kinds.h"
 #include "kube/text.h"
@@ -18,7 +19,9 @@ std::optional<absl::Duration> DecodeSpan(Field field) {
   const std::string text = Quote(field.Text());
   const std::optional<absl::Duration> span = ParseDuration(field.Text());
   if (!span) {
-    field.Invalid(text + " must be a duration, such as 90s or 1h30m");
+    const std::string meant = IntendedDuration(field.Text());
+    field.Invalid(text + " must be a duration" +
+                  (meant.empty() ? ", such as 90s or 1h30m" : DidYouMean(meant)));
   } else if (*span < absl::ZeroDuration()) {
     field.Invalid(text + " must not be negative");
   } else if (*span > absl::Hours(kMaxScenarioHours)) {
@@ -96,7 +99,7 @@ std::pair<Scenario::Event, Inventory> DecodeEvent(Field field) {
 
 Inventory::ScenarioSource DecodeScenario(Field object) {
   const Field spec = object["spec"];
-  object.RejectUnknown({"apiVersion", "kind", "metadata", "spec"});
+  object.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
   spec.RejectUnknown({"duration", "bootDelay", "faults", "events"});
   Inventory::ScenarioSource source;
   Scenario& scenario = source.scenario;
@@ -106,12 +109,8 @@ Inventory::ScenarioSource DecodeScenario(Field object) {
   scenario.boot_delay = DecodeSpan(spec["bootDelay"]).value_or(scenario.boot_delay);
   scenario.faults = DecodeFaults(spec["faults"]);
 
-  if (spec["events"].Items().size() > kMaxScenarioEvents) {
-    spec["events"].Invalid(absl::StrCat("has more than the limit of ", kMaxScenarioEvents));
-    return source;
-  }
   std::multimap<absl::Duration, std::pair<Scenario::Event, Inventory>> by_time;
-  for (const Field field : spec["events"].Items()) {
+  for (const Field field : spec["events"].Items(kMaxScenarioEvents)) {
     std::pair<Scenario::Event, Inventory> decoded = DecodeEvent(field);
     const absl::Duration at = decoded.first.at;
     by_time.emplace(at, std::move(decoded));

@@ -12,12 +12,15 @@ Namespace DecodeNamespace(Field object) {
 }
 
 ConfigMap DecodeConfigMap(Field object) {
+  object.RejectMisspelt({"data"});
   return {.meta = DecodeNamespacedMeta(object),
           .data = DecodeLabels(object["data"]),
           .source = object.Source()};
 }
 
 PriorityClass DecodePriorityClass(Field object) {
+  object.RejectMisspelt({"value", "globalDefault"});
+  if (object["spec"]) object["spec"].Invalid("unknown field; \"value\" goes beside \"metadata\"");
   return {.meta = DecodeMeta(object),
           .value = object["value"].Int32().value_or(0),
           .global_default = object["globalDefault"].Bool()};
@@ -25,16 +28,22 @@ PriorityClass DecodePriorityClass(Field object) {
 
 RuntimeClass DecodeRuntimeClass(Field object) {
   const Field scheduling = object["scheduling"];
+  object.RejectMisspelt({"overhead", "scheduling"});
+  object["overhead"].RejectUnknown({"podFixed"});
+  scheduling.RejectMisspelt({"nodeSelector", "tolerations"});
   return {.meta = DecodeMeta(object),
           .overhead = DecodeResources(object["overhead"]["podFixed"]),
           .node_selector = DecodeLabels(scheduling["nodeSelector"]),
-          .tolerations = DecodeEach(scheduling["tolerations"], DecodeToleration)};
+          .tolerations = DecodeEach(scheduling["tolerations"], DecodeToleration),
+          .location = object.Location()};
 }
 
 LimitRange DecodeLimitRange(Field object) {
-  LimitRange range{.meta = DecodeNamespacedMeta(object)};
+  LimitRange range{.meta = DecodeNamespacedMeta(object), .location = object.Location()};
+  object["spec"].RejectMisspelt({"limits"});
   for (const Field limit : object["spec"]["limits"].Items()) {
-    if (limit["type"].Text() != "Container") continue;
+    limit.RejectMisspelt({"type", "defaultRequest", "default", "max", "min"});
+    if (limit["type"].TextUnlessMisspelt({"Container"}) != "Container") continue;
     // The API server fills in a missing default request from the others, in this order.
     for (const char* key : {"defaultRequest", "default", "max", "min"}) {
       range.default_requests.merge(DecodeResources(limit[key]));

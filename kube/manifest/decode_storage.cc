@@ -5,6 +5,7 @@
 
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -27,24 +28,32 @@ constexpr std::array<InTreePlugin, 4> kInTreePlugins = {{
 // As in Kubernetes, the beta annotation outranks the field.
 std::optional<std::string> DecodeClassName(Field object) {
   const Field beta = object["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"];
+  if (const Field misnamed = object["spec"]["storageClass"]) {
+    misnamed.Invalid("unknown field" + DidYouMean("storageClassName"));
+  }
   const Field name = beta ? beta : object["spec"]["storageClassName"];
   return name ? std::optional(name.String()) : std::nullopt;
 }
 
 PersistentVolumeClaim DecodeClaimBody(Field object, ObjectMeta meta) {
   const Field spec = object["spec"];
+  spec.RejectMisspelt({"storageClassName", "volumeName", "volumeMode", "accessModes"});
   PersistentVolumeClaim claim{.meta = std::move(meta),
                               .storage_class = DecodeClassName(object),
                               .volume_name = spec["volumeName"].String(),
                               .lost = object["status"]["phase"].Text() == "Lost"};
   for (const Field mode : spec["accessModes"].Items()) {
-    if (mode.Text() == "ReadWriteOncePod") claim.single_pod = true;
+    const std::string_view text = mode.TextUnlessMisspelt(
+        {"ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany"});
+    if (text == "ReadWriteOncePod") claim.single_pod = true;
   }
   return claim;
 }
 
 NodeSelectorTerm DecodeTopology(Field topology) {
+  topology.RejectUnknown({"matchLabelExpressions"});
   return {.labels = {DecodeEach(topology["matchLabelExpressions"], [](Field expression) {
+            expression.RejectMisspelt({"key", "values"});
             return Requirement{expression["key"].Required().String(), Requirement::Operator::kIn,
                                DecodeStrings(expression["values"])};
           })}};
@@ -54,6 +63,10 @@ NodeSelectorTerm DecodeTopology(Field topology) {
 
 PersistentVolume DecodeVolume(Field object) {
   const Field spec = object["spec"];
+  spec.RejectMisspelt({"storageClassName", "nodeAffinity", "csi", "iscsi", "claimRef"});
+  spec["nodeAffinity"].RejectUnknown({"required"});
+  spec["csi"].RejectMisspelt({"driver", "volumeHandle"});
+  spec["claimRef"].RejectMisspelt({"name", "namespace"});
   PersistentVolume volume{.meta = DecodeMeta(object),
                           .storage_class = DecodeClassName(object).value_or(""),
                           .node_affinity = DecodeNodeSelector(spec["nodeAffinity"]["required"]),
@@ -103,7 +116,10 @@ StorageClass DecodeStorageClass(Field object) {
 
 CsiNode DecodeCsiNode(Field object) {
   CsiNode node{.meta = DecodeMeta(object)};
+  object["spec"].RejectMisspelt({"drivers"});
   for (const Field driver : object["spec"]["drivers"].Items()) {
+    driver.RejectMisspelt({"name", "allocatable"});
+    driver["allocatable"].RejectMisspelt({"count"});
     if (const std::optional<int32_t> limit = driver["allocatable"]["count"].Int32(0)) {
       node.volume_limits[driver["name"].Required().String()] = *limit;
     }
@@ -112,11 +128,14 @@ CsiNode DecodeCsiNode(Field object) {
 }
 
 CsiDriver DecodeCsiDriver(Field object) {
+  object["spec"].RejectMisspelt({"storageCapacity"});
   return {.meta = DecodeMeta(object), .storage_capacity = object["spec"]["storageCapacity"].Bool()};
 }
 
 VolumeAttachment DecodeVolumeAttachment(Field object) {
   const Field spec = object["spec"];
+  spec.RejectMisspelt({"nodeName", "source"});
+  spec["source"].RejectMisspelt({"persistentVolumeName"});
   return {.meta = DecodeMeta(object),
           .node_name = spec["nodeName"].String(),
           .volume_name = spec["source"]["persistentVolumeName"].String()};

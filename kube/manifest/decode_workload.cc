@@ -49,6 +49,8 @@ void AddDaemonTolerations(PodSpec& spec) {
 Pod DecodePodTemplate(Field spec, const Workload& workload) {
   const Field pod = spec["template"];
   pod.RejectMisspelt({"metadata", "spec"});
+  pod.RejectMisplaced({"labels", "annotations"}, "metadata");
+  pod["metadata"].RejectMisspelt({"labels", "annotations"});
   ObjectMeta meta = DecodePodTemplateMeta(pod);
   meta.namespace_name = workload.meta.namespace_name;
   meta.controller = OwnerReference{workload.kind, workload.meta.name};
@@ -108,6 +110,13 @@ Workload DecodeWorkload(Field object, std::string_view kind) {
   Workload workload{.meta = DecodeNamespacedMeta(object), .kind = std::string(kind)};
   spec.RejectMisspelt({"replicas", "selector", "template", "parallelism", "completions", "suspend",
                        "volumeClaimTemplates"});
+  object.RejectMisplaced({"replicas", "selector", "template", "volumeClaimTemplates"}, "spec");
+  RejectMisplacedPodSpec(spec, "template.spec");
+  for (const Field part : {spec["template"], spec["template"]["spec"]}) {
+    for (const Field stray : {part["replicas"], part["volumeClaimTemplates"]}) {
+      if (stray) stray.Invalid("unknown field; it belongs beside \"template\"");
+    }
+  }
   workload.replicas =
       kind == "Job" ? PodsThatJobWants(object) : spec["replicas"].Int32(0).value_or(1);
   workload.pod_template = DecodePodTemplate(spec, workload);
@@ -121,6 +130,9 @@ Workload DecodeWorkload(Field object, std::string_view kind) {
 PodDisruptionBudget DecodeBudget(Field object) {
   const Field spec = object["spec"];
   spec.RejectMisspelt({"selector", "minAvailable", "maxUnavailable", "unhealthyPodEvictionPolicy"});
+  object.RejectMisplaced({"selector", "minAvailable", "maxUnavailable"}, "spec");
+  spec.RejectMisplaced({"matchLabels", "matchExpressions"}, "selector");
+  object["status"].RejectMisspelt({"disruptionsAllowed"});
   PodDisruptionBudget budget{.meta = DecodeNamespacedMeta(object),
                              .selector = DecodeSelector(spec["selector"]),
                              .min_available = DecodeShare(spec["minAvailable"]),

@@ -12,6 +12,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "kube/manifest/document.h"
+#include "kube/manifest/hints.h"
+#include "kube/manifest/input_limits.h"
 #include "kube/text.h"
 
 namespace plimsoll::kube {
@@ -78,19 +80,9 @@ std::string ListOf(Field::Words words) {
   return absl::StrJoin(words, ", ", [](std::string* out, std::string_view word) { *out += word; });
 }
 
-// For the likes of "16GB", "16 GiB" and "16gi".
 std::string QuantityHint(std::string_view text) {
-  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
-  const std::string unit =
-      absl::AsciiStrToUpper(absl::StripAsciiWhitespace(ToAbsl(text.substr(number.size()))));
-  for (const std::string prefix : {"K", "M", "G", "T", "P"}) {
-    for (const char* ending : {"", "B", "I", "IB"}) {
-      if (!number.empty() && unit == prefix + ending) {
-        return DidYouMean(absl::StrCat(ToAbsl(number), prefix, "i"));
-      }
-    }
-  }
-  return ", such as 500m, 4 or 16Gi";
+  const std::string meant = IntendedQuantity(text);
+  return meant.empty() ? ", such as 500m, 4 or 16Gi" : DidYouMean(meant);
 }
 
 }  // namespace
@@ -116,16 +108,23 @@ FieldRange Field::Members() const {
   return {document_, 0, 0};
 }
 
-FieldRange Field::Items() const {
-  if (IsList()) return document_->Children(node_);
-  if (*this) Invalid("must be a list");
+FieldRange Field::Items() const { return Items(kMaxListItems); }
+
+FieldRange Field::Items(size_t most) const {
+  if (IsList()) {
+    const FieldRange items = document_->Children(node_);
+    if (items.size() <= most) return items;
+    Invalid(absl::StrCat("has more than the limit of ", most, " items"));
+  } else if (*this) {
+    Invalid("must be a list");
+  }
   return {document_, 0, 0};
 }
 
 std::string_view Field::key() const { return document_->nodes_[node_].key; }
 
 void Field::ForEachObject(absl::FunctionRef<void(Field)> visit) const {
-  for (const Field item : Items()) {
+  for (const Field item : Items(std::numeric_limits<size_t>::max())) {
     const ptrdiff_t nodes = std::ssize(document_->nodes_);
     const size_t objects = document_->objects_.size();
     visit(item);
@@ -144,6 +143,13 @@ std::string_view Field::OwnText() const {
   Invalid(value.is_array() ? "must be a single value, not a list"
                            : "must be a single value, not a mapping");
   return {};
+}
+
+std::string Field::String() const {
+  if (missing_key_.empty() && document_->nodes_[node_].type == Type::DOUBLE) {
+    Invalid("must be in quotes, since JSON does not keep the digits of a number as written");
+  }
+  return std::string(Text());
 }
 
 bool Field::Bool() const {
@@ -250,6 +256,22 @@ void Field::RejectMisspelt(Words known) const {
     const std::string_view nearest = NearestWord(member.key(), known);
     if (!nearest.empty()) member.Invalid("unknown field" + DidYouMean(nearest));
   }
+}
+
+void Field::RejectMisplaced(Words strays, std::string_view home) const {
+  for (const Field member : Members()) {
+    if (member && IsAmong(strays, member.key())) {
+      member.Invalid("unknown field; it belongs under " + Quote(home));
+    }
+  }
+}
+
+std::string_view Field::TextUnlessMisspelt(Words known) const {
+  const std::string_view text = Text();
+  if (text.empty() || IsAmong(known, text)) return text;
+  const std::string_view nearest = NearestWord(text, known);
+  if (!nearest.empty()) Invalid("unknown value " + Quote(text) + DidYouMean(nearest));
+  return text;
 }
 
 void Field::MarkAsObject(std::string_view kind) const {

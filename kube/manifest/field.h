@@ -37,6 +37,8 @@ class Field {
   // Members include those that are null, and items do not.
   FieldRange Members() const;
   FieldRange Items() const;
+  // For a list that may be longer than most, since the work on it is linear.
+  FieldRange Items(size_t most) const;
   std::string_view key() const;
 
   // Items() for a list of whole objects, in memory that does not grow with the list. `visit` may
@@ -45,7 +47,8 @@ class Field {
 
   // Any scalar as text, since YAML does not need quotes. Likewise, the readers below take text.
   std::string_view Text() const { return missing_key_.empty() ? OwnText() : std::string_view(); }
-  std::string String() const { return std::string(Text()); }
+  // For a name or a label. Fails on a JSON number whose digits are lost, such as 1.10.
+  std::string String() const;
   bool Bool() const;
   std::optional<int64_t> Int64(int64_t least = std::numeric_limits<int64_t>::min(),
                                int64_t most = std::numeric_limits<int64_t>::max()) const;
@@ -63,6 +66,10 @@ class Field {
   void RejectUnknown(Words known) const;
   // Fails on a member that is not in `known` but is spelt much like one that is.
   void RejectMisspelt(Words known) const;
+  // Fails on a member that is in `strays`, and says that it belongs under `home`.
+  void RejectMisplaced(Words strays, std::string_view home) const;
+  // Text(), which fails if it is not in `known` but is spelt much like a word that is.
+  std::string_view TextUnlessMisspelt(Words known) const;
 
   // Makes failures below this field name it as an object. `kind` must outlive the Document's use.
   void MarkAsObject(std::string_view kind) const;

@@ -10,7 +10,6 @@
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_cat.h"
 #include "kube/manifest/huge_pages.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json.h"
@@ -27,8 +26,19 @@ absl::Status LastError() {
 }
 
 absl::Status TooLarge(size_t limit) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("is larger than the limit of ", limit / kMebibyte, " MiB"));
+  return absl::InvalidArgumentError("is larger than " + LimitOfBytes(limit));
+}
+
+// A hole reads as zeros, which no text has, and would take memory although it takes no disk.
+bool HasHole([[maybe_unused]] int file, [[maybe_unused]] size_t size) {
+#ifdef SEEK_HOLE
+  const off_t position = lseek(file, 0, SEEK_CUR);
+  const off_t hole = lseek(file, position, SEEK_HOLE);
+  lseek(file, position, SEEK_SET);
+  return hole >= 0 && static_cast<size_t>(hole) < size;
+#else
+  return false;
+#endif
 }
 
 }  // namespace
@@ -45,6 +55,9 @@ absl::StatusOr<FileText> FileText::Read(const std::string& path, int threads) {
   const bool regular = fstat(file, &about) == 0 && S_ISREG(about.st_mode);
   const size_t size = regular ? about.st_size : 0;
   if (size > kMaxFileBytes) return TooLarge(kMaxFileBytes);
+  if (size > kMaxObjectBytes && HasHole(file, size)) {
+    return absl::InvalidArgumentError("is a sparse file, not text");
+  }
 
   FileText contents;
   if (absl::Status status = contents.Reserve(size + kSpareBytes); !status.ok()) return status;

@@ -3,6 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+
+#include "absl/strings/str_cat.h"
 
 namespace plimsoll::kube {
 
@@ -11,12 +14,33 @@ inline constexpr size_t kMebibyte = size_t{1} << 20;
 inline constexpr size_t kMaxFileBytes = 3072 * kMebibyte;
 // A pipe has no size to ask for, so it is held in memory before it can be refused.
 inline constexpr size_t kMaxPipeBytes = 1024 * kMebibyte;
-// yaml-cpp keeps every token of a document in braces until it ends.
-inline constexpr size_t kMaxFlowYamlBytes = 4 * kMebibyte;
+// An object is parsed whole, into many times its size. A List is not one, and its items are.
+inline constexpr size_t kMaxObjectBytes = 16 * kMebibyte;
+inline constexpr size_t kMaxListItems = 10'000;
 inline constexpr size_t kMaxYamlDepth = 256;
+inline constexpr size_t kMaxJsonDepth = 1024;
 inline constexpr size_t kMaxAliasBytes = 128 * kMebibyte;
-inline constexpr int64_t kMaxMissingPods = 1'000'000;
+inline constexpr size_t kMaxAliasValues = 4'000'000;
+
+// Bytes below are of memory, as kube/pod_bytes.h estimates it.
+inline constexpr size_t kMaxAdmittedBytes = 512 * kMebibyte;
+inline constexpr int64_t kMaxMadePods = 1'000'000;
+inline constexpr size_t kMaxMadePodBytes = 2048 * kMebibyte;
+
 inline constexpr int64_t kMaxScenarioHours = int64_t{366} * 24;
 inline constexpr size_t kMaxScenarioEvents = 100'000;
+inline constexpr int64_t kMaxScenarioPodStarts = 100'000'000;
+
+inline std::string LimitOfBytes(size_t limit) {
+  return absl::StrCat("the limit of ", limit / kMebibyte, " MiB");
+}
+
+inline std::string TooDeep(size_t limit) {
+  return absl::StrCat("nested past the limit of ", limit, " levels");
+}
+
+inline std::string ObjectTooLarge() {
+  return "an object is larger than " + LimitOfBytes(kMaxObjectBytes);
+}
 
 }  // namespace plimsoll::kube

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <iterator>
-#include <limits>
 #include <tuple>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
-#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
-#include "kube/manifest/input_limits.h"
-#include "kube/parallel.h"
+#include "kube/manifest/keep_last.h"
+#include "kube/manifest/pod_budget.h"
+#include "kube/pod_bytes.h"
 #include "kube/text.h"
 #include "kube/workload_pods.h"
 
@@ -43,8 +41,6 @@ void MoveOnto(std::vector<T>& from, std::vector<T>& to) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
-using Identity = std::tuple<std::string_view, std::string_view, std::string_view>;
-
 template <typename T>
 Identity IdentityOf(const T& object) {
   return {"", object.meta.namespace_name, object.meta.name};
@@ -56,51 +52,13 @@ Identity IdentityOf(const Workload& workload) {
 
 Identity IdentityOf(const Inventory::ScenarioSource& source) { return IdentityOf(source.scenario); }
 
-template <typename T>
-void Erase(const std::vector<uint8_t>& unwanted, std::vector<T>& values) {
-  size_t kept = 0;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (unwanted[i] != 0) continue;
-    if (kept != i) values[kept] = std::move(values[i]);
-    ++kept;
-  }
-  values.resize(kept);
-}
-
-// Marks each object that appears again later. Each thread takes the names with its share of hashes.
-std::vector<uint8_t> FindReplaced(size_t count, int threads,
-                                  absl::FunctionRef<Identity(size_t)> identity) {
-  const size_t shares = ThreadsFor(count, threads);
-  std::vector<size_t> hashes(count);
-  ParallelFor(shares, threads, [&](size_t share, int /*worker*/) {
-    for (size_t i = count * share / shares; i < count * (share + 1) / shares; ++i) {
-      hashes[i] = absl::HashOf(identity(i));
-    }
-  });
-
-  const auto hash = [&](size_t i) { return hashes[i]; };
-  const auto same = [&](size_t a, size_t b) {
-    return hashes[a] == hashes[b] && identity(a) == identity(b);
-  };
-  std::vector<uint8_t> replaced(count);
-  ParallelFor(shares, threads, [&](size_t share, int /*worker*/) {
-    absl::flat_hash_set<size_t, decltype(hash), decltype(same)> seen(0, hash, same);
-    seen.reserve(count / shares);
-    for (size_t i = count; i-- > 0;) {
-      const size_t top = hashes[i] >> (std::numeric_limits<size_t>::digits - 16);
-      if ((top * shares) >> 16 == share && !seen.insert(i).second) replaced[i] = 1;
-    }
-  });
-  return replaced;
-}
-
 // Drops each object that appears again later, and its entry in the `parallel` lists.
 template <typename T, typename... Lists>
 void KeepLast(int threads, std::vector<T>& objects, Lists&... parallel) {
   const std::vector<uint8_t> replaced =
       FindReplaced(objects.size(), threads, [&](size_t i) { return IdentityOf(objects[i]); });
-  Erase(replaced, objects);
-  (Erase(replaced, parallel), ...);
+  EraseMarked(replaced, objects);
+  (EraseMarked(replaced, parallel), ...);
 }
 
 void Admit(Inventory& all, Admission& admission, int threads) {
@@ -136,14 +94,14 @@ void AddScenario(Inventory::ScenarioSource& source, Admission& admission, Manife
 
 absl::Status ExpandWorkloads(Inventory& all) {
   std::vector<int32_t> missing = CountMissingPods(all.manifests.objects);
-  int64_t total = 0;
+  PodBudget budget;
   for (size_t i = 0; i < missing.size(); ++i) {
     if (all.workload_sources[i].live) missing[i] = 0;
-    total += missing[i];
-    if (total <= kMaxMissingPods) continue;
+    budget.Add(missing[i], BytesPerPod(all.manifests.objects.workloads[i]));
+    if (!budget.IsExceeded()) continue;
     return absl::InvalidArgumentError(
-        absl::StrCat(all.workload_sources[i].replicas_location, ": brings the pods that workloads ",
-                     "are short of to ", total, ", past the limit of ", kMaxMissingPods));
+        absl::StrCat(all.workload_sources[i].replicas_location, ": ",
+                     budget.Problem("the pods that workloads are short of")));
   }
   AddMissingPods(missing, all.manifests.objects);
   return absl::OkStatus();
@@ -165,6 +123,7 @@ absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads) {
   for (Inventory::ScenarioSource& source : inventory.scenarios) {
     AddScenario(source, admission, inventory.manifests);
   }
+  if (!admission.status().ok()) return admission.status();
   for (const std::string& name : admission.unknown_priority_classes()) {
     inventory.manifests.warnings.push_back(absl::StrCat(
         "PriorityClass ", Quote(name), " is not in the input, so its pods have priority 0"));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -35,6 +36,9 @@ void Append(Inventory later, Inventory& inventory);
 
 // Keeps the last of each object, admits typed pods, and adds the pods that workloads are short of.
 absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads);
+
+// The first half of ParseManifests.
+absl::StatusOr<Inventory> ParseInventory(std::string_view text, std::string_view source);
 
 // LoadManifests, with the files laid over `all`.
 absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,

@@ -13,7 +13,8 @@ namespace plimsoll::kube {
 inline constexpr size_t kJsonPadding = 64;
 
 // Decodes any number of JSON documents, one after another. Text that is not JSON is DataLoss, and
-// a bad object is InvalidArgument. The result, or the error, is the same for any `threads`.
+// a bad object or a passed limit is InvalidArgument. The result, or the error, is the same for any
+// `threads`.
 absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin, int threads);
 
 }  // namespace plimsoll::kube

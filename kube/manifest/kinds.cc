@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/decode_scenario.h"
@@ -95,36 +97,87 @@ bool IsOurs(std::string_view group) { return group == kOwnGroup || group == kQuo
 
 // A custom resource may share a kind's name, as Longhorn's Node does. Its group has a dot.
 bool IsAnotherProjects(std::string_view group, const Kind& kind) {
-  return group != kind.group && group.find('.') != std::string_view::npos &&
-         !group.starts_with(kOwnGroup) && NearestWord(group, {kind.group, kQuotaGroup}).empty();
+  const size_t dot = group.find('.');
+  if (group == kind.group || dot == std::string_view::npos) return false;
+  return !group.ends_with(".k8s.io") && NearestWord(group.substr(0, dot), {kOwnGroup}).empty() &&
+         NearestWord(group, {kind.group, kQuotaGroup}).empty();
 }
 
-void CheckVersion(Field object, std::string_view api_version, const Kind& kind) {
-  const bool own = kind.group == kOwnGroup;
-  const std::string_view current = own ? "plimsoll/v1" : "autoscaling.x-k8s.io/v1beta1";
-  if (api_version.empty() || api_version == current) return;
-  if (!own && api_version == "autoscaling.x-k8s.io/v1alpha1") return;
-  object["apiVersion"].Invalid(Quote(api_version) + " has no such kind" + DidYouMean(current));
+std::string NoSuchKind(std::string_view api_version, const Kind& kind) {
+  const std::string current = absl::StrCat(ToAbsl(kind.group), kind.group.empty() ? "" : "/",
+                                           kind.group == kQuotaGroup ? "v1beta1" : "v1");
+  return Quote(api_version) + " has no such kind" + DidYouMean(current);
 }
 
-// An error in our own groups, where the object was surely meant for us, and otherwise a warning.
-void ReportNearMiss(Field object, TypeMeta type, Inventory& all) {
+bool HasVersion(const Kind& kind, std::string_view api_version) {
+  const std::string_view group = GroupOf(api_version);
+  const std::string_view version = api_version.substr(group.empty() ? 0 : group.size() + 1);
+  if (kind.group == kOwnGroup) return group == kOwnGroup && version == "v1";
+  if (kind.group == kQuotaGroup) {
+    return group == kQuotaGroup && (version == "v1beta1" || version == "v1alpha1");
+  }
+  return group == kind.group && (version == "v1" || version == "v1beta1" || version == "v1beta2");
+}
+
+void Warn(Field field, const std::string& message, Inventory& all) {
+  all.manifests.warnings.push_back(field.Location() + ": " + message);
+}
+
+// "Shop" would otherwise pass for a namespace of its own, apart from "shop".
+void CheckNamespace(Field field, Inventory& all) {
+  const std::string_view name = field.Text();
+  const auto allowed = [](char c) {
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
+  };
+  if (std::all_of(name.begin(), name.end(), allowed)) return;
+  const std::string meant = absl::AsciiStrToLower(absl::StripAsciiWhitespace(ToAbsl(name)));
+  Warn(field,
+       Quote(name) + " is not a name that Kubernetes allows" +
+           (std::all_of(meant.begin(), meant.end(), allowed) ? DidYouMean(meant) : ""),
+       all);
+}
+
+void AddKnown(Field object, std::string_view api_version, const Kind& kind, Inventory& all) {
+  if (!api_version.empty() && !HasVersion(kind, api_version)) {
+    const Field field = object["apiVersion"];
+    if (IsAnotherProjects(GroupOf(api_version), kind)) {
+      // Other projects have Nodes and NodeGroups, but a limit must never be lost in silence.
+      if (kind.group == kQuotaGroup) Warn(field, "skipped: " + NoSuchKind(api_version, kind), all);
+      return;
+    }
+    if (IsOurs(kind.group)) return field.Invalid(NoSuchKind(api_version, kind));
+    Warn(field, NoSuchKind(api_version, kind), all);
+  }
+  kind.add(object, kind.name, all);
+  CheckNamespace(object["metadata"]["namespace"], all);
+}
+
+std::string_view NearestKind(Field object, TypeMeta type) {
   const std::string_view group = GroupOf(type.api_version);
+  if (object["items"].IsList() && group.find('.') == std::string_view::npos) return kList;
   std::vector<std::string_view> candidates;
   for (const Kind& kind : kKinds) {
     if (IsOurs(group) ? IsOurs(kind.group) : !IsAnotherProjects(group, kind)) {
       candidates.push_back(kind.name);
     }
   }
-  const std::string_view nearest = NearestWord(type.kind, candidates);
+  return NearestWord(type.kind, candidates);
+}
+
+// An error where the object was surely meant for us, and otherwise a warning.
+void ReportNearMiss(Field object, TypeMeta type, Inventory& all) {
+  const std::string_view group = GroupOf(type.api_version);
+  const std::string_view nearest = NearestKind(object, type);
   const std::string unknown = "unknown kind " + Quote(type.kind);
-  if (nearest.empty()) {
-    if (group == kOwnGroup) object["kind"].Invalid(unknown + DidYouMean("NodeGroup"));
-  } else if (IsOurs(group)) {
+  if (IsOurs(group) && !nearest.empty()) {
     object["kind"].Invalid(unknown + DidYouMean(nearest));
-  } else {
-    all.manifests.warnings.push_back(object.Location() + ": skipped " + unknown +
-                                     DidYouMean(nearest));
+  } else if (group == kOwnGroup) {
+    object["kind"].Invalid(unknown + DidYouMean("NodeGroup"));
+  } else if (!nearest.empty()) {
+    Warn(object, "skipped " + unknown + DidYouMean(nearest), all);
+  } else if (group == kQuotaGroup && type.kind != "ProvisioningRequest" &&
+             type.kind != "CapacityBuffer") {
+    Warn(object, "skipped " + unknown + DidYouMean("CapacityQuota"), all);
   }
 }
 
@@ -133,6 +186,7 @@ void ReportNearMiss(Field object, TypeMeta type, Inventory& all) {
 std::optional<TypeMeta> ItemType(Field object) {
   std::string_view kind = object["kind"].Text();
   if (!kind.ends_with(kList)) return std::nullopt;
+  object.RejectMisspelt({"items"});
   kind.remove_suffix(kList.size());
   return kind.empty() ? TypeMeta{} : TypeMeta{object["apiVersion"].Text(), kind};
 }
@@ -160,9 +214,7 @@ void AddObject(Field object, TypeMeta default_type, Inventory& inventory) {
   const auto* kind = std::find_if(kKinds.begin(), kKinds.end(),
                                   [&](const Kind& known) { return known.name == type.kind; });
   if (kind == kKinds.end()) return ReportNearMiss(object, type, inventory);
-  if (IsAnotherProjects(GroupOf(type.api_version), *kind)) return;
-  if (IsOurs(kind->group)) CheckVersion(object, type.api_version, *kind);
-  kind->add(object, kind->name, inventory);
+  AddKnown(object, type.api_version, *kind, inventory);
 }
 
 }  // namespace plimsoll::kube

@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "kube/manifest/file_text.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/inventory.h"
 #include "kube/manifest/json.h"
+#include "kube/manifest/json_outline.h"
 #include "kube/manifest/yaml.h"
 #include "kube/text.h"
 
@@ -19,6 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+// A longer text that fails as JSON is a damaged dump, not worth a second parse as YAML.
+constexpr size_t kMaxFlowYamlBytes = kMaxObjectBytes;
 
 absl::Status FileError(std::string_view source, const std::string& message) {
   return absl::InvalidArgumentError(absl::StrCat(ToAbsl(source), ": ", message));
@@ -50,46 +54,61 @@ absl::StatusOr<std::vector<std::string>> FilesAt(const std::string& path) {
   return files;
 }
 
-absl::Status AddJson(std::string_view padded_text, Origin origin, int threads, Inventory& all) {
-  absl::StatusOr<Inventory> read = ReadJson(padded_text, origin, threads);
-  if (!read.ok()) return read.status();
-  Append(*std::move(read), all);
-  return absl::OkStatus();
-}
+class Reader {
+ public:
+  Reader(Inventory& all, int threads) : all_(all), threads_(threads) {}
 
-absl::Status AddYaml(std::string_view text, std::string_view source, int threads, Inventory& all) {
-  bool has_document = false;
-  absl::Status converted = ConvertYaml(text, source, [&](std::string json, int line) {
-    has_document = true;
-    const absl::Status status = AddJson(Pad(json), {source, line}, threads, all);
-    if (!absl::IsDataLoss(status)) return status;
-    // The converter's syntax is sound, which leaves only these.
-    return FileError(source, absl::StrCat("line ", line, ": the document is not UTF-8 text, ",
-                                          "or its aliases nest too deeply"));
-  });
-  if (!has_document)
-    all.manifests.warnings.push_back(absl::StrCat(ToAbsl(source), ": has no objects"));
-  return converted;
-}
+  // `text` is padded.
+  absl::Status AddText(std::string_view text, std::string_view source) {
+    if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+    const size_t first = text.find_first_not_of(kJsonSpace);
+    if (first == std::string_view::npos) {
+      Warn(source, "is empty");
+      return absl::OkStatus();
+    }
+    if (text[first] == '{' || text[first] == '[') {
+      absl::Status status = AddJson(text, {source});
+      if (!absl::IsDataLoss(status)) return status;
+      // It may be YAML in flow style. If it is not, that parser at least names the line.
+      if (text.size() > kMaxFlowYamlBytes && text.find("\n---") == std::string_view::npos) {
+        return absl::InvalidArgumentError(status.message());
+      }
+    }
+    return AddYaml(text, source);
+  }
 
-// `text` is padded.
-absl::Status AddText(std::string_view text, std::string_view source, int threads, Inventory& all) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) {
-    all.manifests.warnings.push_back(absl::StrCat(ToAbsl(source), ": is empty"));
+ private:
+  absl::Status AddJson(std::string_view padded_text, Origin origin) {
+    absl::StatusOr<Inventory> read = ReadJson(padded_text, origin, threads_);
+    if (!read.ok()) return read.status();
+    Append(*std::move(read), all_);
     return absl::OkStatus();
   }
-  if (text[first] == '{' || text[first] == '[') {
-    absl::Status status = AddJson(text, {source}, threads, all);
-    if (!absl::IsDataLoss(status)) return status;
-    // It may be YAML in flow style. If it is not, that parser at least names the line.
-    if (text.size() > kMaxFlowYamlBytes && text.find("\n---") == std::string_view::npos) {
-      return absl::InvalidArgumentError(status.message());
+
+  absl::Status AddYaml(std::string_view text, std::string_view source) {
+    // Files that are joined keep their byte-order marks, which libyaml takes for indentation.
+    const std::string marked_line = absl::StrCat("\n", ToAbsl(kByteOrderMark));
+    std::string unmarked;
+    if (text.find(marked_line) != std::string_view::npos) {
+      text = unmarked = absl::StrReplaceAll(ToAbsl(text), {{marked_line, "\n"}});
     }
+    bool has_document = false;
+    const absl::Status status = ConvertYaml(text, source, copied_, [&](std::string json, int line) {
+      has_document = true;
+      return AddJson(Pad(json), {source, line});
+    });
+    if (!has_document) Warn(source, "has no objects");
+    return status.ok() ? status : absl::InvalidArgumentError(status.message());
   }
-  return AddYaml(text, source, threads, all);
-}
+
+  void Warn(std::string_view source, const char* message) {
+    all_.manifests.warnings.push_back(absl::StrCat(ToAbsl(source), ": ", message));
+  }
+
+  Inventory& all_;
+  const int threads_;
+  Copied copied_;
+};
 
 }  // namespace
 
@@ -99,6 +118,7 @@ absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, i
 
 absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,
                                    int threads) {
+  Reader reader(all, threads);
   for (const std::string& path : paths) {
     const absl::StatusOr<std::vector<std::string>> files = FilesAt(path);
     if (!files.ok()) return files.status();
@@ -106,18 +126,24 @@ absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>
       const std::string source = file == "-" ? "standard input" : Printable(file);
       const absl::StatusOr<FileText> read = FileText::Read(file, threads);
       if (!read.ok()) return FileError(source, std::string(read.status().message()));
-      absl::Status status = AddText(read->text(), source, threads, all);
+      absl::Status status = reader.AddText(read->text(), source);
       if (!status.ok()) return status;
     }
   }
   return Resolve(std::move(all), threads);
 }
 
-absl::StatusOr<Manifests> ParseManifests(std::string_view text, std::string_view source) {
+absl::StatusOr<Inventory> ParseInventory(std::string_view text, std::string_view source) {
   Inventory all;
   std::string copy(text);
-  if (absl::Status status = AddText(Pad(copy), source, 1, all); !status.ok()) return status;
-  return Resolve(std::move(all), 1);
+  if (absl::Status status = Reader(all, 1).AddText(Pad(copy), source); !status.ok()) return status;
+  return all;
+}
+
+absl::StatusOr<Manifests> ParseManifests(std::string_view text, std::string_view source) {
+  absl::StatusOr<Inventory> all = ParseInventory(text, source);
+  if (!all.ok()) return all.status();
+  return Resolve(*std::move(all), 1);
 }
 
 }  // namespace plimsoll::kube

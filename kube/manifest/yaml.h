@@ -5,13 +5,14 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "kube/manifest/json_builder.h"
 
 namespace plimsoll::kube {
 
 // Calls visit(json, line) for each YAML document that is not empty, and stops at the first error.
 // Aliases and merge keys are expanded. Every scalar but null becomes a string with its text as
-// written, so that 007 and 0.10 lose nothing.
-absl::Status ConvertYaml(std::string_view text, std::string_view source,
+// written, so that 007 and 0.10 lose nothing. `copied` is a total over all of the input.
+absl::Status ConvertYaml(std::string_view text, std::string_view source, Copied& copied,
                          absl::FunctionRef<absl::Status(std::string, int)> visit);
 
 }  // namespace plimsoll::kube

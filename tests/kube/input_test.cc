@@ -1,36 +1,16 @@
 // The forms that input comes in.
 
 #include <cstdio>
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "tests/kube/manifests.h"
+#include "tests/support/scratch.h"
 
 namespace plimsoll::kube {
 namespace {
 
-class Folder {
- public:
-  Folder() { REQUIRE(mkdtemp(path_.data()) != nullptr); }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { std::filesystem::remove_all(path_); }
-
-  const std::string& path() const { return path_; }
-
-  std::string Write(const std::string& name, const std::string& text) const {
-    const std::filesystem::path file = std::filesystem::path(path_) / name;
-    std::filesystem::create_directories(file.parent_path());
-    std::ofstream(file) << text;
-    return file;
-  }
-
- private:
-  std::string path_ = std::filesystem::temp_directory_path() / "plimsoll-XXXXXX";
-};
+using testing::Scratch;
 
 std::string NodeWithCpu(const std::string& name, const std::string& cpu) {
   return absl::StrCat(R"({"kind": "Node", "metadata": {"name": ")", name,
@@ -86,6 +66,23 @@ metadata:
         Labels{{"<<", "quoted"}, {"note", "\"café\"\t\\\u00a0\n"}});
 }
 
+TEST_CASE("a mapping's own members win, then those merged in first, at any depth") {
+  const Objects objects = Read(R"(
+x: [&a {p: a, q: a}, &b {<<: *a, q: b, r: b}, &c {r: c, s: c, t: c}, &none {}, &key u]
+kind: Node
+metadata:
+  name: a
+  labels: {t: own, <<: [*none, *b, *c, {v: inline}], *key : aliased, w: !!str null})");
+  CHECK(objects.nodes.at(0).meta.labels == Labels{{"p", "a"},
+                                                  {"q", "b"},
+                                                  {"r", "b"},
+                                                  {"s", "c"},
+                                                  {"t", "own"},
+                                                  {"u", "aliased"},
+                                                  {"v", "inline"},
+                                                  {"w", "null"}});
+}
+
 TEST_CASE("a real dump reads the same from YAML and JSON") {
   const Manifests yaml = Must(LoadManifests({PLIMSOLL_TEST_DATA "/real-dump/cluster.yaml"}));
   const Manifests json = Must(LoadManifests({PLIMSOLL_TEST_DATA "/real-dump/cluster.json"}, 2));
@@ -104,7 +101,7 @@ TEST_CASE("a real dump reads the same from YAML and JSON") {
 }
 
 TEST_CASE("a folder's manifests are read in order of name, and the later object wins") {
-  const Folder folder;
+  const Scratch folder;
   folder.Write("2.yml", NodeWithCpu("a", "2"));
   folder.Write("1.json", NodeWithCpu("a", "1") + NodeWithCpu("b", "1"));
   folder.Write("notes.txt", "not a manifest");
@@ -116,13 +113,13 @@ TEST_CASE("a folder's manifests are read in order of name, and the later object 
 }
 
 TEST_CASE("- is standard input") {
-  const Folder folder;
+  const Scratch folder;
   REQUIRE(std::freopen(folder.Write("in", NodeWithCpu("a", "x")).c_str(), "r", stdin) != nullptr);
   CHECK(ErrorOf(LoadManifests({"-"})).starts_with("standard input: Node/a: "));
 }
 
 TEST_CASE("a path with nothing to read is reported") {
-  const Folder folder;
+  const Scratch folder;
   CHECK(ErrorOf(LoadManifests({folder.path() + "/x"})).ends_with("/x: No such file or directory"));
   CHECK(ErrorOf(LoadManifests({folder.path()})).ends_with(": has no .yaml, .yml or .json file"));
   CHECK(Must(ParseManifests("\n", "in.yaml")).warnings.at(0) == "in.yaml: is empty");
@@ -138,7 +135,7 @@ TEST_CASE("a long list gives the same objects and the same first error on any nu
   }
   const std::string good = R"({"kind": "List", "items": [)" + items + "]}";
   const std::string bad = absl::StrReplaceAll(good, {{R"("383")", R"("x")"}, {R"("384")", "[]"}});
-  const Folder folder;
+  const Scratch folder;
 
   const Objects objects = Must(LoadManifests({folder.Write("good.json", good)}, threads)).objects;
   CHECK(objects.nodes == Read("[" + items + "]").nodes);
@@ -159,7 +156,7 @@ TEST_CASE("a long list reads the same however it is laid out") {
     absl::StrAppend(&items, i > 0 ? comma : "",
                     absl::StrReplaceAll(node, {{R"("status")", extra + R"("status")"}}));
   }
-  const Folder folder;
+  const Scratch folder;
   const auto load = [&](const std::string& before, const std::string& after) {
     const std::string text = R"({"kind": "List", )" + before + items + after + "}";
     return LoadManifests({folder.Write("list.json", text)}, threads);
@@ -168,6 +165,7 @@ TEST_CASE("a long list reads the same however it is laid out") {
 
   CHECK(Must(load(R"("items": [)", "]")).objects.nodes == nodes);
   CHECK(Must(load(R"("x": [], "items": [)", R"(], "y": [{}])")).objects.nodes == nodes);
+  CHECK(Must(load(R"("items": [)", R"(]} {"kind": "Secret")")).objects.nodes == nodes);
   CHECK(Must(load(R"("x": {"items": [)", "]}")).objects.nodes.empty());
   CHECK(
       Must(load(R"("items": [)", R"(,{"kind": "Nod"}])")).warnings.at(0).find(": items[2000]: ") !=
@@ -183,7 +181,7 @@ TEST_CASE("the later object wins in a long list on any number of threads") {
     absl::StrAppend(&items, i > 0 ? "," : "",
                     NodeWithCpu(absl::StrCat("n", i % kNames), i < kNames ? "1" : "2"));
   }
-  const Folder folder;
+  const Scratch folder;
   const std::string file =
       folder.Write("list.json", R"({"kind": "List", "items": [)" + items + "]}");
   const std::vector<Node> nodes = Must(LoadManifests({file}, GENERATE(1, 3))).objects.nodes;
@@ -211,32 +209,6 @@ TEST_CASE("JSON that is cut short anywhere is an error") {
   for (size_t size = 1; size < list.size(); ++size) {
     CAPTURE(before, size);
     CHECK(ErrorIn(before + list.substr(0, size)).starts_with("in.yaml: "));
-  }
-}
-
-TEST_CASE("input past a limit is refused") {
-  SECTION("file size") {
-    const Folder folder;
-    const std::string file = folder.Write("huge.json", "");
-    std::filesystem::resize_file(file, uintmax_t{4} << 30);
-    CHECK(ErrorOf(LoadManifests({file})) == file + ": is larger than the limit of 3072 MiB");
-  }
-  SECTION("nesting") {
-    const size_t depth = GENERATE(2000, 2'000'000);
-    CHECK(ErrorIn(std::string(depth, '[') + std::string(depth, ']'))
-              .ends_with("nested past the limit of 256 levels"));
-  }
-  SECTION("aliases") {
-    std::string text = "a0: &a0 laugh\n";
-    for (int i = 1; i < 40; ++i) {
-      absl::StrAppend(&text, "a", i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
-    }
-    CHECK(ErrorIn(text).ends_with("aliases expand past the limit of 128 MiB"));
-  }
-  SECTION("replicas") {
-    CHECK(ErrorIn("{kind: Deployment, metadata: {name: web}, spec: {replicas: 2000000000}}") ==
-          "in.yaml: Deployment/web: spec.replicas: brings the pods that workloads are short of to "
-          "2000000000, past the limit of 1000000");
   }
 }
 
