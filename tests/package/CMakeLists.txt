@@ -8,10 +8,10 @@ target_link_libraries(plimsoll_examples PRIVATE plimsoll::autoscaler plimsoll::c
 
 # A sanitized library links only into a sanitized program.
 if(PLIMSOLL_INSTALL AND NOT PLIMSOLL_SANITIZERS)
-  foreach(name deb fetched installed)
+  foreach(name deb docs fetched installed)
     plimsoll_python_test(package ${name})
     set_property(TEST package_${name} APPEND PROPERTY ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
   endforeach()
   # Installing writes its manifest into the build folder.
-  set_tests_properties(package_deb package_installed PROPERTIES RESOURCE_LOCK install)
+  set_tests_properties(package_deb package_docs package_installed PROPERTIES RESOURCE_LOCK install)
 endif()
