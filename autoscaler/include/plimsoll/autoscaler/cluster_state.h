@@ -15,12 +15,13 @@ struct NodeGroup {
   std::string name;
   int32_t min_size = 0;
   int32_t max_size = 0;
-  // The size that its cloud provider was aiming for when it was read, if it has a provider.
+  // The size that its cloud provider was aiming for when it was read, if it has a provider. Any
+  // excess over members, upcoming and doubtful is upcoming too.
   std::optional<int32_t> target_size;
   // Names of its registered Nodes.
   std::vector<std::string> members;
   // Nodes asked for that have not registered. They count toward limits, and pods are planned
-  // onto them.
+  // onto them if the group has a template.
   int32_t upcoming = 0;
   // Further instances that count toward limits though no pod should wait for them: they failed,
   // are being deleted, or were asked for in a call whose answer was lost.
@@ -44,7 +45,7 @@ struct ClusterState {
   kube::Objects objects;
   std::vector<NodeGroup> groups;  // Each with a name of its own. A node is in one at most.
   std::string gpu_label;          // The node label whose value is a GPU type.
-  absl::Time now;                 // The ages of nodes and pods are measured from this.
+  absl::Time now;                 // Ages are measured from this, so set it if objects have any.
 };
 
 }  // namespace plimsoll::autoscaler

@@ -50,9 +50,10 @@ struct BalanceOptions {
 
 struct ScaleUpOptions {
   // An expander of the caller's own, which goes before those below: the offer with the highest
-  // score is taken, and offers are made again for the pods that are left. It orders offers and
-  // cannot forbid one; NodeGroup::backoff does that. It is called many times, from any thread, and
-  // must give equal offers equal scores. NaN is the lowest score.
+  // score is taken, and offers are made again for the pods that are left. It cannot forbid an
+  // offer, as NodeGroup::backoff does; a plan that places more pods still wins, and balancing still
+  // applies. It is called many times, from any thread, and must give equal offers equal scores. NaN
+  // is the lowest score.
   std::function<double(const Offer&)> own_expander;
   // Each breaks the ties of the one before.
   std::vector<Expander> expanders = {Expander::kLeastCost};
@@ -72,7 +73,7 @@ struct DrainOptions {
   absl::Duration system_pod_timeout = absl::Hours(1);
   bool skip_local_storage = true;
   bool skip_custom_controllers = true;
-  int32_t min_replica_count = 0;  // Pods of a smaller ReplicaSet.
+  int32_t min_replica_count = 0;  // Pods of a smaller ReplicaSet, with the field above.
 };
 
 struct ScaleDownOptions {
@@ -110,13 +111,13 @@ struct PlanOptions {
   ReplaceOptions replace;
   DrainOptions drain;
 
-  // What the timeouts are measured by, from any thread. Without it they never run out.
+  // What the timeouts are measured by, from any thread. Without it, only a zero one runs out.
   std::function<absl::Time()> clock;
   Cursor cursor;  // From a truncated plan, to go on where it stopped.
 
   bool quotas_enabled = true;
   quota::Totals totals;
-  // Registered nodes for which this is true count toward no quota.
+  // Registered nodes for which this is true count toward no quota or total. From any thread.
   std::function<bool(const kube::Node&)> exclude_from_quotas;
 
   // Pods of lower priority take no room and cause no growth.
@@ -127,7 +128,7 @@ struct PlanOptions {
   // A member that is younger than this and not ready yet is planned as if it were.
   absl::Duration max_node_startup_time = absl::Minutes(15);
 
-  int threads = 1;  // The plan is the same for any number.
+  int threads = 1;  // Below 1 is 1. The plan is the same for any number.
 };
 
 }  // namespace plimsoll::autoscaler

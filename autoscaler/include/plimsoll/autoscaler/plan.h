@@ -83,8 +83,8 @@ struct Plan {
   std::vector<Unschedulable> unschedulable;
   // By name: each node that stays though it is at or below its threshold, or was to be rolled.
   std::vector<Kept> kept;
-  bool truncated = false;  // A timeout cut a search short, at `cursor`.
-  Cursor cursor;
+  bool truncated = false;  // A timeout cut a search short.
+  Cursor cursor;           // Where the searches for savings stopped.
   std::vector<std::string> warnings;
   // No scale-up that places the same pods costs less than this an hour. Absent unless the plan buys
   // nodes, every group has a price, and a useful bound was quick to find.
@@ -95,7 +95,8 @@ struct Plan {
 struct Verdict {
   std::string name;
   bool fits = false;
-  // For a node, the kube-scheduler plugin that refuses. For a group, a Reason's code.
+  // For a node, the kube-scheduler plugin that refuses, or Unsupported. For a group, a Reason's
+  // code.
   std::string code;
   std::string message;
 };

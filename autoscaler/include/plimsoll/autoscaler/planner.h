@@ -10,6 +10,8 @@
 namespace plimsoll::autoscaler {
 
 // These do no I/O, change nothing and keep nothing, so any number of threads may call them at once.
+// A fault in the state, such as a repeated name, is read in the way that keeps every limit, and is
+// named in Plan::warnings. The options' callbacks must not throw.
 
 // Equal arguments give an equal Plan, unless it is truncated.
 Plan MakePlan(const ClusterState& state, const PlanOptions& options = {});

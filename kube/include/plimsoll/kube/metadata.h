@@ -18,7 +18,7 @@ struct OwnerReference {
 
 struct ObjectMeta {
   std::string name;
-  std::string namespace_name;  // Empty for a cluster-scoped object.
+  std::string namespace_name;  // Empty only for a cluster-scoped object.
   std::string uid;
   Labels labels;
   Labels annotations;

@@ -16,8 +16,8 @@
 namespace plimsoll::quota {
 
 struct TrackerOptions {
-  // Registered nodes for which this is true count toward no quota. It is never asked about a node
-  // that is upcoming or being reserved.
+  // Registered nodes for which this is true count toward no quota or total, and nor do those
+  // labelled type=virtual-kubelet. It is never asked about a node that is upcoming or reserved.
   std::function<bool(const kube::Node&)> exclude;
   // The node label whose value is a GPU type.
   std::string gpu_label;
@@ -70,7 +70,8 @@ class [[nodiscard]] Reservation {
 };
 
 // Counts nodes against the quotas that select them, and admits new ones. Quotas and nodes may be
-// given in any order. Not thread-safe, even for const calls.
+// given in any order, and removing or releasing what is unknown does nothing. Not thread-safe, even
+// for const calls.
 class Tracker {
  public:
   explicit Tracker(TrackerOptions options = {});
@@ -94,7 +95,7 @@ class Tracker {
   // Returns how many more nodes like `node` fit, and the limit that binds.
   Headroom HeadroomFor(const kube::Node& node, Bound bound = Bound::kSoft) const;
 
-  // Holds quota for all `count` nodes, or for none and says why.
+  // Holds quota for all `count` nodes, or for none and says why. A count below 1 holds nothing.
   std::variant<Reservation, Refusal> Reserve(const kube::Node& node, int64_t count,
                                              Bound bound = Bound::kSoft);
 
