@@ -29,12 +29,6 @@ void Raise(int32_t& count, int64_t more) {
       static_cast<int32_t>(std::min<int64_t>(count + more, std::numeric_limits<int32_t>::max()));
 }
 
-// Its upcoming nodes still count toward limits, but the plan holds none of them.
-void Freeze(NodeGroup& group, const std::string& why) {
-  Raise(group.doubtful, std::exchange(group.upcoming, 0));
-  group.backoff = why;
-}
-
 }  // namespace
 
 ClusterState& Mended::Edit() {
@@ -148,10 +142,7 @@ void Mended::MendTarget(size_t group) {
 }
 
 void Mended::MendSize(size_t group, int64_t& wanted_by_all) {
-  const NodeGroup& spec = state().groups[group];
-  const int32_t least = options_.scale_up.enforce_min_size ? spec.min_size : 0;
-  const int64_t wanted =
-      std::max(spec.upcoming, spec.zero_or_max ? spec.max_size : std::min(least, spec.max_size));
+  const int64_t wanted = WantedNodes(state().groups[group], options_.scale_up.enforce_min_size);
   if (wanted_by_all + wanted <= kMostWantedNodes) {
     wanted_by_all += wanted;
     return;

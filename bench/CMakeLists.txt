@@ -2,6 +2,6 @@ find_package(benchmark REQUIRED)
 find_package(simdjson REQUIRED)
 
 plimsoll_program(plimsoll-bench
-  SOURCES dump_bench.cc main.cc peak_memory.cc tracker_bench.cc ../cmd/plimsoll/flags/cores.cc
+  SOURCES dump_bench.cc main.cc peak_memory.cc tracker_bench.cc
   LIBRARIES plimsoll::autoscaler plimsoll::groups plimsoll::manifest plimsoll::quota
             benchmark::benchmark simdjson::simdjson)

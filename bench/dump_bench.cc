@@ -12,7 +12,7 @@
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/groups/usage.h"
 #include "bench/peak_memory.h"
-#include "cmd/plimsoll/flags/cores.h"
+#include "kube/cores.h"
 #include "kube/manifest/loader.h"
 #include "kube/text.h"
 #include "plimsoll/autoscaler/planner.h"
@@ -47,7 +47,7 @@ struct Dump {
 };
 
 absl::StatusOr<Dump> ReadDump(const std::string& path) {
-  absl::StatusOr<kube::Manifests> read = kube::LoadManifests({path}, cli::UsableCores());
+  absl::StatusOr<kube::Manifests> read = kube::LoadManifests({path}, UsableCores());
   if (!read.ok()) return read.status();
   Dump dump{{.objects = std::move(read->objects)}, std::move(read->node_groups)};
   if (absl::Status status = dump.FindGroups(); !status.ok()) return status;
@@ -186,7 +186,7 @@ class Cases {
 
 void OneThreadAndAll(benchmark::internal::Benchmark* entry) {
   entry->ArgName("threads")->Arg(1);
-  if (const int cores = cli::UsableCores(); cores > 1) entry->Arg(cores);
+  if (const int cores = UsableCores(); cores > 1) entry->Arg(cores);
 }
 
 bool IsOneJsonDocument(const std::string& path) {

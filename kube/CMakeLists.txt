@@ -1,5 +1,6 @@
 plimsoll_library(kube PART_OF quota
-  SOURCES duration.cc parallel.cc pod_bytes.cc quantity.cc selector.cc text.cc workload_pods.cc
+  SOURCES cores.cc duration.cc parallel.cc pod_bytes.cc quantity.cc selector.cc text.cc
+          workload_pods.cc
   PUBLIC absl::function_ref absl::int128 absl::span absl::status absl::statusor absl::strings
          absl::time
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::str_format Threads::Threads)

@@ -56,6 +56,10 @@ std::string_view NearestWord(std::string_view word, absl::Span<const std::string
   return nearest;
 }
 
+std::string Count(int64_t number, const char* noun) {
+  return absl::StrCat(number, " ", noun, number == 1 ? "" : "s");
+}
+
 std::string DidYouMean(std::string_view word) { return "; did you mean " + Quote(word) + '?'; }
 
 }  // namespace plimsoll

@@ -1,6 +1,7 @@
-// Helpers for wording messages about what a user wrote.
+// Helpers for wording messages.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,9 @@ std::string Printable(std::string_view text);
 
 // The same, in double quotes.
 std::string Quote(std::string_view text);
+
+// "1 node", "2 nodes".
+std::string Count(int64_t number, const char* noun);
 
 // The candidate that `word` is most likely a misspelling of, or empty if none is close.
 std::string_view NearestWord(std::string_view word, absl::Span<const std::string_view> candidates);

@@ -1,12 +1,18 @@
 // Names that Kubernetes, Cluster Autoscaler or Plimsoll give a meaning to.
 #pragma once
 
+#include <string_view>
+
 namespace plimsoll::kube {
 
 inline constexpr char kCpu[] = "cpu";
 inline constexpr char kMemory[] = "memory";
 inline constexpr char kPods[] = "pods";
 inline constexpr char kNodes[] = "nodes";
+
+inline bool IsMeasuredInBytes(std::string_view resource) {
+  return resource == kMemory || resource.starts_with("hugepages-") || resource.ends_with("storage");
+}
 
 // Resources that count as a node's GPUs, in the order in which they are tried.
 inline constexpr const char* kGpuResources[] = {"nvidia.com/gpu", "habana.ai/gaudi",
@@ -20,11 +26,16 @@ inline constexpr char kBetaZoneLabel[] = "failure-domain.beta.kubernetes.io/zone
 inline constexpr char kBetaRegionLabel[] = "failure-domain.beta.kubernetes.io/region";
 inline constexpr char kNodeGroupLabel[] = "plimsoll/node-group";
 
+// In the order of Taint::Effect.
+inline constexpr const char* kTaintEffects[] = {"NoSchedule", "PreferNoSchedule", "NoExecute"};
 inline constexpr char kDeletionTaint[] = "ToBeDeletedByClusterAutoscaler";
 inline constexpr char kDeletionCandidateTaint[] = "DeletionCandidateOfClusterAutoscaler";
 inline constexpr char kUnschedulableTaint[] = "node.kubernetes.io/unschedulable";
 
 inline constexpr char kMirrorAnnotation[] = "kubernetes.io/config.mirror";
+inline constexpr char kSafeToEvictAnnotation[] = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+inline constexpr char kScaleDownDisabledAnnotation[] =
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 inline constexpr char kPriorityExpanderConfigMap[] = "cluster-autoscaler-priority-expander";
 
 }  // namespace plimsoll::kube

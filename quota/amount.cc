@@ -12,8 +12,7 @@ int64_t ToAmount(std::string_view resource, const kube::Quantity& quantity) {
 kube::Quantity ToQuantity(std::string_view resource, int64_t amount) {
   using Format = kube::Quantity::Format;
   if (resource == kube::kCpu) return kube::Quantity::FromMilli(amount);
-  const bool bytes = resource == kube::kMemory || resource.starts_with("hugepages-") ||
-                     resource.ends_with("storage");
+  const bool bytes = kube::IsMeasuredInBytes(resource);
   return kube::Quantity::FromValue(amount, bytes ? Format::kBinary : Format::kDecimal);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/sources.h"
 #include "autoscaler/groups/usage.h"
 #include "quota/accounts.h"
 
@@ -43,6 +44,19 @@ void ChargeBehindDeleted(const Ledger& ledger, NodeGroup& group) {
       static_cast<int32_t>(std::max<int64_t>(group.target_size.value_or(0) - accounted, 0));
 }
 
+// A plugin may report any size, and one such group must stop only itself.
+void FreezeOutsized(std::vector<NodeGroup>& groups, bool enforce_min_size) {
+  int64_t total = 0;
+  for (NodeGroup& group : groups) {
+    const int64_t with_group = total + WantedNodes(group, enforce_min_size);
+    if (with_group <= kMostWantedNodes) {
+      total = with_group;
+    } else {
+      Freeze(group, "the group " + TooManyWantedNodes(with_group));
+    }
+  }
+}
+
 // A group that is not known may have nodes on the way that any quota selects, and up to its maximum
 // size of them.
 void HoldBackUnderLimits(const std::string& unknown, int64_t most_unseen, ClusterState& state,
@@ -81,6 +95,7 @@ Census SetGroups(const Evidence& evidence, ClusterState& state, Turn& turn) {
     }
   }
   for (const Ledger::Request& request : evidence.ledger.requests) ChargeRequest(request, state);
+  FreezeOutsized(state.groups, turn.options().scale_up.enforce_min_size);
 
   Census census = TakeCensus(turn, evidence.inventory.ghosts());
   std::string unknown;

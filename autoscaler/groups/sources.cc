@@ -162,6 +162,17 @@ std::string TooManyWantedNodes(int64_t total) {
                       kMostWantedNodes);
 }
 
+int64_t WantedNodes(const NodeGroup& group, bool enforce_min_size) {
+  const int32_t least = enforce_min_size ? std::min(group.min_size, group.max_size) : 0;
+  return std::max(group.upcoming, group.zero_or_max ? group.max_size : least);
+}
+
+void Freeze(NodeGroup& group, const std::string& why) {
+  const int64_t doubtful = int64_t{group.doubtful} + std::exchange(group.upcoming, 0);
+  group.doubtful = static_cast<int32_t>(std::min<int64_t>(doubtful, INT32_MAX));
+  group.backoff = why;
+}
+
 absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
     const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,
     const TemplateOptions& options) {

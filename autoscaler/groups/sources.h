@@ -18,6 +18,12 @@ namespace plimsoll::autoscaler {
 inline constexpr int64_t kMostWantedNodes = 1'000'000;
 std::string TooManyWantedNodes(int64_t total);
 
+// How many nodes a plan may have to hold for the group, whatever pods are pending.
+int64_t WantedNodes(const NodeGroup& group, bool enforce_min_size);
+
+// The group's upcoming nodes still count toward limits, but a plan holds none and adds none.
+void Freeze(NodeGroup& group, const std::string& why);
+
 // Sorted by name. A node that two manifests select belongs to the first.
 absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
     const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,

@@ -9,12 +9,11 @@
 #include "autoscaler/scheduling/wording.h"
 #include "kube/duration.h"
 #include "kube/live_owner.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
 
-constexpr char kScaleDownDisabled[] = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
-constexpr char kSafeToEvict[] = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 constexpr char kSafeLocalVolumes[] = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 constexpr char kDoNotDisrupt[] = "karpenter.sh/do-not-disrupt";
 constexpr absl::Duration kTerminationSlack = absl::Seconds(30);
@@ -92,8 +91,9 @@ std::optional<Kept> DrainRules::NodeBlocker(NodeId node) const {
   const Scene::NodeState state = scene_.node_states[node];
 
   if (scene_.group_of[node] == kNone) return kept("Unmanaged", "it is in no node group");
-  if (Annotation(meta, kScaleDownDisabled) == "true") {
-    return kept("ScaleDownDisabled", absl::StrCat("it is annotated ", kScaleDownDisabled));
+  if (Annotation(meta, kube::kScaleDownDisabledAnnotation) == "true") {
+    return kept("ScaleDownDisabled",
+                absl::StrCat("it is annotated ", kube::kScaleDownDisabledAnnotation));
   }
   if (Annotation(meta, kDoNotDisrupt) == "true") {
     return kept("DoNotDisrupt", absl::StrCat("it is annotated ", kDoNotDisrupt));
@@ -114,9 +114,10 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
   }
   if (shape.goes_with_node) return OwnerBlocker(pod);
 
-  const absl::string_view safe = Annotation(pod.meta, kSafeToEvict);
+  const absl::string_view safe = Annotation(pod.meta, kube::kSafeToEvictAnnotation);
   if (safe == "false" || safe == "on-completion") {
-    return KeptBy(pod, "NotSafeToEvict", absl::StrCat("is annotated ", kSafeToEvict, "=", safe));
+    return KeptBy(pod, "NotSafeToEvict",
+                  absl::StrCat("is annotated ", kube::kSafeToEvictAnnotation, "=", safe));
   }
   if (!shape.terminating && budgets_.Covering(id).size() > 1) {
     const auto name = [&](size_t i) {

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "autoscaler/scheduling/filters.h"
 #include "autoscaler/scheduling/node_classes.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -14,8 +15,7 @@ namespace {
 std::string Amount(const std::string& resource, ColumnId column, int64_t amount) {
   amount = std::max<int64_t>(amount, 0);
   if (column == kCpuColumn) return kube::Quantity::FromMilli(amount).ToString();
-  const bool is_bytes = column == kMemoryColumn || resource == "ephemeral-storage" ||
-                        resource.starts_with("hugepages-");
+  const bool is_bytes = kube::IsMeasuredInBytes(resource);
   using Format = kube::Quantity::Format;
   return kube::Quantity::FromValue(amount, is_bytes ? Format::kBinary : Format::kDecimal)
       .ToString();
@@ -42,9 +42,8 @@ std::string DescribeTaint(const kube::PodSpec& spec, const kube::Node& node) {
   for (const kube::Taint& taint : node.taints) {
     if (taint.effect == kube::Taint::Effect::kPreferNoSchedule) continue;
     if (Tolerates(spec.tolerations, taint)) continue;
-    taints.push_back(absl::StrCat(
-        taint.key, taint.value.empty() ? "" : "=", taint.value,
-        taint.effect == kube::Taint::Effect::kNoExecute ? ":NoExecute" : ":NoSchedule"));
+    taints.push_back(absl::StrCat(taint.key, taint.value.empty() ? "" : "=", taint.value, ":",
+                                  kube::kTaintEffects[static_cast<size_t>(taint.effect)]));
   }
   return absl::StrCat("the pod does not tolerate ", absl::StrJoin(taints, ", "));
 }

@@ -30,10 +30,6 @@ SimulationOptions Repeatable(SimulationOptions options) {
   return options;
 }
 
-std::string Count(int64_t count, const char* noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
-}
-
 template <typename T>
 void Mention(const std::vector<T>& objects, const char* kind, std::string& text) {
   if (objects.empty()) return;

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/grpc/limits.h"
 #include "kube/text.h"
+#include "kube/well_known.h"
 #include "plimsoll/proto/kube.pb.h"
 
 namespace plimsoll::cloudprovider {
@@ -16,8 +17,8 @@ namespace {
 using WireResources = google::protobuf::Map<std::string, wire::Quantity>;
 using WireContainers = google::protobuf::RepeatedPtrField<wire::Container>;
 
-// In the order of Taint::Effect.
-constexpr const char* kEffects[] = {"NoSchedule", "PreferNoSchedule", "NoExecute"};
+using kube::kTaintEffects;
+
 constexpr char kSidecarPolicy[] = "Always";
 
 void Write(const kube::ObjectMeta& meta, wire::ObjectMeta& out) {
@@ -71,13 +72,14 @@ absl::Status Read(const WireContainers& containers, std::vector<kube::Container>
 
 absl::Status ReadTaints(const wire::NodeSpec& spec, std::vector<kube::Taint>& out) {
   for (const wire::Taint& taint : spec.taints()) {
-    const auto* effect = std::find(std::begin(kEffects), std::end(kEffects), taint.effect());
-    if (effect == std::end(kEffects)) {
+    const auto* effect =
+        std::find(std::begin(kTaintEffects), std::end(kTaintEffects), taint.effect());
+    if (effect == std::end(kTaintEffects)) {
       return absl::InvalidArgumentError(
           absl::StrCat("spec.taints: ", Quote(taint.effect()), " is not an effect"));
     }
     out.push_back(
-        {taint.key(), taint.value(), static_cast<kube::Taint::Effect>(effect - kEffects)});
+        {taint.key(), taint.value(), static_cast<kube::Taint::Effect>(effect - kTaintEffects)});
   }
   return absl::OkStatus();
 }
@@ -100,7 +102,7 @@ std::string EncodeNode(const kube::Node& node) {
     wire::Taint& added = *spec.add_taints();
     added.set_key(taint.key);
     added.set_value(taint.value);
-    added.set_effect(kEffects[static_cast<int>(taint.effect)]);
+    added.set_effect(kTaintEffects[static_cast<int>(taint.effect)]);
   }
   wire::NodeStatus& status = *out.mutable_status();
   Write(node.capacity, *status.mutable_capacity());

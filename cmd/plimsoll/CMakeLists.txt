@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 
 plimsoll_program(plimsoll
   SOURCES check_provider.cc cluster.cc commands.cc main.cc run.cc
-          flags/command_line.cc flags/compatibility.cc flags/cores.cc flags/help_text.cc
+          flags/command_line.cc flags/compatibility.cc flags/help_text.cc
           flags/honoured.cc flags/live_flags.cc flags/loop_flags.cc flags/values.cc
           print/check_document.cc print/check_table.cc print/check_wording.cc print/wrap.cc
           print/document_writer.cc print/documents.cc print/explanation_table.cc print/folding.cc

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/time/time.h"
+#include "kube/well_known.h"
 #include "plimsoll/kube/node.h"
 
 namespace plimsoll::kube {
@@ -21,10 +22,9 @@ inline std::string Timestamp(absl::Time time) {
 }
 
 inline nlohmann::json EncodeTaint(const Taint& taint) {
-  constexpr const char* kEffects[] = {"NoSchedule", "PreferNoSchedule", "NoExecute"};  // By Effect.
   return {{"key", taint.key},
           {"value", taint.value},
-          {"effect", kEffects[static_cast<size_t>(taint.effect)]}};
+          {"effect", kTaintEffects[static_cast<size_t>(taint.effect)]}};
 }
 
 }  // namespace plimsoll::kube

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kube/manifest/decode.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -18,12 +19,10 @@ void MakeSafe(T& /*object*/) {}
 
 void MakeSafe(Pod& pod) {
   pod.spec.has_scheduling_gates = true;
-  pod.meta.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false";
+  pod.meta.annotations[kSafeToEvictAnnotation] = "false";
 }
 
-void MakeSafe(Node& node) {
-  node.meta.annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] = "true";
-}
+void MakeSafe(Node& node) { node.meta.annotations[kScaleDownDisabledAnnotation] = "true"; }
 
 void MakeSafe(PodDisruptionBudget& budget) { budget.disruptions_allowed = 0; }
 

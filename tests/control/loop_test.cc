@@ -50,6 +50,21 @@ TEST_CASE("nothing grows on a stale view, or for a pod that its scheduler has no
   CHECK(rig.Size("a") == expected);
 }
 
+TEST_CASE("a group whose target is absurd stops only itself, and is charged for it") {
+  Rig rig;
+  rig.plan.Group("absurd", 4, 0.1, {{"capped", "yes"}});
+  rig.plan.Group("beside", 4, 0.2, {{"capped", "yes"}});
+  rig.plan.Group("free", 4, 0.3);
+  rig.plan.Quota("cap", "capped", {{"nodes", Q("100")}});
+  rig.plan.Pending(1, App("web", "3"));
+  rig.cloud.absurd_group = "absurd";
+  rig.Start();
+  rig.RunFor(Minutes(20));
+  CHECK(rig.Size("absurd") == 0);
+  CHECK(rig.Size("beside") == 0);
+  CHECK(rig.Size("free") == 1);
+}
+
 TEST_CASE("more is bought for the same pods only once the scheduler has caught up") {
   Rig rig;
   rig.options.pace.scan_interval = Seconds(1);

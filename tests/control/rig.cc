@@ -50,6 +50,7 @@ absl::StatusOr<std::optional<cloudprovider::Group>> QuirkyCloud::NodeGroupForNod
 
 absl::StatusOr<int32_t> QuirkyCloud::TargetSize(const std::string& group) {
   if (group == unreadable_group) return absl::InternalError("broken");
+  if (group == absurd_group) return INT32_MAX;
   return real.TargetSize(group).value() + extra_target;
 }
 

@@ -68,7 +68,8 @@ struct QuirkyCloud final : cloudprovider::CloudProvider {
   cloudprovider::SimulatedCloud& real;
   std::function<void(InstanceList&)> edit_list;
   std::string unreadable_group;
-  std::string full_group;  // It refuses every increase.
+  std::string absurd_group;  // Its target is the most that the wire carries.
+  std::string full_group;    // It refuses every increase.
   int32_t extra_target = 0;
   int32_t most_per_increase = 1000;
   std::optional<absl::Status> delete_answer;  // If set, the call does nothing else.

@@ -2,9 +2,9 @@
 #include <utility>
 #include <vector>
 
-#include "cmd/plimsoll/flags/cores.h"
 #include "cmd/plimsoll/flags/flag.h"
 #include "cmd/plimsoll/flags/values.h"
+#include "kube/cores.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -11,6 +11,7 @@
 #include "cmd/plimsoll/print/folding.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/plimsoll/print/text.h"
+#include "kube/text.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -9,6 +9,7 @@
 #include "cmd/plimsoll/print/prices.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/plimsoll/print/text.h"
+#include "kube/text.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cmd/plimsoll/print/text.h"
+#include "kube/text.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -60,10 +60,6 @@ void AppendQuoted(std::string& out, std::string_view text) {
   }
 }
 
-std::string Count(int64_t number, const char* noun) {
-  return absl::StrCat(number, " ", noun, number == 1 ? "" : "s");
-}
-
 std::string Span(int64_t seconds) {
   constexpr std::pair<int64_t, const char*> kUnits[] = {
       {86400, "d"}, {3600, "h"}, {60, "m"}, {1, "s"}};
@@ -76,13 +72,8 @@ std::string Span(int64_t seconds) {
   return text;
 }
 
-bool IsBytes(std::string_view resource) {
-  return resource == kube::kMemory || resource == "ephemeral-storage" ||
-         resource.starts_with("hugepages-");
-}
-
 std::string Readable(std::string_view resource, const kube::Quantity& amount) {
-  if (IsBytes(resource)) {
+  if (kube::IsMeasuredInBytes(resource)) {
     for (const auto& [power, suffix] : {std::pair{40, "Ti"}, {30, "Gi"}, {20, "Mi"}}) {
       const double units = std::ldexp(static_cast<double>(amount.Value()), -power);
       // Up to 10Ti, Gi is the unit that people compare.

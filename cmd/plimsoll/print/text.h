@@ -15,14 +15,8 @@ std::string Printable(std::string_view text);
 // Appends a quoted string that JSON and YAML read alike, and that is safe to show.
 void AppendQuoted(std::string& out, std::string_view text);
 
-// "1 pod", "3 pods".
-std::string Count(int64_t number, const char* noun);
-
 // "45s", "1m30s", "2h", "3d12h": the two largest units.
 std::string Span(int64_t seconds);
-
-// Whether the resource is measured in bytes.
-bool IsBytes(std::string_view resource);
 
 // An amount for people: bytes in Mi, Gi or Ti to one decimal place, and 1500 rather than 1.5k.
 std::string Readable(std::string_view resource, const kube::Quantity& amount);

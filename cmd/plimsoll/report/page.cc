@@ -12,6 +12,8 @@
 #include "cmd/plimsoll/report/chart.h"
 #include "cmd/plimsoll/report/decisions.h"
 #include "cmd/plimsoll/report/html.h"
+#include "kube/text.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -51,7 +53,8 @@ std::vector<Series> UsageSeries(const SimulationResult::Usage& usage, int64_t se
     return Values(peaks, [&](const Point& point) -> std::optional<double> {
       const std::optional<kube::Quantity> amount = point.*field;
       if (!amount) return std::nullopt;
-      return std::ldexp(static_cast<double>(amount->Value()), IsBytes(usage.resource) ? -30 : 0);
+      return std::ldexp(static_cast<double>(amount->Value()),
+                        kube::IsMeasuredInBytes(usage.resource) ? -30 : 0);
     });
   };
   std::vector<Series> all = {
@@ -70,7 +73,7 @@ std::string UsageChart(const UsageSummary& summary, int64_t seconds) {
   Cell note = Standing(summary);
   note.text = StrCat("peak ", Readable(usage.resource, summary.peak.used),
                      note.text.empty() ? "" : ", ", note.text);
-  const bool bytes = IsBytes(usage.resource);
+  const bool bytes = kube::IsMeasuredInBytes(usage.resource);
   return DrawChart({.title = StrCat(usage.quota, ": ", usage.resource),
                     .note = note,
                     .unit = bytes ? "GiB" : (usage.resource == "cpu" ? "cores" : usage.resource),

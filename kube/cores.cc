@@ -1,4 +1,4 @@
-#include "cmd/plimsoll/flags/cores.h"
+#include "kube/cores.h"
 
 #include <sched.h>
 
@@ -7,7 +7,7 @@
 #include <fstream>
 #include <thread>
 
-namespace plimsoll::cli {
+namespace plimsoll {
 
 int UsableCores() {
   int64_t cores = std::thread::hardware_concurrency();
@@ -26,4 +26,4 @@ int UsableCores() {
   return static_cast<int>(std::max<int64_t>(cores, 1));
 }
 
-}  // namespace plimsoll::cli
+}  // namespace plimsoll

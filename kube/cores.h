@@ -1,8 +1,8 @@
 #pragma once
 
-namespace plimsoll::cli {
+namespace plimsoll {
 
 // How many cores this process may keep busy, given its affinity mask and its container's CPU limit.
 int UsableCores();
 
-}  // namespace plimsoll::cli
+}  // namespace plimsoll
