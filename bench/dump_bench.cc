@@ -11,6 +11,7 @@
 
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/groups/usage.h"
+#include "bench/case.h"
 #include "bench/peak_memory.h"
 #include "kube/cores.h"
 #include "kube/manifest/loader.h"
@@ -173,7 +174,7 @@ class Cases {
   }
 
   template <typename Run>
-  benchmark::internal::Benchmark* Add(const std::string& what, Run run) const {
+  Case* Add(const std::string& what, Run run) const {
     return benchmark::RegisterBenchmark((what + "/" + name_).c_str(), run)
         ->Unit(benchmark::kMillisecond)
         ->UseRealTime()
@@ -184,7 +185,7 @@ class Cases {
   std::string name_;
 };
 
-void OneThreadAndAll(benchmark::internal::Benchmark* entry) {
+void OneThreadAndAll(Case* entry) {
   entry->ArgName("threads")->Arg(1);
   if (const int cores = UsableCores(); cores > 1) entry->Arg(cores);
 }

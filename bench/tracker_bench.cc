@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "bench/case.h"
 #include "bench/peak_memory.h"
 #include "kube/well_known.h"
 #include "plimsoll/quota/tracker.h"
@@ -227,7 +228,7 @@ void TrackerStatus(benchmark::State& state) {
   }
 }
 
-void AllSizes(benchmark::internal::Benchmark* benchmark) {
+void AllSizes(bench::Case* benchmark) {
   benchmark->ArgNames({"quotas", "nodes"})
       ->ArgsProduct({{10, 100, 1'000, 10'000}, {100, 1'000, 5'000}})
       ->Unit(benchmark::kMicrosecond);

@@ -5,8 +5,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/call_error.h"
 #include "kube/text.h"
@@ -36,12 +34,6 @@ bool IsSound(const GroupOptions& options) {
   return IsAmount(options.utilization_threshold) && IsAmount(options.gpu_utilization_threshold) &&
          std::min({options.unneeded_time, options.unready_time, options.max_provision_time}) >=
              absl::ZeroDuration();
-}
-
-// A Go plugin that returns a plain "Not implemented" error sends it as UNKNOWN.
-bool SaysNotImplemented(const absl::Status& error) {
-  return absl::IsUnimplemented(error) ||
-         absl::StrContains(absl::AsciiStrToLower(error.message()), "implemented");
 }
 
 }  // namespace
@@ -77,7 +69,7 @@ template <typename T>
 absl::StatusOr<std::optional<T>> ProviderReader::IfOffered(absl::StatusOr<T> answer) {
   if (answer.ok()) return std::optional<T>(*std::move(answer));
   if (!IsRefusal(answer.status())) return answer.status();
-  if (!SaysNotImplemented(answer.status())) {
+  if (!cloudprovider::SaysNotImplemented(answer.status())) {
     warnings_.push_back(absl::StrCat(answer.status().message(), "; going on without it"));
   }
   return std::optional<T>();

@@ -16,6 +16,7 @@
 #include "cmd/plimsoll/print/output.h"
 #include "cmd/plimsoll/print/text.h"
 #include "kube/manifest/loader.h"
+#include "kube/text.h"
 
 namespace plimsoll::cli {
 namespace {

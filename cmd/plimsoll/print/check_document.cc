@@ -3,6 +3,7 @@
 
 #include "cmd/plimsoll/print/check_report.h"
 #include "cmd/plimsoll/print/check_wording.h"
+#include "cmd/plimsoll/print/documents.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -65,8 +66,7 @@ void WriteExercise(DocumentWriter& out, const check::Exercise& exercise) {
 }  // namespace
 
 void WriteCheck(DocumentWriter& out, const std::string& address, const check::Report& report) {
-  out.String("apiVersion", "plimsoll/v1");
-  out.String("kind", "ProviderCheck");
+  WriteKind(out, "ProviderCheck");
   out.String("address", address);
   out.Bool("passed", report.Count(check::Severity::kError) == 0);
   out.String("wireForm", NameOf(report.wire_form));

@@ -12,6 +12,7 @@
 #include "cmd/plimsoll/print/check_wording.h"
 #include "cmd/plimsoll/print/text.h"
 #include "cmd/plimsoll/print/wrap.h"
+#include "kube/text.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -7,6 +7,7 @@
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/check/enum_table.h"
 #include "cmd/plimsoll/print/text.h"
+#include "kube/text.h"
 
 namespace plimsoll::cli {
 namespace {

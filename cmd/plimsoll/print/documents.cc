@@ -5,11 +5,6 @@
 namespace plimsoll::cli {
 namespace {
 
-void WriteKind(DocumentWriter& out, const char* kind) {
-  out.String("apiVersion", "plimsoll/v1");
-  out.String("kind", kind);
-}
-
 void WriteScaleUps(DocumentWriter& out, const char* key,
                    const std::vector<autoscaler::ScaleUp>& scale_ups) {
   out.BeginList(key);
@@ -139,6 +134,11 @@ const char* OutcomeCode(autoscaler::ApplyOutcome outcome) {
 }
 
 }  // namespace
+
+void WriteKind(DocumentWriter& out, const char* kind) {
+  out.String("apiVersion", "plimsoll/v1");
+  out.String("kind", kind);
+}
 
 void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
                const autoscaler::ClusterState& state, const Timings& timings) {

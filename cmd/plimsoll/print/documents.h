@@ -18,6 +18,7 @@ struct Timings {
   absl::Duration decide;
 };
 
+void WriteKind(DocumentWriter& out, const char* kind);
 void WriteQuotas(DocumentWriter& out, const std::vector<kube::CapacityQuota>& quotas);
 void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
                const autoscaler::ClusterState& state, const Timings& timings);

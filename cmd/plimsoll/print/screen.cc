@@ -33,7 +33,7 @@ void Screen::Heading(std::string_view text) {
 }
 
 void Screen::Line(const Row& cells) {
-  for (const Cell& cell : cells) out_ << Paint(Printable(cell.text), cell.tone);
+  for (const Cell& cell : cells) out_ << Paint(TerminalSafe(cell.text), cell.tone);
   out_ << '\n';
   blank_ = false;
 }
@@ -43,7 +43,7 @@ void Screen::Show(Table table) {
   for (Row& row : table.rows) {
     row.resize(widths.size());
     for (size_t i = 0; i < row.size(); ++i) {
-      row[i].text = Printable(row[i].text);
+      row[i].text = TerminalSafe(row[i].text);
       widths[i] = std::clamp(Width(row[i].text), widths[i], kWidestColumn);
     }
   }

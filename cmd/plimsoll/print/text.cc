@@ -46,7 +46,7 @@ std::string EscapeControls(std::string_view utf8) {
 
 }  // namespace
 
-std::string Printable(std::string_view text) {
+std::string TerminalSafe(std::string_view text) {
   if (std::all_of(text.begin(), text.end(), IsVisibleAscii)) return std::string(text);
   return EscapeControls(nlohmann::json::parse(JsonString(text)).get<std::string>());
 }
@@ -85,7 +85,7 @@ std::string Readable(std::string_view resource, const kube::Quantity& amount) {
 }
 
 void Report(const char* kind, std::string_view message) {
-  std::cerr << absl::StrCat(kind, ": ", Printable(message), "\n");
+  std::cerr << absl::StrCat(kind, ": ", TerminalSafe(message), "\n");
 }
 
 void Warn(const std::vector<std::string>& warnings) {

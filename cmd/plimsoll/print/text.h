@@ -10,7 +10,7 @@
 namespace plimsoll::cli {
 
 // Valid UTF-8 in which characters that could steer a terminal are written as \uXXXX.
-std::string Printable(std::string_view text);
+std::string TerminalSafe(std::string_view text);
 
 // Appends a quoted string that JSON and YAML read alike, and that is safe to show.
 void AppendQuoted(std::string& out, std::string_view text);

@@ -8,7 +8,7 @@ namespace plimsoll::cli {
 
 std::string Escape(std::string_view text) {
   return absl::StrReplaceAll(
-      Printable(text),
+      TerminalSafe(text),
       {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
 }
 

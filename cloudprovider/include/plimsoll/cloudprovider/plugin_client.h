@@ -25,8 +25,9 @@ absl::StatusOr<PluginConfig> LoadPluginConfig(const std::string& path);
 // Connects at the first call, so it fails only on a bad `config`, with InvalidArgument.
 //
 // No call is ever retried, and no proxy is used. An error names the address and the call, and keeps
-// its gRPC code. A reply that cannot be decoded is DataLoss, and one over 64 MiB is
-// ResourceExhausted. A reply that lacks its template or options is Unimplemented.
+// its gRPC code. A reply over 64 MiB is ResourceExhausted, and one that cannot be decoded, or is
+// past another limit in docs/plugins.md, is DataLoss. A reply that lacks its template or options is
+// Unimplemented.
 absl::StatusOr<std::unique_ptr<CloudProvider>> ConnectToPlugin(const PluginConfig& config);
 
 }  // namespace plimsoll::cloudprovider
