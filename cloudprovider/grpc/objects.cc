@@ -134,13 +134,6 @@ absl::StatusOr<kube::Node> ReadNode(const wire::Node& in) {
   return node;
 }
 
-absl::StatusOr<kube::Node> DecodeNode(const std::string& bytes) {
-  wire::Node in;
-  if (!DecodeWithinLimits(bytes, in).ok())
-    return absl::InvalidArgumentError("not an encoded v1.Node");
-  return ReadNode(in);
-}
-
 absl::StatusOr<kube::Pod> DecodePod(const std::string& bytes) {
   wire::Pod in;
   if (!DecodeWithinLimits(bytes, in).ok())

@@ -20,7 +20,6 @@ std::string EncodePod(const kube::Pod& pod);
 
 // These apply no defaults. A failure is InvalidArgument, and names the field.
 absl::StatusOr<kube::Node> ReadNode(const wire::Node& in);
-absl::StatusOr<kube::Node> DecodeNode(const std::string& bytes);
 absl::StatusOr<kube::Pod> DecodePod(const std::string& bytes);
 
 }  // namespace plimsoll::cloudprovider

@@ -1,7 +1,7 @@
 plimsoll_test(fuzz_replay
   SOURCES duration.cc ledger.cc manifest.cc quantity.cc replay_test.cc selector.cc template_node.cc
           watch.cc
-  LIBRARIES plimsoll::client plimsoll::cloudprovider plimsoll::control)
+  LIBRARIES plimsoll::client plimsoll::cloudprovider plimsoll::control plimsoll::proto)
 target_compile_definitions(fuzz_replay_test PRIVATE
                            PLIMSOLL_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
@@ -10,9 +10,9 @@ if(NOT PLIMSOLL_BUILD_FUZZERS)
   return()
 endif()
 
-# Builds bin/fuzz-NAME. PARSER is a source to compile alone, instead of the large library around it.
+# Builds bin/fuzz-NAME. PARSER is sources to compile alone, instead of the large library around them.
 function(plimsoll_fuzzer name harness)
-  cmake_parse_arguments(ARG "" "PARSER" "LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "PARSER;LIBRARIES" ${ARGN})
   list(TRANSFORM ARG_PARSER PREPEND "${PROJECT_SOURCE_DIR}/")
   plimsoll_program(fuzz-${name} SOURCES entry.cc ${name}.cc ${ARG_PARSER}
                    LIBRARIES plimsoll::kube ${ARG_LIBRARIES})
@@ -31,7 +31,8 @@ target_include_directories(fuzz-ledger PRIVATE
 plimsoll_fuzzer(manifest FuzzManifest LIBRARIES plimsoll::manifest simdjson::simdjson)
 plimsoll_fuzzer(quantity FuzzQuantity)
 plimsoll_fuzzer(selector FuzzSelector)
-plimsoll_fuzzer(template_node FuzzTemplateNode PARSER cloudprovider/grpc/objects.cc
-                LIBRARIES plimsoll::proto)
+plimsoll_fuzzer(template_node FuzzTemplateNode
+                PARSER cloudprovider/grpc/limits.cc cloudprovider/grpc/objects.cc
+                LIBRARIES plimsoll::cloud_interface plimsoll::proto)
 plimsoll_fuzzer(watch FuzzWatch PARSER kube/client/watch_reader.cc
                 LIBRARIES plimsoll::manifest simdjson::simdjson)

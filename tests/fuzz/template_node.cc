@@ -2,16 +2,27 @@
 
 #include <string>
 
+#include "cloudprovider/grpc/limits.h"
 #include "cloudprovider/grpc/objects.h"
+#include "plimsoll/proto/kube.pb.h"
 #include "tests/fuzz/harness.h"
 
 namespace plimsoll::fuzz {
+namespace {
+
+absl::StatusOr<kube::Node> DecodeNode(const std::string& bytes) {
+  wire::Node encoded;
+  const absl::Status status = cloudprovider::DecodeWithinLimits(bytes, encoded).status();
+  if (!status.ok()) return absl::InvalidArgumentError(status.message());
+  return cloudprovider::ReadNode(encoded);
+}
+
+}  // namespace
 
 void FuzzTemplateNode(std::string_view input) {
   const std::string bytes(input);
-  if (const absl::StatusOr<kube::Node> node = cloudprovider::DecodeNode(bytes); node.ok()) {
-    const absl::StatusOr<kube::Node> again =
-        cloudprovider::DecodeNode(cloudprovider::EncodeNode(*node));
+  if (const absl::StatusOr<kube::Node> node = DecodeNode(bytes); node.ok()) {
+    const absl::StatusOr<kube::Node> again = DecodeNode(cloudprovider::EncodeNode(*node));
     Expect(again.ok() && *again == *node, "an encoded node reads back");
     for (const kube::ResourceList* list : {&node->capacity, &node->allocatable}) {
       for (const auto& [name, amount] : *list)

@@ -3,7 +3,8 @@
 import re
 
 from harness import growth
-from projects import BUILD, EXAMPLES, FOR_CLOUDPROVIDER, FOR_PROGRAMS, ONLY_ABSEIL, TRACKER_OUTPUT, ProjectTest, hidden, run
+from projects import BUILD, EXAMPLES, FOR_CLOUDPROVIDER, FOR_PROGRAMS, ONLY_ABSEIL, TRACKER_OUTPUT
+from projects import ProjectTest, hidden, run
 
 
 class InstalledTest(ProjectTest):
