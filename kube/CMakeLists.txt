@@ -1,9 +1,9 @@
 plimsoll_library(kube PART_OF quota
-  SOURCES cores.cc duration.cc parallel.cc pod_bytes.cc quantity.cc selector.cc text.cc
-          workload_pods.cc
+  SOURCES cores.cc duration.cc parallel.cc pod_bytes.cc quantity.cc selector.cc small_file.cc
+          text.cc workload_pods.cc
   PUBLIC absl::function_ref absl::int128 absl::span absl::status absl::statusor absl::strings
          absl::time
-  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::str_format Threads::Threads)
+  PRIVATE absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::str_format Threads::Threads)
 
 if(PLIMSOLL_BUILD_PROGRAMS)
   add_subdirectory(manifest)

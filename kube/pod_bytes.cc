@@ -44,6 +44,8 @@ class Heap {
   static size_t Owned(const NodeSelectorTerm& t) { return Of(t.labels, t.fields); }
   static size_t Owned(const SpreadConstraint& s) { return Of(s.selector, s.topology_key); }
   static size_t Owned(const Toleration& t) { return Of(t.key, t.value); }
+  static size_t Owned(const Taint& t) { return Of(t.key, t.value); }
+  static size_t Owned(const Node& n) { return Of(n.meta, n.capacity, n.allocatable, n.taints); }
   static size_t Owned(const HostPort& p) { return Of(p.protocol, p.ip); }
   static size_t Owned(const Volume& v) { return Of(v.name, v.source); }
   static size_t Owned(const Container& c) { return Of(c.requests, c.held); }
@@ -70,6 +72,7 @@ size_t BytesOf(const Pod& pod) {
   return sizeof(Pod) + Heap::Of(pod.meta, pod.spec, pod.node_name, pod.nominated_node_name);
 }
 
+size_t BytesOf(const std::optional<Node>& node_template) { return Heap::Of(node_template); }
 size_t BytesOf(const Labels& labels) { return Heap::Of(labels); }
 size_t BytesOf(const ResourceList& resources) { return Heap::Of(resources); }
 size_t BytesOf(const std::vector<Toleration>& tolerations) { return Heap::Of(tolerations); }

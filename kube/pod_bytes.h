@@ -2,13 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
+#include "plimsoll/kube/node.h"
 #include "plimsoll/kube/workload.h"
 
 namespace plimsoll::kube {
 
 size_t BytesOf(const Pod& pod);
+size_t BytesOf(const std::optional<Node>& node_template);
 size_t BytesOf(const Labels& labels);
 size_t BytesOf(const ResourceList& resources);
 size_t BytesOf(const std::vector<Toleration>& tolerations);

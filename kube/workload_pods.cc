@@ -80,11 +80,12 @@ class LivePods {
   absl::flat_hash_map<ScopedPair, int64_t> owned_;
 };
 
-bool IsEphemeral(const PersistentVolumeClaim& claim_template, const Workload& workload) {
-  const std::vector<Volume>& volumes = workload.pod_template.spec.volumes;
-  return std::any_of(volumes.begin(), volumes.end(), [&](const Volume& volume) {
-    return volume.kind == Volume::Kind::kEphemeral && volume.name == claim_template.meta.name;
-  });
+absl::flat_hash_set<std::string_view> EphemeralVolumes(const Workload& workload) {
+  absl::flat_hash_set<std::string_view> names;
+  for (const Volume& volume : workload.pod_template.spec.volumes) {
+    if (volume.kind == Volume::Kind::kEphemeral) names.insert(volume.name);
+  }
+  return names;
 }
 
 std::string StatefulClaimName(const PersistentVolumeClaim& claim_template, const std::string& pod) {
@@ -98,8 +99,9 @@ Pod MakePod(const Workload& workload, const std::string& name) {
   pod.meta.name = name;
   pod.meta.namespace_name = workload.meta.namespace_name;
   pod.meta.controller = OwnerReference{workload.kind, workload.meta.name};
+  const auto ephemeral = EphemeralVolumes(workload);
   for (const PersistentVolumeClaim& claim : workload.claim_templates) {
-    if (IsEphemeral(claim, workload)) continue;
+    if (ephemeral.contains(claim.meta.name)) continue;
     pod.spec.volumes.push_back(
         {claim.meta.name, Volume::Kind::kClaim, StatefulClaimName(claim, name)});
   }
@@ -115,9 +117,10 @@ PersistentVolumeClaim MakeEphemeralClaim(PersistentVolumeClaim claim, const std:
 std::vector<PersistentVolumeClaim> MakeClaims(const Workload& workload,
                                               const std::string& pod_name) {
   std::vector<PersistentVolumeClaim> claims = workload.claim_templates;
+  const auto ephemeral = EphemeralVolumes(workload);
   for (PersistentVolumeClaim& claim : claims) {
     claim.meta.namespace_name = workload.meta.namespace_name;
-    if (IsEphemeral(claim, workload)) {
+    if (ephemeral.contains(claim.meta.name)) {
       claim = MakeEphemeralClaim(claim, pod_name);
     } else {
       claim.meta.name = StatefulClaimName(claim, pod_name);

@@ -4,21 +4,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "cloudprovider/instance_ref.h"
 
 namespace plimsoll::autoscaler {
-namespace {
 
 using cloudprovider::Instance;
-
-constexpr char kFakeNodeReason[] = "k8s.io/cluster-autoscaler/fake-node-reason";
-
-cloudprovider::NodeRef RefTo(const Instance& instance) {
-  return {.provider_id = instance.id,
-          .name = instance.id,
-          .annotations = {{kFakeNodeReason, instance.error ? "create-error" : "unregistered"}}};
-}
-
-}  // namespace
 
 Janitor::Janitor(Cluster& cluster, const Inventory& inventory, Gate& gate, Setbacks& setbacks,
                  const HealthOptions& options)
@@ -100,13 +90,14 @@ void Janitor::Clear(const Inventory::Record& record, Findings findings, absl::Ti
     findings.late.resize(std::clamp<int64_t>(spare, 0, std::ssize(findings.late)));
   }
   std::vector<cloudprovider::NodeRef> doomed;
-  for (const Instance* instance : findings.failed) doomed.push_back(RefTo(*instance));
-  for (const Instance* instance : findings.late) doomed.push_back(RefTo(*instance));
+  for (const Instance* instance : findings.failed) doomed.push_back(RefToInstance(*instance));
+  for (const Instance* instance : findings.late) doomed.push_back(RefToInstance(*instance));
   if (group.zero_or_max && !doomed.empty()) {
     // It goes whole. Scale-down takes the members, once their pods allow.
     if (!group.members.empty()) return;
     doomed.clear();
-    for (const Instance& instance : record.reading.instances) doomed.push_back(RefTo(instance));
+    for (const Instance& instance : record.reading.instances)
+      doomed.push_back(RefToInstance(instance));
   }
 
   // A call that could not be recorded is not made, and the next turn tries again.

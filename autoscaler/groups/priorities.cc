@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -15,7 +16,8 @@ using absl::InvalidArgumentError;
 using absl::StrCat;
 
 constexpr int64_t kLowestPriority = -1;
-// Aliases let a short text repeat a long list many times over.
+// What a ConfigMap can hold. It bounds the patterns too, since aliases can repeat them many times.
+constexpr size_t kMostBytes = size_t{1} << 20;
 constexpr size_t kMostPatterns = 100'000;
 
 struct Rule {
@@ -24,20 +26,22 @@ struct Rule {
 };
 
 absl::StatusOr<std::vector<Rule>> ParseRules(const std::string& text) {
+  if (text.size() > kMostBytes) return InvalidArgumentError("must be at most 1 MiB");
   YAML::Node root;
   try {
     root = YAML::Load(text);
   } catch (const YAML::Exception& error) {
-    return InvalidArgumentError(StrCat("line ", error.mark.line + 1, ": ", error.msg));
+    return InvalidArgumentError(StrCat("line ", error.mark.line + 1, ": ", Printable(error.msg)));
   }
   if (!root.IsMap()) return InvalidArgumentError("must map priorities to lists of patterns");
 
   std::vector<Rule> rules;
+  size_t bytes = 0;
   for (const auto& entry : root) {
     int64_t priority = 0;
     if (!YAML::convert<int64_t>::decode(entry.first, priority)) {
       return InvalidArgumentError(
-          StrCat("the priority \"", entry.first.Scalar(), "\" must be a whole number"));
+          StrCat("the priority ", Quote(entry.first.Scalar()), " must be a whole number"));
     }
     if (!entry.second.IsSequence() && !entry.second.IsNull()) {
       return InvalidArgumentError(StrCat(priority, ": must be a list of patterns"));
@@ -49,6 +53,8 @@ absl::StatusOr<std::vector<Rule>> ParseRules(const std::string& text) {
       if (rules.size() == kMostPatterns) {
         return InvalidArgumentError(StrCat("must have at most ", kMostPatterns, " patterns"));
       }
+      bytes += pattern.Scalar().size();
+      if (bytes > kMostBytes) return InvalidArgumentError("must have at most 1 MiB of patterns");
       rules.push_back({priority, pattern.Scalar()});
     }
   }
@@ -66,8 +72,9 @@ absl::StatusOr<std::map<std::string, int64_t>> Rank(const kube::ConfigMap& confi
   for (const Rule& rule : *rules) {
     const RE2 pattern(rule.pattern, RE2::Quiet);
     if (!pattern.ok()) {
-      return InvalidArgumentError(StrCat(rule.priority, ": \"", rule.pattern,
-                                         "\" is not a regular expression: ", pattern.error()));
+      return InvalidArgumentError(
+          StrCat(rule.priority, ": ", Quote(rule.pattern),
+                 " is not a regular expression: ", Printable(pattern.error())));
     }
     if (rule.priority < kLowestPriority) continue;
     for (const NodeGroup& group : groups) {

@@ -31,16 +31,6 @@ absl::Status Require(const std::set<std::string>& known, const std::string& name
                                                  nearest.empty() ? "" : DidYouMean(nearest)));
 }
 
-size_t BytesOf(const std::optional<kube::Node>& node) {
-  if (!node) return 0;
-  size_t bytes = kube::BytesOf(node->meta.labels) + kube::BytesOf(node->meta.annotations) +
-                 kube::BytesOf(node->capacity) + kube::BytesOf(node->allocatable);
-  for (const kube::Taint& taint : node->taints) {
-    bytes += sizeof(taint) + taint.key.size() + taint.value.size();
-  }
-  return bytes;
-}
-
 // The nodes that the input itself asks for, and the most pods that DaemonSets could start on them.
 class WantedNodes {
  public:
@@ -130,7 +120,7 @@ class Checker {
       status.Update(Check(group));
       wanted_nodes_.Want("NodeGroup/" + group.meta.name,
                          std::max(group.min_size, group.target_size.value_or(0)),
-                         BytesOf(group.node_template));
+                         kube::BytesOf(group.node_template));
     }
     status.Update(wanted_nodes_.Check(""));
     return status;
@@ -200,7 +190,7 @@ absl::Status CheckScenario(const Scenario& scenario, const kube::Objects& object
   for (const NodeGroup& group : groups) {
     wanted_nodes.Want("NodeGroup/" + group.name,
                       std::max<int64_t>(group.upcoming, group.min_size - std::ssize(group.members)),
-                      BytesOf(group.node_template));
+                      kube::BytesOf(group.node_template));
     const absl::Status status = wanted_nodes.Check("NodeGroup/" + Printable(group.name));
     if (!status.ok()) return status;
   }

@@ -14,6 +14,7 @@
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"
+#include "cloudprovider/instance_ref.h"
 #include "kube/text.h"
 
 namespace plimsoll::cloudprovider::check {
@@ -105,8 +106,8 @@ class Exerciser {
     if (blocked) Found(call.rpc, Code::kIncreaseBlocks, Took(exchange));
 
     const bool read = ReadBeforeAndAfterRefresh();
-    const bool lags = read && Risen() < asked_;
-    if (read && !lags && call.answer.ok() && !blocked &&
+    target_lags_ = read && Risen() < asked_;
+    if (read && !target_lags_ && call.answer.ok() && !blocked &&
         now_.Count(State::kRunning) == now_.target) {
       Found(Rpc::kNodes, Code::kRunningAtOnce);
     }
@@ -115,10 +116,10 @@ class Exerciser {
       WaitUntil(options_.timeout, [&] { return call.answer.ok() ? Risen() > 0 : complete(); });
     WaitUntil(Grace(), complete);
     call.may_yet_act = !refused && (call.answer.ok() ? Risen() <= 0 : !complete());
-    JudgeGrowth(call, refused, lags);
+    JudgeGrowth(call, refused);
   }
 
-  void JudgeGrowth(const Mutation& call, bool refused, bool lags) {
+  void JudgeGrowth(const Mutation& call, bool refused) {
     if (!current_ && !refused) return;
     if (refused && Risen() <= 0) {
       session_.Refused(call.rpc, group_.id, call.answer);
@@ -127,7 +128,7 @@ class Exerciser {
             absl::StrCat(Effect(call, start_.target), ", ", CodeAndMessage(call.answer)));
     } else if (call.answer.ok() && Risen() != asked_) {
       Found(call.rpc, Code::kWrongIncrease, Effect(call, start_.target));
-    } else if (call.answer.ok() && lags) {
+    } else if (call.answer.ok() && target_lags_) {
       Found(call.rpc, Code::kTargetLags);
     }
   }
@@ -193,7 +194,7 @@ class Exerciser {
     const int32_t before = now_.target;
     Mutation& call = Begin({Rpc::kDeleteNodes, -static_cast<int32_t>(ids.size()), ids});
     auto request = RequestFor<pb::NodeGroupDeleteNodesRequest>(group_.id);
-    for (const std::string& id : ids) *request.add_nodes() = ToWire(RefToInstance(id));
+    for (const std::string& id : ids) *request.add_nodes() = ToWire(RefToInstance({id}));
     const bool refused = Judge(session_.Send(call.rpc, request), call);
     if (refused) session_.Refused(call.rpc, group_.id, call.answer);
 
@@ -204,9 +205,11 @@ class Exerciser {
     };
     const auto lowered = [&] { return now_.target <= std::max(before + call.delta, 0); };
     Read();
+    if (!refused) WaitUntil(options_.timeout, going);
+    if (!refused || going()) WaitUntil(target_lags_ ? options_.timeout : Grace(), lowered);
+    // If the target follows later, a decrease on top of that would cost an older machine.
+    if (!lowered() && start_.target > 0) may_decrease_ = false;
     if (refused) return;
-    WaitUntil(options_.timeout, going);
-    WaitUntil(Grace(), lowered);
     call.may_yet_act = !current_ || (!call.answer.ok() && !lowered());
     if (!call.answer.ok() || !current_) return;
     if (!going()) {
@@ -224,7 +227,7 @@ class Exerciser {
     const bool shrink_in_flight = absl::c_any_of(
         result_.mutations, [](const Mutation& each) { return each.may_yet_act && each.delta < 0; });
     const int64_t unmet = std::min<int64_t>(Risen(), now_.target - now_.Live());
-    if (unmet > 0 && current_ && !SomeoneElseActed() && !shrink_in_flight && !decrease_failed_) {
+    if (unmet > 0 && current_ && !SomeoneElseActed() && !shrink_in_flight && may_decrease_) {
       Decrease(static_cast<int32_t>(unmet));
     }
     if (absl::c_none_of(result_.mutations, is_decrease)) {
@@ -245,7 +248,7 @@ class Exerciser {
     Read();
     const bool lowered = !refused && WaitUntil(call.answer.ok() ? Grace() : options_.timeout,
                                                [&] { return now_.target < before; });
-    decrease_failed_ = !lowered;
+    may_decrease_ = lowered;
     call.may_yet_act = !refused && !lowered && !(call.answer.ok() && current_);
     if (call.answer.ok() && current_ && !lowered)
       Found(call.rpc, Code::kNoEffect, Effect(call, before));
@@ -341,7 +344,8 @@ class Exerciser {
   bool unreadable_ = false;  // Whether the last wait ended without a reading.
   absl::Duration target_took_;
   int32_t asked_ = 0;
-  bool decrease_failed_ = false;
+  bool target_lags_ = false;
+  bool may_decrease_ = true;
 };
 
 }  // namespace

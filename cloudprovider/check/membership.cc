@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"
+#include "cloudprovider/instance_ref.h"
 #include "kube/text.h"
 
 namespace plimsoll::cloudprovider::check {
@@ -96,12 +97,6 @@ void CheckUnlisted(Session& session, const kube::Node& node, const Survey& surve
 
 }  // namespace
 
-NodeRef RefToInstance(const std::string& id) {
-  return {.provider_id = id,
-          .name = id,
-          .annotations = {{"k8s.io/cluster-autoscaler/fake-node-reason", "unregistered"}}};
-}
-
 void CheckMembership(Session& session, const std::vector<kube::Node>& nodes, Survey& survey) {
   if (nodes.empty()) session.Skipped(Rpc::kGroupForNode, Gap::kNoNodesGiven);
   if (survey.group_by_instance.empty()) session.Skipped(Rpc::kNodes, Gap::kNoInstanceListed);
@@ -127,8 +122,8 @@ void CheckMembership(Session& session, const std::vector<kube::Node>& nodes, Sur
       if (!group.member) group.member = RefTo(*node);
     });
     ForSample(session, group.instances, kLookupsInGroup, [&](const std::string& id) {
-      CheckOwner(session, RefToInstance(id), group.group, Code::kDisownsInstance);
-      if (!group.member) group.member = RefToInstance(id);
+      CheckOwner(session, RefToInstance({id}), group.group, Code::kDisownsInstance);
+      if (!group.member) group.member = RefToInstance({id});
     });
   }
   if (claims_all) return;  // A claim then says nothing of a Node.

@@ -38,9 +38,6 @@ std::string SizesOf(const Group& group);
 // membership.cc: whether Nodes, instances and NodeGroupForNode agree. Finds each group a member.
 void CheckMembership(Session& session, const std::vector<kube::Node>& nodes, Survey& survey);
 
-// How an autoscaler speaks of an instance that has no Node.
-NodeRef RefToInstance(const std::string& id);
-
 // optional_calls.cc: templates, options and prices.
 void CheckOptionalCalls(Session& session, const Survey& survey);
 

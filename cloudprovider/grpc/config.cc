@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/grpc/endpoint.h"
 #include "kube/duration.h"
+#include "kube/small_file.h"
 #include "kube/text.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 
@@ -58,7 +59,7 @@ absl::StatusOr<PluginConfig> ConfigFrom(Settings& settings) {
 }
 
 absl::StatusOr<PluginConfig> ReadConfig(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadSmallFile(path);
+  const absl::StatusOr<std::string> text = kube::ReadSmallFile(path, kMaxFileBytes);
   if (!text.ok()) return text.status();
   absl::StatusOr<Settings> settings = ParseSettings(*text);
   if (!settings.ok()) return settings.status();

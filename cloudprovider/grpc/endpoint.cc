@@ -1,10 +1,7 @@
 #include "cloudprovider/grpc/endpoint.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <limits>
-#include <system_error>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -12,12 +9,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "kube/small_file.h"
 #include "kube/text.h"
 
 namespace plimsoll::cloudprovider {
 namespace {
-
-constexpr size_t kMaxFileBytes = 4 << 20;
 
 bool IsHost(absl::string_view host) {
   const bool bracketed = absl::ConsumePrefix(&host, "[");
@@ -32,7 +28,7 @@ absl::StatusOr<std::string> ReadPem(const char* setting, const std::string& path
     return absl::InvalidArgumentError(
         absl::StrCat(setting, ": is required, since mutual TLS needs cert, key and cacert"));
   }
-  absl::StatusOr<std::string> text = ReadSmallFile(path);
+  absl::StatusOr<std::string> text = kube::ReadSmallFile(path, kMaxFileBytes);
   if (text.ok() && absl::StrContains(*text, "-----BEGIN ")) return text;
   return absl::InvalidArgumentError(absl::StrCat(
       setting, ": ", Quote(path), ": ", text.ok() ? "is not a PEM file" : text.status().message()));
@@ -71,15 +67,6 @@ absl::StatusOr<Pems> ReadPems(const TlsFiles& files) {
   absl::StatusOr<std::string> cacert = ReadPem("cacert", files.cacert);
   if (!cacert.ok()) return cacert.status();
   return Pems{*std::move(cert), *std::move(key), *std::move(cacert)};
-}
-
-absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
-  std::string text(kMaxFileBytes + 1, '\0');
-  std::ifstream file(path, std::ios::binary);
-  file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (file.good()) return absl::InvalidArgumentError("is larger than 4 MiB");
-  if (!file.eof()) return absl::InvalidArgumentError(std::generic_category().message(errno));
-  return text.substr(0, file.gcount());
 }
 
 }  // namespace plimsoll::cloudprovider

@@ -28,7 +28,7 @@ struct Pems {
 
 absl::StatusOr<Pems> ReadPems(const TlsFiles& files);
 
-// The whole of a file of at most 4 MiB. A failure says why, but not which file.
-absl::StatusOr<std::string> ReadSmallFile(const std::string& path);
+// Of a cloud-config, or a PEM file.
+inline constexpr size_t kMaxFileBytes = size_t{4} << 20;
 
 }  // namespace plimsoll::cloudprovider

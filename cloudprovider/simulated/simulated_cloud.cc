@@ -113,15 +113,6 @@ uint64_t SimulatedCloud::revision() const {
   return revision_;
 }
 
-std::vector<kube::Node> SimulatedCloud::BootedNodes() const {
-  const absl::Time now = clock_.Now();
-  std::vector<kube::Node> nodes;
-  ForEachMachine([&](const SimulatedGroup&, const Machine& machine) {
-    if (machine.boots_at <= now) nodes.push_back(machine.ToNode());
-  });
-  return nodes;
-}
-
 absl::StatusOr<std::vector<Group>> SimulatedCloud::NodeGroups() {
   const std::lock_guard lock(mutex_);
   std::vector<Group> groups;

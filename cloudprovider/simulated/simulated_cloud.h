@@ -79,9 +79,6 @@ class SimulatedCloud final : public CloudProvider {
   // Rises whenever a group changes, or an instance is added or removed.
   uint64_t revision() const;
 
-  // The instances that have booted, as they would register: by group, then oldest first.
-  std::vector<kube::Node> BootedNodes() const;
-
   std::string Name() const override { return "simulated cloud"; }
   absl::StatusOr<std::vector<Group>> NodeGroups() override;
   absl::StatusOr<std::optional<Group>> NodeGroupForNode(const NodeRef& node) override;

@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 
 plimsoll_library(client
-  SOURCES client.cc connection.cc credentials.cc exec_plugin.cc files.cc kubeconfig.cc
+  SOURCES client.cc connection.cc credentials.cc exec_plugin.cc kubeconfig.cc
           kubeconfig_entry.cc url.cc watch.cc watch_reader.cc
           collections.cc lease.cc mirror.cc read_cluster.cc update.cc
   PUBLIC plimsoll::manifest absl::flat_hash_map simdjson::simdjson

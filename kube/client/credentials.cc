@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "kube/client/files.h"
+#include "kube/small_file.h"
 #include "kube/text.h"
 
 namespace plimsoll::kube {
@@ -15,7 +15,7 @@ constexpr absl::Duration kRereadInterval = absl::Minutes(1);
 
 std::string Read(const Material& material, const char* what, absl::Status& status) {
   if (material.file.empty()) return material.data;
-  absl::StatusOr<std::string> text = ReadConfigFile(material.file);
+  absl::StatusOr<std::string> text = ReadSmallFile(material.file, kMaxConfigBytes);
   if (text.ok() && !absl::StripAsciiWhitespace(*text).empty()) return *std::move(text);
   if (material.data.empty()) {
     status.Update(absl::InvalidArgumentError(

@@ -17,7 +17,6 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "kube/client/encode.h"
-#include "kube/client/files.h"
 #include "kube/text.h"
 
 namespace plimsoll::kube {

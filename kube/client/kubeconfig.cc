@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "kube/client/files.h"
 #include "kube/client/kubeconfig_entry.h"
+#include "kube/small_file.h"
 #include "kube/text.h"
 
 namespace plimsoll::kube {
@@ -124,7 +124,7 @@ absl::StatusOr<Entry> Open(const std::string& path, absl::Status& status) {
   const auto invalid = [&](absl::string_view why) {
     return absl::InvalidArgumentError(absl::StrCat(Printable(path), ": ", why));
   };
-  const absl::StatusOr<std::string> text = ReadConfigFile(path);
+  const absl::StatusOr<std::string> text = ReadSmallFile(path, kMaxConfigBytes);
   if (!text.ok()) return invalid(text.status().message());
   try {
     const YAML::Node root = YAML::Load(*text);

@@ -13,6 +13,9 @@
 
 namespace plimsoll::kube {
 
+// The limit on a kubeconfig, a file that it names, and the output of an exec plugin.
+inline constexpr size_t kMaxConfigBytes = size_t{16} << 20;
+
 // Bytes that are given in place, or in a file that may change. The file wins.
 struct Material {
   std::string data;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/pod_bytes.h"
 
@@ -34,25 +35,42 @@ Admission::Admission()
                   {"system-cluster-critical", 2'000'000'000},
                   {"system-node-critical", 2'000'001'000}} {}
 
+void Admission::CompleteName(std::string& name) {
+  if (!name.ends_with(kNameToCome)) return;
+  name.pop_back();
+  const int number = ++generated_names_[name];
+  absl::StrAppend(&name, absl::Dec(number, absl::kZeroPad5));
+}
+
 void Admission::Add(const std::vector<PriorityClass>& priority_classes,
                     const std::vector<RuntimeClass>& runtime_classes,
                     const std::vector<LimitRange>& limit_ranges) {
   for (const PriorityClass& priority : priority_classes) {
-    priorities_[priority.meta.name] = priority.value;
-    if (!priority.global_default) continue;
+    int32_t& value = priorities_[priority.meta.name];
+    const bool was_default = default_classes_.erase({value, priority.meta.name}) > 0;
+    value = priority.value;
+    if (priority.global_default) default_classes_.emplace(value, priority.meta.name);
+    if (!was_default && !priority.global_default) continue;
     // Of several defaults, the API server takes the lowest.
-    int32_t& lowest = priorities_[""];
-    lowest = has_default_ ? std::min(lowest, priority.value) : priority.value;
-    has_default_ = true;
+    priorities_[""] = default_classes_.empty() ? 0 : default_classes_.begin()->first;
   }
   for (const RuntimeClass& runtime : runtime_classes) {
     runtime_classes_[runtime.meta.name] = &runtime;
   }
-  for (const LimitRange& range : limit_ranges) {
-    LimitRange& merged = limit_ranges_[range.meta.namespace_name];
-    merged.default_requests.insert(range.default_requests.begin(), range.default_requests.end());
-    merged.location = range.location;
+  for (const LimitRange& range : limit_ranges) AddLimitRange(range);
+}
+
+void Admission::AddLimitRange(const LimitRange& range) {
+  Ranges& ranges = limit_ranges_[range.meta.namespace_name];
+  const auto merge = [&](const ResourceList& defaults) {
+    ranges.merged.default_requests.insert(defaults.begin(), defaults.end());
+  };
+  ranges.merged.location = range.location;
+  if (ranges.by_name.insert_or_assign(range.meta.name, &range).second) {
+    return merge(range.default_requests);
   }
+  ranges.merged.default_requests.clear();
+  for (const auto& [name, each] : ranges.by_name) merge(each->default_requests);
 }
 
 void Admission::LearnFrom(const Pod& pod, const AdmissionRequest& request) {
@@ -77,7 +95,7 @@ void Admission::Admit(const AdmissionRequest& request, Pod& pod) {
   }
   if (const auto found = limit_ranges_.find(pod.meta.namespace_name);
       found != limit_ranges_.end()) {
-    const LimitRange& range = found->second;
+    const LimitRange& range = found->second.merged;
     const size_t containers = pod.spec.containers.size() + pod.spec.init_containers.size();
     if (containers > 0 && Afford(containers * BytesOf(range.default_requests), range.location)) {
       ApplyDefaultRequests(range.default_requests, pod.spec);

@@ -5,12 +5,17 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "plimsoll/kube/pod.h"
+#include "plimsoll/kube/storage.h"
 
 namespace plimsoll::kube {
+
+// Ends the name of an object that has only a generateName. No valid name has it.
+inline constexpr char kNameToCome = '*';
 
 struct PriorityClass {
   ObjectMeta meta;
@@ -38,13 +43,17 @@ struct AdmissionRequest {
   std::string runtime_class;
   bool has_priority = false;
   bool stored = false;  // The pod came from an API server, so it has been admitted already.
+  std::vector<PersistentVolumeClaim> ephemeral_claims;  // A typed pod's, named after their volumes.
 };
 
 class Admission {
  public:
   Admission();
 
-  // The arguments must outlive this.
+  // Puts a number in place of kNameToCome, so that each such object is a new one.
+  void CompleteName(std::string& name);
+
+  // These replace earlier ones of the same name, and must outlive this.
   void Add(const std::vector<PriorityClass>& priority_classes,
            const std::vector<RuntimeClass>& runtime_classes,
            const std::vector<LimitRange>& limit_ranges);
@@ -61,13 +70,20 @@ class Admission {
   const absl::Status& status() const { return status_; }
 
  private:
+  struct Ranges {
+    std::map<std::string, const LimitRange*> by_name;
+    LimitRange merged;
+  };
+
+  void AddLimitRange(const LimitRange& range);
   bool Afford(size_t bytes, const std::string& location);
 
   std::map<std::string, int32_t> priorities_;  // The empty name has the global default.
+  std::set<std::pair<int32_t, std::string>> default_classes_;
   std::map<std::string, const RuntimeClass*> runtime_classes_;
-  std::map<std::string, LimitRange> limit_ranges_;  // Merged, by namespace.
+  std::map<std::string, Ranges> limit_ranges_;  // By namespace.
+  std::map<std::string, int> generated_names_;  // How many, by prefix.
   std::set<std::string> unknown_;
-  bool has_default_ = false;
   size_t added_bytes_ = 0;
   absl::Status status_;
 };

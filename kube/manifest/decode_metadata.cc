@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "kube/manifest/admission.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/hints.h"
 #include "kube/text.h"
@@ -17,21 +18,22 @@ bool BearsOnScaling(std::string_view annotation) {
          annotation == "controller.kubernetes.io/pod-deletion-cost";
 }
 
-std::optional<OwnerReference> DecodeController(Field references) {
+std::optional<OwnerReference> DecodeController(Field references, bool stored) {
   const FieldRange owners = references.Items();
   for (const Field owner : owners) {
     // People who type a sole owner leave the flag out.
     const Field flag = owner["controller"];
-    if (flag ? flag.Bool() : owners.size() == 1) {
+    if (flag ? flag.Bool() : !stored && owners.size() == 1) {
       return OwnerReference{owner["kind"].String(), owner["name"].String()};
     }
   }
   return std::nullopt;
 }
 
-void DecodeIdentity(Field object, ObjectMeta& meta) {
+void DecodeIdentity(Field object, bool namespaced, ObjectMeta& meta) {
   const Field metadata = object["metadata"];
-  if (!IsStored(object)) {
+  const bool stored = IsStored(object);
+  if (!stored) {
     object.RejectMisspelt({"apiVersion", "metadata", "spec", "status"});
     object.RejectMisplaced({"name", "namespace", "labels", "annotations", "ownerReferences"},
                            "metadata");
@@ -45,35 +47,39 @@ void DecodeIdentity(Field object, ObjectMeta& meta) {
       owner["kind"].TextUnlessMisspelt({"DaemonSet"});
     }
   }
-  meta.name = metadata["name"].Required().Text();
+  meta.name = metadata["name"].Text();
+  if (meta.name.empty()) {
+    const std::string_view prefix = metadata["generateName"].Text();
+    if (prefix.empty() || !namespaced) metadata["name"].Required();
+    if (!prefix.empty()) meta.name.append(prefix).push_back(kNameToCome);
+  }
+  if (namespaced) {
+    const std::string_view scope = metadata["namespace"].Text();
+    meta.namespace_name = scope.empty() ? "default" : scope;
+  }
   meta.uid = metadata["uid"].Text();
-  meta.controller = DecodeController(metadata["ownerReferences"]);
+  meta.controller = DecodeController(metadata["ownerReferences"], stored);
   meta.created = metadata["creationTimestamp"].Time();
   meta.deleted = metadata["deletionTimestamp"].Time();
   meta.generation = metadata["generation"].Int64().value_or(0);
 }
 
-std::string_view DecodeNamespaceName(Field object) {
-  const std::string_view name = object["metadata"]["namespace"].Text();
-  return name.empty() ? "default" : name;
+ObjectMeta DecodeWholeMeta(Field object, bool namespaced) {
+  ObjectMeta meta;
+  DecodeIdentity(object, namespaced, meta);
+  meta.labels = DecodeLabels(object["metadata"]["labels"]);
+  meta.annotations = DecodeLabels(object["metadata"]["annotations"]);
+  return meta;
 }
 
 }  // namespace
 
 bool IsStored(Field object) { return !object["metadata"]["uid"].Text().empty(); }
 
-ObjectMeta DecodeMeta(Field object) {
-  ObjectMeta meta;
-  DecodeIdentity(object, meta);
-  meta.labels = DecodeLabels(object["metadata"]["labels"]);
-  meta.annotations = DecodeLabels(object["metadata"]["annotations"]);
-  return meta;
-}
+ObjectMeta DecodeMeta(Field object) { return DecodeWholeMeta(object, /*namespaced=*/false); }
 
 ObjectMeta DecodeNamespacedMeta(Field object) {
-  ObjectMeta meta = DecodeMeta(object);
-  meta.namespace_name = DecodeNamespaceName(object);
-  return meta;
+  return DecodeWholeMeta(object, /*namespaced=*/true);
 }
 
 ObjectMeta DecodePodTemplateMeta(Field object) {
@@ -90,8 +96,7 @@ ObjectMeta DecodePodTemplateMeta(Field object) {
 
 ObjectMeta DecodePodMeta(Field object) {
   ObjectMeta meta = DecodePodTemplateMeta(object);
-  DecodeIdentity(object, meta);
-  meta.namespace_name = DecodeNamespaceName(object);
+  DecodeIdentity(object, /*namespaced=*/true, meta);
   return meta;
 }
 
@@ -106,7 +111,7 @@ std::vector<std::string> DecodeStrings(Field list) {
 Labels DecodeLabels(Field map) {
   Labels labels;
   for (const Field label : map.Members()) {
-    labels.emplace_hint(labels.end(), label.key(), label.String());
+    labels.insert_or_assign(labels.end(), std::string(label.key()), label.String());
   }
   return labels;
 }
@@ -118,7 +123,8 @@ ResourceList DecodeAmounts(Field map) {
     if (!amount) continue;
     // MilliValue() saturates for a huge amount, which then stays as it is.
     const Quantity rounded = Quantity::FromMilli(amount->MilliValue(), amount->format());
-    resources.emplace_hint(resources.end(), resource.key(), std::max(*amount, rounded));
+    resources.insert_or_assign(resources.end(), std::string(resource.key()),
+                               std::max(*amount, rounded));
   }
   return resources;
 }

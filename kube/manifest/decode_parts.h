@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "kube/manifest/field.h"
+#include "kube/manifest/input_limits.h"
 #include "plimsoll/kube/objects.h"
 
 namespace plimsoll::kube {
 
 // decode(item) for each item of `list`.
 template <typename Decode>
-auto DecodeEach(Field list, Decode decode) {
-  const FieldRange items = list.Items();
+auto DecodeEach(Field list, Decode decode, size_t most = kMaxListItems) {
+  const FieldRange items = list.Items(most);
   std::vector<decltype(decode(list))> values;
   values.reserve(items.size());
   for (const Field item : items) values.push_back(decode(item));
@@ -23,7 +24,8 @@ auto DecodeEach(Field list, Decode decode) {
 // Whether an API server has held the object, as against someone having typed it.
 bool IsStored(Field object);
 
-// These take the whole object. DecodeMeta is for a cluster-scoped one.
+// These take the whole object. DecodeMeta is for a cluster-scoped one. A namespaced one with only a
+// generateName is named that and kNameToCome, until admission.
 ObjectMeta DecodeMeta(Field object);
 ObjectMeta DecodeNamespacedMeta(Field object);
 // Of a pod's annotations, keeps only those that bear on scaling.
@@ -54,6 +56,9 @@ Toleration DecodeToleration(Field toleration);
 void DecodePlacement(Field spec, const Labels& labels, PodSpec& out);
 // Fails on a member of `field` that belongs in a pod's spec, which is at `home`.
 void RejectMisplacedPodSpec(Field field, std::string_view home);
+// Fails on slips that an API server may accept, now or in a later version. So it is only for a pod
+// or a template that none has stored.
+void RejectStorableSlips(Field pod);
 // A Pod or a pod template, whose metadata has been read.
 Pod DecodePodBody(Field object, ObjectMeta meta);
 

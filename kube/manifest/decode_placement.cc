@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/input_limits.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -19,7 +20,7 @@ Field RequiredPart(Field affinity) {
 // A stored pod may have these merged in already.
 void MergeLabelKeys(Field keys, Requirement::Operator op, const Labels& labels,
                     std::optional<Selector>& selector) {
-  for (const Field key : keys.Items()) {
+  for (const Field key : keys.Items(kMaxShortListItems)) {
     const auto label = labels.find(key.Text());
     if (!selector || label == labels.end()) continue;
     std::vector<Requirement>& requirements = selector->requirements;
@@ -76,7 +77,7 @@ Toleration DecodeToleration(Field toleration) {
   toleration.RejectMisspelt({"key", "operator", "value", "effect", "tolerationSeconds"});
   const int op = toleration["operator"].OneOf({"Equal", "Exists", "Lt", "Gt"}).value_or(0);
   return {.key = toleration["key"].String(),
-          .op = std::min(static_cast<Toleration::Operator>(op), Toleration::Operator::kOther),
+          .op = static_cast<Toleration::Operator>(op),
           .value = toleration["value"].String(),
           .effect = DecodeEffect(toleration["effect"])};
 }

@@ -15,7 +15,7 @@ constexpr int kMaxPort = 65535;
 // A limit with no request is the request.
 ResourceList DecodeRequests(Field resources) {
   resources.RejectMisplaced({kCpu, kMemory}, "requests");
-  resources.RejectUnknown({"requests", "limits", "claims"});
+  resources.RejectMisspelt({"requests", "limits", "claims"});
   ResourceList requests = DecodeResources(resources["requests"]);
   requests.merge(DecodeResources(resources["limits"]));
   return requests;
@@ -200,7 +200,6 @@ void RejectSlips(Field object) {
   for (const Field volume : spec["volumes"].Items()) {
     volume.RejectMisspelt({"persistentVolumeClaim", "ephemeral", "hostPath", "emptyDir"});
     volume["emptyDir"].RejectMisspelt({"medium"});
-    volume["emptyDir"]["medium"].TextUnlessMisspelt({"Memory"});
     volume["ephemeral"].RejectMisspelt({"volumeClaimTemplate"});
   }
   object["status"].RejectMisspelt({"phase", "conditions", "nominatedNodeName"});
@@ -216,6 +215,21 @@ void RejectMisplacedPodSpec(Field field, std::string_view home) {
       home);
 }
 
+void RejectStorableSlips(Field pod) {
+  const Field spec = pod["spec"];
+  const auto reject_unknown = [](Field resources) {
+    resources.RejectMisplaced({kCpu, kMemory}, "requests");
+    resources.RejectUnknown({"requests", "limits", "claims"});
+  };
+  reject_unknown(spec["resources"]);
+  for (const Field list : {spec["containers"], spec["initContainers"]}) {
+    for (const Field container : list.Items()) reject_unknown(container["resources"]);
+  }
+  for (const Field volume : spec["volumes"].Items()) {
+    volume["emptyDir"]["medium"].TextUnlessMisspelt({"Memory"});
+  }
+}
+
 Pod DecodePodBody(Field object, ObjectMeta meta) {
   const Field spec = object["spec"];
   if (!IsStored(object)) RejectSlips(object);
@@ -225,7 +239,11 @@ Pod DecodePodBody(Field object, ObjectMeta meta) {
   return pod;
 }
 
-Pod DecodePod(Field object) { return DecodePodBody(object, DecodePodMeta(object)); }
+Pod DecodePod(Field object) {
+  ObjectMeta meta = DecodePodMeta(object);
+  if (meta.uid.empty()) RejectStorableSlips(object);
+  return DecodePodBody(object, std::move(meta));
+}
 
 AdmissionRequest DecodeAdmissionRequest(Field pod) {
   const Field spec = pod["spec"];

@@ -23,7 +23,7 @@ ResourceList DecodeLimits(Field resources) {
   ResourceList limits;
   for (const Field field : resources.Members()) {
     if (const std::optional<Quantity> limit = DecodeLimit(field)) {
-      limits.emplace(field.key(), *limit);
+      limits.insert_or_assign(std::string(field.key()), *limit);
     }
   }
   return limits;

@@ -31,11 +31,12 @@ RuntimeClass DecodeRuntimeClass(Field object) {
   object.RejectMisspelt({"overhead", "scheduling"});
   object["overhead"].RejectUnknown({"podFixed"});
   scheduling.RejectMisspelt({"nodeSelector", "tolerations"});
-  return {.meta = DecodeMeta(object),
-          .overhead = DecodeResources(object["overhead"]["podFixed"]),
-          .node_selector = DecodeLabels(scheduling["nodeSelector"]),
-          .tolerations = DecodeEach(scheduling["tolerations"], DecodeToleration),
-          .location = object.Location()};
+  return {
+      .meta = DecodeMeta(object),
+      .overhead = DecodeResources(object["overhead"]["podFixed"]),
+      .node_selector = DecodeLabels(scheduling["nodeSelector"]),
+      .tolerations = DecodeEach(scheduling["tolerations"], DecodeToleration, kMaxShortListItems),
+      .location = object.Location()};
 }
 
 LimitRange DecodeLimitRange(Field object) {

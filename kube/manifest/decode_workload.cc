@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/input_limits.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
 
@@ -58,6 +59,7 @@ Pod DecodePodTemplate(Field spec, const Workload& workload) {
     meta.labels.emplace("job-name", workload.meta.name);
     meta.labels.emplace("batch.kubernetes.io/job-name", workload.meta.name);
   }
+  if (workload.meta.uid.empty()) RejectStorableSlips(pod);
   return DecodePodBody(pod, std::move(meta));
 }
 
@@ -71,7 +73,7 @@ Selector DecodeWorkloadSelector(Field selector, const Workload& workload) {
 
 // Each takes the place of the pod template's volume of the same name.
 void AddStatefulClaims(Field templates, Workload& workload) {
-  for (const Field field : templates.Items()) {
+  for (const Field field : templates.Items(kMaxShortListItems)) {
     PersistentVolumeClaim claim = DecodeClaim(field);
     claim.meta.namespace_name = workload.meta.namespace_name;
     const std::string& name = claim.meta.name;

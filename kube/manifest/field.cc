@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -33,9 +34,14 @@ bool SameKey(std::string_view a, std::string_view b) {
   return size < 8 ? same_ends(4) : same_ends(8);
 }
 
+// The number of words, if it is none of them.
+size_t IndexAmong(Field::Words words, std::string_view key) {
+  const auto same = [&](std::string_view word) { return SameKey(word, key); };
+  return std::find_if(words.begin(), words.end(), same) - words.begin();
+}
+
 bool IsAmong(Field::Words words, std::string_view key) {
-  return std::any_of(words.begin(), words.end(),
-                     [&](std::string_view word) { return SameKey(word, key); });
+  return IndexAmong(words, key) < words.size();
 }
 
 // The one form that an API server writes, which is read in a tenth of the general parser's time.
@@ -251,8 +257,14 @@ void Field::RejectUnknown(Words known) const {
 }
 
 void Field::RejectMisspelt(Words known) const {
+  std::bitset<64> seen;
   for (const Field member : Members()) {
-    if (IsAmong(known, member.key())) continue;
+    if (const size_t index = IndexAmong(known, member.key()); index < known.size()) {
+      // Kubernetes would take the last, and operator[] takes the first.
+      if (seen.test(index)) member.Invalid("appears twice");
+      seen.set(index);
+      continue;
+    }
     const std::string_view nearest = NearestWord(member.key(), known);
     if (!nearest.empty()) member.Invalid("unknown field" + DidYouMean(nearest));
   }

@@ -64,7 +64,8 @@ class Field {
   Field Required() const;
   // Fails on a member that is not in `known`.
   void RejectUnknown(Words known) const;
-  // Fails on a member that is not in `known` but is spelt much like one that is.
+  // Fails on a member that is not in `known` but is spelt much like one that is, and on a
+  // known one that is repeated.
   void RejectMisspelt(Words known) const;
   // Fails on a member that is in `strays`, and says that it belongs under `home`.
   void RejectMisplaced(Words strays, std::string_view home) const;

@@ -21,8 +21,8 @@ auto PlainLists(Inventory& all) {
   return std::tie(objects.nodes, objects.budgets, objects.quotas, objects.namespaces,
                   objects.volumes, objects.claims, objects.storage_classes, objects.csi_nodes,
                   objects.csi_drivers, objects.volume_attachments, objects.config_maps,
-                  all.manifests.node_groups, all.ephemeral_claims, all.priority_classes,
-                  all.runtime_classes, all.limit_ranges, all.scenarios);
+                  all.manifests.node_groups, all.priority_classes, all.runtime_classes,
+                  all.limit_ranges, all.scenarios);
 }
 
 auto AllLists(Inventory& all) {
@@ -61,8 +61,30 @@ void KeepLast(int threads, std::vector<T>& objects, Lists&... parallel) {
   (EraseMarked(replaced, parallel), ...);
 }
 
+void CompleteNames(Inventory& all, Admission& admission) {
+  Objects& objects = all.manifests.objects;
+  const auto complete = [&](auto& list) {
+    for (auto& object : list) admission.CompleteName(object.meta.name);
+  };
+  complete(objects.pods);
+  complete(objects.budgets);
+  complete(objects.claims);
+  complete(all.limit_ranges);
+  for (Workload& workload : objects.workloads) {
+    if (!workload.meta.name.ends_with(kNameToCome)) continue;
+    const std::string unfinished = workload.meta.name;
+    admission.CompleteName(workload.meta.name);
+    ObjectMeta& pod = workload.pod_template.meta;
+    pod.controller = OwnerReference{workload.kind, workload.meta.name};
+    for (auto& [key, value] : pod.labels) {
+      if (value == unfinished) value = workload.meta.name;  // A Job's pods have its name.
+    }
+  }
+}
+
 void Admit(Inventory& all, Admission& admission, int threads) {
   Objects& objects = all.manifests.objects;
+  CompleteNames(all, admission);
   std::apply([&](auto&... lists) { (KeepLast(threads, lists), ...); }, PlainLists(all));
   KeepLast(threads, objects.pods, all.pod_admissions);
   KeepLast(threads, objects.workloads, all.workload_sources);
@@ -70,13 +92,17 @@ void Admit(Inventory& all, Admission& admission, int threads) {
   for (size_t i = 0; i < objects.pods.size(); ++i) {
     admission.LearnFrom(objects.pods[i], all.pod_admissions[i]);
   }
+  std::vector<PersistentVolumeClaim> claims;
   for (size_t i = 0; i < objects.pods.size(); ++i) {
     admission.Admit(all.pod_admissions[i], objects.pods[i]);
+    for (PersistentVolumeClaim& claim : all.pod_admissions[i].ephemeral_claims) {
+      claims.push_back(MakeEphemeralClaim(std::move(claim), objects.pods[i].meta.name));
+    }
   }
   for (size_t i = 0; i < objects.workloads.size(); ++i) {
     admission.Admit(all.workload_sources[i].admission, objects.workloads[i].pod_template);
   }
-  AddMissingClaims(std::move(all.ephemeral_claims), objects);
+  AddMissingClaims(std::move(claims), objects);
 }
 
 // What an event applies is admitted by the classes of the cluster and of the events up to it.

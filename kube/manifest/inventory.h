@@ -23,9 +23,8 @@ struct Inventory {
   };
 
   Manifests manifests;
-  std::vector<AdmissionRequest> pod_admissions;         // One for each pod.
-  std::vector<WorkloadSource> workload_sources;         // One for each workload.
-  std::vector<PersistentVolumeClaim> ephemeral_claims;  // Of typed pods.
+  std::vector<AdmissionRequest> pod_admissions;  // One for each pod.
+  std::vector<WorkloadSource> workload_sources;  // One for each workload.
   std::vector<PriorityClass> priority_classes;
   std::vector<RuntimeClass> runtime_classes;
   std::vector<LimitRange> limit_ranges;
@@ -37,7 +36,7 @@ void Append(Inventory later, Inventory& inventory);
 // Keeps the last of each object, admits typed pods, and adds the pods that workloads are short of.
 absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads);
 
-// The first half of ParseManifests.
+// Decodes text in memory, which errors call `source`.
 absl::StatusOr<Inventory> ParseInventory(std::string_view text, std::string_view source);
 
 // LoadManifests, with the files laid over `all`.

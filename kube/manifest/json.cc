@@ -20,8 +20,6 @@ namespace {
 static_assert(kJsonPadding >= simdjson::SIMDJSON_PADDING);
 static_assert(kMaxJsonDepth == simdjson::DEFAULT_MAX_DEPTH);
 
-// A run of items and its DOM should stay in a core's cache.
-constexpr size_t kRunBytes = size_t{64} << 10;
 constexpr size_t kUsualPodsPerRun = 256;
 
 absl::Status From(Origin origin, const absl::Status& error) {
@@ -111,8 +109,9 @@ absl::StatusOr<Inventory> DecodeRuns(const std::vector<Run>& runs, TypeMeta type
 // Reads a long, sound List with no serial pass over its text, or else nothing. The guesses prove
 // themselves: the envelope has no other brackets, and a run that starts at an item parses only if
 // it ends at one.
-std::optional<Inventory> ReadListByGuess(std::string_view text, Origin origin, int threads) {
-  if (text.size() < kRunBytes) return std::nullopt;
+std::optional<Inventory> ReadListByGuess(std::string_view text, Origin origin, int threads,
+                                         size_t run_bytes) {
+  if (text.size() < run_bytes) return std::nullopt;
   const size_t open = text.substr(0, kRunBytes).find('[');
   if (open == std::string_view::npos) return std::nullopt;
   const size_t close = text.rfind(']');
@@ -120,7 +119,7 @@ std::optional<Inventory> ReadListByGuess(std::string_view text, Origin origin, i
   const std::string_view items = text.substr(open + 1, close - open - 1);
   const Envelope envelope(text, items);
   if (!envelope.item_type()) return std::nullopt;
-  const std::vector<Run> runs = GuessRuns(items, kRunBytes);
+  const std::vector<Run> runs = GuessRuns(items, run_bytes);
   if (runs.empty()) return std::nullopt;
   absl::StatusOr<Inventory> read = DecodeRuns(runs, *envelope.item_type(), origin, threads);
   // A message would have the wrong item's number.
@@ -141,14 +140,15 @@ absl::Status AddOutlined(const Outline& outline, Origin origin, int threads, Dec
 
 }  // namespace
 
-absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin, int threads) {
-  if (std::optional<Inventory> quick = ReadListByGuess(padded_text, origin, threads)) {
+absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin, int threads,
+                                   size_t run_bytes) {
+  if (std::optional<Inventory> quick = ReadListByGuess(padded_text, origin, threads, run_bytes)) {
     return *std::move(quick);
   }
   Decoder decoder;
   Inventory inventory;
   for (size_t at = 0; (at = padded_text.find_first_not_of(kJsonSpace, at)) != padded_text.npos;) {
-    const absl::StatusOr<Outline> outline = OutlineJson(padded_text.substr(at), kRunBytes);
+    const absl::StatusOr<Outline> outline = OutlineJson(padded_text.substr(at), run_bytes);
     if (!outline.ok()) return From(origin, outline.status());
     const absl::Status status = AddOutlined(*outline, origin, threads, decoder, inventory);
     if (!status.ok()) return status;

@@ -11,10 +11,13 @@ namespace plimsoll::kube {
 
 // How many bytes past the end of its text the parser may read. Their values do not matter.
 inline constexpr size_t kJsonPadding = 64;
+// A List is parsed a run of items at a time. A run and its DOM should stay in a core's cache.
+inline constexpr size_t kRunBytes = size_t{64} << 10;
 
 // Decodes any number of JSON documents, one after another. Text that is not JSON is DataLoss, and
 // a bad object or a passed limit is InvalidArgument. The result, or the error, is the same for any
 // `threads`.
-absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin, int threads);
+absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin, int threads,
+                                   size_t run_bytes = kRunBytes);
 
 }  // namespace plimsoll::kube

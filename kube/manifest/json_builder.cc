@@ -141,10 +141,12 @@ absl::Status JsonBuilder::DropOverridden(std::vector<Member>& members) {
       members[kept++] = member;
       json_[member.end - 1] = ',';
       last_end = std::max(last_end, member.end);
-    } else if (!member.merged && IsBetweenObjects() && KeyOf(member) == "\"metadata\"") {
+    } else if (!member.merged && IsBetweenObjects() &&
+               (KeyOf(member) == "\"metadata\"" || KeyOf(member) == "\"items\"")) {
       // Otherwise the second object would silently take the place of the first.
-      return InvalidArgumentError(
-          "the object that ends here has \"metadata\" twice; is a \"---\" or a \"-\" missing?");
+      return InvalidArgumentError(absl::StrCat("the object that ends here has ",
+                                               ToAbsl(KeyOf(member)),
+                                               " twice; is a \"---\" or a \"-\" missing?"));
     } else {
       std::fill_n(json_.data() + member.begin, member.end - member.begin, ' ');
     }

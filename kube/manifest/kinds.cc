@@ -11,7 +11,6 @@
 #include "kube/manifest/decode_scenario.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
-#include "kube/workload_pods.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -32,10 +31,9 @@ void AddTo(Field object, std::string_view /*kind*/, Inventory& all) {
 
 void AddPod(Field object, std::string_view /*kind*/, Inventory& all) {
   const ObjectMeta& meta = all.manifests.objects.pods.emplace_back(DecodePod(object)).meta;
-  if (all.pod_admissions.emplace_back(DecodeAdmissionRequest(object)).stored) return;
-  for (PersistentVolumeClaim& claim : DecodeEphemeralClaims(object, meta.namespace_name)) {
-    all.ephemeral_claims.push_back(MakeEphemeralClaim(std::move(claim), meta.name));
-  }
+  AdmissionRequest& request = all.pod_admissions.emplace_back(DecodeAdmissionRequest(object));
+  if (!request.stored)
+    request.ephemeral_claims = DecodeEphemeralClaims(object, meta.namespace_name);
 }
 
 void AddWorkload(Field object, std::string_view kind, Inventory& all) {

@@ -140,10 +140,4 @@ absl::StatusOr<Inventory> ParseInventory(std::string_view text, std::string_view
   return all;
 }
 
-absl::StatusOr<Manifests> ParseManifests(std::string_view text, std::string_view source) {
-  absl::StatusOr<Inventory> all = ParseInventory(text, source);
-  if (!all.ok()) return all.status();
-  return Resolve(*std::move(all), 1);
-}
-
 }  // namespace plimsoll::kube

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,8 +20,5 @@ struct Manifests {
 // Reads YAML and JSON from files, folders and "-" (standard input). Where an object appears twice
 // the later one wins. A failure is InvalidArgument, and names the file, the object and the field.
 absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, int threads = 1);
-
-// The same for text in memory, which errors call `source`.
-absl::StatusOr<Manifests> ParseManifests(std::string_view text, std::string_view source);
 
 }  // namespace plimsoll::kube

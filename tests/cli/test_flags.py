@@ -112,6 +112,15 @@ class PriorityTest(ProgramTest):
                 error = self.run_plan(priorities(text), status=2).stderr
                 self.assertRegex(error, r"standard input: ConfigMap/kube-system/[a-z-]+-expander: data\.priorities")
 
+    def test_a_map_past_its_limits_is_refused(self):
+        for text, limit in (
+            ("#" * 2**20 + "\n1: [a]", "must be at most 1 MiB"),
+            (f"1: [&long {'a' * 10_000}{', *long' * 200}]", "at most 1 MiB of patterns"),
+            (f"1: &many [{'a,' * 60_000}]\n2: *many", "at most 100000 patterns"),
+        ):
+            with self.subTest(limit):
+                self.assertIn(limit, self.run_plan(priorities(text), status=2).stderr)
+
 
 class MistakeTest(ProgramTest):
     def refused(self, *args, stdin=""):

@@ -217,11 +217,27 @@ TEST_CASE_METHOD(Exercised, "habit: DecreaseTargetSize says OK and does nothing"
 }
 
 TEST_CASE_METHOD(Exercised, "habit: DeleteNodes leaves the target as it was") {
+  options.exercise.group = "b";
   KeepTargetApart();
-  Edit<pb::NodeGroupDeleteNodesResponse>(kDelete, [&](auto&) { excess = 2; });
+  Edit<pb::NodeGroupDeleteNodesResponse>(kDelete, [&](auto&) { excess += 2; });
   CHECK(Check() == Names{"NodeGroupDeleteNodes DeleteKeepsTarget"});
   CHECK(AsItWas());
-  CHECK(mutations == Texts{kIncrease, kDelete, kDecrease});
+  CHECK(mutations.back() == kDecrease);
+}
+
+TEST_CASE_METHOD(Exercised,
+                 "beside older machines, no decrease follows a delete that may yet show") {
+  KeepTargetApart();
+  const bool refused = GENERATE(false, true);
+  habits[kDelete] = [&](const std::string& request) {
+    const Reply honest = Honest(kDelete, request);
+    excess = 2;
+    return refused ? Reply(absl::InternalError("after saving")) : honest;
+  };
+  Check();
+  CHECK(mutations == Texts{kIncrease, kDelete});
+  CHECK(Machines("a") == older);
+  CHECK_FALSE(report.exercise.value().Restored());
 }
 
 TEST_CASE_METHOD(Exercised, "an increase that lands late is waited for, and undone") {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "tests/cloudprovider/test_plugin.h"
+#include "tests/support/booted_nodes.h"
 #include "tests/support/catch.h"
 
 namespace plimsoll::testing {
@@ -40,10 +41,10 @@ TEST_CASE_METHOD(SmallCloud, "new instances boot after the delay, as nodes like 
   REQUIRE(cloud.IncreaseSize("a", 2).ok());
   CHECK(cloud.TargetSize("a").value() == 3);
   CHECK(cloud.Instances("a").value().back().state == Instance::State::kCreating);
-  CHECK(cloud.BootedNodes() == std::vector{Machine("n1")});
+  CHECK(BootedNodes(cloud, clock.now) == std::vector{Machine("n1")});
 
   clock.now += absl::Minutes(1);
-  const std::vector<kube::Node> nodes = cloud.BootedNodes();
+  const std::vector<kube::Node> nodes = BootedNodes(cloud, clock.now);
   REQUIRE(nodes.size() == 3);
   CHECK(cloud.Instances("a").value().back() ==
         Instance{nodes[2].provider_id, Instance::State::kRunning});
@@ -70,10 +71,10 @@ TEST_CASE_METHOD(SmallCloud, "a request that cannot be met in full changes nothi
 TEST_CASE_METHOD(SmallCloud, "deleting a node or taking back a request lowers the target") {
   REQUIRE(cloud.IncreaseSize("a", 3).ok());
   CHECK(cloud.DecreaseTargetSize("a", -2).ok());
-  CHECK(cloud.BootedNodes().size() == 1);
+  CHECK(BootedNodes(cloud, clock.now).size() == 1);
   CHECK(cloud.DeleteNodes("a", {RefTo(Machine("n1")), RefTo(Machine("n1"))}).ok());
   CHECK(cloud.TargetSize("a").value() == 1);
-  CHECK(cloud.BootedNodes().empty());
+  CHECK(BootedNodes(cloud, clock.now).empty());
   CHECK_FALSE(cloud.NodeGroupForNode(RefTo(Machine("n1"))).value().has_value());
 }
 
@@ -117,7 +118,7 @@ TEST_CASE("new names are valid, and avoid those of an earlier simulated cloud") 
   ManualClock clock;
   SimulatedCloud cloud(clock, {});
   REQUIRE(cloud.AddGroup({{"My_Pool", 0, 5}}, {Machine("sim-my-pool-2")}, 1).ok());
-  CHECK(cloud.BootedNodes().at(1).meta.name == "sim-my-pool-3");
+  CHECK(BootedNodes(cloud, clock.now).at(1).meta.name == "sim-my-pool-3");
 }
 
 TEST_CASE_METHOD(SmallCloud, "callers that race never pass the maximum") {

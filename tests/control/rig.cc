@@ -5,6 +5,7 @@
 #include "absl/algorithm/container.h"
 #include "autoscaler/control/taints.h"
 #include "kube/well_known.h"
+#include "tests/support/booted_nodes.h"
 
 namespace plimsoll::story {
 
@@ -101,7 +102,7 @@ void Rig::Start() {
 void Rig::RunFor(absl::Duration time) {
   const absl::Time end = clock.now + time;
   while ((clock.now = std::max(clock.now, loop->Due())) <= end) {
-    std::vector<kube::Node> booted = real.BootedNodes();
+    std::vector<kube::Node> booted = BootedNodes(real, clock.now);
     std::erase_if(cluster.state.objects.nodes, [&](const kube::Node& node) {
       return !nodes_linger && absl::c_none_of(booted, [&](const kube::Node& b) {
         return b.meta.name == node.meta.name;

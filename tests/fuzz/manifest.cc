@@ -3,13 +3,16 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/inventory.h"
+#include "kube/manifest/json.h"
 #include "kube/manifest/json_outline.h"
 #include "kube/manifest/yaml.h"
 #include "kube/text.h"
@@ -38,6 +41,23 @@ void ExpectOutlineAgrees(const std::string& json) {
                simdjson::minify(run_parser.parse(std::string(run.text))) == simdjson::minify(item),
            "a run holds its item");
   }
+}
+
+// Short runs take small input down the paths that only a long List would reach.
+void ExpectRunsMakeNoDifference(std::string_view text) {
+  const std::string padded = std::string(text).append(kube::kJsonPadding, '\0');
+  const auto read = [&](size_t run_bytes) -> std::optional<std::vector<std::string>> {
+    const absl::StatusOr<kube::Inventory> found =
+        kube::ReadJson({padded.data(), text.size()}, {"in"}, 1, run_bytes);
+    if (!found.ok()) return std::nullopt;
+    const kube::Objects& objects = found->manifests.objects;
+    std::vector<std::string> seen = found->manifests.warnings;
+    for (const kube::Pod& pod : objects.pods) seen.push_back("pod " + pod.meta.name);
+    for (const kube::Node& node : objects.nodes) seen.push_back("node " + node.meta.name);
+    for (const auto& quota : objects.quotas) seen.push_back("quota " + quota.meta.name);
+    return seen;
+  };
+  Expect(read(1 + text.size() % 64) == read(kube::kRunBytes), "runs make no difference");
 }
 
 absl::StatusOr<std::string> AsJson(std::string_view yaml) {
@@ -108,6 +128,8 @@ void ExpectNamesFile(const absl::Status& error) {
 
 void FuzzManifest(std::string_view input) {
   ExpectLineEndsIgnored(input);
+  ExpectRunsMakeNoDifference(AsJson(input).value_or(""));
+  ExpectRunsMakeNoDifference(input);
   absl::StatusOr<kube::Inventory> inventory = kube::ParseInventory(input, "in");
   if (!inventory.ok()) return ExpectNamesFile(inventory.status());
   const std::vector<kube::Workload>& workloads = inventory->manifests.objects.workloads;

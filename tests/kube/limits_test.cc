@@ -116,5 +116,17 @@ TEST_CASE("what admission copies into pods has a limit") {
                "LimitRange/a: brings what admission adds to pods past the limit of 512 MiB");
 }
 
+TEST_CASE("lists that are compared with others are short") {
+  const std::string items = "[" + Repeat(101, "{metadata: {name: a#}}, ") + "]";
+  const std::string keys = "[" + Repeat(101, "k#, ") + "]";
+  for (const std::string& object :
+       {"kind: StatefulSet\nspec: {volumeClaimTemplates: " + items + "}",
+        "kind: RuntimeClass\nscheduling: {tolerations: " + items + "}",
+        "kind: Pod\nspec: {topologySpreadConstraints: [{topologyKey: z, matchLabelKeys: " + keys +
+            "}]}"}) {
+    CheckRefused("metadata: {name: a}\n" + object, "has more than the limit of 100 items");
+  }
+}
+
 }  // namespace
 }  // namespace plimsoll::kube

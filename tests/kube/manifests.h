@@ -6,6 +6,7 @@
 
 #include "kube/manifest/loader.h"
 #include "tests/support/catch.h"
+#include "tests/support/parse_manifests.h"
 
 namespace plimsoll::kube {
 

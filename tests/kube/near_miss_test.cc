@@ -128,5 +128,24 @@ TEST_CASE("what only looks like a slip is read") {
   }
 }
 
+TEST_CASE("what an API server has accepted is not taken for a slip") {
+  const std::string pod =
+      "{volumes: [{emptyDir: {medium: memory}}], containers: [{resources: {burst: {}}}]}";
+  for (const std::string& body :
+       {"kind: Pod\nspec: " + pod, "kind: ReplicaSet\nspec: {template: {spec: " + pod + "}}"}) {
+    CHECK(Read(body + "\nmetadata: {name: a, uid: u}").pods.size() == 1);
+    CheckEnds(ErrorIn(body + "\nmetadata: {name: a}"), "are requests, limits, claims");
+  }
+}
+
+TEST_CASE("nothing that is written twice is lost in silence") {
+  const std::string list = "kind: List\nitems: [{kind: Node, metadata: {name: a}}]\n";
+  CheckEnds(ErrorIn(list + list), R"(has "items" twice; is a "---" or a "-" missing?)");
+  const std::string quota = R"({"kind": "CapacityQuota", "metadata": {"name": "q"}, "spec": )";
+  CheckEnds(ErrorIn(quota + R"({"limits": {}, "limits": {}}})"), "spec.limits: appears twice");
+  const Objects objects = Read(quota + R"({"limits": {"resources": {"cpu": 9, "cpu": 2}}}})");
+  CHECK(Show(objects.quotas.at(0).soft) == "cpu=2");
+}
+
 }  // namespace
 }  // namespace plimsoll::kube

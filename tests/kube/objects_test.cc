@@ -256,5 +256,55 @@ TEST_CASE("a namespace is labelled with its name") {
         Labels{{"kubernetes.io/metadata.name", "shop"}});
 }
 
+TEST_CASE("a stored pod's sole owner is its controller only if it says so") {
+  const Objects objects = Read(R"(
+- {kind: Pod, metadata: {name: typed, ownerReferences: &owners [{kind: Job, name: j}]}}
+- {kind: Pod, metadata: {name: stored, uid: "1", ownerReferences: *owners}})");
+  CHECK(objects.pods.at(0).meta.controller == OwnerReference{"Job", "j"});
+  CHECK_FALSE(objects.pods.at(1).meta.controller);
+}
+
+TEST_CASE("each object with only a generateName is a new one") {
+  const Objects objects = Read(R"(
+- &pod
+  kind: Pod
+  metadata: {generateName: worker-}
+  spec: {volumes: [{name: disk, ephemeral: {volumeClaimTemplate: {}}}]}
+- *pod
+- {kind: Job, metadata: {generateName: migrate-}})");
+  REQUIRE(objects.pods.size() == 3);
+  CHECK(objects.pods[1].meta.name == "worker-00002");
+  CHECK(objects.claims.at(1).meta.name == "worker-00002-disk");
+  CHECK(objects.pods[2].meta.name == "migrate-00001-0");
+  CHECK(objects.pods[2].meta.labels.at("job-name") == "migrate-00001");
+  CHECK(ErrorIn("{kind: Node, metadata: {generateName: n-}}").ends_with("name: is required"));
+}
+
+TEST_CASE("a scenario's LimitRange or default PriorityClass replaces the one of that name") {
+  const Manifests manifests = Must(ParseManifests(R"(
+- {kind: PriorityClass, metadata: {name: usual}, value: 1, globalDefault: true}
+- kind: LimitRange
+  metadata: {name: defaults}
+  spec: {limits: [{type: Container, defaultRequest: {cpu: 1, memory: 1Gi}}]}
+- apiVersion: plimsoll/v1
+  kind: Scenario
+  metadata: {name: day}
+  spec:
+    duration: 1h
+    events:
+    - at: 1m
+      apply:
+      - {kind: PriorityClass, metadata: {name: usual}, value: 9, globalDefault: true}
+      - kind: LimitRange
+        metadata: {name: defaults}
+        spec: {limits: [{type: Container, defaultRequest: {cpu: 2}}]}
+      - {kind: Pod, metadata: {name: p}, spec: {containers: [{}]}})",
+                                                  "in.yaml"));
+  const auto& apply = std::get<Scenario::Apply>(manifests.scenarios.at(0).events.at(0).action);
+  const PodSpec& spec = apply.objects.pods.at(0).spec;
+  CHECK(spec.priority == 9);
+  CHECK(Show(spec.containers.at(0).requests) == "cpu=2");
+}
+
 }  // namespace
 }  // namespace plimsoll::kube

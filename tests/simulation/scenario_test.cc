@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "tests/simulation/world.h"
 #include "tests/support/catch.h"
+#include "tests/support/parse_manifests.h"
 
 namespace plimsoll::testing {
 namespace {

@@ -21,7 +21,7 @@ constexpr size_t kMostReasons = 4;
 using WorkloadsByPod = absl::flat_hash_map<std::string, std::string>;
 
 // A Deployment's ReplicaSet is named after it and the hash that its pods are labelled with.
-std::string WorkloadOf(const kube::Pod& pod) {
+std::string WorkloadName(const kube::Pod& pod) {
   if (!pod.meta.controller) return kube::QualifiedName(pod.meta);
   absl::string_view name = pod.meta.controller->name;
   if (const auto hash = pod.meta.labels.find("pod-template-hash"); hash != pod.meta.labels.end()) {
@@ -31,7 +31,7 @@ std::string WorkloadOf(const kube::Pod& pod) {
 }
 
 // A pod that is not in the input is one that a workload is short of, named WORKLOAD-N.
-std::string WorkloadOf(const std::string& pod, const WorkloadsByPod& known) {
+std::string WorkloadName(const std::string& pod, const WorkloadsByPod& known) {
   const auto found = known.find(pod);
   return found != known.end() ? found->second : pod.substr(0, pod.rfind('-'));
 }
@@ -80,7 +80,7 @@ using Entries = std::map<std::pair<std::string, std::string>, Entry>;
 Entries Gather(const autoscaler::Plan& plan, const std::vector<kube::Pod>& pods) {
   WorkloadsByPod known;
   for (const kube::Pod& pod : pods) {
-    if (kube::IsPending(pod)) known.emplace(kube::QualifiedName(pod.meta), WorkloadOf(pod));
+    if (kube::IsPending(pod)) known.emplace(kube::QualifiedName(pod.meta), WorkloadName(pod));
   }
   Entries entries;
   for (const autoscaler::Unschedulable& stuck : plan.unschedulable) {
@@ -88,7 +88,7 @@ Entries Gather(const autoscaler::Plan& plan, const std::vector<kube::Pod>& pods)
     std::string text;
     for (const Row& row : rows) absl::StrAppend(&text, row[0].text, "\n", row[1].text, "\n");
     for (const std::string& pod : stuck.pods) {
-      Entry& entry = entries[{WorkloadOf(pod, known), text}];
+      Entry& entry = entries[{WorkloadName(pod, known), text}];
       if (entry.pods++ > 0) continue;
       entry.reasons = rows;
       entry.first_pod = pod;

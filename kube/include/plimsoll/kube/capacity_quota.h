@@ -23,6 +23,7 @@ struct CapacityQuota {
   ObjectMeta meta;
   std::string api_version = "autoscaling.x-k8s.io/v1beta1";
   Selector selector;
+  // In these two, a name that is absent has no limit, and a limit of zero allows nothing.
   ResourceList soft;  // limits.resources and limits.soft.resources together.
   ResourceList hard;
   // Why the object is invalid, if it is. The fields above then fail closed: they hold the lowest

@@ -32,8 +32,8 @@ struct Container {
 };
 
 struct Toleration {
-  // kOther stands for Lt and Gt, which match no taint.
-  enum class Operator : uint8_t { kEqual, kExists, kOther };
+  // kLt and kGt match no taint, as in a cluster that has not turned them on.
+  enum class Operator : uint8_t { kEqual, kExists, kLt, kGt };
 
   std::string key;  // Empty matches any.
   Operator op = Operator::kEqual;

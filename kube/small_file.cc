@@ -1,4 +1,4 @@
-#include "kube/client/files.h"
+#include "kube/small_file.h"
 
 #include <array>
 #include <cerrno>
@@ -10,7 +10,7 @@
 
 namespace plimsoll::kube {
 
-absl::StatusOr<std::string> ReadConfigFile(const std::string& path) {
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path, size_t most_bytes) {
   std::FILE* file = std::fopen(path.c_str(), "re");
   if (file == nullptr) return absl::InvalidArgumentError(std::generic_category().message(errno));
   const absl::Cleanup closer = [file] { std::fclose(file); };
@@ -19,9 +19,8 @@ absl::StatusOr<std::string> ReadConfigFile(const std::string& path) {
   std::array<char, 4096> block;
   while (const size_t size = std::fread(block.data(), 1, block.size(), file)) {
     text.append(block.data(), size);
-    if (text.size() > kMaxConfigBytes) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("larger than ", kMaxConfigBytes >> 20, " MiB"));
+    if (text.size() > most_bytes) {
+      return absl::InvalidArgumentError(absl::StrCat("is larger than ", most_bytes >> 20, " MiB"));
     }
   }
   if (std::ferror(file)) return absl::InvalidArgumentError(std::generic_category().message(errno));

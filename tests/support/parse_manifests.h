@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include "kube/manifest/inventory.h"
+
+namespace plimsoll::kube {
+
+// LoadManifests for text in memory, which errors call `source`.
+inline absl::StatusOr<Manifests> ParseManifests(std::string_view text, std::string_view source) {
+  absl::StatusOr<Inventory> all = ParseInventory(text, source);
+  if (!all.ok()) return all.status();
+  return Resolve(*std::move(all), 1);
+}
+
+}  // namespace plimsoll::kube
