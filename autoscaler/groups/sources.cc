@@ -139,7 +139,13 @@ absl::Status Invalid(const kube::NodeGroupManifest& manifest, const char* field,
       manifest.source, ": NodeGroup/", Printable(manifest.meta.name), ": ", field, ": ", problem));
 }
 
-absl::Status CheckSizes(const std::vector<kube::NodeGroupManifest>& manifests) {
+void SortByName(std::vector<NodeGroup>& groups) {
+  absl::c_sort(groups, [](const NodeGroup& a, const NodeGroup& b) { return a.name < b.name; });
+}
+
+}  // namespace
+
+absl::Status CheckGroupSizes(const std::vector<kube::NodeGroupManifest>& manifests) {
   int64_t total = 0;
   for (const kube::NodeGroupManifest& manifest : manifests) {
     const int32_t target = manifest.target_size.value_or(0);
@@ -150,12 +156,6 @@ absl::Status CheckSizes(const std::vector<kube::NodeGroupManifest>& manifests) {
   }
   return absl::OkStatus();
 }
-
-void SortByName(std::vector<NodeGroup>& groups) {
-  absl::c_sort(groups, [](const NodeGroup& a, const NodeGroup& b) { return a.name < b.name; });
-}
-
-}  // namespace
 
 std::string TooManyWantedNodes(int64_t total) {
   return absl::StrCat("brings the groups' sizes to ", total, " nodes, past the limit of ",
@@ -176,7 +176,7 @@ void Freeze(NodeGroup& group, const std::string& why) {
 absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
     const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,
     const TemplateOptions& options) {
-  if (absl::Status sizes = CheckSizes(manifests); !sizes.ok()) return sizes;
+  if (absl::Status sizes = CheckGroupSizes(manifests); !sizes.ok()) return sizes;
   std::vector<kube::Selector> selectors;
   selectors.reserve(manifests.size());
   for (const kube::NodeGroupManifest& manifest : manifests)

@@ -24,6 +24,9 @@ int64_t WantedNodes(const NodeGroup& group, bool enforce_min_size);
 // The group's upcoming nodes still count toward limits, but a plan holds none and adds none.
 void Freeze(NodeGroup& group, const std::string& why);
 
+// The limit on the groups' sizes alone, which GroupsFromManifests checks too.
+absl::Status CheckGroupSizes(const std::vector<kube::NodeGroupManifest>& manifests);
+
 // Sorted by name. A node that two manifests select belongs to the first.
 absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
     const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,

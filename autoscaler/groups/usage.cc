@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "kube/resource_hint.h"
 #include "kube/text.h"
 
 namespace plimsoll::autoscaler {
@@ -51,8 +52,10 @@ std::vector<std::string> UnknownResourceWarnings(const quota::Tracker& tracker,
   }
   std::vector<std::string> warnings;
   for (const quota::Tracker::UnknownResource& unknown : tracker.UnknownResources(templates)) {
+    const std::string_view meant = kube::IntendedLimit(unknown.resource);
     warnings.push_back(absl::StrCat("CapacityQuota/", Printable(unknown.quota), " limits ",
-                                    Quote(unknown.resource), ", which no node or template has"));
+                                    Quote(unknown.resource), ", which no node or template has",
+                                    meant.empty() ? "" : DidYouMean(meant)));
   }
   return warnings;
 }

@@ -19,6 +19,7 @@ namespace {
 
 using kube::Scenario;
 
+constexpr int64_t kMaxInstances = cloudprovider::SimulatedCloud::kMaxInstances;
 constexpr size_t kMaxMadeNodeBytes = 512 * kube::kMebibyte;
 
 absl::Status Require(const std::set<std::string>& known, const std::string& name, const char* field,
@@ -32,9 +33,9 @@ absl::Status Require(const std::set<std::string>& known, const std::string& name
 }
 
 // The nodes that the input itself asks for, and the most pods that DaemonSets could start on them.
-class WantedNodes {
+class AskedNodes {
  public:
-  explicit WantedNodes(const kube::Objects& objects) : first_nodes_(std::ssize(objects.nodes)) {
+  explicit AskedNodes(const kube::Objects& objects) : first_nodes_(std::ssize(objects.nodes)) {
     for (const kube::Workload& workload : objects.workloads) Note(workload, /*applied=*/false);
   }
 
@@ -82,7 +83,7 @@ class WantedNodes {
 class Checker {
  public:
   Checker(const kube::Objects& objects, const std::vector<NodeGroup>& groups,
-          WantedNodes& wanted_nodes)
+          AskedNodes& wanted_nodes)
       : nodes_(objects.nodes), wanted_nodes_(wanted_nodes) {
     for (const NodeGroup& group : groups) groups_.insert(group.name);
     Learn(objects);
@@ -161,10 +162,10 @@ class Checker {
   }
 
   absl::Status Check(kube::NodeGroupManifest group) {
-    constexpr int64_t kMost = cloudprovider::SimulatedCloud::kMaxInstances;
-    if (group.target_size.value_or(0) > kMost) {
+    if (group.target_size.value_or(0) > kMaxInstances) {
       return absl::InvalidArgumentError(absl::StrCat(": NodeGroup/", Printable(group.meta.name),
-                                                     ": spec.targetSize: must be at most ", kMost));
+                                                     ": spec.targetSize: must be at most ",
+                                                     kMaxInstances));
     }
     if (!groups_.insert(group.meta.name).second) return absl::OkStatus();
     group.source.clear();
@@ -174,7 +175,7 @@ class Checker {
   std::set<std::string> workloads_;
   std::set<std::string> groups_;
   std::vector<kube::Node> nodes_;
-  WantedNodes& wanted_nodes_;
+  AskedNodes& wanted_nodes_;
   std::map<std::string, size_t> template_bytes_;
   size_t largest_owned_ = 0;  // Stands in for the template of an owner that is absent.
   std::map<std::string, Replicas> replicas_;
@@ -186,8 +187,15 @@ class Checker {
 
 absl::Status CheckScenario(const Scenario& scenario, const kube::Objects& objects,
                            const std::vector<NodeGroup>& groups) {
-  WantedNodes wanted_nodes(objects);
+  AskedNodes wanted_nodes(objects);
+  int64_t instances = 0;
   for (const NodeGroup& group : groups) {
+    instances += std::ssize(group.members) + group.upcoming;
+    if (instances > kMaxInstances) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "NodeGroup/", Printable(group.name), ": brings the simulated cloud past the limit of ",
+          kMaxInstances, " instances"));
+    }
     wanted_nodes.Want("NodeGroup/" + group.name,
                       std::max<int64_t>(group.upcoming, group.min_size - std::ssize(group.members)),
                       kube::BytesOf(group.node_template));

@@ -3,12 +3,14 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/grpc/endpoint.h"
 #include "kube/duration.h"
 #include "kube/small_file.h"
 #include "kube/text.h"
+#include "kube/yaml_merges.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 
 namespace plimsoll::cloudprovider {
@@ -16,22 +18,39 @@ namespace {
 
 using Settings = std::map<std::string, std::string>;
 
-// Other keys are ignored, as Cluster Autoscaler ignores them.
+// yaml-cpp can take a thousand times a file's size in memory.
+constexpr size_t kMaxConfigBytes = size_t{64} << 10;
+constexpr std::string_view kKeys[] = {"address", "cert", "key", "cacert", "grpc_timeout"};
+
+// Other keys are ignored, as Cluster Autoscaler ignores them. But a slip could turn TLS off.
+absl::StatusOr<Settings> SettingsIn(const YAML::Node& root) {
+  if (!root.IsMap()) {
+    return absl::InvalidArgumentError("must be a mapping, such as \"address: localhost:8086\"");
+  }
+  std::map<std::string, YAML::Node> members;
+  for (const YAML::Node& map : kube::WithMerged(root)) {
+    for (const auto& member : map) members.emplace(member.first.Scalar(), member.second);
+  }
+  Settings settings;
+  for (const auto& [key, value] : members) {
+    const std::string meant(NearestWord(key, kKeys));
+    if (meant.empty() || value.IsNull()) continue;
+    if (meant == key) {
+      if (!value.IsScalar()) return absl::InvalidArgumentError(key + ": must be text");
+      settings[key] = value.Scalar();
+    } else if (value.IsScalar() && !members.contains(meant)) {
+      return absl::InvalidArgumentError(Printable(key) + ": unknown key" + DidYouMean(meant));
+    }
+  }
+  return settings;
+}
+
 absl::StatusOr<Settings> ParseSettings(const std::string& text) {
   try {
-    const YAML::Node root = YAML::Load(text);
-    Settings settings;
-    if (root.IsNull()) return settings;
-    if (!root.IsMap()) {
-      return absl::InvalidArgumentError("must be a mapping, such as \"address: localhost:8086\"");
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      if (!document.IsNull()) return SettingsIn(document);
     }
-    for (const char* key : {"address", "cert", "key", "cacert", "grpc_timeout"}) {
-      const YAML::Node value = root[key];
-      if (!value || value.IsNull()) continue;
-      if (!value.IsScalar()) return absl::InvalidArgumentError(absl::StrCat(key, ": must be text"));
-      settings[key] = value.Scalar();
-    }
-    return settings;
+    return Settings();
   } catch (const YAML::Exception& error) {
     return absl::InvalidArgumentError(
         absl::StrCat("line ", error.mark.line + 1, ": ", Printable(error.msg)));
@@ -59,7 +78,7 @@ absl::StatusOr<PluginConfig> ConfigFrom(Settings& settings) {
 }
 
 absl::StatusOr<PluginConfig> ReadConfig(const std::string& path) {
-  const absl::StatusOr<std::string> text = kube::ReadSmallFile(path, kMaxFileBytes);
+  const absl::StatusOr<std::string> text = kube::ReadSmallFile(path, kMaxConfigBytes);
   if (!text.ok()) return text.status();
   absl::StatusOr<Settings> settings = ParseSettings(*text);
   if (!settings.ok()) return settings.status();

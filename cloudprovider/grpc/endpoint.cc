@@ -15,6 +15,8 @@
 namespace plimsoll::cloudprovider {
 namespace {
 
+constexpr size_t kMaxPemBytes = size_t{4} << 20;
+
 bool IsHost(absl::string_view host) {
   const bool bracketed = absl::ConsumePrefix(&host, "[");
   if (bracketed && (!absl::ConsumeSuffix(&host, "]") || host.empty())) return false;
@@ -28,7 +30,7 @@ absl::StatusOr<std::string> ReadPem(const char* setting, const std::string& path
     return absl::InvalidArgumentError(
         absl::StrCat(setting, ": is required, since mutual TLS needs cert, key and cacert"));
   }
-  absl::StatusOr<std::string> text = kube::ReadSmallFile(path, kMaxFileBytes);
+  absl::StatusOr<std::string> text = kube::ReadSmallFile(path, kMaxPemBytes);
   if (text.ok() && absl::StrContains(*text, "-----BEGIN ")) return text;
   return absl::InvalidArgumentError(absl::StrCat(
       setting, ": ", Quote(path), ": ", text.ok() ? "is not a PEM file" : text.status().message()));

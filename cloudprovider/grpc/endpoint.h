@@ -28,7 +28,4 @@ struct Pems {
 
 absl::StatusOr<Pems> ReadPems(const TlsFiles& files);
 
-// Of a cloud-config, or a PEM file.
-inline constexpr size_t kMaxFileBytes = size_t{4} << 20;
-
 }  // namespace plimsoll::cloudprovider

@@ -10,6 +10,7 @@
 #include "autoscaler/groups/priorities.h"
 #include "autoscaler/groups/provider_groups.h"
 #include "autoscaler/groups/sources.h"
+#include "autoscaler/simulation/scenario_check.h"
 #include "cmd/plimsoll/print/text.h"
 #include "kube/client/read_cluster.h"
 #include "kube/manifest/loader.h"
@@ -21,7 +22,12 @@ namespace {
 
 absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
   const autoscaler::PlanOptions& plan = settings.loop.plan;
-  if (!settings.ReadsLiveCluster()) return kube::LoadManifests(settings.files, plan.threads);
+  if (!settings.ReadsLiveCluster()) {
+    return kube::LoadManifests(settings.files, plan.threads, [&](const kube::Manifests& read) {
+      return settings.cloud_config.empty() ? autoscaler::CheckGroupSizes(read.node_groups)
+                                           : absl::OkStatus();
+    });
+  }
   kube::ClientOptions options = settings.client;
   options.like_kubectl = true;
   const absl::StatusOr<std::unique_ptr<kube::Client>> client = kube::Client::Create(options);
@@ -87,6 +93,30 @@ std::vector<std::string> IdleGpuTotalWarnings(const autoscaler::ClusterState& st
   return warnings;
 }
 
+absl::Status CheckForSimulation(kube::Manifests& manifests, const autoscaler::LoopOptions& loop) {
+  Warn(std::exchange(manifests.warnings, {}));
+  autoscaler::ClusterState state;
+  state.objects = std::move(manifests.objects);
+  state.gpu_label = loop.gpu_label;
+  absl::Status status = TakeGroupsFromFiles(state, manifests.node_groups, TemplatesFor(loop));
+  if (!status.ok()) return status;
+  Warn(IdleGpuTotalWarnings(state, loop.plan.totals));
+  // The loop would carry on without a broken map, as it must in a live cluster.
+  if (absl::c_linear_search(loop.plan.scale_up.expanders, autoscaler::Expander::kPriority)) {
+    const absl::StatusOr<autoscaler::GroupPriorities> priorities =
+        autoscaler::ReadGroupPriorities(state, loop.config_namespace);
+    if (!priorities.ok()) return priorities.status();
+    Warn(priorities->warnings);
+  }
+  if (manifests.scenarios.size() <= 1) {
+    const kube::Scenario none;
+    status = autoscaler::simulation::CheckScenario(
+        manifests.scenarios.empty() ? none : manifests.scenarios[0], state.objects, state.groups);
+  }
+  manifests.objects = std::move(state.objects);
+  return status;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path) {
@@ -122,28 +152,9 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
 }
 
 absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings) {
-  const autoscaler::LoopOptions& loop = settings.loop;
-  absl::StatusOr<kube::Manifests> manifests =
-      kube::LoadManifests(settings.files, loop.plan.threads);
-  if (!manifests.ok()) return manifests;
-  Warn(std::exchange(manifests->warnings, {}));
-
-  autoscaler::ClusterState state;
-  state.objects = std::move(manifests->objects);
-  state.gpu_label = loop.gpu_label;
-  const absl::Status grouped =
-      TakeGroupsFromFiles(state, manifests->node_groups, TemplatesFor(loop));
-  if (!grouped.ok()) return grouped;
-  Warn(IdleGpuTotalWarnings(state, loop.plan.totals));
-  // The loop would carry on without a broken map, as it must in a live cluster.
-  if (absl::c_linear_search(loop.plan.scale_up.expanders, autoscaler::Expander::kPriority)) {
-    const absl::StatusOr<autoscaler::GroupPriorities> priorities =
-        autoscaler::ReadGroupPriorities(state, loop.config_namespace);
-    if (!priorities.ok()) return priorities.status();
-    Warn(priorities->warnings);
-  }
-  manifests->objects = std::move(state.objects);
-  return manifests;
+  return kube::LoadManifests(
+      settings.files, settings.loop.plan.threads,
+      [&](kube::Manifests& read) { return CheckForSimulation(read, settings.loop); });
 }
 
 }  // namespace plimsoll::cli

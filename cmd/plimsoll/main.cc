@@ -1,5 +1,8 @@
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -14,6 +17,12 @@ namespace {
 
 constexpr int kExitFailed = 1;
 constexpr int kExitBadInput = 2;
+
+// An exception on a worker thread would end in an abort, with no word of why.
+[[noreturn]] void ExitOutOfMemory() {
+  std::fputs("error: out of memory\n", stderr);
+  std::_Exit(kExitFailed);
+}
 
 absl::Status Run(const std::filesystem::path& program, const std::vector<std::string>& words) {
   const absl::StatusOr<CommandLine> line =
@@ -34,6 +43,7 @@ absl::Status Run(const std::filesystem::path& program, const std::vector<std::st
 
 int main(int argc, char** argv) {
   namespace cli = plimsoll::cli;
+  std::set_new_handler(cli::ExitOutOfMemory);
   const absl::Status status = cli::Run(argv[0], {argv + 1, argv + argc});
   if (status.ok()) return 0;
   cli::Report("error", std::string(status.message()));

@@ -126,6 +126,14 @@ absl::StatusOr<Entry> Open(const std::string& path, absl::Status& status) {
   };
   const absl::StatusOr<std::string> text = ReadSmallFile(path, kMaxConfigBytes);
   if (!text.ok()) return invalid(text.status().message());
+  // yaml-cpp can take a kilobyte for each of these, and certificates have none.
+  constexpr int kMostMarks = 500'000;
+  const auto is_mark = [](char c) {
+    return std::string_view(",:-?[{").find(c) != std::string_view::npos;
+  };
+  if (std::count_if(text->begin(), text->end(), is_mark) > kMostMarks) {
+    return invalid(absl::StrCat("has more than the limit of ", kMostMarks, " punctuation marks"));
+  }
   try {
     const YAML::Node root = YAML::Load(*text);
     if (!root.IsMap() && !root.IsNull()) return invalid("is not a kubeconfig");

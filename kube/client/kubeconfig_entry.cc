@@ -2,12 +2,14 @@
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "kube/client/encode.h"
 #include "kube/text.h"
+#include "kube/yaml_merges.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -35,20 +37,41 @@ nlohmann::json ToJson(const YAML::Node& node, int& budget) {
   return result;
 }
 
+std::vector<YAML::Node> MapsOf(const YAML::Node& node, const std::string& file,
+                               absl::Status& status) {
+  try {
+    return WithMerged(node);
+  } catch (const YAML::Exception& error) {
+    status.Update(absl::InvalidArgumentError(
+        absl::StrCat(Printable(file), ": line ", error.mark.line + 1, ": ", error.msg)));
+    return {};
+  }
+}
+
 }  // namespace
 
 KubeconfigEntry::KubeconfigEntry(const YAML::Node& node, std::string file, std::string path,
                                  absl::Status& status)
-    : node_(node), file_(std::move(file)), path_(std::move(path)), status_(&status) {}
+    : maps_(MapsOf(node, file, status)),
+      file_(std::move(file)),
+      path_(std::move(path)),
+      status_(&status) {}
 
 YAML::Node KubeconfigEntry::Get(const std::string& key) const {
-  return node_.IsMap() && node_[key].IsDefined() ? node_[key] : YAML::Node();
+  for (const YAML::Node& map : maps_) {
+    if (const YAML::Node value = map[key]) return value;
+  }
+  return {};
 }
 
 std::vector<std::string> KubeconfigEntry::Keys() const {
   std::vector<std::string> keys;
-  if (!node_.IsMap()) return keys;
-  for (const auto& member : node_) keys.push_back(member.first.Scalar());
+  std::set<std::string> seen = {"<<"};
+  for (const YAML::Node& map : maps_) {
+    for (const auto& member : map) {
+      if (seen.insert(member.first.Scalar()).second) keys.push_back(member.first.Scalar());
+    }
+  }
   return keys;
 }
 

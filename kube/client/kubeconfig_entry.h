@@ -39,7 +39,8 @@ class KubeconfigEntry {
   std::vector<YAML::Node> Items(const std::string& key) const;
   std::string AsText(const YAML::Node& node, const std::string& key) const;
 
-  const YAML::Node node_;  // Assigning to a Node would write through to the document.
+  // The map, and those that it merges in. Assigning to a Node would write through to the document.
+  const std::vector<YAML::Node> maps_;
   std::string file_;
   std::string path_;
   absl::Status* status_;

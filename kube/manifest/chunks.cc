@@ -16,25 +16,26 @@ namespace {
 // Growing late would hold two copies of the largest array, so this expects the chunks that are left
 // to be like this one. Pages that stay unused cost nothing.
 template <typename T>
-void MakeRoom(std::vector<T>& all, size_t in_chunk, size_t chunks_left) {
+void MakeRoom(std::vector<T>& all, size_t in_chunk, size_t chunks_left, size_t room) {
   if (all.size() + in_chunk <= all.capacity()) return;
-  all.reserve(2 * all.size() + in_chunk * (chunks_left + chunks_left / 2));
+  all.reserve(
+      std::min(2 * all.size() + in_chunk * (chunks_left + chunks_left / 2), room + in_chunk));
   PreferHugePages(all.data(), all.capacity() * sizeof(T));
 }
 
 // Adds each chunk to the result as soon as those before it have been.
 class Joiner {
  public:
-  explicit Joiner(size_t count) : waiting_(count) {}
+  Joiner(size_t count, size_t room) : room_(room), waiting_(count) {}
 
-  bool failed() const { return failed_; }
+  bool stopped() const { return stopped_; }
 
   void Deliver(size_t chunk, absl::StatusOr<Inventory> decoded) {
     Chunk delivered = std::make_unique<absl::StatusOr<Inventory>>(std::move(decoded));
     std::unique_lock lock(mutex_);
     waiting_[chunk] = std::move(delivered);
     // The next chunk's place stays empty while one thread joins it, which keeps the others out.
-    while (!failed_ && joined_ < waiting_.size() && waiting_[joined_]) {
+    while (!stopped_ && joined_ < waiting_.size() && waiting_[joined_]) {
       Chunk next = std::move(waiting_[joined_]);
       const size_t left = waiting_.size() - joined_;
       lock.unlock();
@@ -52,16 +53,18 @@ class Joiner {
   void Join(Chunk chunk, size_t chunks_left) {
     if (!chunk->ok()) {
       result_ = chunk->status();
-      failed_ = true;
+      stopped_ = true;
       return;
     }
     const size_t pods = (*chunk)->pod_admissions.size();
-    MakeRoom(result_->manifests.objects.pods, pods, chunks_left);
-    MakeRoom(result_->pod_admissions, pods, chunks_left);
+    MakeRoom(result_->manifests.objects.pods, pods, chunks_left, room_);
+    MakeRoom(result_->pod_admissions, pods, chunks_left, room_);
     Append(*std::move(*chunk), *result_);
+    if (CountObjects(*result_) > room_) stopped_ = true;
   }
 
-  std::atomic<bool> failed_ = false;
+  const size_t room_;
+  std::atomic<bool> stopped_ = false;
   absl::StatusOr<Inventory> result_ = Inventory();
 
   std::mutex mutex_;  // Guards the rest.
@@ -72,10 +75,11 @@ class Joiner {
 }  // namespace
 
 absl::StatusOr<Inventory> DecodeChunks(
-    size_t count, int threads, absl::FunctionRef<absl::StatusOr<Inventory>(size_t, int)> decode) {
-  Joiner joiner(count);
+    size_t count, int threads, size_t room,
+    absl::FunctionRef<absl::StatusOr<Inventory>(size_t, int)> decode) {
+  Joiner joiner(count, room);
   ParallelFor(count, threads, [&](size_t chunk, int worker) {
-    if (!joiner.failed()) joiner.Deliver(chunk, decode(chunk, worker));
+    if (!joiner.stopped()) joiner.Deliver(chunk, decode(chunk, worker));
   });
   return std::move(joiner).Result();
 }

@@ -9,8 +9,9 @@
 namespace plimsoll::kube {
 
 // Joins decode(chunk, worker) for each chunk below `count`, in order, or gives the first failure in
-// that order. `worker` is as in ParallelFor.
+// that order. `worker` is as in ParallelFor. It stops early once it has over `room` objects.
 absl::StatusOr<Inventory> DecodeChunks(
-    size_t count, int threads, absl::FunctionRef<absl::StatusOr<Inventory>(size_t, int)> decode);
+    size_t count, int threads, size_t room,
+    absl::FunctionRef<absl::StatusOr<Inventory>(size_t, int)> decode);
 
 }  // namespace plimsoll::kube

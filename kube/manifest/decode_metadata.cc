@@ -5,7 +5,7 @@
 
 #include "kube/manifest/admission.h"
 #include "kube/manifest/decode_parts.h"
-#include "kube/manifest/hints.h"
+#include "kube/resource_hint.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
 

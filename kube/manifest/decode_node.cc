@@ -45,10 +45,20 @@ Node DecodeNodeBody(Field object, ObjectMeta meta) {
 Node DecodeNodeTemplate(Field object) {
   object.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
   const Field metadata = object["metadata"];
-  metadata.RejectMisspelt({"name", "labels", "annotations"});
-  return DecodeNodeBody(object, {.name = metadata["name"].String(),
-                                 .labels = DecodeLabels(metadata["labels"]),
-                                 .annotations = DecodeLabels(metadata["annotations"])});
+  Node node = DecodeNodeBody(object, {.name = metadata["name"].String(),
+                                      .labels = DecodeLabels(metadata["labels"]),
+                                      .annotations = DecodeLabels(metadata["annotations"])});
+  // One that is pasted from a cluster may have any of a Node's fields.
+  if (IsStored(object)) return node;
+  metadata.RejectUnknown({"name", "labels", "annotations", "generateName", "namespace", "uid",
+                          "resourceVersion", "generation", "creationTimestamp", "finalizers",
+                          "ownerReferences", "managedFields"});
+  object["spec"].RejectUnknown({"taints", "unschedulable", "providerID", "podCIDR", "podCIDRs"});
+  object["status"].RejectUnknown({"capacity", "allocatable", "conditions", "phase", "addresses",
+                                  "daemonEndpoints", "nodeInfo", "images", "volumesInUse",
+                                  "volumesAttached", "config", "runtimeHandlers", "features",
+                                  "declaredFeatures"});
+  return node;
 }
 
 }  // namespace

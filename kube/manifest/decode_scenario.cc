@@ -20,8 +20,9 @@ std::optional<absl::Duration> DecodeSpan(Field field) {
   const std::optional<absl::Duration> span = ParseDuration(field.Text());
   if (!span) {
     const std::string meant = IntendedDuration(field.Text());
-    field.Invalid(text + " must be a duration" +
-                  (meant.empty() ? ", such as 90s or 1h30m" : DidYouMean(meant)));
+    field.Invalid(
+        text + " must be a duration" +
+        (meant.empty() || meant == field.Text() ? ", such as 90s or 1h30m" : DidYouMean(meant)));
   } else if (*span < absl::ZeroDuration()) {
     field.Invalid(text + " must not be negative");
   } else if (*span > absl::Hours(kMaxScenarioHours)) {

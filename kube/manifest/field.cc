@@ -99,6 +99,10 @@ bool Field::IsList() const {
   return missing_key_.empty() && document_->nodes_[node_].type == Type::ARRAY;
 }
 
+bool Field::IsMapping() const {
+  return missing_key_.empty() && document_->nodes_[node_].type == Type::OBJECT;
+}
+
 [[gnu::flatten]] uint32_t Field::FindMember(std::string_view key) const {
   for (const Field member : Members()) {
     if (SameKey(document_->nodes_[member.node_].key, key)) return member.node_;
@@ -252,6 +256,7 @@ void Field::RejectUnknown(Words known) const {
   RejectMisspelt(known);
   for (const Field member : Members()) {
     if (IsAmong(known, member.key())) continue;
+    if (member.key().starts_with("x-") && (*this)["kind"]) continue;
     member.Invalid("unknown field; the fields here are " + ListOf(known));
   }
 }

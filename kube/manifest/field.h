@@ -27,6 +27,7 @@ class Field {
 
   explicit operator bool() const { return missing_key_.empty() && !IsNull(); }
   bool IsList() const;
+  bool IsMapping() const;
 
   // `key` must outlive the result.
   Field operator[](std::string_view key) const {
@@ -62,7 +63,7 @@ class Field {
 
   // Fails if absent or empty text.
   Field Required() const;
-  // Fails on a member that is not in `known`.
+  // Fails on a member that is not in `known`. A whole object may keep anchors under "x-" keys.
   void RejectUnknown(Words known) const;
   // Fails on a member that is not in `known` but is spelt much like one that is, and on a
   // known one that is repeated.

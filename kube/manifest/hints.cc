@@ -7,7 +7,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "kube/text.h"
-#include "kube/well_known.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -51,19 +50,6 @@ std::string IntendedDuration(std::string_view text) {
   if (absl::StartsWith("days", measure.unit)) return absl::StrCat(number * 24, "h");
   if (absl::StartsWith("weeks", measure.unit)) return absl::StrCat(number * 7 * 24, "h");
   return "";
-}
-
-std::string_view IntendedResource(std::string_view name) {
-  if (name == kCpu || name == kMemory || name == kPods) return "";
-  // Edit distance would take "gpu" for "cpu".
-  constexpr std::pair<const char*, const char*> kSlips[] = {
-      {"cpu", kCpu},    {"cpus", kCpu},  {"cup", kCpu}, {"mem", kMemory},
-      {"ram", kMemory}, {"pods", kPods}, {"pod", kPods}};
-  for (const auto& [slip, meant] : kSlips) {
-    if (absl::EqualsIgnoreCase(ToAbsl(name), slip)) return meant;
-  }
-  constexpr std::string_view kStorage = "ephemeral-storage";
-  return name == kStorage ? "" : NearestWord(name, {kMemory, kStorage});
 }
 
 }  // namespace plimsoll::kube

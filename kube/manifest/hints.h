@@ -12,7 +12,4 @@ std::string IntendedQuantity(std::string_view text);
 // For the likes of "90", "5 min", "1H" and "7d".
 std::string IntendedDuration(std::string_view text);
 
-// For the likes of "CPU", "mem" and "memroy". Empty for a name that may be right as it is.
-std::string_view IntendedResource(std::string_view name);
-
 }  // namespace plimsoll::kube

@@ -16,10 +16,13 @@ inline constexpr size_t kMaxFileBytes = 3072 * kMebibyte;
 inline constexpr size_t kMaxPipeBytes = 1024 * kMebibyte;
 // An object is parsed whole, into many times its size. A List is not one, and its items are.
 inline constexpr size_t kMaxObjectBytes = 16 * kMebibyte;
+inline constexpr size_t kMaxObjects = 1'000'000;
 inline constexpr size_t kMaxListItems = 10'000;
 // For lists whose items are each compared with those of another.
 inline constexpr size_t kMaxShortListItems = 100;
 inline constexpr size_t kMaxYamlDepth = 256;
+// libyaml's time for each value grows with its depth. This bounds the sum of an object's depths.
+inline constexpr size_t kMaxYamlDepthSum = 100'000'000;
 inline constexpr size_t kMaxJsonDepth = 1024;
 inline constexpr size_t kMaxAliasBytes = 128 * kMebibyte;
 inline constexpr size_t kMaxAliasValues = 4'000'000;

@@ -16,8 +16,9 @@ namespace plimsoll::kube {
 namespace {
 
 // The lists of objects that have no parallel list beside them.
-auto PlainLists(Inventory& all) {
-  Objects& objects = all.manifests.objects;
+template <typename All>
+auto PlainLists(All& all) {
+  auto& objects = all.manifests.objects;
   return std::tie(objects.nodes, objects.budgets, objects.quotas, objects.namespaces,
                   objects.volumes, objects.claims, objects.storage_classes, objects.csi_nodes,
                   objects.csi_drivers, objects.volume_attachments, objects.config_maps,
@@ -135,6 +136,13 @@ absl::Status ExpandWorkloads(Inventory& all) {
 
 }  // namespace
 
+size_t CountObjects(const Inventory& inventory) {
+  const Manifests& all = inventory.manifests;
+  return std::apply([](const auto&... lists) { return (lists.size() + ...); },
+                    PlainLists(inventory)) +
+         all.objects.pods.size() + all.objects.workloads.size() + all.warnings.size();
+}
+
 void Append(Inventory later, Inventory& inventory) {
   std::apply(
       [&](auto&... from) {
@@ -143,7 +151,7 @@ void Append(Inventory later, Inventory& inventory) {
       AllLists(later));
 }
 
-absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads) {
+absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads, const EarlyCheck& check) {
   Admission admission;
   Admit(inventory, admission, threads);
   for (Inventory::ScenarioSource& source : inventory.scenarios) {
@@ -153,6 +161,9 @@ absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads) {
   for (const std::string& name : admission.unknown_priority_classes()) {
     inventory.manifests.warnings.push_back(absl::StrCat(
         "PriorityClass ", Quote(name), " is not in the input, so its pods have priority 0"));
+  }
+  if (check) {
+    if (absl::Status status = check(inventory.manifests); !status.ok()) return status;
   }
   if (absl::Status status = ExpandWorkloads(inventory); !status.ok()) return status;
   return std::move(inventory.manifests);

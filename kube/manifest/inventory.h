@@ -31,16 +31,20 @@ struct Inventory {
   std::vector<ScenarioSource> scenarios;
 };
 
+// Of those that are kept. One that drew a warning counts, even if it was skipped.
+size_t CountObjects(const Inventory& inventory);
+
 void Append(Inventory later, Inventory& inventory);
 
 // Keeps the last of each object, admits typed pods, and adds the pods that workloads are short of.
-absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads);
+absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads,
+                                  const EarlyCheck& check = nullptr);
 
 // Decodes text in memory, which errors call `source`.
 absl::StatusOr<Inventory> ParseInventory(std::string_view text, std::string_view source);
 
 // LoadManifests, with the files laid over `all`.
 absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,
-                                   int threads);
+                                   int threads, const EarlyCheck& check = nullptr);
 
 }  // namespace plimsoll::kube

@@ -20,6 +20,7 @@ namespace {
 static_assert(kJsonPadding >= simdjson::SIMDJSON_PADDING);
 static_assert(kMaxJsonDepth == simdjson::DEFAULT_MAX_DEPTH);
 
+constexpr size_t kMostHeadBytes = size_t{64} << 10;  // Of a List, before its items.
 constexpr size_t kUsualPodsPerRun = 256;
 
 absl::Status From(Origin origin, const absl::Status& error) {
@@ -99,9 +100,9 @@ class Decoder {
 };
 
 absl::StatusOr<Inventory> DecodeRuns(const std::vector<Run>& runs, TypeMeta type, Origin origin,
-                                     int threads) {
-  std::vector<Decoder> decoders(std::min<size_t>(std::max(threads, 1), runs.size()));
-  return DecodeChunks(runs.size(), threads, [&](size_t run, int worker) {
+                                     const JsonOptions& options) {
+  std::vector<Decoder> decoders(std::min<size_t>(std::max(options.threads, 1), runs.size()));
+  return DecodeChunks(runs.size(), options.threads, options.room, [&](size_t run, int worker) {
     return decoders[worker].DecodeRun(runs[run], type, origin);
   });
 }
@@ -109,30 +110,30 @@ absl::StatusOr<Inventory> DecodeRuns(const std::vector<Run>& runs, TypeMeta type
 // Reads a long, sound List with no serial pass over its text, or else nothing. The guesses prove
 // themselves: the envelope has no other brackets, and a run that starts at an item parses only if
 // it ends at one.
-std::optional<Inventory> ReadListByGuess(std::string_view text, Origin origin, int threads,
-                                         size_t run_bytes) {
-  if (text.size() < run_bytes) return std::nullopt;
-  const size_t open = text.substr(0, kRunBytes).find('[');
+std::optional<Inventory> ReadListByGuess(std::string_view text, Origin origin,
+                                         const JsonOptions& options) {
+  if (text.size() < options.run_bytes) return std::nullopt;
+  const size_t open = text.substr(0, kMostHeadBytes).find('[');
   if (open == std::string_view::npos) return std::nullopt;
   const size_t close = text.rfind(']');
   if (close == std::string_view::npos || close < open) return std::nullopt;
   const std::string_view items = text.substr(open + 1, close - open - 1);
   const Envelope envelope(text, items);
   if (!envelope.item_type()) return std::nullopt;
-  const std::vector<Run> runs = GuessRuns(items, run_bytes);
+  const std::vector<Run> runs = GuessRuns(items, options.run_bytes);
   if (runs.empty()) return std::nullopt;
-  absl::StatusOr<Inventory> read = DecodeRuns(runs, *envelope.item_type(), origin, threads);
+  absl::StatusOr<Inventory> read = DecodeRuns(runs, *envelope.item_type(), origin, options);
   // A message would have the wrong item's number.
   if (!read.ok() || !read->manifests.warnings.empty()) return std::nullopt;
   return *std::move(read);
 }
 
-absl::Status AddOutlined(const Outline& outline, Origin origin, int threads, Decoder& decoder,
-                         Inventory& inventory) {
+absl::Status AddOutlined(const Outline& outline, Origin origin, const JsonOptions& options,
+                         Decoder& decoder, Inventory& inventory) {
   if (outline.runs.size() < 2) return decoder.AddDocument(outline.text, origin, inventory);
   const Envelope envelope(outline.text, outline.items);
   if (!envelope.item_type()) return decoder.AddDocument(outline.text, origin, inventory);
-  absl::StatusOr<Inventory> read = DecodeRuns(outline.runs, *envelope.item_type(), origin, threads);
+  absl::StatusOr<Inventory> read = DecodeRuns(outline.runs, *envelope.item_type(), origin, options);
   if (!read.ok()) return read.status();
   Append(*std::move(read), inventory);
   return absl::OkStatus();
@@ -140,21 +141,25 @@ absl::Status AddOutlined(const Outline& outline, Origin origin, int threads, Dec
 
 }  // namespace
 
-absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin, int threads,
-                                   size_t run_bytes) {
-  if (std::optional<Inventory> quick = ReadListByGuess(padded_text, origin, threads, run_bytes)) {
-    return *std::move(quick);
-  }
+absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin,
+                                   const JsonOptions& options) {
+  std::optional<Inventory> quick = ReadListByGuess(padded_text, origin, options);
+  size_t at = quick ? padded_text.size() : 0;
+  Inventory inventory = quick ? *std::move(quick) : Inventory();
   Decoder decoder;
-  Inventory inventory;
-  for (size_t at = 0; (at = padded_text.find_first_not_of(kJsonSpace, at)) != padded_text.npos;) {
-    const absl::StatusOr<Outline> outline = OutlineJson(padded_text.substr(at), run_bytes);
+  for (size_t count = 0; (count = CountObjects(inventory)) <= options.room;) {
+    at = padded_text.find_first_not_of(kJsonSpace, at);
+    if (at == padded_text.npos) return inventory;
+    const absl::StatusOr<Outline> outline = OutlineJson(padded_text.substr(at), options.run_bytes);
     if (!outline.ok()) return From(origin, outline.status());
-    const absl::Status status = AddOutlined(*outline, origin, threads, decoder, inventory);
+    JsonOptions left = options;
+    left.room -= count;
+    const absl::Status status = AddOutlined(*outline, origin, left, decoder, inventory);
     if (!status.ok()) return status;
     at += outline->text.size();
   }
-  return inventory;
+  return From(origin, absl::InvalidArgumentError(absl::StrCat("brings the input past the limit of ",
+                                                              kMaxObjects, " objects")));
 }
 
 }  // namespace plimsoll::kube

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "kube/manifest/input_limits.h"
 #include "kube/manifest/inventory.h"
 #include "kube/manifest/origin.h"
 
@@ -11,13 +12,17 @@ namespace plimsoll::kube {
 
 // How many bytes past the end of its text the parser may read. Their values do not matter.
 inline constexpr size_t kJsonPadding = 64;
-// A List is parsed a run of items at a time. A run and its DOM should stay in a core's cache.
-inline constexpr size_t kRunBytes = size_t{64} << 10;
+struct JsonOptions {
+  int threads = 1;
+  size_t room = kMaxObjects;  // What earlier input has left of that limit.
+  // A List is parsed a run of items at a time. A run and its DOM should stay in a core's cache.
+  size_t run_bytes = size_t{64} << 10;
+};
 
 // Decodes any number of JSON documents, one after another. Text that is not JSON is DataLoss, and
 // a bad object or a passed limit is InvalidArgument. The result, or the error, is the same for any
 // `threads`.
-absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin, int threads,
-                                   size_t run_bytes = kRunBytes);
+absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin,
+                                   const JsonOptions& options);
 
 }  // namespace plimsoll::kube

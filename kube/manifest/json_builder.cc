@@ -60,7 +60,8 @@ absl::Status JsonBuilder::AddAlias(std::string_view anchor) {
                                              " comes before this in the same document");
   }
   const Anchored& original = found->second;
-  if (absl::Status status = Charge(original); !status.ok()) return status;
+  if (absl::Status status = Charge({original.json.size(), original.values}); !status.ok())
+    return status;
   Value value = original.value;
   for (Member& member : value.members) {
     member.begin += json_.size() - value.begin;
@@ -156,9 +157,9 @@ absl::Status JsonBuilder::DropOverridden(std::vector<Member>& members) {
   return absl::OkStatus();
 }
 
-absl::Status JsonBuilder::Charge(const Anchored& copy) {
-  copied_.bytes += copy.json.size();
-  copied_.values += copy.values;
+absl::Status JsonBuilder::Charge(const Copied& more) {
+  copied_.bytes += more.bytes;
+  copied_.values += more.values;
   if (copied_.bytes > kMaxAliasBytes) {
     return InvalidArgumentError("aliases expand past " + LimitOfBytes(kMaxAliasBytes));
   }
@@ -171,7 +172,7 @@ absl::Status JsonBuilder::Add(Value value, std::string_view anchor) {
   if (!anchor.empty()) {
     Anchored& copy = anchors_[std::string(anchor)];
     copy = {value, json_.substr(value.begin), values_ - value.values_before};
-    if (absl::Status status = Charge(copy); !status.ok()) return status;
+    if (absl::Status status = Charge({copy.json.size(), copy.values}); !status.ok()) return status;
   }
   if (open_.empty()) return absl::OkStatus();
   Collection& parent = open_.back();
@@ -199,7 +200,7 @@ absl::Status JsonBuilder::Merge(const Value& value, Collection& parent) {
     parent.value.members.emplace_back(member).merged = true;
   }
   parent.merges_next = false;
-  return absl::OkStatus();
+  return Charge({.values = value.members.size()});  // They are sorted again at each level.
 }
 
 }  // namespace plimsoll::kube

@@ -12,7 +12,7 @@
 
 namespace plimsoll::kube {
 
-// What anchors and aliases have copied.
+// What anchors, aliases and merges have copied.
 struct Copied {
   size_t bytes = 0;
   size_t values = 0;
@@ -31,7 +31,7 @@ class JsonBuilder {
   absl::Status OpenMapping(std::string_view anchor);
   absl::Status Close();
 
-  bool IsAtRoot() const { return open_.empty(); }
+  size_t depth() const { return open_.size(); }
   // Whether the next value is a whole document, or an item of a document that is a list or a List.
   bool IsBetweenObjects() const;
 
@@ -74,7 +74,7 @@ class JsonBuilder {
   std::string_view KeyOf(const Member& member) const;
   absl::Status Open(Type type, std::string_view anchor, bool merges_all);
   absl::Status DropOverridden(std::vector<Member>& members);
-  absl::Status Charge(const Anchored& copy);
+  absl::Status Charge(const Copied& more);
   absl::Status Add(Value value, std::string_view anchor);
   absl::Status Merge(const Value& value, Collection& parent);
 

@@ -52,6 +52,20 @@ void AddNodeGroup(Field object, std::string_view /*kind*/, Inventory& all) {
   all.manifests.node_groups.push_back(DecodeNodeGroup(object));
 }
 
+void Warn(Field field, const std::string& message, Inventory& all) {
+  all.manifests.warnings.push_back(field.Location() + ": " + message);
+}
+
+void AddQuota(Field object, std::string_view /*kind*/, Inventory& all) {
+  all.manifests.objects.quotas.push_back(DecodeQuota(object));
+  const Field limits = object["spec"]["limits"];
+  for (const Field part : {limits, limits["soft"], limits["hard"]}) {
+    for (const Field limit : part["resources"].Members()) {
+      if (!limit) Warn(limit, "has no value, so it limits nothing", all);
+    }
+  }
+}
+
 struct Kind {
   std::string_view name;
   std::string_view group;
@@ -61,7 +75,7 @@ struct Kind {
 constexpr auto kKinds = std::to_array<Kind>({
     {"Pod", "", AddPod},
     {"Node", "", AddTo<&Objects::nodes, DecodeNode>},
-    {"CapacityQuota", kQuotaGroup, AddTo<&Objects::quotas, DecodeQuota>},
+    {"CapacityQuota", kQuotaGroup, AddQuota},
     {"NodeGroup", kOwnGroup, AddNodeGroup},
     {"Scenario", kOwnGroup, AddTo<&Inventory::scenarios, DecodeScenario>},
     {"Deployment", "apps", AddWorkload},
@@ -91,13 +105,22 @@ std::string_view GroupOf(std::string_view api_version) {
   return slash == std::string_view::npos ? "" : api_version.substr(0, slash);
 }
 
+const Kind* FindKind(std::string_view name) {
+  const auto* kind = std::find_if(kKinds.begin(), kKinds.end(),
+                                  [&](const Kind& known) { return known.name == name; });
+  return kind == kKinds.end() ? nullptr : kind;
+}
+
+bool IsLikeOurOwn(std::string_view group) {
+  return !NearestWord(group.substr(0, group.find('.')), {kOwnGroup}).empty();
+}
+
 bool IsOurs(std::string_view group) { return group == kOwnGroup || group == kQuotaGroup; }
 
 // A custom resource may share a kind's name, as Longhorn's Node does. Its group has a dot.
 bool IsAnotherProjects(std::string_view group, const Kind& kind) {
-  const size_t dot = group.find('.');
-  if (group == kind.group || dot == std::string_view::npos) return false;
-  return !group.ends_with(".k8s.io") && NearestWord(group.substr(0, dot), {kOwnGroup}).empty() &&
+  if (group == kind.group || group.find('.') == std::string_view::npos) return false;
+  return !group.ends_with(".k8s.io") && !IsLikeOurOwn(group) &&
          NearestWord(group, {kind.group, kQuotaGroup}).empty();
 }
 
@@ -115,10 +138,6 @@ bool HasVersion(const Kind& kind, std::string_view api_version) {
     return group == kQuotaGroup && (version == "v1beta1" || version == "v1alpha1");
   }
   return group == kind.group && (version == "v1" || version == "v1beta1" || version == "v1beta2");
-}
-
-void Warn(Field field, const std::string& message, Inventory& all) {
-  all.manifests.warnings.push_back(field.Location() + ": " + message);
 }
 
 // "Shop" would otherwise pass for a namespace of its own, apart from "shop".
@@ -155,10 +174,12 @@ std::string_view NearestKind(Field object, TypeMeta type) {
   if (object["items"].IsList() && group.find('.') == std::string_view::npos) return kList;
   std::vector<std::string_view> candidates;
   for (const Kind& kind : kKinds) {
-    if (IsOurs(group) ? IsOurs(kind.group) : !IsAnotherProjects(group, kind)) {
+    if (IsOurs(group) ? IsOurs(kind.group)
+                      : kind.group == kQuotaGroup || !IsAnotherProjects(group, kind)) {
       candidates.push_back(kind.name);
     }
   }
+  if (type.kind.ends_with(kList) && object["spec"]) type.kind.remove_suffix(kList.size());
   return NearestWord(type.kind, candidates);
 }
 
@@ -176,7 +197,26 @@ void ReportNearMiss(Field object, TypeMeta type, Inventory& all) {
   } else if (group == kQuotaGroup && type.kind != "ProvisioningRequest" &&
              type.kind != "CapacityBuffer") {
     Warn(object, "skipped " + unknown + DidYouMean("CapacityQuota"), all);
+  } else if (IsLikeOurOwn(group.empty() ? type.api_version : group)) {
+    Warn(object, "skipped " + unknown + DidYouMean("NodeGroup"), all);
   }
+}
+
+// `helm template` prints these, and `helm install` does not create them.
+bool IsHelmTest(Field object) {
+  if (IsStored(object)) return false;
+  const std::string_view hook = object["metadata"]["annotations"]["helm.sh/hook"].Text();
+  return hook == "test" || hook == "test-success";
+}
+
+void ReportNoKind(Field object) {
+  if (object["Pulled"] && object["Digest"]) return;  // Helm's note on fetching an OCI chart.
+  object.MarkAsObject("object");
+  object.RejectMisspelt({"kind"});
+  if (object["resources"].IsList()) {
+    object["kind"].Invalid("is required; for a kustomization, give what kustomize build prints");
+  }
+  object["kind"].Required();
 }
 
 }  // namespace
@@ -186,14 +226,21 @@ std::optional<TypeMeta> ItemType(Field object) {
   if (!kind.ends_with(kList)) return std::nullopt;
   object.RejectMisspelt({"items"});
   kind.remove_suffix(kList.size());
+  // Another project's kind may end so too, and a slip may end one of ours so.
+  const bool known = kind.empty() || FindKind(kind) != nullptr;
+  if (!object["items"].IsList() && (object["spec"] || (!known && object["items"]))) {
+    return std::nullopt;
+  }
   return kind.empty() ? TypeMeta{} : TypeMeta{object["apiVersion"].Text(), kind};
 }
 
 void AddObject(Field object, TypeMeta default_type, Inventory& inventory) {
+  // What another project lists need not be objects.
+  if (!object.IsMapping() && !default_type.kind.empty() && !FindKind(default_type.kind)) return;
   const bool bare_list = object.IsList();
   if (const std::optional<TypeMeta> item_type = bare_list ? default_type : ItemType(object)) {
     (bare_list ? object : object["items"]).ForEachObject([&](Field item) {
-      AddObject(item, *item_type, inventory);
+      if (item.failures() == 0) AddObject(item, *item_type, inventory);
     });
     return;
   }
@@ -201,18 +248,12 @@ void AddObject(Field object, TypeMeta default_type, Inventory& inventory) {
   TypeMeta type{object["apiVersion"].Text(), object["kind"].Text()};
   if (type.api_version.empty()) type.api_version = default_type.api_version;
   if (type.kind.empty()) type.kind = default_type.kind;
-  if (type.kind.empty()) {
-    object.MarkAsObject("object");
-    object.RejectMisspelt({"kind"});
-    object["kind"].Required();
-    return;
-  }
+  if (type.kind.empty()) return ReportNoKind(object);
 
   object.MarkAsObject(type.kind);
-  const auto* kind = std::find_if(kKinds.begin(), kKinds.end(),
-                                  [&](const Kind& known) { return known.name == type.kind; });
-  if (kind == kKinds.end()) return ReportNearMiss(object, type, inventory);
-  AddKnown(object, type.api_version, *kind, inventory);
+  const Kind* kind = FindKind(type.kind);
+  if (kind == nullptr) return ReportNearMiss(object, type, inventory);
+  if (!IsHelmTest(object)) AddKnown(object, type.api_version, *kind, inventory);
 }
 
 }  // namespace plimsoll::kube

@@ -79,7 +79,8 @@ class Reader {
 
  private:
   absl::Status AddJson(std::string_view padded_text, Origin origin) {
-    absl::StatusOr<Inventory> read = ReadJson(padded_text, origin, threads_);
+    const size_t room = kMaxObjects - std::min(CountObjects(all_), kMaxObjects);
+    absl::StatusOr<Inventory> read = ReadJson(padded_text, origin, {threads_, room});
     if (!read.ok()) return read.status();
     Append(*std::move(read), all_);
     return absl::OkStatus();
@@ -112,12 +113,13 @@ class Reader {
 
 }  // namespace
 
-absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, int threads) {
-  return LoadOver({}, paths, threads);
+absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, int threads,
+                                        const EarlyCheck& check) {
+  return LoadOver({}, paths, threads, check);
 }
 
 absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,
-                                   int threads) {
+                                   int threads, const EarlyCheck& check) {
   Reader reader(all, threads);
   for (const std::string& path : paths) {
     const absl::StatusOr<std::vector<std::string>> files = FilesAt(path);
@@ -130,7 +132,7 @@ absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>
       if (!status.ok()) return status;
     }
   }
-  return Resolve(std::move(all), threads);
+  return Resolve(std::move(all), threads, check);
 }
 
 absl::StatusOr<Inventory> ParseInventory(std::string_view text, std::string_view source) {

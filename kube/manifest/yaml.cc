@@ -119,6 +119,7 @@ absl::Status ConvertYaml(std::string_view text, std::string_view source, Copied&
   Parser parser(text, source);
   JsonBuilder builder(copied);
   int line = 0;
+  size_t depth_sum = 0;
   while (true) {
     yaml_event_t event;
     if (absl::Status status = parser.Next(event); !status.ok()) return status;
@@ -130,13 +131,22 @@ absl::Status ConvertYaml(std::string_view text, std::string_view source, Copied&
       }
     }
     if (event.type == YAML_STREAM_END_EVENT) return absl::OkStatus();
-    if (builder.IsAtRoot() && event.type != YAML_DOCUMENT_END_EVENT) {
+    if (builder.depth() == 0 && event.type != YAML_DOCUMENT_END_EVENT) {
       line = static_cast<int>(event.start_mark.line + 1);
     }
     if (const absl::Status status = Build(event, builder); !status.ok()) {
       return parser.ErrorAt(event.start_mark, status.message());
     }
-    if (builder.IsBetweenObjects()) parser.BeginObject();
+    depth_sum += builder.depth();
+    if (builder.IsBetweenObjects()) {
+      parser.BeginObject();
+      depth_sum = 0;
+    } else if (depth_sum > kMaxYamlDepthSum) {
+      return parser.ErrorAt(
+          event.start_mark,
+          absl::StrCat("the depths of an object's values add up past the limit of ",
+                       kMaxYamlDepthSum));
+    }
   }
 }
 

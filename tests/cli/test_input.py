@@ -129,6 +129,13 @@ def daemon_sets(count):
     return [deployment(f"agent-{i}", 1) | {"kind": "DaemonSet"} for i in range(count)]
 
 
+class NearMissTest(ProgramTest):
+    def test_a_misspelt_limit_gets_a_suggestion(self):
+        for name, meant in {"memroy": "memory", "CPU": "cpu", "node": "nodes", "requests.cpu": "cpu"}.items():
+            objects = [group("a"), quota("q", resources={name: 1})]
+            self.assertIn(f'did you mean "{meant}"?', self.plimsoll("plan", "-f", "-", stdin=as_list(objects)).stderr)
+
+
 class LimitsTest(ProgramTest):
     def assert_refused(self, objects, message):
         self.assertRegex(self.plimsoll("simulate", "-f", "-", stdin=as_list(objects), status=2).stderr, message)
@@ -162,6 +169,13 @@ class LimitsTest(ProgramTest):
 
     def test_target_sizes(self):
         self.assert_refused([group("a", targetSize=2_000_000_000)], "spec.targetSize: .* limit of 1000000")
+
+    def test_instances(self):
+        self.assert_refused([group("a", maxSize=10**6, targetSize=200_001)], "NodeGroup/a: .* limit of 200000")
+
+    def test_a_flood_of_warnings(self):
+        lines = self.plimsoll("quota", "-f", "-", stdin=as_list([{"kind": "Pood"}] * 1200)).stderr.splitlines()
+        self.assertEqual(lines[1000], "warning: and 200 more")
 
     def test_the_largest_max_size_costs_nothing(self):
         objects = [group("a", maxSize=2**31 - 1), deployment("web", 3), quota("all", resources={"cpu": "1E"})]

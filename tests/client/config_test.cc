@@ -56,6 +56,22 @@ TEST_CASE("a kubeconfig gives the server, the trust and the user") {
                                  "Impersonate-Extra-acme.com%2Fteam: x"});
 }
 
+TEST_CASE("a kubeconfig may merge maps, within limits") {
+  const Folder folder;
+  const auto load = [&](const std::string& cluster) {
+    return ClientOptions{.kubeconfig =
+                             folder.Kubeconfig("server: 'https://a', " + cluster, "token: t")};
+  };
+  const Config config = Load(load("<<: {server: 'https://b', tls-server-name: api}"));
+  CHECK(config.cluster.server.ToString() == "https://a:443");
+  CHECK(config.cluster.tls_server_name == "api");
+  const auto complaint = [&](const std::string& cluster) {
+    return std::string(Client::Create(load(cluster)).status().message());
+  };
+  CHECK(complaint("<<: &loop {<<: *loop}").ends_with("has too many merge keys"));
+  CHECK(complaint("x: [" + std::string(500'000, ',') + "]").ends_with("punctuation marks"));
+}
+
 TEST_CASE("a bad kubeconfig is refused by its key, and no credential is quoted") {
   struct Row {
     std::string cluster, user, says;

@@ -42,12 +42,22 @@ TEST_CASE("a cloud-config is YAML or JSON, and needs only an address") {
   const auto json = LoadPluginConfig(
       dir.Write("c", R"({"address": "[fe80::1%eth0]:1", "grpc_timeout": "1m30s"})"));
   CHECK(json.value().timeout == absl::Seconds(90));
+
+  const auto merged =
+      LoadPluginConfig(dir.Write("c",
+                                 "---\n# Empty.\n---\n<<: [{address: 'a:1', grpc_timeout: 2s}, "
+                                 "{grpc_timeout: 3s}]\naddress: b:1"));
+  CHECK(merged.value().address == "b:1");
+  CHECK(merged->timeout == absl::Seconds(2));
 }
 
 TEST_CASE("a bad cloud-config names the file and the key") {
   const auto [text, complaint] = GENERATE(table<std::string, std::string>({
       {"", "address: is required"},
-      {"adress: a:1", "address: is required"},
+      {"adress: a:1", "adress: unknown key; did you mean \"address\"?"},
+      {"address: a:1\nCert: c.pem", "Cert: unknown key; did you mean \"cert\"?"},
+      {"x: &tls {cert: /no/such.crt}\n<<: *tls\naddress: a:1", "cert: \"/no/such.crt\""},
+      {"&all {<<: *all}", "line 1: has too many merge keys"},
       {"address: plugin", "address: \"plugin\" must be HOST:PORT"},
       {"address: '::1:80'", "address: "},
       {"address: a:65536", "address: "},
@@ -72,7 +82,7 @@ TEST_CASE("a cloud-config that is missing, a folder or enormous is refused") {
   const Scratch dir;
   CHECK(Says(LoadPluginConfig(dir.Path("none")).status(), "none: No such file"));
   CHECK(Says(LoadPluginConfig(dir.Path("")).status(), "Is a directory"));
-  CHECK(Says(LoadPluginConfig(dir.Write("big", std::string(5 << 20, '#'))).status(), "4 MiB"));
+  CHECK(Says(LoadPluginConfig(dir.Write("big", std::string(65 << 10, '#'))).status(), "64 KiB"));
 }
 
 TEST_CASE("with mutual TLS each end insists on the authority") {

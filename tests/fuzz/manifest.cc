@@ -48,7 +48,7 @@ void ExpectRunsMakeNoDifference(std::string_view text) {
   const std::string padded = std::string(text).append(kube::kJsonPadding, '\0');
   const auto read = [&](size_t run_bytes) -> std::optional<std::vector<std::string>> {
     const absl::StatusOr<kube::Inventory> found =
-        kube::ReadJson({padded.data(), text.size()}, {"in"}, 1, run_bytes);
+        kube::ReadJson({padded.data(), text.size()}, {"in"}, {.run_bytes = run_bytes});
     if (!found.ok()) return std::nullopt;
     const kube::Objects& objects = found->manifests.objects;
     std::vector<std::string> seen = found->manifests.warnings;
@@ -57,7 +57,8 @@ void ExpectRunsMakeNoDifference(std::string_view text) {
     for (const auto& quota : objects.quotas) seen.push_back("quota " + quota.meta.name);
     return seen;
   };
-  Expect(read(1 + text.size() % 64) == read(kube::kRunBytes), "runs make no difference");
+  Expect(read(1 + text.size() % 64) == read(kube::JsonOptions().run_bytes),
+         "runs make no difference");
 }
 
 absl::StatusOr<std::string> AsJson(std::string_view yaml) {

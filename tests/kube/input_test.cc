@@ -233,5 +233,26 @@ items:
                                  R"(did you mean "Deployment"?)"});
 }
 
+TEST_CASE("what Helm prints and does not install is skipped") {
+  const Objects objects = Read(R"(Pulled: example.invalid/web:1.0.0
+Digest: sha256:0123
+---
+kind: Deployment
+metadata: {name: web}
+spec: {replicas: 2, template: {metadata: {labels: {app: web}}}}
+---
+kind: Pod
+metadata: {name: web-test, labels: {app: web}, annotations: {helm.sh/hook: test}})");
+  REQUIRE(objects.pods.size() == 2);
+  CHECK(objects.pods[0].meta.name == "web-0");
+}
+
+TEST_CASE("an object of ours may keep anchors under an x- key") {
+  const Manifests manifests = Must(ParseManifests(
+      "kind: NodeGroup\nx-sizes: &sizes {maxSize: 7}\nmetadata: {name: a}\nspec: *sizes", "in"));
+  CHECK(manifests.node_groups.at(0).max_size == 7);
+  CHECK(ErrorIn("resources: [web.yaml]").ends_with("what kustomize build prints"));
+}
+
 }  // namespace
 }  // namespace plimsoll::kube

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "kube/manifest/input_limits.h"
+#include "kube/manifest/json.h"
 #include "tests/kube/manifests.h"
 #include "tests/support/scratch.h"
 
@@ -126,6 +127,42 @@ TEST_CASE("lists that are compared with others are short") {
             "}]}"}) {
     CheckRefused("metadata: {name: a}\n" + object, "has more than the limit of 100 items");
   }
+}
+
+TEST_CASE("objects are counted, however they are laid out") {
+  const std::string nodes =
+      Repeat(99, R"({"kind": "Node", "metadata": {"name": "n#"}},)") + R"({"kind": "Nod"})";
+  for (std::string text :
+       {"[" + nodes + "]", absl::StrReplaceAll(nodes, {{"},{", "} {"}}),
+        "[" + absl::StrReplaceAll(nodes, {{"Nod\"}", "Node\", \"metadata\": {\"name\": \"z\"}}"}}) +
+            "]"}) {
+    const size_t size = text.size();
+    text.append(kJsonPadding, '\0');
+    const auto read = [&](size_t room) {
+      return ReadJson({text.data(), size}, {"in"}, {.threads = 2, .room = room, .run_bytes = 200})
+          .status();
+    };
+    CHECK(read(100).ok());
+    for (const size_t room : {99, 10}) {
+      CHECK(read(room).message() == "in: brings the input past the limit of 1000000 objects");
+    }
+  }
+}
+
+TEST_CASE("depth and merges cannot multiply the work on a large object") {
+  CheckRefused("x: " + Repeat(250, "[") + Repeat(410'000, "1,") + Repeat(250, "]"),
+               "add up past the limit of 100000000");
+  CheckRefused("x: " + Repeat(250, "{<<: ") + "{" + Repeat(17'000, "k#: 1,") + Repeat(251, "}"),
+               "past the limit of 4000000 values");
+}
+
+TEST_CASE("an early check comes before the pods of workloads are made") {
+  const Scratch dir;
+  const std::string file = dir.Write("a.yaml", "{kind: Deployment, metadata: {name: a}}");
+  CHECK(ErrorOf(LoadManifests({file}, 1, [](const Manifests& read) {
+          return absl::InvalidArgumentError(
+              absl::StrCat(read.objects.workloads.size(), " and ", read.objects.pods.size()));
+        })) == "1 and 0");
 }
 
 }  // namespace

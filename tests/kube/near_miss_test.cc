@@ -147,5 +147,41 @@ TEST_CASE("nothing that is written twice is lost in silence") {
   CHECK(Show(objects.quotas.at(0).soft) == "cpu=2");
 }
 
+TEST_CASE("a kind that ends in List is one only if it looks it") {
+  const std::string rest = "\nmetadata: {name: a}\nspec: {maxSize: 1}";
+  CheckEnds(ErrorIn("apiVersion: autoscaling.x-k8s.io/v1beta1\nkind: CapacityQuotaList" + rest),
+            R"(did you mean "CapacityQuota"?)");
+  CheckEnds(ErrorIn("apiVersion: plimsoll/v1\nkind: ScenariosList" + rest),
+            R"(did you mean "Scenario"?)");
+  for (const std::string items : {"[10.0.0.0/8]", "{a: b}"}) {
+    CHECK(Must(ParseManifests("apiVersion: example.com/v1\nkind: AllowList\nitems: " + items, "in"))
+              .warnings.empty());
+  }
+  CheckEnds(ErrorIn("kind: PodList\nitems: [a]"), "must be a mapping of names to values");
+}
+
+TEST_CASE("a slip in both the group and the kind, or a limit with no value, draws a warning") {
+  const auto warning = [](const std::string& text) {
+    return Must(ParseManifests(text, "in")).warnings.at(0);
+  };
+  for (const std::string version : {"plimsoll.io/v1", "Plimsoll/v1", "plimsoll"}) {
+    CheckEnds(warning("kind: NodePool\napiVersion: " + version), R"(did you mean "NodeGroup"?)");
+  }
+  CheckEnds(warning("kind: CapacityQouta\napiVersion: x-k8s.io/v1beta1"),
+            R"(did you mean "CapacityQuota"?)");
+  CheckEnds(
+      warning(TextOf({"CapacityQuota", "spec: {limits: {hard: {resources: {nodes: null}}}}"})),
+      "hard.resources.nodes: has no value, so it limits nothing");
+}
+
+TEST_CASE("a node group's template has only a Node's fields") {
+  for (const std::string part :
+       {"metadata: {pool: a}", "spec: {tolerations: []}", "status: {cpu: 4}"}) {
+    const std::string error =
+        ErrorIn(TextOf({"NodeGroup", "spec: {maxSize: 1, template: {" + part + "}}"}));
+    CHECK(error.find("unknown field; the fields here are") != std::string::npos);
+  }
+}
+
 }  // namespace
 }  // namespace plimsoll::kube

@@ -89,7 +89,11 @@ void Report(const char* kind, std::string_view message) {
 }
 
 void Warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) Report("warning", warning);
+  constexpr size_t kMostShown = 1000;
+  for (size_t i = 0; i < std::min(warnings.size(), kMostShown); ++i) Report("warning", warnings[i]);
+  if (warnings.size() > kMostShown) {
+    Report("warning", absl::StrCat("and ", warnings.size() - kMostShown, " more"));
+  }
 }
 
 }  // namespace plimsoll::cli
