@@ -17,6 +17,7 @@ inline constexpr size_t kMaxPipeBytes = 1024 * kMebibyte;
 // An object is parsed whole, into many times its size. A List is not one, and its items are.
 inline constexpr size_t kMaxObjectBytes = 16 * kMebibyte;
 inline constexpr size_t kMaxObjects = 1'000'000;
+inline constexpr size_t kWorkloadWeight = 3;  // It takes the time and memory of that many pods.
 inline constexpr size_t kMaxListItems = 10'000;
 // For lists whose items are each compared with those of another.
 inline constexpr size_t kMaxShortListItems = 100;

@@ -140,7 +140,8 @@ size_t CountObjects(const Inventory& inventory) {
   const Manifests& all = inventory.manifests;
   return std::apply([](const auto&... lists) { return (lists.size() + ...); },
                     PlainLists(inventory)) +
-         all.objects.pods.size() + all.objects.workloads.size() + all.warnings.size();
+         all.objects.pods.size() + kWorkloadWeight * all.objects.workloads.size() +
+         all.warnings.size();
 }
 
 void Append(Inventory later, Inventory& inventory) {

@@ -31,7 +31,7 @@ struct Inventory {
   std::vector<ScenarioSource> scenarios;
 };
 
-// Of those that are kept. One that drew a warning counts, even if it was skipped.
+// Toward kMaxObjects. Of those that were skipped, only one that drew a warning counts.
 size_t CountObjects(const Inventory& inventory);
 
 void Append(Inventory later, Inventory& inventory);

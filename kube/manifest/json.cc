@@ -158,8 +158,9 @@ absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin,
     if (!status.ok()) return status;
     at += outline->text.size();
   }
-  return From(origin, absl::InvalidArgumentError(absl::StrCat("brings the input past the limit of ",
-                                                              kMaxObjects, " objects")));
+  return From(origin, absl::InvalidArgumentError(absl::StrCat(
+                          "brings the input past the limit of ", kMaxObjects,
+                          " objects, in which a workload counts as ", kWorkloadWeight)));
 }
 
 }  // namespace plimsoll::kube

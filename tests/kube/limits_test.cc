@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "kube/manifest/input_limits.h"
@@ -144,7 +145,8 @@ TEST_CASE("objects are counted, however they are laid out") {
     };
     CHECK(read(100).ok());
     for (const size_t room : {99, 10}) {
-      CHECK(read(room).message() == "in: brings the input past the limit of 1000000 objects");
+      CHECK(absl::StartsWith(read(room).message(),
+                             "in: brings the input past the limit of 1000000 objects"));
     }
   }
 }
