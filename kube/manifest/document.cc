@@ -64,8 +64,11 @@ std::string Document::Location(Field field) {
   const std::string name = MetadataText(nodes_[object.node].value, "name");
   if (object.kind.empty() || name.empty()) {
     if (origin_.line > 0) append(absl::StrCat("line ", origin_.line));
-    if (item_) append(absl::StrCat("items[", *item_, "]"));
-    append(Path({this, object.node}, 0));
+    // The same, whether a list was parsed whole or an item at a time.
+    const std::string path = Path({this, object.node}, 0);
+    const bool indexed = path.starts_with('[');
+    const std::string list = item_ ? absl::StrCat("items[", *item_, "]") : indexed ? "items" : "";
+    append(absl::StrCat(list, list.empty() || path.empty() || indexed ? "" : ".", path));
     append(Printable(object.kind));
   } else {
     const std::string scope = MetadataText(nodes_[object.node].value, "namespace");

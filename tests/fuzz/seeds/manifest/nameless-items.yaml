@@ -1,0 +1,4 @@
+- {kind: Node, metadata: {name: a}}
+- {kind: Pood}
+- [{kind: Pood}]
+- {kind: List, items: [{kind: Pood}]}
