@@ -20,7 +20,8 @@ absl::StatusOr<std::string> ReadSmallFile(const std::string& path, size_t most_b
   while (const size_t size = std::fread(block.data(), 1, block.size(), file)) {
     text.append(block.data(), size);
     if (text.size() > most_bytes) {
-      return absl::InvalidArgumentError(absl::StrCat("is larger than ", most_bytes >> 10, " KiB"));
+      return absl::InvalidArgumentError(
+          absl::StrCat("is larger than the limit of ", most_bytes, " bytes"));
     }
   }
   if (std::ferror(file)) return absl::InvalidArgumentError(std::generic_category().message(errno));

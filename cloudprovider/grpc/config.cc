@@ -4,8 +4,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "cloudprovider/grpc/endpoint.h"
 #include "kube/duration.h"
 #include "kube/small_file.h"
@@ -45,12 +50,22 @@ absl::StatusOr<Settings> SettingsIn(const YAML::Node& root) {
   return settings;
 }
 
+// YAML::Load reads only the first document, and LoadAll never ends on a stray comma.
+std::string WithoutEmptyDocuments(const std::string& text) {
+  std::vector<absl::string_view> lines =
+      absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), '\n');
+  for (absl::string_view& line : lines) {
+    const absl::string_view bare = absl::StripAsciiWhitespace(line.substr(0, line.find('#')));
+    if (!bare.empty() && bare != "---") break;
+    line = "";
+  }
+  return absl::StrJoin(lines, "\n");
+}
+
 absl::StatusOr<Settings> ParseSettings(const std::string& text) {
   try {
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
-      if (!document.IsNull()) return SettingsIn(document);
-    }
-    return Settings();
+    const YAML::Node root = YAML::Load(WithoutEmptyDocuments(text));
+    return root.IsNull() ? Settings() : SettingsIn(root);
   } catch (const YAML::Exception& error) {
     return absl::InvalidArgumentError(
         absl::StrCat("line ", error.mark.line + 1, ": ", Printable(error.msg)));

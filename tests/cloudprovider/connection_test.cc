@@ -67,6 +67,7 @@ TEST_CASE("a bad cloud-config names the file and the key") {
       {"address: a:1\ngrpc_timeout: 5", "grpc_timeout: \"5\""},
       {"address: a:1\ngrpc_timeout: 0s", "grpc_timeout: "},
       {"address: a:1\ncert: /no/such.crt", "cert: \"/no/such.crt\": No such file"},
+      {",", "address: is required"},
       {"- a", "must be a mapping"},
       {"address: [", "line "},
   }));
@@ -82,7 +83,8 @@ TEST_CASE("a cloud-config that is missing, a folder or enormous is refused") {
   const Scratch dir;
   CHECK(Says(LoadPluginConfig(dir.Path("none")).status(), "none: No such file"));
   CHECK(Says(LoadPluginConfig(dir.Path("")).status(), "Is a directory"));
-  CHECK(Says(LoadPluginConfig(dir.Write("big", std::string(65 << 10, '#'))).status(), "64 KiB"));
+  CHECK(
+      Says(LoadPluginConfig(dir.Write("big", std::string(65 << 10, '#'))).status(), "65536 bytes"));
 }
 
 TEST_CASE("with mutual TLS each end insists on the authority") {
