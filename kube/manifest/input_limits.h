@@ -21,6 +21,8 @@ inline constexpr size_t kWorkloadWeight = 3;  // It takes the time and memory of
 inline constexpr size_t kMaxListItems = 10'000;
 // For lists whose items are each compared with those of another.
 inline constexpr size_t kMaxShortListItems = 100;
+// Documents and unindented list items. Parsing up to kMaxObjects in YAML makes a slow refusal.
+inline constexpr size_t kMaxYamlEntries = kMaxObjects;
 inline constexpr size_t kMaxYamlDepth = 256;
 // libyaml's time for each value grows with its depth. This bounds the sum of an object's depths.
 inline constexpr size_t kMaxYamlDepthSum = 100'000'000;

@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/text.h"
 
@@ -42,6 +43,15 @@ absl::Status Build(const yaml_event_t& event, JsonBuilder& builder) {
     default:
       return absl::OkStatus();
   }
+}
+
+bool HasTooManyEntries(std::string_view text) {
+  size_t entries = 0;
+  for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
+    const bool starts_entry = absl::StartsWith(line, "---") || absl::StartsWith(line, "- ");
+    if (starts_entry && ++entries > kMaxYamlEntries) return true;
+  }
+  return false;
 }
 
 // libyaml's events. It takes the text a little at a time, so it can be stopped inside a scalar.
@@ -116,6 +126,11 @@ class Parser {
 
 absl::Status ConvertYaml(std::string_view text, std::string_view source, Copied& copied,
                          absl::FunctionRef<absl::Status(std::string, int)> visit) {
+  if (HasTooManyEntries(text)) {
+    return absl::InvalidArgumentError(absl::StrCat(ToAbsl(source), ": has more than the limit of ",
+                                                   kMaxYamlEntries,
+                                                   " documents and unindented list items"));
+  }
   Parser parser(text, source);
   JsonBuilder builder(copied);
   int line = 0;

@@ -151,6 +151,13 @@ TEST_CASE("objects are counted, however they are laid out") {
   }
 }
 
+TEST_CASE("a YAML file's documents and items are counted before any is parsed") {
+  const std::string half = Repeat(500'000, "---\r\n");
+  const std::string broken = "a: b: c\n" + half + Repeat(500'000, "- kind: Node\n  x:\n  - 1\n");
+  CHECK(ErrorIn(broken).starts_with("in.yaml: line 1, "));
+  CheckRefused(broken + "---", "the limit of 1000000 documents and unindented list items");
+}
+
 TEST_CASE("depth and merges cannot multiply the work on a large object") {
   CheckRefused("x: " + Repeat(250, "[") + Repeat(410'000, "1,") + Repeat(250, "]"),
                "add up past the limit of 100000000");
