@@ -96,9 +96,9 @@ class ProgramTest(unittest.TestCase):
 
     def start_provider(self, *args: str, timeout: str = "60s") -> Provider:
         """Serve on a free loopback port until the test ends."""
-        return self.start_plugin(str(BIN / "plimsoll-provider"), *args, "--listen", "127.0.0.1:0", timeout=timeout)
+        return self.start_server(str(BIN / "plimsoll-provider"), *args, "--listen", "127.0.0.1:0", timeout=timeout)
 
-    def start_plugin(self, *command: str, timeout: str = "60s") -> Provider:
+    def start_server(self, *command: str, timeout: str = "60s") -> Provider:
         process = self.enterContext(
             subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
         )

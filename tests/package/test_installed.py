@@ -26,7 +26,7 @@ class InstalledTest(ProjectTest):
 
     def test_the_plugin_serves_the_program(self):
         build = self.build(EXAMPLES / "plugin", self.find, *hidden(*FOR_PROGRAMS, "hwy"))
-        plugin = self.start_plugin(str(build / "plugin"), "127.0.0.1:0")
+        plugin = self.start_server(str(build / "plugin"), "127.0.0.1:0")
         pods = ["-f", str(EXAMPLES.parent / "live/shop.yaml")]
         self.assertEqual(growth(self.document("plan", *pods, plugin.flag, "--apply")), {"rack": 1})
         self.assertEqual(growth(self.document("plan", *pods, plugin.flag)), {})
