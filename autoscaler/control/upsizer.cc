@@ -12,7 +12,7 @@ namespace plimsoll::autoscaler {
 namespace {
 
 // Pods that stay pending in a quiet cluster are told so again this often.
-constexpr absl::Duration kLongestRest = absl::Minutes(5);
+constexpr absl::Duration kReminderInterval = absl::Minutes(5);
 constexpr size_t kMostNamed = 3;
 
 // The groups that the pod would suit say what is in its way. Only if there are none do the others.
@@ -113,7 +113,7 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
   placed_.clear();
   next_step_ = absl::InfiniteFuture();
   if (std::exchange(epoch_, epoch) == epoch && turn.now() < next_look_) return {};
-  next_look_ = turn.now() + (guards_.IsWatching() ? absl::Seconds(30) : kLongestRest);
+  next_look_ = turn.now() + (guards_.IsWatching() ? absl::Seconds(30) : kReminderInterval);
   Pods pending;
   for (const kube::Pod& pod : turn.state().objects.pods) {
     if (kube::IsPending(pod) && !IsUntried(pod)) pending[kube::QualifiedName(pod.meta)] = &pod;

@@ -11,7 +11,7 @@ namespace {
 using simdjson::SUCCESS;
 using simdjson::dom::element;
 
-std::string TextAt(element root, std::string_view pointer) {
+std::string TextAtPointer(element root, std::string_view pointer) {
   std::string_view text;
   return root.at_pointer(pointer).get(text) == SUCCESS ? std::string(text) : "";
 }
@@ -39,7 +39,7 @@ absl::StatusOr<std::string> WatchReader::ReadPage(const std::string& body) {
     return Garbled();  // Taken for an empty list, it would lift every quota.
   }
   NoteVersion(page);
-  return TextAt(page, "/metadata/continue");
+  return TextAtPointer(page, "/metadata/continue");
 }
 
 absl::Status WatchReader::ReadEvent(std::string_view line) {
@@ -50,10 +50,10 @@ absl::Status WatchReader::ReadEvent(std::string_view line) {
       event["object"].get(object) != SUCCESS || !object.is_object()) {
     return Garbled();
   }
-  const std::string type = TextAt(event, "/type");
+  const std::string type = TextAtPointer(event, "/type");
   if (type == "ERROR") {
-    return absl::OutOfRangeError(
-        absl::StrCat("the watch of ", path_, " ended: ", Printable(TextAt(object, "/message"))));
+    return absl::OutOfRangeError(absl::StrCat(
+        "the watch of ", path_, " ended: ", Printable(TextAtPointer(object, "/message"))));
   }
   if (type == "ADDED" || type == "MODIFIED") {
     Show(object, Watcher::Change::kPut);
@@ -74,7 +74,7 @@ void WatchReader::Show(element object, Watcher::Change change) {
 
 // A watch from no version starts at the present, and so misses deletions.
 void WatchReader::NoteVersion(element object) {
-  std::string version = TextAt(object, "/metadata/resourceVersion");
+  std::string version = TextAtPointer(object, "/metadata/resourceVersion");
   if (!version.empty()) version_ = std::move(version);
 }
 

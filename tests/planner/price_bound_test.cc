@@ -97,18 +97,18 @@ TEST_CASE("a plan has no lower bound where it would mean nothing") {
   CHECK(Bound(cluster) == kNoBound);
 }
 
-struct Size {
+struct Amounts {
   int cpus = 0;
   int gibibytes = 0;
 };
 
 // The least price of new nodes for the pods, beside one empty node of `spare` cpus. Sets of pods
 // are bit masks.
-double CheapestPurchase(const std::vector<Size>& pods, const std::vector<NodeGroup>& groups,
+double CheapestPurchase(const std::vector<Amounts>& pods, const std::vector<NodeGroup>& groups,
                         int spare) {
   const uint32_t all = (1U << pods.size()) - 1;
   const auto holds = [&](int cpus, uint32_t set) {
-    Size left = {cpus, 4 * cpus};
+    Amounts left = {cpus, 4 * cpus};
     for (size_t i = 0; i < pods.size(); ++i) {
       if ((set >> i & 1U) != 0)
         left = {left.cpus - pods[i].cpus, left.gibibytes - pods[i].gibibytes};
@@ -140,7 +140,7 @@ TEST_CASE("the lower bound is never above the best that a full search finds") {
       cluster.Group(absl::StrCat(cpus), cpus, cpus * dice.Between(8, 12) / 200.0);
     const int spare = dice.Between(0, 1) * 4;
     if (spare > 0) cluster.Node("n", "4");
-    std::vector<Size> pods;
+    std::vector<Amounts> pods;
     for (int i = dice.Between(5, 9); i > 0; --i) {
       pods.push_back({dice.Between(1, 5), dice.Between(1, 5) * 4});
       cluster.Pending(1, Sized(pods.back().cpus, pods.back().gibibytes));

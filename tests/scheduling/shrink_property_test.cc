@@ -18,7 +18,7 @@ namespace {
 using testing::Show;
 using Words = std::vector<std::string>;
 
-constexpr int kSeeds = 400;
+constexpr int kShrinkSeeds = 400;
 constexpr int kMostRounds = 12;
 
 // With every third node on an old image. Even seeds have few pending pods, and so more to shrink.
@@ -31,7 +31,7 @@ ClusterState ClusterFor(int seed, testing::ClusterKnobs knobs = {.members = 4, .
 }
 
 // Every sixteen seeds go through each mix of consolidating, rolling and draining first.
-PlanOptions OptionsFor(int seed) {
+PlanOptions ShrinkOptionsFor(int seed) {
   PlanOptions options;
   options.replace.consolidate = seed / 2 % 2 == 1;
   if (seed / 4 % 2 == 1) options.replace.roll = kube::ParseSelector("image=old").value();
@@ -53,12 +53,12 @@ std::string Growth(const Plan& plan) {
 }
 
 TEST_CASE("a plan that shrinks is valid, and grows as it would without shrinking") {
-  const int seed = GENERATE(range(0, kSeeds));
+  const int seed = GENERATE(range(0, kShrinkSeeds));
   CAPTURE(seed);
   const ClusterState state = seed % 3 == 0
                                  ? ClusterFor(seed, {.spread = 45, .budgets = 60, .troubles = 15})
                                  : ClusterFor(seed);
-  const PlanOptions options = OptionsFor(seed);
+  const PlanOptions options = ShrinkOptionsFor(seed);
   const PlanOptions only_growth = {.scale_down = {.enabled = false}, .totals = options.totals};
   CHECK(Growth(CheckedPlan(state, options)) == Growth(MakePlan(state, only_growth)));
 }
@@ -71,7 +71,7 @@ TEST_CASE("a search that is shared among threads finds the same plan") {
   for (int draw = seed; state.objects.nodes.size() < kEnoughNodes; draw += 100) {
     state = ClusterFor(draw, {.groups = 6, .members = 16, .workloads = 12, .bound_pods = 24});
   }
-  PlanOptions options = OptionsFor(seed);
+  PlanOptions options = ShrinkOptionsFor(seed);
   options.scale_down.utilization_threshold = 0;  // Leaves the nodes to consolidation.
   const Plan plan = CheckedPlan(state, options);
   CHECK(testing::ChangesNodes(plan));
@@ -102,9 +102,9 @@ std::set<std::string> BoughtForPods(const ClusterState& state, const Plan& plan,
 }
 
 TEST_CASE("a plan applied and planned again changes nothing back") {
-  const int seed = GENERATE(range(0, kSeeds));
+  const int seed = GENERATE(range(0, kShrinkSeeds));
   ClusterState state = ClusterFor(seed);
-  const PlanOptions options = OptionsFor(seed);
+  const PlanOptions options = ShrinkOptionsFor(seed);
   Plan plan = MakePlan(state, options);
   for (int round = 1; testing::ChangesNodes(plan); ++round) {
     CAPTURE(seed, round, Show(plan));
@@ -124,9 +124,9 @@ TEST_CASE("a plan applied and planned again changes nothing back") {
 // needed may be so no longer.
 TEST_CASE("the next plan seldom removes a node that was bought for pods") {
   std::set<int> seeds;
-  for (int seed = 0; seed < kSeeds; ++seed) {
+  for (int seed = 0; seed < kShrinkSeeds; ++seed) {
     const ClusterState state = ClusterFor(seed);
-    const PlanOptions options = OptionsFor(seed);
+    const PlanOptions options = ShrinkOptionsFor(seed);
     const Plan plan = MakePlan(state, options);
     const std::set<std::string> bought = BoughtForPods(state, plan, "new");
     const Plan again = MakePlan(testing::Applied(state, plan, "new"), options);
@@ -135,13 +135,13 @@ TEST_CASE("the next plan seldom removes a node that was bought for pods") {
     }
   }
   CAPTURE(seeds);
-  CHECK(seeds.size() <= kSeeds / 100);
+  CHECK(seeds.size() <= kShrinkSeeds / 100);
 }
 
 TEST_CASE("a plan that is cut short at any point is valid") {
-  const int seed = GENERATE(range(0, kSeeds / 2));
+  const int seed = GENERATE(range(0, kShrinkSeeds / 2));
   CAPTURE(seed);
-  PlanOptions options = OptionsFor(seed);
+  PlanOptions options = ShrinkOptionsFor(seed);
   options.replace.consolidate = true;
   std::atomic<int> ticks = 0;
   options.clock = [&] { return absl::FromUnixSeconds(++ticks); };
