@@ -40,7 +40,7 @@ class ManualClock final : public cloudprovider::Clock {
 template <typename Message>
 Message Parsed(const std::string& bytes) {
   Message message;
-  message.ParseFromString(bytes);
+  if (!message.ParseFromString(bytes)) message.Clear();
   return message;
 }
 

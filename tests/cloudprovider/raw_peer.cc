@@ -25,7 +25,7 @@ constexpr char kService[] = "/clusterautoscaler.cloudprovider.v1.externalgrpc.Cl
 
 std::string Encoded(const Fields& fields) {
   std::string bytes;
-  fields.SerializeToString(&bytes);
+  if (!fields.SerializeToString(&bytes)) bytes.clear();
   return bytes;
 }
 
