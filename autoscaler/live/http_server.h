@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -8,8 +9,7 @@
 
 #include "absl/status/statusor.h"
 
-struct mg_connection;
-struct mg_context;
+struct MHD_Daemon;
 
 namespace plimsoll::autoscaler {
 
@@ -35,13 +35,11 @@ class HttpServer {
   std::string address() const;
 
  private:
-  static int Answer(mg_connection* connection);
-  bool Listen(const std::string& endpoint);
+  absl::Status Listen(const std::string& host, uint16_t port);
 
-  const Routes routes_;
-  mg_context* context_ = nullptr;
+  Routes routes_;
+  MHD_Daemon* daemon_ = nullptr;
   std::string host_;
-  int port_ = 0;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -1,15 +1,14 @@
 #include "autoscaler/live/reporter.h"
 
-#include <civetweb.h>
 #include <spdlog/sinks/ostream_sink.h>
 #include <spdlog/spdlog.h>
 
-#include <array>
 #include <sstream>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/reporter/fake_client.h"
+#include "tests/reporter/http_get.h"
 #include "tests/support/catch.h"
 
 namespace plimsoll::autoscaler {
@@ -46,17 +45,8 @@ struct Rig {
     reporter->NoteTurn(absl::OkStatus(), absl::Milliseconds(20), &status);
   }
 
-  // The status code, a space and the body.
   std::string Get(const char* path) const {
-    std::array<char, 4096> buffer{};
-    mg_connection* connection = mg_download("127.0.0.1", port, 0, buffer.data(), buffer.size(),
-                                            "GET %s HTTP/1.0\r\n\r\n", path);
-    REQUIRE(connection != nullptr);
-    std::string page = absl::StrCat(mg_get_response_info(connection)->status_code, " ");
-    for (int size = 0; (size = mg_read(connection, buffer.data(), buffer.size())) > 0;)
-      page.append(buffer.data(), size);
-    mg_close_connection(connection);
-    return page;
+    return HttpGet(absl::StrCat("127.0.0.1:", port, path));
   }
 
   bool SeesObjects(size_t count) {
