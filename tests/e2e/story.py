@@ -167,6 +167,15 @@ class LiveTest(ProgramTest):
         pods = self.cluster.items(f"{PODS}?fieldSelector=status.phase=Running")
         return sum("deletionTimestamp" not in pod["metadata"] for pod in pods)
 
+    def wait_for_the_scheduler(self, pods: int) -> None:
+        """A workload's pods appear a few at a time, and the autoscaler sees one only after the scheduler has."""
+
+        def tried() -> int:
+            conditions = (entry for pod in self.cluster.items(PODS) for entry in pod["status"].get("conditions", []))
+            return sum(entry["type"] == "PodScheduled" for entry in conditions)
+
+        self.eventually(tried, pods)
+
     def wait_for_size(self, nodes: int, pods: int) -> None:
         self.eventually(lambda: {"nodes": len(self.nodes()), "pods": self.running()}, {"nodes": nodes, "pods": pods})
 

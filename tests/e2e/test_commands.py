@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from cluster import PODS, wait_for
+from cluster import PODS
 from harness import as_list, group, growth, quota, reason_codes
 from story import LiveTest, workload
 
@@ -16,12 +16,13 @@ class CommandsTest(LiveTest):
         self.start_plugin(groups=[group("general", targetSize=1)])
         self.cluster.create(quota("three", resources={"nodes": 3}), workload("web", 2))
         self.wait_for_size(nodes=1, pods=1)
+        self.wait_for_the_scheduler(pods=2)
         self.kubeconfig = f"--kubeconfig={self.cluster.kubeconfig}"
         self.live = [self.kubeconfig, self.plugin.flag]
 
     def pending_pod(self):
-        pods = wait_for("a pending pod", lambda: self.cluster.items(f"{PODS}?fieldSelector=spec.nodeName="))
-        return f"default/{pods[0]['metadata']['name']}"
+        (pod,) = self.cluster.items(f"{PODS}?fieldSelector=spec.nodeName=")
+        return f"default/{pod['metadata']['name']}"
 
     def test_quota_counts_the_nodes_and_writes_nothing(self):
         (found,) = self.document("quota", self.kubeconfig)["items"]

@@ -11,6 +11,7 @@ from story import DATA, OUR_CRD, LiveTest, workload
 class LimitsTest(LiveTest):
     def want_eight(self, limit=None):
         self.cluster.create(limit or quota("four", hard={"resources": {"nodes": 4}}), workload("web", 8))
+        self.wait_for_the_scheduler(pods=8)  # Several tests allow one call only, so it has to ask for all four.
         self.peak = self.watch_peak()
 
     def assert_holds_at_four(self, autoscaler, pods=4):
