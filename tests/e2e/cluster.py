@@ -20,6 +20,7 @@ from harness import ROOT, Json
 T = TypeVar("T")
 
 DEADLINE_SECONDS = 90
+REUSE_SECONDS = 30  # The API server drops a connection that has been idle for 90.
 SERVERS = ["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"]
 
 NODES = "/api/v1/nodes"
@@ -70,7 +71,7 @@ class Cluster:
         self.folder = folder
         self.kubeconfig = folder / "kubeconfig"
         self._parts = parts
-        self._connections: dict[int, http.client.HTTPSConnection] = {}  # By thread.
+        self._connections: dict[int, tuple[http.client.HTTPSConnection, float]] = {}  # By thread, with its last use.
 
     def __enter__(self) -> Cluster:
         self.control(*self._parts)
@@ -85,18 +86,22 @@ class Cluster:
 
     def control(self, *args: str) -> None:
         subprocess.run([ROOT / "tests/tools/control-plane", self.folder, *args], check=True, stdout=subprocess.DEVNULL)
-        self.hang_up()  # The server may have gone.
-
-    def hang_up(self) -> None:
-        """Closes the kept connections. Each opens again when it is used."""
-        for connection in self._connections.values():
-            connection.close()
+        for connection, _ in self._connections.values():
+            connection.close()  # The server may have gone. It opens again when it is used.
 
     def connect(self) -> http.client.HTTPSConnection:
         return http.client.HTTPSConnection(self._address, context=self._tls, timeout=DEADLINE_SECONDS)
 
+    def _kept_connection(self) -> http.client.HTTPSConnection:
+        thread, now = threading.get_ident(), time.monotonic()
+        connection, last_use = self._connections.get(thread) or (self.connect(), now)
+        if now - last_use > REUSE_SECONDS:
+            connection.close()
+        self._connections[thread] = connection, now
+        return connection
+
     def send(self, method: str, path: str, body: Json | None = None) -> bytes:
-        connection = self._connections.setdefault(threading.get_ident(), self.connect())
+        connection = self._kept_connection()
         form = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": form}
         connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
