@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "autoscaler/desk.h"
+#include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/mended.h"
 #include "autoscaler/scaledown/utilization.h"

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "plimsoll/kube/metadata.h"
 #include "plimsoll/kube/node.h"
@@ -12,6 +14,11 @@ namespace plimsoll::kube {
 
 // A plimsoll/v1 NodeGroup, as written in a file.
 struct NodeGroupManifest {
+  struct Variant {
+    Node node;  // As written: it is laid over the template.
+    std::optional<double> price_per_hour;
+  };
+
   ObjectMeta meta;
   int32_t min_size = 0;
   int32_t max_size = 0;
@@ -21,6 +28,9 @@ struct NodeGroupManifest {
   // Its allocatable is as written, so that an empty one can be filled in from members.
   std::optional<Node> node_template;
   std::string source;  // The file that it came from, for messages.
+  std::vector<Variant> variants;
+  std::map<std::string, int32_t> volume_limits;  // By CSI driver.
+  bool has_max_size = true;                      // Beside a provider it needs none.
 };
 
 }  // namespace plimsoll::kube

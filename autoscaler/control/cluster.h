@@ -57,6 +57,9 @@ class Cluster {
   // Stores `text` only if `expected` is what is stored. After an error it may have been stored.
   virtual absl::Status WriteLedger(const std::string& expected, const std::string& text) = 0;
 
+  // OK if this process has led, without a break, since it last wrote the ledger.
+  virtual absl::Status CheckLeading() { return absl::OkStatus(); }
+
   // Never blocks.
   virtual void Record(Event event) = 0;
 };

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "kube/node_group_manifest.h"
 #include "plimsoll/autoscaler/options.h"
 
 namespace plimsoll::autoscaler {
@@ -31,6 +34,7 @@ struct HealthOptions {
   bool force_delete_unregistered = false;               // Even below a group's minimum size.
   absl::Duration template_expiry = absl::Hours(87600);  // --node-info-cache-expire-time
   BackoffOptions backoff;
+  absl::Duration cloud_settle_time = absl::Minutes(2);  // How stale a provider's reads may be.
 };
 
 // When nodes may go, and how many at once.
@@ -73,6 +77,9 @@ struct LoopOptions {
   // Pods of these schedulers cause growth without first being marked unschedulable.
   std::vector<std::string> bypassed_schedulers;
   std::string config_namespace = "kube-system";  // Of the priority expander's ConfigMap.
+  // NodeGroup objects that say what the provider cannot. It is called in each cycle, and returns
+  // the same pointer for as long as they are the same.
+  std::function<std::shared_ptr<const std::vector<kube::NodeGroupManifest>>()> declared_groups;
 
   PaceOptions pace;
   HealthOptions health;

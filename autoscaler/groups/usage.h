@@ -1,8 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
+#include <variant>
 
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/options.h"
@@ -13,8 +12,9 @@ namespace plimsoll::autoscaler {
 // A tracker that holds the cluster's quotas, its nodes, and its groups' upcoming and doubtful ones.
 std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const PlanOptions& options);
 
-// One warning for each limited name that no node or template has.
-std::vector<std::string> UnknownResourceWarnings(const quota::Tracker& tracker,
-                                                 const ClusterState& state);
+// Holds room under every hard limit for `count` new nodes of a group that has a template.
+std::variant<quota::Reservation, quota::Refusal> ReserveWorstCase(quota::Tracker& tracker,
+                                                                  const NodeGroup& group,
+                                                                  int64_t count);
 
 }  // namespace plimsoll::autoscaler

@@ -89,7 +89,7 @@ void AddTemplates(Scene& scene, SnapshotInput& input) {
     }
     if (!group.spec->node_template) continue;
     group.kind = static_cast<TemplateId>(input.templates.size());
-    input.templates.push_back({&*group.spec->node_template, model});
+    input.templates.push_back({&*group.spec->node_template, model, &group.spec->volume_limits});
     scene.group_of_template.push_back(id);
   }
 }

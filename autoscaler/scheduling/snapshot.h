@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -25,6 +26,7 @@ struct SnapshotInput {
     // A node like it. New nodes run its mirror pods too, and the pods of DaemonSets that are not
     // among the objects.
     NodeId model = kNone;
+    const std::map<std::string, int32_t>* volume_limits = nullptr;  // By CSI driver.
   };
 
   const kube::Objects* objects = nullptr;

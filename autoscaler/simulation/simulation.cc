@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/simulation/scenario_check.h"
 #include "kube/text.h"

@@ -9,6 +9,7 @@
 #include "absl/time/clock.h"
 #include "autoscaler/groups/apply.h"
 #include "autoscaler/groups/priorities.h"
+#include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/simulation/simulate.h"
 #include "cmd/plimsoll/check_provider.h"

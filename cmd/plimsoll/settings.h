@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,7 +39,9 @@ struct Settings {
   std::string cloud_config;
   Format format = Format::kTable;
   bool apply = false;
-  std::string report;  // For simulate: where to write the page.
+  std::string ledger;             // For --apply. Empty means the default path.
+  std::optional<absl::Time> now;  // Stands in for the present.
+  std::string report;             // For simulate: where to write the page.
 
   // For check-provider.
   absl::Duration read_timeout;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/groups/usage.h"
 #include "tests/quota/shorthand.h"

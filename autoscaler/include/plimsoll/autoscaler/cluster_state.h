@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,19 @@
 #include "plimsoll/kube/objects.h"
 
 namespace plimsoll::autoscaler {
+
+// One kind of node that the cloud may give a group.
+struct NodeVariant {
+  kube::Node node;                       // As it would register.
+  std::optional<double> price_per_hour;  // Outranks the group's.
+  // Keys of labels of `node` that may or may not come. It is charged with each and without.
+  std::vector<std::string> unsure_labels;
+  int32_t members = 0;  // How many of the group's Nodes are of this kind.
+  // It is charged under hard limits, but it is not expected, so no pod is planned onto it.
+  bool unlikely = false;
+
+  bool operator==(const NodeVariant&) const = default;
+};
 
 struct NodeGroup {
   std::string name;
@@ -38,6 +52,16 @@ struct NodeGroup {
   std::optional<double> utilization_threshold;
   std::optional<double> gpu_utilization_threshold;
   std::optional<bool> ignore_daemon_set_utilization;
+
+  // The kinds of node that the cloud may give, if `node_template` is not sure to be what comes.
+  // Among equally common sizes, that of `node_template` is the likely one.
+  std::vector<NodeVariant> variants;
+  // Each node's variant is chosen to suit its pods, as in a Karpenter pool, and not by the cloud.
+  bool picks_variant = false;
+  // By CSI driver, how many volumes a new node can attach.
+  std::map<std::string, int32_t> volume_limits;
+  // It grows only for pods that no other group can take.
+  bool failed_lately = false;
 };
 
 // Everything that a decision depends on.
