@@ -60,8 +60,9 @@ struct NodeGroup {
   bool picks_variant = false;
   // By CSI driver, how many volumes a new node can attach.
   std::map<std::string, int32_t> volume_limits;
-  // It grows only for pods that no other group can take.
-  bool failed_lately = false;
+  // When it last failed to give a node, if that was lately. It then grows only for pods that no
+  // other group can take, and of such groups the one that failed longest ago goes first.
+  std::optional<absl::Time> failed_at;
 };
 
 // Everything that a decision depends on.
