@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "plimsoll/kube/metadata.h"
@@ -32,5 +33,13 @@ struct NodeGroupManifest {
   std::map<std::string, int32_t> volume_limits;  // By CSI driver.
   bool has_max_size = true;                      // Beside a provider it needs none.
 };
+
+// The template `base` with all that a declared variant names in place of its own. Where the variant
+// changes a capacity and names no allocatable, as much stays reserved as before.
+Node LayOver(Node base, const Node& variant);
+
+// What is left of `capacity` for pods, if as much is reserved as on another node.
+Quantity LessReserved(std::string_view resource, const Quantity& capacity,
+                      const Quantity& other_capacity, const Quantity& other_allocatable);
 
 }  // namespace plimsoll::kube

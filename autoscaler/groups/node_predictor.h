@@ -1,0 +1,28 @@
+// Works out what a group's next node may be.
+#pragma once
+
+#include "absl/time/time.h"
+#include "autoscaler/groups/group_history.h"
+#include "autoscaler/groups/node_template.h"
+#include "plimsoll/autoscaler/cluster_state.h"
+#include "plimsoll/kube/objects.h"
+
+namespace plimsoll::autoscaler {
+
+// One serves all of a cluster's groups. `objects` must outlive it.
+class NodePredictor {
+ public:
+  NodePredictor(const kube::Objects& objects, const TemplateOptions& options, absl::Time now);
+
+  // Adds what the evidence shows to `history`, and forgets what is too old.
+  void Learn(const GroupEvidence& evidence, GroupHistory& history) const;
+
+  // Sets the group's node_template, variants and volume_limits, and its price if one is declared.
+  // Call Learn first, and give `group` its name.
+  void Predict(const GroupEvidence& evidence, const GroupHistory& history, NodeGroup& group) const;
+
+ private:
+  TemplateOptions options_;
+};
+
+}  // namespace plimsoll::autoscaler
