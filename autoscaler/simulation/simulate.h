@@ -75,6 +75,7 @@ struct SimulationOptions {
   uint64_t seed = 0;
   bool detailed = false;
   std::function<void(double share_done)> progress;
+  std::optional<absl::Time> start;  // Absent: when the input's newest node or pod was made.
 };
 
 // Bad input is InvalidArgument, with the file, object and field named, before anything runs.

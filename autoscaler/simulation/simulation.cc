@@ -63,7 +63,7 @@ absl::StatusOr<std::unique_ptr<Simulation>> Simulation::Create(kube::Manifests m
                      Quote(scenarios[0].meta.name)));
   }
   scenarios.resize(1);
-  const absl::Time start = StartOf(manifests.objects);
+  const absl::Time start = options.start.value_or(StartOf(manifests.objects));
   std::unique_ptr<Simulation> simulation(new Simulation(std::move(manifests.objects), start,
                                                         std::move(scenarios[0]), std::move(options),
                                                         std::move(hooks)));

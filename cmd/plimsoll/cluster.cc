@@ -140,7 +140,7 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   cluster.loaded = absl::Now();
   cluster.state.objects = std::move(manifests->objects);
   cluster.state.gpu_label = settings.loop.gpu_label;
-  cluster.state.now = cluster.loaded;
+  cluster.state.now = settings.now.value_or(cluster.loaded);
 
   const autoscaler::TemplateOptions templates = TemplatesFor(settings.loop);
   const absl::Status grouped =

@@ -29,13 +29,14 @@ namespace {
 
 // Kubernetes requires the field. A file does not tell when a condition changed, and the present
 // time would make equal input print differently.
-absl::Time TransitionTime(const kube::Condition& condition, const kube::CapacityQuota& as_read) {
+absl::Time TransitionTime(const kube::Condition& condition, const kube::CapacityQuota& as_read,
+                          std::optional<absl::Time> now) {
   for (const kube::Condition& old : as_read.status.conditions) {
     if (old.type == condition.type && old.status == condition.status && old.last_transition) {
       return *old.last_transition;
     }
   }
-  return as_read.meta.created.value_or(absl::UnixEpoch());
+  return now.value_or(as_read.meta.created.value_or(absl::UnixEpoch()));
 }
 
 absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state) {
@@ -48,7 +49,7 @@ absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state)
   for (kube::CapacityQuota& quota : quotas) {
     kube::CapacityQuota::Status status = tracker->StatusOf(quota.meta.name).value();
     for (kube::Condition& condition : status.conditions) {
-      condition.last_transition = TransitionTime(condition, quota);
+      condition.last_transition = TransitionTime(condition, quota, settings.now);
     }
     quota.status = std::move(status);
   }
@@ -131,7 +132,8 @@ absl::StatusOr<autoscaler::SimulationResult> SimulateWithProgress(const Settings
       {.loop = settings.loop,
        .seed = settings.loop.plan.scale_up.seed,
        .detailed = settings.format == Format::kTable || !settings.report.empty(),
-       .progress = [&bar](double share) { bar.Show(share); }});
+       .progress = [&bar](double share) { bar.Show(share); },
+       .start = settings.now});
 }
 
 absl::Status RunSimulate(const Settings& settings) {

@@ -7,14 +7,22 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <memory>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
+#include "absl/strings/str_cat.h"
+#include "autoscaler/live/log.h"
 #include "autoscaler/live/service.h"
+#include "cloudprovider/clock.h"
 #include "cmd/plimsoll/cluster.h"
+#include "kube/manifest/node_group_files.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -50,6 +58,26 @@ void ShareHeaps() {
 #endif
 }
 
+void LogReading(const absl::Status& outcome) {
+  using autoscaler::Severity;
+  if (outcome.ok()) return Log(Severity::kInfo, "the NodeGroup files changed, and were read again");
+  Log(Severity::kWarning,
+      absl::StrCat(outcome.message(), ". The NodeGroup objects that were last read still apply"));
+}
+
+absl::Status FollowGroupFiles(const std::vector<std::string>& paths,
+                              autoscaler::LoopOptions& loop) {
+  if (paths.empty()) return absl::OkStatus();
+  absl::StatusOr<kube::NodeGroupFiles> opened = kube::NodeGroupFiles::Open(paths, LogReading);
+  if (!opened.ok()) return opened.status();
+  // Shared, since the options are copied for each term as leader.
+  loop.declared_groups = [files = std::make_shared<kube::NodeGroupFiles>(*std::move(opened))] {
+    const cloudprovider::RealClock clock;
+    return files->Current(clock.Now(), clock.Uptime());
+  };
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status RunLive(const Settings& settings) {
@@ -62,11 +90,13 @@ absl::Status RunLive(const Settings& settings) {
   for (const int signal : {SIGTERM, SIGINT}) std::signal(signal, RequestStop);
   std::signal(SIGPIPE, SIG_IGN);
 
+  autoscaler::LoopOptions loop = settings.loop;
+  if (absl::Status read = FollowGroupFiles(settings.files, loop); !read.ok()) return read;
   const auto cloud = Connect(settings.cloud_config);
   if (!cloud.ok()) return cloud.status();
   const auto client = kube::Client::Create(settings.client);
   if (!client.ok()) return client.status();
-  return autoscaler::Serve(**client, **cloud, settings.loop, settings.service, stop_requested);
+  return autoscaler::Serve(**client, **cloud, std::move(loop), settings.service, stop_requested);
 }
 
 }  // namespace plimsoll::cli

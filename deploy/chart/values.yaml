@@ -13,6 +13,15 @@ cloudConfig:
 # A Secret with tls.crt, tls.key and ca.crt, for mutual TLS with the plugin.
 tlsSecret: ""
 
+# By the name of one of the plugin's groups, the spec of a NodeGroup that says what the plugin cannot.
+# A change is read without a restart.
+#   nodeGroups:
+#     general:
+#       variants:
+#       - metadata: {labels: {topology.kubernetes.io/zone: a}}
+#       - metadata: {labels: {topology.kubernetes.io/zone: b}}
+nodeGroups: {}
+
 # Further flags, without their dashes. A list repeats its flag.
 #   extraArgs: {expander: "priority,least-waste", startup-taint: [a, b]}
 extraArgs: {}

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
@@ -14,6 +15,7 @@
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json.h"
 #include "kube/parallel.h"
+#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -42,6 +44,27 @@ bool HasHole([[maybe_unused]] int file, [[maybe_unused]] size_t size) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<std::string>> ManifestFilesAt(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (path == "-" || !fs::is_directory(path, error)) return std::vector{path};
+  std::vector<std::string> files;
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const fs::path extension = entry->path().extension();
+    if (std::error_code ignored; entry->is_directory(ignored)) continue;
+    if (extension == ".yaml" || extension == ".yml" || extension == ".json") {
+      files.push_back(entry->path());
+    }
+  }
+  if (error || files.empty()) {
+    return absl::InvalidArgumentError(
+        Printable(path) + ": " + (error ? error.message() : "has no .yaml, .yml or .json file"));
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
 
 absl::StatusOr<FileText> FileText::Read(const std::string& path, int threads) {
   const bool standard_input = path == "-";

@@ -5,10 +5,14 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
 namespace plimsoll::kube {
+
+// A folder's manifests in order of name, or else the path itself.
+absl::StatusOr<std::vector<std::string>> ManifestFilesAt(const std::string& path);
 
 // A file's contents, with the room after them that the JSON parser asks for. It is a copy, since a
 // mapping would crash the program if the file were rewritten meanwhile.

@@ -1,8 +1,6 @@
 #include "kube/manifest/loader.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -18,8 +16,6 @@
 namespace plimsoll::kube {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 // A longer text that fails as JSON is a damaged dump, not worth a second parse as YAML.
 constexpr size_t kMaxFlowYamlBytes = kMaxObjectBytes;
@@ -33,25 +29,6 @@ std::string_view Pad(std::string& text) {
   const size_t size = text.size();
   text.append(kJsonPadding, '\0');
   return {text.data(), size};
-}
-
-// A folder's manifests in order of name, or else the path itself.
-absl::StatusOr<std::vector<std::string>> FilesAt(const std::string& path) {
-  std::error_code error;
-  if (path == "-" || !fs::is_directory(path, error)) return std::vector{path};
-  std::vector<std::string> files;
-  for (fs::directory_iterator entry(path, error), end; !error && entry != end;
-       entry.increment(error)) {
-    const fs::path extension = entry->path().extension();
-    if (std::error_code ignored; entry->is_directory(ignored)) continue;
-    if (extension == ".yaml" || extension == ".yml" || extension == ".json") {
-      files.push_back(entry->path());
-    }
-  }
-  if (error) return FileError(Printable(path), error.message());
-  if (files.empty()) return FileError(Printable(path), "has no .yaml, .yml or .json file");
-  std::sort(files.begin(), files.end());
-  return files;
 }
 
 class Reader {
@@ -122,7 +99,7 @@ absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>
                                    int threads, const EarlyCheck& check) {
   Reader reader(all, threads);
   for (const std::string& path : paths) {
-    const absl::StatusOr<std::vector<std::string>> files = FilesAt(path);
+    const absl::StatusOr<std::vector<std::string>> files = ManifestFilesAt(path);
     if (!files.ok()) return files.status();
     for (const std::string& file : *files) {
       const std::string source = file == "-" ? "standard input" : Printable(file);

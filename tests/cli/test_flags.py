@@ -58,6 +58,36 @@ class SyntaxTest(ProgramTest):
         self.assertRegex(self.plimsoll("--version").stdout, r"^plimsoll \d+\.\d+\.\d+\n$")
 
 
+class TimeTest(ProgramTest):
+    def test_now_stands_in_for_the_present(self):
+        spec = {"containers": [{"name": "main", "resources": {"requests": {"cpu": 1}}}]}
+        metadata = {"name": "p", "creationTimestamp": "2020-01-01T00:00:00Z"}
+        objects = [group("a"), {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}]
+        delay = "--new-pod-scale-up-delay=48h"
+        for now, nodes in (("2020-01-01T02:00:00+01:00", 0), ("2020-01-04T00:00:00Z", 1)):
+            with self.subTest(now):
+                self.assertEqual(sum(growth(self.plan(objects, delay, f"--now={now}")).values()), nodes)
+                run = self.document("simulate", "-f", "-", delay, f"--now={now}", stdin=as_list(objects))
+                self.assertEqual(run["nodesAdded"], nodes)
+
+    def test_mistakes_are_named(self):
+        now = "--now=2026-01-01T00:00:00Z"
+        for words, complaint in (
+            (["plan", "--now=yesterday"], "must be a time"),
+            (["plan", "--now=infinite-future"], "must be a time"),
+            (["plan", "--now=2026-01-01"], "must be a time"),
+            (["plan", "--apply", "--cloud-config=x", now], "cannot be given with --now"),
+            (["run", "--cloud-config=x", now], "run does not take --now"),
+            (["plan", "--ledger=x"], "--ledger needs --apply"),
+            (["simulate", "--ledger=x"], "simulate does not take --ledger"),
+            (["simulate", "--cloud-settle-time=0s"], "--cloud-settle-time=0s: must be at least"),
+            (["run", "--cloud-config=x"], "run -f takes only NodeGroup objects"),
+            (["run", "--cloud-config=x", "-f", "-"], "needs a file or a folder"),
+        ):
+            with self.subTest(words):
+                self.assertIn(complaint, self.plimsoll(*words, *EXAMPLE, status=2).stderr)
+
+
 class EffectTest(ProgramTest):
     def test_flags_reach_the_planner(self):
         gpu = group("a", {"gpu": "t4"}, gpus=2)

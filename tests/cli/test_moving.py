@@ -35,7 +35,7 @@ class MovingTest(ProgramTest):
 
     def notes_on(self, flag):
         """The lines before that stop, with the first value that the flag takes."""
-        for value in ("",) if flag == "--kubernetes" else VALUES:
+        for value in {"--kubernetes": [""], "--filename": [self.absent]}.get(flag, VALUES):
             *notes, error = self.start(f"{flag}={value}").splitlines()
             if str(self.absent) in error:
                 return notes

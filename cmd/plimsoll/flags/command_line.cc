@@ -185,6 +185,12 @@ absl::Status CheckTogether(const std::string& command, const Settings& settings)
         "--apply takes the cluster from -f and refuses --kubeconfig: a live cluster is for "
         "\"plimsoll run\"");
   }
+  if (settings.apply && settings.now) {
+    return InvalidArgumentError("--apply acts in the present, and cannot be given with --now");
+  }
+  if (!settings.apply && !settings.ledger.empty()) {
+    return InvalidArgumentError("--ledger needs --apply");
+  }
   const bool needs_plugin = settings.command == kRun || settings.command == kCheckProvider;
   if ((needs_plugin || settings.apply) && settings.cloud_config.empty()) {
     return InvalidArgumentError(StrCat(needs_plugin ? command : "--apply",

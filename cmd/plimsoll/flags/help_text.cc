@@ -45,6 +45,9 @@ constexpr CommandInfo kCommands[] = {
   # In a pod, in Cluster Autoscaler's place
   plimsoll run --cloud-provider=externalgrpc --cloud-config=/config/cloud-config
 
+  # Say what the plugin cannot, such as the zones that a group spans
+  plimsoll run --cloud-config=/config/cloud-config -f /config/node-groups.yaml
+
   # Shadow another autoscaler: decide and log, but change nothing
   plimsoll run --kubeconfig=admin.conf --cloud-config=plugin.yaml --dry-run)"},
     {kSimulate, "simulate", "Run the control loop over virtual time, against a simulated cloud.",

@@ -17,7 +17,9 @@ constexpr int64_t kGibibyte = int64_t{1} << 30;
 std::vector<Flag> InputFlags(Settings& settings) {
   return {
       {"filename", Repeated("PATH", &settings.files), "",
-       "A YAML or JSON file, a folder of them, or - for standard input", 'f', kPrinting, true},
+       "A YAML or JSON file, a folder of them, or - for standard input. For run, NodeGroup objects "
+       "that say what the plugin cannot, read again when they change",
+       'f', kAll | kCheckProvider},
       {.name = "cloud-config",
        .value = Text("PATH", &settings.cloud_config),
        .help = "The file that names the gRPC plugin, which has the node groups",
@@ -33,6 +35,12 @@ std::vector<Flag> InputFlags(Settings& settings) {
        .help = "Send the scale-ups to the plugin. Needs --cloud-config",
        .commands = kPlan,
        .exclusive = true},
+      {.name = "ledger",
+       .value = Text("PATH", &settings.ledger),
+       .help = "Where --apply records its requests (default: a file for each plugin address under "
+               "$XDG_STATE_HOME/plimsoll)",
+       .commands = kPlan,
+       .exclusive = true},
       {.name = "node",
        .value = Text("NAME", &settings.node),
        .help = "Explain this node instead of a pod",
@@ -43,6 +51,20 @@ std::vector<Flag> InputFlags(Settings& settings) {
        .help = "Also write a page with charts and the decisions",
        .commands = kSimulate,
        .exclusive = true},
+  };
+}
+
+std::vector<Flag> TimeFlags(Settings& settings) {
+  return {
+      {.name = "now",
+       .value = Timestamp(&settings.now),
+       .help = "Take this for the present, or start a simulation at it. In RFC 3339",
+       .commands = kAll & ~kRun,
+       .exclusive = true},
+      {"cloud-settle-time",
+       Duration(&settings.loop.health.cloud_settle_time, absl::Milliseconds(1)), "2m",
+       "How stale the plugin's reads may be. A request stays charged until the cloud shows all of "
+       "it, or has shown none of it for this long"},
   };
 }
 
@@ -194,16 +216,18 @@ std::vector<Flag> NodeFlags(Settings& settings) {
 
 std::vector<Flag> HonouredFlags(Settings& settings) {
   autoscaler::PlanOptions& plan = settings.loop.plan;
-  std::vector<Section> sections = {{kInputAndOutput, kAll, InputFlags(settings)},
-                                   {"Checking", kCheckProvider, CheckFlags(settings)},
-                                   {"Limits", kDeciding, LimitFlags(plan)},
-                                   {"Choosing groups", kDeciding, ChoiceFlags(settings)},
-                                   {"Balancing", kDeciding, BalanceFlags(plan.scale_up.balance)},
-                                   {"Removing nodes", kDeciding, ScaleDownFlags(plan.scale_down)},
-                                   {"Draining", kDeciding, DrainFlags(plan.drain)},
-                                   {"Replacing nodes", kDeciding, ReplaceFlags(plan.replace)},
-                                   {"Pending pods", kDeciding, PodFlags(plan)},
-                                   {"New nodes", kDeciding, NodeFlags(settings)}};
+  std::vector<Section> sections = {
+      {kInputAndOutput, kAll, InputFlags(settings)},
+      {"Checking", kCheckProvider, CheckFlags(settings)},
+      {"Time", kPlan | kSimulate | kRun | kCheckProvider, TimeFlags(settings)},
+      {"Limits", kDeciding, LimitFlags(plan)},
+      {"Choosing groups", kDeciding, ChoiceFlags(settings)},
+      {"Balancing", kDeciding, BalanceFlags(plan.scale_up.balance)},
+      {"Removing nodes", kDeciding, ScaleDownFlags(plan.scale_down)},
+      {"Draining", kDeciding, DrainFlags(plan.drain)},
+      {"Replacing nodes", kDeciding, ReplaceFlags(plan.replace)},
+      {"Pending pods", kDeciding, PodFlags(plan)},
+      {"New nodes", kDeciding, NodeFlags(settings)}};
   for (Section& section : LoopSections(settings.loop)) sections.push_back(std::move(section));
   for (Section& section : LiveSections(settings)) sections.push_back(std::move(section));
 

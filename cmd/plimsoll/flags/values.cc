@@ -135,6 +135,19 @@ Value Duration(absl::Duration* target, absl::Duration min) {
                 });
 }
 
+Value Timestamp(std::optional<absl::Time>* target) {
+  return Parsed(Use::kLastWins, "TIME", target,
+                [](const std::string& text) -> absl::StatusOr<std::optional<absl::Time>> {
+                  // Abseil also reads "infinite-future", and years of any length.
+                  absl::Time time;
+                  if (text.find_first_not_of("0123456789") == 4 &&
+                      absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) {
+                    return std::optional(time);
+                  }
+                  return InvalidArgumentError("must be a time, such as 2026-01-31T09:30:00Z");
+                });
+}
+
 Value Text(std::string placeholder, std::string* target) {
   return Parsed(Use::kLastWins, std::move(placeholder), target,
                 [](const std::string& text) { return text; });

@@ -33,6 +33,7 @@ Value Switch(bool* target);
 Value Number(double* target);  // Not negative.
 Value Share(double* target);   // From 0 to 1.
 Value Duration(absl::Duration* target, absl::Duration min = absl::ZeroDuration());
+Value Timestamp(std::optional<absl::Time>* target);  // RFC 3339.
 Value Text(std::string placeholder, std::string* target);
 Value Repeated(std::string placeholder, std::vector<std::string>* target);
 Value CommaList(std::string placeholder, std::vector<std::string>* target);

@@ -5,3 +5,10 @@ metadata:
 data:
   cloud-config: |
     {{- include "plimsoll.cloudConfig" . | nindent 4 }}
+  {{- with .Values.nodeGroups }}
+  node-groups.yaml: |
+    {{- range $name, $spec := . }}
+    ---
+    {{- dict "apiVersion" "plimsoll/v1" "kind" "NodeGroup" "metadata" (dict "name" $name) "spec" $spec | toYaml | nindent 4 }}
+    {{- end }}
+  {{- end }}

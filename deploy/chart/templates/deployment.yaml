@@ -52,6 +52,9 @@ spec:
         - --address=:{{ .Values.port }}
         - {{ printf "--leader-elect-resource-name=%s" .Values.leaseName | quote }}
         - {{ printf "--status-config-map-name=%s" .Values.statusConfigMapName | quote }}
+        {{- if .Values.nodeGroups }}
+        - --filename=/config/node-groups.yaml
+        {{- end }}
         {{- if .Values.dryRun }}
         - --dry-run
         {{- end }}
