@@ -10,14 +10,18 @@ std::vector<Charge> Accounts::OfNewNode(const kube::Node& node) const {
   return tracker_.impl_->books.ChargesOf(tracker_.impl_->FootprintOfNew(node));
 }
 
+std::vector<Charge> Accounts::OfVariant(const Variant& variant) const {
+  return tracker_.impl_->books.ChargesOf(tracker_.impl_->FootprintOfNew(variant));
+}
+
 std::vector<Charge> Accounts::OfRegisteredNode(std::string_view name) const {
   const auto found = tracker_.impl_->nodes.find(std::string(name));
   if (found == tracker_.impl_->nodes.end()) return {};
   return tracker_.impl_->books.ChargesOf(found->second);
 }
 
-std::vector<std::string> Accounts::QuotasOfNewNode(const kube::Node& node) const {
-  return tracker_.impl_->books.QuotasCharged(tracker_.impl_->FootprintOfNew(node));
+std::vector<std::string> Accounts::QuotasOfVariant(const Variant& variant) const {
+  return tracker_.impl_->books.QuotasCharged(tracker_.impl_->FootprintOfNew(variant));
 }
 
 std::vector<std::string> Accounts::QuotasOfRegisteredNode(std::string_view name) const {

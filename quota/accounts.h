@@ -21,6 +21,8 @@ struct Account {
   int64_t hard = kUnlimited;
   int64_t minimum = 0;  // Only the Totals have one.
   int64_t used = 0;     // Registered, upcoming and reserved. Saturates at INT64_MAX.
+  int64_t worst =
+      used;  // The same as the hard limit counts it, with uncertain nodes at their worst.
 };
 
 // What one node adds to one account. Always positive.
@@ -40,10 +42,11 @@ class Accounts {
 
   // Sorted by account. Where two limits refuse a node, the one to name is the first by Precedes.
   std::vector<Charge> OfNewNode(const kube::Node& node) const;
+  std::vector<Charge> OfVariant(const Variant& variant) const;
   std::vector<Charge> OfRegisteredNode(std::string_view name) const;
 
   // The names of the quotas that a node adds to, each once and in no order. These fill caches too.
-  std::vector<std::string> QuotasOfNewNode(const kube::Node& node) const;
+  std::vector<std::string> QuotasOfVariant(const Variant& variant) const;
   std::vector<std::string> QuotasOfRegisteredNode(std::string_view name) const;
 
   // Quotas by name and resource, then the Totals.

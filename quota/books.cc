@@ -58,10 +58,10 @@ void Books::Tighten(Tally& tally, const Limit& limit) {
 
 void Books::UpdateRoom(MeterId meter) {
   const Tally& tally = tallies_[meter];
-  const int64_t used = tally.Total();
-  for (const Bound bound : kBounds) {
-    room_[IndexOf(bound)][meter] = RoomUnder(tally.lowest_limit[IndexOf(bound)], used);
-  }
+  const int64_t hard = RoomUnder(tally.lowest_limit[IndexOf(Bound::kHard)], tally.WorstTotal());
+  const int64_t soft = RoomUnder(tally.lowest_limit[IndexOf(Bound::kSoft)], tally.Total());
+  room_[IndexOf(Bound::kHard)][meter] = hard;
+  room_[IndexOf(Bound::kSoft)][meter] = std::min(soft, hard);
 }
 
 void Books::Add(const Footprint& footprint, int sign) {
@@ -78,14 +78,49 @@ void Books::Add(const Footprint& footprint, int sign) {
   }
 }
 
-void Books::Count(Census& census) {
+absl::flat_hash_map<MeterId, Books::Cost> Books::CostsOf(const Prospect& prospect) {
+  absl::flat_hash_map<MeterId, Cost> costs;
+  const auto each_cost = [&](const std::vector<Footprint>& footprints, auto visit) {
+    for (const Footprint& footprint : footprints) {
+      for (const auto& [resource, meters] : meters_.Selecting(footprint.labels)) {
+        const int64_t amount = footprint.AmountOf(resource);
+        if (amount == 0) continue;
+        for (const MeterId meter : meters) visit(costs[meter], amount);
+      }
+    }
+  };
+  each_cost(prospect.possible,
+            [](Cost& cost, int64_t amount) { cost.worst = std::max(cost.worst, amount); });
+  each_cost(prospect.likely, [](Cost& cost, int64_t amount) {
+    cost.likely = std::min(Saturate(Sum(cost.likely) + amount), cost.worst);
+  });
+  return costs;
+}
+
+void Books::Add(const Prospect& prospect, int sign, const std::vector<bool>* only) {
+  if (only == nullptr && meters_.AllUncounted()) return;
+  for (const auto& [meter, cost] : CostsOf(prospect)) {
+    if (only != nullptr && !(*only)[meter]) continue;
+    Tally& tally = tallies_[meter];
+    if (prospect.stage != Stage::kRegistered)
+      tally.usage[static_cast<size_t>(prospect.stage)] += Sum(cost.likely) * sign;
+    tally.margin += Sum(cost.worst - cost.likely) * sign;
+    UpdateRoom(meter);
+  }
+}
+
+void Books::Count(Census& census, const std::vector<const Prospect*>& prospects) {
+  std::vector<bool> counted(prospects.empty() ? 0 : tallies_.size());
   meters_.VisitUncounted([&](const Filter& filter, const Meters::MeterList& meters) {
     census.Select(filter);
     for (const Meters::Meter& meter : meters) {
       tallies_[meter.id].usage = census.UsageOf(meter.resource);
+      tallies_[meter.id].margin = 0;
       UpdateRoom(meter.id);
+      if (!prospects.empty()) counted[meter.id] = true;
     }
   });
+  for (const Prospect* prospect : prospects) Add(*prospect, 1, &counted);
 }
 
 std::vector<Account> Books::AllAccounts() const {
@@ -93,8 +128,8 @@ std::vector<Account> Books::AllAccounts() const {
   for (uint32_t account = 0; account < accounts_.size(); ++account) {
     const Limit& limit = LimitOf(account);
     if (limit.resource == Symbol()) continue;
-    all[account] = {limit.soft, limit.hard, limit.minimum,
-                    tallies_[accounts_[account].meter].Total()};
+    const Tally& tally = tallies_[accounts_[account].meter];
+    all[account] = {limit.soft, limit.hard, limit.minimum, tally.Total(), tally.WorstTotal()};
   }
   return all;
 }
@@ -169,9 +204,8 @@ std::optional<Refusal> Books::RefuseAmong(const Meters::ByResource& selecting,
     const int64_t needed = Saturate(Sum(each) * count);
     for (const MeterId meter : found->second) {
       if (room[meter] >= needed) continue;
-      const int64_t used = tallies_[meter].Total();
       for (const uint32_t account : tallies_[meter].accounts) {
-        if (RoomUnder(LimitOf(account).At(bound), used) >= needed) continue;
+        if (!Refuses(account, {needed, needed}, bound)) continue;
         if (first && !Precedes(account, *first)) continue;
         first = account;
         first_needed = needed;
@@ -179,7 +213,37 @@ std::optional<Refusal> Books::RefuseAmong(const Meters::ByResource& selecting,
     }
   }
   if (!first) return std::nullopt;
-  return Describe(*first, bound, tallies_[accounts_[*first].meter].Total(), first_needed);
+  return RefusalBy(*first, {first_needed, first_needed}, bound);
+}
+
+std::optional<Refusal> Books::Refuse(const Prospect& nodes, Bound bound) {
+  std::optional<std::pair<uint32_t, Cost>> first;
+  for (const auto& [meter, cost] : CostsOf(nodes)) {
+    for (const uint32_t account : tallies_[meter].accounts) {
+      if (Refuses(account, cost, bound) && (!first || Precedes(account, first->first)))
+        first = {account, cost};
+    }
+  }
+  if (!first) return std::nullopt;
+  return RefusalBy(first->first, first->second, bound);
+}
+
+bool Books::Refuses(uint32_t account, Cost cost, Bound bound) const {
+  const Tally& tally = tallies_[accounts_[account].meter];
+  const Limit& limit = LimitOf(account);
+  return cost.likely > RoomUnder(limit.At(bound), tally.Total()) ||
+         cost.worst > RoomUnder(limit.hard, tally.WorstTotal());
+}
+
+Refusal Books::RefusalBy(uint32_t account, Cost cost, Bound bound) const {
+  const Tally& tally = tallies_[accounts_[account].meter];
+  const Limit& limit = LimitOf(account);
+  const bool likely_fits = cost.likely <= RoomUnder(limit.At(bound), tally.Total());
+  if (!likely_fits && limit.At(bound) < limit.hard)
+    return Describe(account, bound, tally.Total(), cost.likely);
+  Refusal refusal = Describe(account, Bound::kHard, tally.WorstTotal(), cost.worst);
+  refusal.worst_case = likely_fits;
+  return refusal;
 }
 
 bool Books::Precedes(uint32_t account, uint32_t other) const {

@@ -4,6 +4,18 @@
 #include <tuple>
 
 namespace plimsoll::quota {
+namespace {
+
+bool AllAccept(absl::Span<const Term> terms, absl::Span<const Label> labels) {
+  return std::all_of(terms.begin(), terms.end(), [labels](const Term& term) {
+    for (const Label& label : labels) {
+      if (label.key == term.key) return term.Accepts(label.value);
+    }
+    return term.AcceptsAbsence();
+  });
+}
+
+}  // namespace
 
 bool Term::Accepts(const Symbol& value) const {
   switch (op) {
@@ -43,13 +55,17 @@ Filter MakeFilter(absl::Span<const kube::Requirement* const> requirements, Symbo
   return filter;
 }
 
-bool Selects(const Filter& filter, absl::Span<const Label> labels) {
-  return std::all_of(filter.begin(), filter.end(), [labels](const Term& term) {
-    for (const Label& label : labels) {
-      if (label.key == term.key) return term.Accepts(label.value);
-    }
-    return term.AcceptsAbsence();
-  });
+bool Selects(const Filter& filter, const LabelSet& labels) {
+  if (AllAccept(filter, labels.own())) return true;
+  if (!labels.awaits_labels()) return false;
+  if (!labels.any_subset) return AllAccept(filter, labels.all);
+  // A term reads one key, so each label can be there or not as suits the terms on its key.
+  for (size_t first = 0, end = 0; first < filter.size(); first = end) {
+    while (end < filter.size() && filter[end].key == filter[first].key) ++end;
+    const absl::Span<const Term> terms(&filter[first], end - first);
+    if (!AllAccept(terms, labels.own()) && !AllAccept(terms, labels.all)) return false;
+  }
+  return true;
 }
 
 }  // namespace plimsoll::quota

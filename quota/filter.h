@@ -35,6 +35,6 @@ using Filter = std::vector<Term>;
 
 Filter MakeFilter(absl::Span<const kube::Requirement* const> requirements, SymbolTable& symbols);
 
-bool Selects(const Filter& filter, absl::Span<const Label> labels);
+bool Selects(const Filter& filter, const LabelSet& labels);
 
 }  // namespace plimsoll::quota

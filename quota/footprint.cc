@@ -125,4 +125,35 @@ Footprint NewFootprint(const kube::Node& node, const std::string& gpu_label, Sym
   return footprint;
 }
 
+Footprint NewFootprint(const Variant& variant, const std::string& gpu_label, SymbolTable& symbols) {
+  Footprint footprint = NewFootprint(*variant.node, gpu_label, symbols);
+  const std::vector<std::string>& unsure = variant.unsure_labels;
+  LabelSet& labels = footprint.labels;
+  const auto sure_end =
+      std::stable_partition(labels.all.begin(), labels.all.end(), [&](const Label& label) {
+        return std::find(unsure.begin(), unsure.end(), label.key.text()) == unsure.end();
+      });
+  labels.own_count = sure_end - labels.all.begin();
+  labels.any_subset = labels.awaits_labels();
+  return footprint;
+}
+
+Prospect NewProspect(const UncertainNodes& nodes, const std::string& gpu_label,
+                     SymbolTable& symbols) {
+  Prospect prospect;
+  const auto add = [&](const Variant& variant, int64_t count, std::vector<Footprint>& list) {
+    list.emplace_back(NewFootprint(variant, gpu_label, symbols)).Multiply(count);
+  };
+  Sum count = 0;
+  for (const UncertainNodes::Share& share : nodes.likely) {
+    count += std::max<int64_t>(share.count, 0);
+    add(share.variant, share.count, prospect.likely);
+  }
+  for (const Variant& variant : nodes.possible) add(variant, Saturate(count), prospect.possible);
+  if (!nodes.possible.empty()) return prospect;
+  for (const UncertainNodes::Share& share : nodes.likely)
+    add(share.variant, Saturate(count), prospect.possible);
+  return prospect;
+}
+
 }  // namespace plimsoll::quota

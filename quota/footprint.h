@@ -9,6 +9,7 @@
 
 #include "absl/types/span.h"
 #include "plimsoll/kube/node.h"
+#include "plimsoll/quota/tracker.h"
 #include "quota/symbol.h"
 
 namespace plimsoll::quota {
@@ -25,10 +26,11 @@ struct Label {
 };
 
 // A node's own labels, then those of its template that it has yet to report. A selector charges the
-// node if it matches either the first part or the whole.
+// node if it matches either the first part or the whole, or with `any_subset` anything between.
 struct LabelSet {
   std::vector<Label> all;
   size_t own_count = 0;
+  bool any_subset = false;  // Only in a Prospect, since a Census cannot count it.
 
   absl::Span<const Label> own() const { return {all.data(), own_count}; }
   bool awaits_labels() const { return own_count < all.size(); }
@@ -36,7 +38,7 @@ struct LabelSet {
   bool operator==(const LabelSet&) const = default;
   template <typename H>
   friend H AbslHashValue(H state, const LabelSet& labels) {
-    return H::combine(std::move(state), labels.all, labels.own_count);
+    return H::combine(std::move(state), labels.all, labels.own_count, labels.any_subset);
   }
 };
 
@@ -57,10 +59,21 @@ struct Footprint {
   bool operator==(const Footprint&) const = default;
 };
 
+// Nodes whose kind is not known yet.
+struct Prospect {
+  std::vector<Footprint> likely;    // Together they stand for the nodes.
+  std::vector<Footprint> possible;  // Each stands for all of the nodes.
+  // At kRegistered the one likely footprint is in the books already, as any node's is.
+  Stage stage = Stage::kUpcoming;
+};
+
 Footprint RegisteredFootprint(const kube::Node& node, const kube::Node* group_template,
                               const std::string& gpu_label, SymbolTable& symbols);
 
 // One node that does not exist yet, at Stage::kUpcoming.
 Footprint NewFootprint(const kube::Node& node, const std::string& gpu_label, SymbolTable& symbols);
+Footprint NewFootprint(const Variant& variant, const std::string& gpu_label, SymbolTable& symbols);
+Prospect NewProspect(const UncertainNodes& nodes, const std::string& gpu_label,
+                     SymbolTable& symbols);
 
 }  // namespace plimsoll::quota

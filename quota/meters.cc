@@ -99,7 +99,7 @@ void Meters::Unregister(Scope& scope) {
 }
 
 LabelSet Meters::ClassOf(const LabelSet& labels) const {
-  LabelSet mentioned;
+  LabelSet mentioned{.any_subset = labels.any_subset};
   mentioned.all.reserve(std::min(labels.all.size(), key_mentions_.size()));
   for (size_t i = 0; i < labels.all.size(); ++i) {
     if (!key_mentions_.contains(labels.all[i].key.id())) continue;
@@ -116,8 +116,7 @@ Meters::ByResource Meters::Search(const LabelSet& labels) const {
     const auto found = by_anchor_.find(anchor);
     if (found == by_anchor_.end()) return;
     for (const Scope* scope : found->second) {
-      if (Selects(*scope->filter, labels.own()) ||
-          (labels.awaits_labels() && Selects(*scope->filter, labels.all))) {
+      if (Selects(*scope->filter, labels)) {
         for (const Meter& meter : scope->meters) selecting[meter.resource].push_back(meter.id);
       }
     }

@@ -41,10 +41,18 @@ std::vector<const Footprint*> Tracker::Impl::AllFootprints() const {
   return all;
 }
 
+std::vector<const Prospect*> Tracker::Impl::AllProspects() const {
+  std::vector<const Prospect*> all;
+  for (const auto& [name, prospect] : uncertain_nodes) all.push_back(&prospect);
+  for (const auto& [group, prospect] : uncertain_upcoming) all.push_back(&prospect);
+  for (const auto& [request, prospect] : uncertain_requests) all.push_back(&prospect);
+  return all;
+}
+
 Books& Tracker::Impl::CountedBooks() {
   if (books.NeedsCount()) {
     if (!census_) census_.emplace(AllFootprints());
-    books.Count(*census_);
+    books.Count(*census_, AllProspects());
   }
   return books;
 }
@@ -81,11 +89,37 @@ void Tracker::SetNode(const kube::Node& node, const kube::Node* group_template) 
       RegisteredFootprint(node, group_template, options.gpu_label, impl_->symbols);
   if (options.exclude && options.exclude(node)) footprint.Multiply(0);
   impl_->Put(impl_->nodes, node.meta.name, std::move(footprint));
+  impl_->Drop(impl_->uncertain_nodes, node.meta.name);
 }
 
-void Tracker::RemoveNode(std::string_view name) { impl_->Drop(impl_->nodes, std::string(name)); }
+void Tracker::SetPossibleVariants(const kube::Node& node,
+                                  const std::vector<const kube::Node*>& variants) {
+  const TrackerOptions& options = impl_->options;
+  const auto counted = impl_->nodes.find(node.meta.name);
+  if (counted == impl_->nodes.end() || (options.exclude && options.exclude(node))) return;
+  Prospect prospect = {{counted->second}, {counted->second}, Stage::kRegistered};
+  for (const kube::Node* variant : variants) {
+    prospect.possible.push_back(
+        RegisteredFootprint(node, variant, options.gpu_label, impl_->symbols));
+    prospect.possible.back().labels.any_subset = true;
+  }
+  impl_->Put(impl_->uncertain_nodes, node.meta.name, std::move(prospect));
+}
+
+void Tracker::RemoveNode(std::string_view name) {
+  const std::string key(name);
+  impl_->Drop(impl_->nodes, key);
+  impl_->Drop(impl_->uncertain_nodes, key);
+}
+
+void Tracker::SetUncertainUpcoming(std::string_view group, const UncertainNodes& nodes) {
+  impl_->Drop(impl_->upcoming, std::string(group));
+  impl_->Put(impl_->uncertain_upcoming, std::string(group),
+             NewProspect(nodes, impl_->options.gpu_label, impl_->symbols));
+}
 
 void Tracker::SetUpcoming(std::string_view group, const kube::Node& node, int64_t count) {
+  impl_->Drop(impl_->uncertain_upcoming, std::string(group));
   if (count <= 0) {
     impl_->Drop(impl_->upcoming, std::string(group));
     return;
@@ -112,7 +146,25 @@ std::variant<Reservation, Refusal> Tracker::Reserve(const kube::Node& node, int6
   return Reservation(*this, request);
 }
 
+std::variant<Reservation, Refusal> Tracker::ReserveUncertain(const UncertainNodes& nodes,
+                                                             Bound bound) {
+  Prospect prospect = NewProspect(nodes, impl_->options.gpu_label, impl_->symbols);
+  if (std::optional<Refusal> refusal = impl_->CountedBooks().Refuse(prospect, bound)) {
+    return *std::move(refusal);
+  }
+  prospect.stage = Stage::kReserved;
+  const RequestId request{++impl_->last_request};
+  impl_->Put(impl_->uncertain_requests, request, std::move(prospect));
+  return Reservation(*this, request);
+}
+
 void Tracker::Commit(RequestId request) {
+  if (const auto held = impl_->uncertain_requests.find(request);
+      held != impl_->uncertain_requests.end()) {
+    Prospect prospect = held->second;
+    prospect.stage = Stage::kUpcoming;
+    impl_->Put(impl_->uncertain_requests, request, std::move(prospect));
+  }
   const auto found = impl_->requests.find(request);
   if (found == impl_->requests.end()) return;
   Footprint footprint = found->second;
@@ -120,7 +172,10 @@ void Tracker::Commit(RequestId request) {
   impl_->Put(impl_->requests, request, std::move(footprint));
 }
 
-void Tracker::Release(RequestId request) { impl_->Drop(impl_->requests, request); }
+void Tracker::Release(RequestId request) {
+  impl_->Drop(impl_->requests, request);
+  impl_->Drop(impl_->uncertain_requests, request);
+}
 
 std::optional<kube::CapacityQuota::Status> Tracker::StatusOf(std::string_view quota) const {
   const auto found = impl_->quotas.find(std::string(quota));
@@ -135,6 +190,9 @@ std::vector<Tracker::UnknownResource> Tracker::UnknownResources(
     for (const auto& [resource, amount] : footprint.amounts) known.insert(resource);
   };
   for (const Footprint* footprint : impl_->AllFootprints()) learn(*footprint);
+  for (const Prospect* prospect : impl_->AllProspects()) {
+    for (const Footprint& footprint : prospect->possible) learn(footprint);
+  }
   for (const kube::Node& node : templates) learn(impl_->FootprintOfNew(node));
 
   std::vector<UnknownResource> unknown;

@@ -22,6 +22,8 @@ class Tracker::Impl {
  public:
   template <typename Key>
   using Footprints = absl::flat_hash_map<Key, Footprint>;
+  template <typename Key>
+  using Prospects = absl::flat_hash_map<Key, Prospect>;
 
   explicit Impl(TrackerOptions tracker_options) : options(std::move(tracker_options)) {}
 
@@ -45,10 +47,24 @@ class Tracker::Impl {
     table.erase(entry);
   }
 
-  Footprint FootprintOfNew(const kube::Node& node) {
+  template <typename Key>
+  void Put(Prospects<Key>& table, const Key& key, Prospect prospect) {
+    Drop(table, key);
+    books.Post(table[key] = std::move(prospect));
+  }
+
+  template <typename Key>
+  void Drop(Prospects<Key>& table, const Key& key) {
+    if (table.empty()) return;
+    if (const auto entry = table.extract(key)) books.Unpost(entry.mapped());
+  }
+
+  template <typename NodeOrVariant>
+  Footprint FootprintOfNew(const NodeOrVariant& node) {
     return NewFootprint(node, options.gpu_label, symbols);
   }
   std::vector<const Footprint*> AllFootprints() const;
+  std::vector<const Prospect*> AllProspects() const;
 
   // The books, fit to be read.
   Books& CountedBooks();
@@ -60,6 +76,9 @@ class Tracker::Impl {
   Footprints<std::string> nodes;
   Footprints<std::string> upcoming;  // By group.
   Footprints<RequestId> requests;
+  Prospects<std::string> uncertain_nodes;  // Each is among `nodes` too.
+  Prospects<std::string> uncertain_upcoming;
+  Prospects<RequestId> uncertain_requests;
   uint64_t last_request = 0;
 
  private:

@@ -1,10 +1,34 @@
 #include "autoscaler/groups/usage.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "autoscaler/groups/node_state.h"
+#include "autoscaler/groups/variant_forecast.h"
 
 namespace plimsoll::autoscaler {
+namespace {
+
+using Members = std::vector<const kube::Node*>;
+
+void TrackVariants(const NodeGroup& group, const Members& members, const ClusterState& state,
+                   const PlanOptions& options, quota::Tracker& tracker) {
+  const VariantForecast forecast(group, members);
+  for (const kube::Node* node : members) {
+    tracker.SetNode(*node, &forecast.SurePartOf(forecast.VariantOf(*node)));
+    const bool starting =
+        !IsUsable(*node, options.taints, state.gpu_label) ||
+        (node->meta.created && state.now - *node->meta.created < options.max_node_startup_time);
+    const Members possible = forecast.MayBecome(*node, starting);
+    if (!possible.empty()) tracker.SetPossibleVariants(*node, possible);
+  }
+  const int64_t coming = int64_t{group.upcoming} + group.doubtful;
+  if (coming > 0) tracker.SetUncertainUpcoming(group.name, forecast.Next(coming));
+}
+
+}  // namespace
 
 std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const PlanOptions& options) {
   auto tracker =
@@ -22,9 +46,14 @@ std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const Plan
   }
 
   absl::flat_hash_map<const NodeGroup*, const kube::Node*> stand_ins;
+  absl::flat_hash_map<const NodeGroup*, Members> varied_members;
   for (const kube::Node& node : state.objects.nodes) {
     const auto found = group_of.find(node.meta.name);
     const NodeGroup* group = found == group_of.end() ? nullptr : found->second;
+    if (group != nullptr && !group->variants.empty()) {
+      varied_members[group].push_back(&node);
+      continue;
+    }
     const bool has_template = group != nullptr && group->node_template.has_value();
     tracker->SetNode(node, has_template ? &*group->node_template : nullptr);
     if (group != nullptr && !has_template) stand_ins.emplace(group, &node);
@@ -33,6 +62,10 @@ std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const Plan
   // With no template a member stands in, and with no member they still count as nodes.
   const kube::Node bare;
   for (const NodeGroup& group : state.groups) {
+    if (!group.variants.empty()) {
+      TrackVariants(group, varied_members[&group], state, options, *tracker);
+      continue;
+    }
     const kube::Node* like = &bare;
     if (group.node_template) like = &*group.node_template;
     if (const auto found = stand_ins.find(&group); found != stand_ins.end()) like = found->second;
@@ -44,7 +77,10 @@ std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const Plan
 std::variant<quota::Reservation, quota::Refusal> ReserveWorstCase(quota::Tracker& tracker,
                                                                   const NodeGroup& group,
                                                                   int64_t count) {
-  return tracker.Reserve(*group.node_template, count, quota::Bound::kHard);
+  if (group.variants.empty())
+    return tracker.Reserve(*group.node_template, count, quota::Bound::kHard);
+  const VariantForecast forecast(group, {});
+  return tracker.ReserveUncertain(forecast.Next(std::max<int64_t>(count, 0)), quota::Bound::kHard);
 }
 
 }  // namespace plimsoll::autoscaler

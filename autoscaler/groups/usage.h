@@ -12,7 +12,8 @@ namespace plimsoll::autoscaler {
 // A tracker that holds the cluster's quotas, its nodes, and its groups' upcoming and doubtful ones.
 std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const PlanOptions& options);
 
-// Holds room under every hard limit for `count` new nodes of a group that has a template.
+// Holds room under every hard limit for `count` new nodes of a group that has a template, each
+// as the variant that costs that limit most.
 std::variant<quota::Reservation, quota::Refusal> ReserveWorstCase(quota::Tracker& tracker,
                                                                   const NodeGroup& group,
                                                                   int64_t count);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "absl/algorithm/container.h"
+#include "autoscaler/groups/variant_forecast.h"
 #include "quota/accounts.h"
 
 namespace plimsoll::autoscaler {
@@ -37,14 +39,14 @@ void QuotaUsage::SetGroups(const std::vector<LoopStatus::Group>& groups) {
   for (const auto& [group, old] : before) {
     const auto now = upcoming_.find(group);
     if (now != upcoming_.end() && now->second == old) continue;
-    TouchNew(old.like);
-    tracker_->SetUpcoming(group, old.like, 0);
+    TouchNew(old);
+    tracker_->SetUpcoming(group, {}, 0);
   }
   for (const auto& [group, now] : upcoming_) {
     const auto old = before.find(group);
     if (old != before.end() && old->second == now) continue;
-    TouchNew(now.like);
-    tracker_->SetUpcoming(group, now.like, now.count);
+    TouchNew(now);
+    tracker_->SetUncertainUpcoming(group, now.ForTracker());
   }
 }
 
@@ -63,7 +65,7 @@ void QuotaUsage::Restart() {
     tracker_->SetNode(node, Find(member_templates_, name).get());
   }
   for (const auto& [group, upcoming] : upcoming_) {
-    tracker_->SetUpcoming(group, upcoming.like, upcoming.count);
+    tracker_->SetUncertainUpcoming(group, upcoming.ForTracker());
   }
 }
 
@@ -72,32 +74,65 @@ QuotaUsage::Template QuotaUsage::Find(const Templates& templates, const std::str
   return found == templates.end() ? nullptr : found->second;
 }
 
+std::vector<const kube::Node*> QuotaUsage::MembersOf(const NodeGroup& group) const {
+  std::vector<const kube::Node*> members;
+  for (const std::string& member : group.members) {
+    if (const auto node = nodes_.find(member); node != nodes_.end())
+      members.push_back(&node->second);
+  }
+  return members;
+}
+
 void QuotaUsage::SetTemplates(const std::vector<LoopStatus::Group>& groups) {
-  const Templates old_groups = std::exchange(group_templates_, {});
+  auto old_groups = std::exchange(group_templates_, {});
   const Templates old_members = std::exchange(member_templates_, {});
   for (const LoopStatus::Group& group : groups) {
     const NodeGroup& spec = group.spec;
-    if (!spec.node_template) continue;
-    Template shared = Find(old_groups, spec.name);
-    if (shared == nullptr || *shared != *spec.node_template) {
-      shared = std::make_shared<const kube::Node>(*spec.node_template);
+    const std::vector<Template>& old = old_groups[spec.name];
+    std::vector<Template>& kept = group_templates_[spec.name];
+    const auto keep = [&](const kube::Node& node) {
+      const auto same = absl::c_find_if(old, [&](const Template& t) { return *t == node; });
+      kept.push_back(same == old.end() ? std::make_shared<const kube::Node>(node) : *same);
+    };
+    if (!spec.variants.empty()) {
+      const std::vector<const kube::Node*> members = MembersOf(spec);
+      const VariantForecast forecast(spec, members);
+      for (size_t i = 0; i < spec.variants.size(); ++i) keep(forecast.SurePartOf(i));
+      for (const kube::Node* member : members)
+        member_templates_[member->meta.name] = kept[forecast.VariantOf(*member)];
+    } else if (spec.node_template) {
+      keep(*spec.node_template);
+      for (const std::string& member : spec.members) member_templates_[member] = kept.front();
     }
-    for (const std::string& member : spec.members) member_templates_[member] = shared;
-    group_templates_[spec.name] = std::move(shared);
   }
   for (const auto& [name, node] : nodes_) {
     if (Find(old_members, name) != Find(member_templates_, name)) Count(node);
   }
 }
 
-// With no template a member stands in, and with no member they still count as nodes.
+quota::UncertainNodes QuotaUsage::Upcoming::ForTracker() const {
+  quota::UncertainNodes nodes;
+  for (const NodeVariant& variant : possible)
+    nodes.possible.push_back({&variant.node, variant.unsure_labels});
+  for (const auto& [variant, count] : likely)
+    nodes.likely.push_back({{&variant.node, variant.unsure_labels}, count});
+  return nodes;
+}
+
 QuotaUsage::Upcoming QuotaUsage::UpcomingOf(const NodeGroup& group) const {
   const int64_t count = int64_t{group.upcoming} + group.doubtful;
-  if (group.node_template) return {*group.node_template, count};
-  for (const std::string& member : group.members) {
-    if (const auto node = nodes_.find(member); node != nodes_.end()) return {node->second, count};
+  const std::vector<const kube::Node*> members = MembersOf(group);
+  Upcoming upcoming = {.possible = group.variants};
+  if (group.variants.empty()) {
+    // With no template a member stands in, and with no member they still count as nodes.
+    NodeVariant like = {group.node_template.value_or(members.empty() ? kube::Node() : *members[0])};
+    upcoming.likely.emplace_back(std::move(like), count);
+    return upcoming;
   }
-  return {.count = count};
+  const VariantForecast forecast(group, members);
+  for (size_t zone = 0; zone < forecast.zones(); ++zone)
+    upcoming.likely.emplace_back(forecast.LikelyIn(zone), forecast.CountIn(zone, count));
+  return upcoming;
 }
 
 void QuotaUsage::Count(const kube::Node& node) {
@@ -111,9 +146,12 @@ void QuotaUsage::TouchNode(const std::string& name) {
   for (const std::string& quota : accounts.QuotasOfRegisteredNode(name)) touched_(quota);
 }
 
-void QuotaUsage::TouchNew(const kube::Node& node) {
+void QuotaUsage::TouchNew(const Upcoming& upcoming) {
   const quota::Accounts accounts(*tracker_);
-  for (const std::string& quota : accounts.QuotasOfNewNode(node)) touched_(quota);
+  const quota::UncertainNodes nodes = upcoming.ForTracker();
+  for (const quota::UncertainNodes::Share& share : nodes.likely) {
+    for (const std::string& quota : accounts.QuotasOfVariant(share.variant)) touched_(quota);
+  }
 }
 
 }  // namespace plimsoll::autoscaler

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -38,25 +39,29 @@ class QuotaUsage {
   using Template = std::shared_ptr<const kube::Node>;
   using Templates = absl::flat_hash_map<std::string, Template>;
 
+  // A group's nodes to come.
   struct Upcoming {
-    kube::Node like;
-    int64_t count = 0;
+    std::vector<std::pair<NodeVariant, int64_t>> likely;
+    std::vector<NodeVariant> possible;
 
+    quota::UncertainNodes ForTracker() const;
     bool operator==(const Upcoming&) const = default;
   };
 
+  std::vector<const kube::Node*> MembersOf(const NodeGroup& group) const;
   static Template Find(const Templates& templates, const std::string& name);
   void SetTemplates(const std::vector<LoopStatus::Group>& groups);
   Upcoming UpcomingOf(const NodeGroup& group) const;
   void Count(const kube::Node& node);
   void TouchNode(const std::string& name);
-  void TouchNew(const kube::Node& node);
+  void TouchNew(const Upcoming& upcoming);
 
   quota::TrackerOptions options_;
   std::function<void(const std::string&)> touched_;
   std::unique_ptr<quota::Tracker> tracker_;
   absl::node_hash_map<std::string, kube::Node> nodes_;
-  Templates group_templates_;
+  // By group: its template, or each of its variants.
+  absl::flat_hash_map<std::string, std::vector<Template>> group_templates_;
   Templates member_templates_;
   absl::flat_hash_map<std::string, Upcoming> upcoming_;  // By group.
 };

@@ -30,7 +30,7 @@ enum class Expander : uint8_t {
 struct Offer {
   const NodeGroup* group = nullptr;  // One of the ClusterState's.
   int64_t nodes = 0;
-  // Of all the nodes. Estimated from capacity if any group lacks a price.
+  // Of all the nodes. Estimated in line with the known prices if the group has none.
   double price_per_hour = 0;
   // The pending pods that the nodes take, and what those request in all.
   int64_t pods = 0;

@@ -62,7 +62,7 @@ struct Placement {
 struct Reason {
   std::string node_group;  // Empty only if there is no group at all.
   // DoesNotFit, QuotaExceeded, MaxSizeReached, ClusterLimitReached, Backoff, Expendable,
-  // Unsupported, NoTemplate, NoNodeGroups, NoReadyNodes, OtherScheduler or TooYoung.
+  // Unsupported, NoTemplate, NoNodeGroups, NoReadyNodes, OtherScheduler, TooYoung or VariantUnsure.
   std::string code;
   std::string message;
   std::optional<quota::Refusal> limit;  // For QuotaExceeded and ClusterLimitReached.

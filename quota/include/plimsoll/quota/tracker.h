@@ -38,6 +38,27 @@ struct Refusal {
   kube::Quantity limit;
   kube::Quantity used;  // Registered, upcoming and reserved.
   kube::Quantity needed;
+  // The limit is hard, and would have had room if every uncertain node were of its likely variant.
+  bool worst_case = false;
+};
+
+// One kind of node that may come.
+struct Variant {
+  const kube::Node* node = nullptr;
+  // Keys of labels of `node` that may or may not come. It is charged with each and without.
+  std::vector<std::string> unsure_labels;
+};
+
+// New nodes whose kind the cloud will choose. Under a hard limit, each is the possible variant that
+// costs that limit most. Elsewhere they are the likely ones, but never cost more than that.
+struct UncertainNodes {
+  struct Share {
+    Variant variant;
+    int64_t count = 0;
+  };
+
+  std::vector<Variant> possible;  // If there is none, the likely ones are all that may come.
+  std::vector<Share> likely;      // These counts add up to the number of nodes.
 };
 
 struct Headroom {
@@ -86,11 +107,15 @@ class Tracker {
   // Adds a registered node, or replaces the one of that name. Given its group's template, it is
   // also charged for the template's labels and resources that it has not reported yet.
   void SetNode(const kube::Node& node, const kube::Node* group_template = nullptr);
+  // Until it is set again, hard limits charge a registered node for the worst that it may turn out
+  // to be, if it gains labels and resources of one of these.
+  void SetPossibleVariants(const kube::Node& node, const std::vector<const kube::Node*>& variants);
   void RemoveNode(std::string_view name);
 
   // Sets how many nodes like `node` a group has asked for that are not registered. No limit
   // refuses them, since they are coming anyway.
   void SetUpcoming(std::string_view group, const kube::Node& node, int64_t count);
+  void SetUncertainUpcoming(std::string_view group, const UncertainNodes& nodes);
 
   // Returns how many more nodes like `node` fit, and the limit that binds.
   Headroom HeadroomFor(const kube::Node& node, Bound bound = Bound::kSoft) const;
@@ -98,6 +123,8 @@ class Tracker {
   // Holds quota for all `count` nodes, or for none and says why. A count below 1 holds nothing.
   std::variant<Reservation, Refusal> Reserve(const kube::Node& node, int64_t count,
                                              Bound bound = Bound::kSoft);
+  std::variant<Reservation, Refusal> ReserveUncertain(const UncertainNodes& nodes,
+                                                      Bound bound = Bound::kSoft);
 
   // Stops counting a committed request: it failed, or its nodes are now counted another way.
   void Release(RequestId request);

@@ -1,0 +1,206 @@
+#include "autoscaler/groups/variant_forecast.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+int64_t CapacityOf(const kube::Node& node, std::string_view resource) {
+  const auto found = node.capacity.find(resource);
+  if (found == node.capacity.end() || found->second.IsNegative()) return 0;
+  return resource == kube::kCpu ? found->second.MilliValue() : found->second.Value();
+}
+
+// A kubelet reports a little less memory than the machine's nominal size.
+bool IsSameMemory(int64_t a, int64_t b) { return std::abs(a - b) <= std::max(a, b) / 10; }
+
+bool IsSameSize(const kube::Node& a, const kube::Node& b) {
+  const auto same = [&](const char* name) { return CapacityOf(a, name) == CapacityOf(b, name); };
+  return same(kube::kCpu) &&
+         IsSameMemory(CapacityOf(a, kube::kMemory), CapacityOf(b, kube::kMemory)) &&
+         absl::c_all_of(kube::kGpuResources, same);
+}
+
+// Storage drivers have zone labels of their own, such as topology.ebs.csi.aws.com/zone.
+bool NamesPlace(const std::pair<const std::string, std::string>& label) {
+  const std::string& key = label.first;
+  return key.ends_with("/zone") || key.ends_with("/zone-id") || key.ends_with("/region");
+}
+
+// How a node differs from a variant.
+struct Difference {
+  bool in_size = false;
+  int conflicts = 0;  // Labels that it has with another value.
+  int missing = 0;    // Labels and resources that it lacks.
+};
+
+Difference Compare(const kube::Node& node, const kube::Node& variant) {
+  Difference difference;
+  auto own = node.meta.labels.begin();
+  for (const auto& [key, value] : variant.meta.labels) {
+    if (key == kube::kHostnameLabel) continue;
+    int order = 1;
+    while (own != node.meta.labels.end() && (order = own->first.compare(key)) < 0) ++own;
+    if (order != 0) {
+      ++difference.missing;
+    } else if ((own++)->second != value) {
+      ++difference.conflicts;
+    }
+  }
+  for (const auto& [name, quantity] : variant.capacity) {
+    if (quantity.IsZero()) continue;
+    const int64_t reported = CapacityOf(node, name);
+    if (reported == 0) {
+      ++difference.missing;
+    } else if (name == kube::kCpu) {
+      difference.in_size |= reported != CapacityOf(variant, name);
+    } else if (name == kube::kMemory) {
+      difference.in_size |= !IsSameMemory(reported, CapacityOf(variant, name));
+    }
+  }
+  return difference;
+}
+
+}  // namespace
+
+std::string_view ZoneOf(const kube::Node& node) {
+  for (const char* key : {kube::kZoneLabel, kube::kBetaZoneLabel}) {
+    const auto zone = node.meta.labels.find(std::string_view(key));
+    if (zone != node.meta.labels.end()) return zone->second;
+  }
+  return {};
+}
+
+VariantForecast::VariantForecast(const NodeGroup& group,
+                                 const std::vector<const kube::Node*>& members)
+    : group_(&group) {
+  const bool none_expected =
+      absl::c_all_of(group.variants, [](const NodeVariant& variant) { return variant.unlikely; });
+  std::map<std::string_view, std::vector<size_t>> by_zone;
+  for (size_t i = 0; i < group.variants.size(); ++i) {
+    const NodeVariant& variant = group.variants[i];
+    if (!variant.unlikely || none_expected) by_zone[ZoneOf(variant.node)].push_back(i);
+    for (const std::string& key : variant.unsure_labels)
+      sure_parts_.try_emplace(i, variant.node).first->second.meta.labels.erase(key);
+  }
+  for (auto& [name, expected] : by_zone) zones_.push_back({std::string(name), std::move(expected)});
+  ChooseLikelyNodes();
+  DealZones(members);
+}
+
+void VariantForecast::ChooseLikelyNodes() {
+  const std::vector<NodeVariant>& variants = group_->variants;
+  const std::optional<kube::Node>& given = group_->node_template;
+  std::vector<size_t> expected;
+  for (const Zone& zone : zones_)
+    expected.insert(expected.end(), zone.expected.begin(), zone.expected.end());
+  std::vector<std::tuple<int64_t, bool, int32_t, int>> ranks(variants.size());
+  for (const size_t i : expected) {
+    const kube::Node& node = variants[i].node;
+    int64_t of_its_size = 0;
+    for (const size_t other : expected)
+      of_its_size += IsSameSize(node, variants[other].node) ? variants[other].members : 0;
+    ranks[i] = {of_its_size, given && IsSameSize(node, *given), variants[i].members,
+                given ? -Compare(node, *given).conflicts : 0};
+  }
+  const auto less_likely = [&](size_t a, size_t b) { return ranks[a] < ranks[b]; };
+  const size_t commonest = *absl::c_max_element(expected, less_likely);
+  for (Zone& zone : zones_) {
+    const size_t local = *absl::c_max_element(zone.expected, less_likely);
+    zone.size_of = IsSameSize(variants[local].node, variants[commonest].node) ? local : commonest;
+    zone.likely = variants[zone.size_of];
+    kube::Labels& labels = zone.likely.node.meta.labels;
+    std::erase_if(labels, NamesPlace);
+    for (const auto& label : variants[local].node.meta.labels) {
+      if (NamesPlace(label)) labels.insert(label);
+    }
+  }
+}
+
+void VariantForecast::DealZones(const std::vector<const kube::Node*>& members) {
+  std::vector<int64_t> sizes(zones_.size());
+  for (const kube::Node* member : members) {
+    const std::string_view name = ZoneOf(*member);
+    const auto zone = absl::c_find_if(zones_, [&](const Zone& z) { return z.name == name; });
+    if (zone != zones_.end()) {
+      ++sizes[zone - zones_.begin()];
+    } else if (name.empty()) {
+      awaited_zones_[member->meta.name];
+    }
+  }
+  rotation_ = ZoneRotation(std::move(sizes));
+  for (auto& [name, zone] : awaited_zones_) zone = rotation_.ZoneAt(first_turn_++);
+}
+
+int64_t VariantForecast::CountIn(size_t zone, int64_t nodes) const {
+  return rotation_.CountIn(zone, first_turn_ + nodes) - rotation_.CountIn(zone, first_turn_);
+}
+
+quota::UncertainNodes VariantForecast::Next(int64_t count) const {
+  quota::UncertainNodes nodes;
+  for (const NodeVariant& variant : group_->variants)
+    nodes.possible.push_back({&variant.node, variant.unsure_labels});
+  for (size_t zone = 0; zone < zones(); ++zone) {
+    const NodeVariant& likely = LikelyIn(zone);
+    nodes.likely.push_back({{&likely.node, likely.unsure_labels}, CountIn(zone, count)});
+  }
+  return nodes;
+}
+
+const kube::Node& VariantForecast::SurePartOf(size_t variant) const {
+  const auto found = sure_parts_.find(variant);
+  return found == sure_parts_.end() ? group_->variants[variant].node : found->second;
+}
+
+size_t VariantForecast::VariantOf(const kube::Node& member) const {
+  const std::vector<NodeVariant>& variants = group_->variants;
+  const auto awaited = awaited_zones_.find(member.meta.name);
+  const std::string_view zone =
+      awaited == awaited_zones_.end() ? ZoneOf(member) : zones_[awaited->second].name;
+  // Comparing labels is slow, and size and zone mostly settle it.
+  const int64_t cpu = CapacityOf(member, kube::kCpu);
+  std::vector<size_t> nearest;
+  std::pair<bool, bool> least = {true, true};
+  for (size_t i = 0; i < variants.size(); ++i) {
+    const std::pair distance(cpu != CapacityOf(variants[i].node, kube::kCpu),
+                             zone != ZoneOf(variants[i].node));
+    if (distance < least) nearest.clear();
+    least = std::min(least, distance);
+    if (distance == least) nearest.push_back(i);
+  }
+  const auto rank = [&](size_t i) {
+    const Difference d = Compare(member, SurePartOf(i));
+    // Of two that it wholly matches, the one with more labels says more about it.
+    return std::tuple(d.in_size, d.conflicts, d.missing, -std::ssize(SurePartOf(i).meta.labels),
+                      variants[i].unlikely, -int64_t{variants[i].members});
+  };
+  return *absl::c_min_element(nearest, [&](size_t a, size_t b) { return rank(a) < rank(b); });
+}
+
+std::vector<const kube::Node*> VariantForecast::MayBecome(const kube::Node& member,
+                                                          bool starting) const {
+  const bool awaits_zone = ZoneOf(member).empty() && !zones_.back().name.empty();
+  if (!starting && Compare(member, SurePartOf(VariantOf(member))).missing == 0) return {};
+  std::vector<const kube::Node*> matching;
+  std::vector<const kube::Node*> incomplete;
+  bool any_matches = false;
+  for (const NodeVariant& variant : group_->variants) {
+    const Difference difference = Compare(member, variant.node);
+    const bool matches = !difference.in_size && difference.conflicts == 0;
+    any_matches |= matches;
+    if (difference.missing == 0) continue;
+    incomplete.push_back(&variant.node);
+    if (matches) matching.push_back(&variant.node);
+  }
+  // A size that has been seen in one zone may come in any.
+  return any_matches && !awaits_zone ? matching : incomplete;
+}
+
+}  // namespace plimsoll::autoscaler
