@@ -36,7 +36,7 @@ grpc::ChannelArguments Arguments() {
 
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const PluginConfig& config) {
   if (!config.tls) return grpc::InsecureChannelCredentials();
-  const absl::StatusOr<Pems> pems = ReadPems(*config.tls);
+  const absl::StatusOr<Pems> pems = ReadClientPems(*config.tls);
   if (!pems.ok()) return pems.status();
   return grpc::SslCredentials(
       {.pem_root_certs = pems->cacert, .pem_private_key = pems->key, .pem_cert_chain = pems->cert});

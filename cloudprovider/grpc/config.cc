@@ -77,9 +77,10 @@ absl::StatusOr<PluginConfig> ConfigFrom(Settings& settings) {
   if (config.address.empty()) return absl::InvalidArgumentError("address: is required");
   if (const auto peer = SplitPeerAddress(config.address); !peer.ok()) return peer.status();
 
-  if (!settings["cert"].empty()) {
+  // Whoever gives any of the three expects TLS.
+  if (!settings["cert"].empty() || !settings["key"].empty() || !settings["cacert"].empty()) {
     config.tls = TlsFiles{settings["cert"], settings["key"], settings["cacert"]};
-    if (const auto pems = ReadPems(*config.tls); !pems.ok()) return pems.status();
+    if (const auto pems = ReadClientPems(*config.tls); !pems.ok()) return pems.status();
   }
   if (const auto text = settings.find("grpc_timeout"); text != settings.end()) {
     const std::optional<absl::Duration> timeout = kube::ParseDuration(text->second);

@@ -71,4 +71,11 @@ absl::StatusOr<Pems> ReadPems(const TlsFiles& files) {
   return Pems{*std::move(cert), *std::move(key), *std::move(cacert)};
 }
 
+absl::StatusOr<Pems> ReadClientPems(const TlsFiles& files) {
+  if (!files.cert.empty() || !files.key.empty()) return ReadPems(files);
+  absl::StatusOr<std::string> cacert = ReadPem("cacert", files.cacert);
+  if (!cacert.ok()) return cacert.status();
+  return Pems{.cacert = *std::move(cacert)};
+}
+
 }  // namespace plimsoll::cloudprovider

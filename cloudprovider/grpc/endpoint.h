@@ -28,4 +28,7 @@ struct Pems {
 
 absl::StatusOr<Pems> ReadPems(const TlsFiles& files);
 
+// The same, but a client may have neither `cert` nor `key`.
+absl::StatusOr<Pems> ReadClientPems(const TlsFiles& files);
+
 }  // namespace plimsoll::cloudprovider

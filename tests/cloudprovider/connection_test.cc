@@ -1,8 +1,14 @@
 // The cloud-config file, mutual TLS, and plugins that are down or slow.
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
+#include "cloudprovider/grpc/endpoint.h"
 #include "tests/cloudprovider/test_plugin.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
@@ -34,10 +40,10 @@ TlsFiles MakeCertificate(const Scratch& dir, const std::string& name,
 TEST_CASE("a cloud-config is YAML or JSON, and needs only an address") {
   const Scratch dir;
   const auto plain =
-      LoadPluginConfig(dir.Write("c", "address: plugin:8086\nother: [1]\ncacert: x"));
+      LoadPluginConfig(dir.Write("c", "address: plugin:8086\nother: [1]\ncacert: ''"));
   CHECK(plain.value().address == "plugin:8086");
   CHECK(plain->timeout == absl::Seconds(5));
-  CHECK_FALSE(plain->tls.has_value());  // A cacert alone means plaintext.
+  CHECK_FALSE(plain->tls.has_value());
 
   const auto json = LoadPluginConfig(
       dir.Write("c", R"({"address": "[fe80::1%eth0]:1", "grpc_timeout": "1m30s"})"));
@@ -67,6 +73,9 @@ TEST_CASE("a bad cloud-config names the file and the key") {
       {"address: a:1\ngrpc_timeout: 5", "grpc_timeout: \"5\""},
       {"address: a:1\ngrpc_timeout: 0s", "grpc_timeout: "},
       {"address: a:1\ncert: /no/such.crt", "cert: \"/no/such.crt\": No such file"},
+      {"address: a:1\ncacert: /no/such.crt", "cacert: \"/no/such.crt\": No such file"},
+      {"address: a:1\nkey: k.pem", "cert: is required"},
+      {"address: a:1\nkey: k.pem\ncacert: ca.pem", "cert: is required"},
       {",", "address: is required"},
       {"- a", "must be a mapping"},
       {"address: [", "line "},
@@ -113,6 +122,36 @@ TEST_CASE("with mutual TLS each end insists on the authority") {
   CHECK_FALSE(call(*server, MakeCertificate(dir, "stranger", "rival")).ok());
   CHECK_FALSE(call(*serve(MakeCertificate(dir, "impostor", "rival")), client).ok());
   CHECK_FALSE(call(*serve(MakeCertificate(dir, "other", "ca", "DNS:other.test")), client).ok());
+}
+
+TEST_CASE("cacert alone uses TLS, and verifies the plugin") {
+  const Scratch dir;
+  MakeCertificate(dir, "ca");
+  MakeCertificate(dir, "rival");
+  const auto call = [&](const std::string& address) {
+    const auto config = LoadPluginConfig(dir.Write(
+        "c", "address: " + address + "\ngrpc_timeout: 1m\ncacert: " + dir.Path("ca.crt")));
+    return ConnectToPlugin(config.value()).value()->Refresh();
+  };
+  // This server asks for no certificate, and has no calls to offer.
+  const auto reaches = [&](const TlsFiles& files) {
+    const cloudprovider::Pems pems = cloudprovider::ReadPems(files).value();
+    grpc::SslServerCredentialsOptions tls;
+    tls.pem_key_cert_pairs.push_back({pems.key, pems.cert});
+    grpc::CallbackGenericService nothing;
+    int port = 0;
+    const auto server = grpc::ServerBuilder()
+                            .AddListeningPort("127.0.0.1:0", grpc::SslServerCredentials(tls), &port)
+                            .RegisterCallbackGenericService(&nothing)
+                            .BuildAndStart();
+    return absl::IsUnimplemented(call(absl::StrCat("127.0.0.1:", port)));
+  };
+  CHECK(reaches(MakeCertificate(dir, "server", "ca")));
+  CHECK_FALSE(reaches(MakeCertificate(dir, "impostor", "rival")));
+  CHECK_FALSE(reaches(MakeCertificate(dir, "other", "ca", "DNS:other.test")));
+
+  TestPlugin plaintext;
+  CHECK(absl::IsUnavailable(call(plaintext.server->Address())));
 }
 
 TEST_CASE("an address may have a host name, no host, or a bracketed IPv6 address") {

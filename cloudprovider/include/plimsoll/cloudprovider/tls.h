@@ -4,7 +4,8 @@
 
 namespace plimsoll::cloudprovider {
 
-// Paths of the PEM files for one end of a mutual TLS connection. They are read once.
+// Paths of the PEM files for one end of a TLS connection. They are read once. A server needs all
+// three. A client with `cacert` alone verifies the server, and shows no certificate.
 struct TlsFiles {
   std::string cert;
   std::string key;
