@@ -20,7 +20,7 @@ if(PLIMSOLL_BUILD_PROGRAMS)
     PUBLIC plimsoll::cloud_interface absl::flat_hash_map absl::function_ref)
   plimsoll_library(plugin_check
     SOURCES check/check.cc check/exercise.cc check/groups.cc check/membership.cc
-            check/optional_calls.cc check/report.cc check/session.cc
+            check/optional_calls.cc check/report.cc check/session.cc check/templates.cc
     PUBLIC plimsoll::cloudprovider
     PRIVATE plimsoll::proto absl::flat_hash_map absl::flat_hash_set absl::function_ref)
   # A check spends its time waiting for the plugin.

@@ -98,6 +98,7 @@ absl::StatusOr<Report> CheckPlugin(const PluginConfig& config, const std::vector
   CheckOptionalCalls(session, *survey);
   CheckUnknownGroup(session);
   CheckGroupOrder(session, *survey);
+  CheckConcurrentReads(session, *survey);
   const absl::Status exercised = CheckMutations(session, *survey, nodes, options.exercise);
   if (!exercised.ok()) return exercised;
   return std::move(session).Finish();

@@ -16,8 +16,9 @@
 namespace plimsoll::cloudprovider::check {
 
 struct ExerciseOptions {
-  std::string group;                          // To grow and shrink. Empty: nothing is changed.
-  absl::Duration timeout = absl::Minutes(5);  // For each wait.
+  std::string group;                              // To grow and shrink. Empty: nothing is changed.
+  absl::Duration timeout = absl::Minutes(5);      // For each wait.
+  absl::Duration settle_time = absl::Minutes(2);  // To hold the plugin's lag against.
   // If IncreaseSize has not answered after this much real time, a read is sent beside it.
   absl::Duration overlap_after = absl::Seconds(1);
   // Called before each mutation is sent.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,7 +25,7 @@ using State = Instance::State;
 
 // The least that shows whether a plugin heeds the delta.
 constexpr int32_t kMostGrowth = 2;
-// How long a target is given to follow a call that was answered.
+// The least time that a target is given to follow a call that was answered.
 constexpr absl::Duration kGrace = absl::Seconds(30);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(250);
 constexpr absl::Duration kLongestPause = absl::Seconds(5);
@@ -64,6 +65,7 @@ class Exerciser {
     if (!WaitForRest()) return absl::OkStatus();
     if (absl::Status room = CheckRoom(); !room.ok()) return room;
     start_ = now_;
+    result_.settle_time = options_.settle_time;
     result_.target_before = start_.target;
 
     Grow();
@@ -102,6 +104,7 @@ class Exerciser {
     Mutation& call = Begin({Rpc::kIncreaseSize, asked_});
     const Exchange exchange = SendIncrease();
     const bool refused = Judge(exchange, call);
+    increased_at_ = session_.clock().Now();
     const bool blocked = exchange.took > kUsualTimeout || absl::IsDeadlineExceeded(call.answer);
     if (blocked) Found(call.rpc, Code::kIncreaseBlocks, Took(exchange));
 
@@ -111,11 +114,9 @@ class Exerciser {
         now_.Count(State::kRunning) == now_.target) {
       Found(Rpc::kNodes, Code::kRunningAtOnce);
     }
-    const auto complete = [&] { return Risen() >= asked_; };
-    if (!refused)
-      WaitUntil(options_.timeout, [&] { return call.answer.ok() ? Risen() > 0 : complete(); });
-    WaitUntil(Grace(), complete);
-    call.may_yet_act = !refused && (call.answer.ok() ? Risen() <= 0 : !complete());
+    const auto complete = [&] { return highest_rise_ >= asked_; };
+    WaitUntil(refused ? Grace() : options_.timeout, complete);
+    call.may_yet_act = !refused && (call.answer.ok() ? highest_rise_ <= 0 : !complete());
     JudgeGrowth(call, refused);
   }
 
@@ -126,10 +127,10 @@ class Exerciser {
     } else if (refused) {
       Found(call.rpc, Risen() < asked_ ? Code::kFailedPartWay : Code::kFailedAfterEffect,
             absl::StrCat(Effect(call, start_.target), ", ", CodeAndMessage(call.answer)));
-    } else if (call.answer.ok() && Risen() != asked_) {
+    } else if (call.answer.ok() && highest_rise_ != asked_) {
       Found(call.rpc, Code::kWrongIncrease, Effect(call, start_.target));
     } else if (call.answer.ok() && target_lags_) {
-      Found(call.rpc, Code::kTargetLags);
+      Found(call.rpc, Code::kTargetLags, "after " + Rounded(*result_.lag.target));
     }
   }
 
@@ -166,9 +167,13 @@ class Exerciser {
       Found(Rpc::kNodes, Code::kNoInstances,
             absl::StrCat("target ", now_.target, ", instances ", now_.instances.size()));
     }
+    if (result_.lag.target && result_.lag.instances > result_.lag.target) {
+      Found(Rpc::kNodes, Code::kInstancesLag, "after " + Rounded(*result_.lag.instances));
+    }
     WaitUntil(options_.timeout, [&] {
       return options_.interrupted() || absl::c_none_of(now_.instances, [](const auto& each) {
-               return each.second.state == State::kCreating && !each.second.error;
+               return (each.second.state == State::kCreating || IsPlaceholder(each.first)) &&
+                      !each.second.error;
              });
     });
   }
@@ -203,7 +208,9 @@ class Exerciser {
         return !now_.instances.contains(id) || now_.instances.at(id).state == State::kDeleting;
       });
     };
-    const auto lowered = [&] { return now_.target <= std::max(before + call.delta, 0); };
+    const auto lowered = [&] { return now_.target <= target_once_deleted_; };
+    deleted_at_ = session_.clock().Now();
+    target_once_deleted_ = std::max(before + call.delta, 0);
     Read();
     if (!refused) WaitUntil(options_.timeout, going);
     if (!refused || going()) WaitUntil(target_lags_ ? options_.timeout : Grace(), lowered);
@@ -212,7 +219,11 @@ class Exerciser {
     if (refused) return;
     call.may_yet_act = !current_ || (!call.answer.ok() && !lowered());
     if (!call.answer.ok() || !current_) return;
-    if (!going()) {
+    // Without states, a machine that is terminating looks like any other.
+    if (lowered() && (listed_beyond_target_ || !going())) {
+      Found(call.rpc, Code::kDeletedStaysListed,
+            (going() ? "for " : "still, after ") + Rounded(session_.clock().Now() - *deleted_at_));
+    } else if (!going()) {
       Found(call.rpc, Code::kNoEffect, Effect(call, before) + ", instances still listed");
     } else if (!lowered()) {
       Found(call.rpc, Code::kDeleteKeepsTarget, Effect(call, before));
@@ -260,6 +271,11 @@ class Exerciser {
     if (current_) result_.target_after = now_.target;
     result_.extra_instances = Difference(now_, start_);
     result_.missing_instances = Difference(start_, now_);
+    if (result_.SettleTimeCoversLag() == false) {
+      Found(Rpc::kIncreaseSize, Code::kSettleTimeTooShort,
+            absl::StrCat("lag ", Rounded(*result_.lag.Longest()), ", --cloud-settle-time ",
+                         absl::FormatDuration(options_.settle_time)));
+    }
     if (!result_.Restored()) Found(Rpc::kIncreaseSize, Code::kLeftOver);
     session_.report().exercise = std::move(result_);
   }
@@ -299,9 +315,44 @@ class Exerciser {
       }
     }
     now_ = std::move(reading);
+    if (increased_at_) Measure(asked_at);
     current_ = true;
     unreadable_ = false;
     return true;
+  }
+
+  // Notes what `now_`, which was asked for at `time`, is the first reading to show.
+  void Measure(absl::Time time) {
+    Lag& lag = result_.lag;
+    // A call that the first reading shows has no lag, however long that reading took to get.
+    const bool first =
+        std::exchange(mutations_read_, result_.mutations.size()) != result_.mutations.size();
+    if (deleted_at_ && now_.target <= target_once_deleted_) {
+      if (!lag.deletion) lag.deletion = first ? absl::ZeroDuration() : time - *deleted_at_;
+      listed_beyond_target_ |= now_.Live() > now_.target;
+    }
+    if (result_.mutations.size() > 1) return;  // The group is being shrunk.
+
+    const absl::Duration since = first ? absl::ZeroDuration() : time - *increased_at_;
+    if (Risen() < highest_rise_ && !std::exchange(fell_back_, true)) {
+      Found(Rpc::kTargetSize, Code::kTargetFallsBack,
+            absl::StrCat("target ", start_.target + highest_rise_, " -> ", now_.target, " after ",
+                         Rounded(since)));
+    }
+    if (!lag.target && Risen() >= asked_) {
+      lag.target = since;
+      if (highest_rise_ > 0)
+        Found(Rpc::kIncreaseSize, Code::kTargetRisesInSteps, "whole after " + Rounded(since));
+    }
+    highest_rise_ = std::max(highest_rise_, Risen());
+
+    const std::vector<std::string> added = Difference(now_, start_);
+    if (!lag.instances && std::ssize(added) >= asked_) lag.instances = since;
+    for (const std::string& id : added) {
+      if (IsPlaceholder(id)) session_.Found(Rpc::kNodes, Code::kPlaceholderInstance, id);
+      if (now_.instances.at(id).state == State::kUnspecified)
+        session_.Found(Rpc::kNodes, Code::kStateUnspecified, id);
+    }
   }
 
   // Reads the group until `done` holds of a current reading, or for `patience`.
@@ -322,7 +373,9 @@ class Exerciser {
     return true;
   }
 
-  absl::Duration Grace() const { return std::min(kGrace, options_.timeout); }
+  absl::Duration Grace() const {
+    return std::min(std::max(kGrace, options_.settle_time), options_.timeout);
+  }
   int32_t Risen() const { return now_.target - start_.target; }
 
   std::string Effect(const Mutation& call, int32_t before) const {
@@ -346,6 +399,14 @@ class Exerciser {
   int32_t asked_ = 0;
   bool target_lags_ = false;
   bool may_decrease_ = true;
+
+  std::optional<absl::Time> increased_at_;  // Both are when the call was answered.
+  std::optional<absl::Time> deleted_at_;
+  size_t mutations_read_ = 0;  // How many had been sent at the last reading.
+  int32_t highest_rise_ = 0;
+  int32_t target_once_deleted_ = 0;
+  bool fell_back_ = false;
+  bool listed_beyond_target_ = false;
 };
 
 }  // namespace

@@ -1,9 +1,13 @@
+#include <future>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/call_error.h"
+#include "cloudprovider/check/enum_table.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"
 #include "kube/text.h"
@@ -15,6 +19,10 @@ constexpr char kNoSuchGroup[] = "plimsoll-probe-no-such-group";
 
 // A small Go map comes out in the same order seven times in eight.
 constexpr int kListings = 24;
+
+constexpr int kReadsAtOnce = 4;
+// Quicker reads cost little in a queue, and their times are mostly noise.
+constexpr absl::Duration kSlowRead = absl::Milliseconds(200);
 
 std::vector<std::string> IdsIn(const pb::NodeGroupsResponse& reply) {
   std::vector<std::string> ids;
@@ -29,6 +37,8 @@ void CheckStatus(Session& session, const pb::Instance& instance) {
         Rpc::kNodes, Code::kStateUnspecified, instance.id(),
         instance.has_status() ? absl::StrCat("state ", status.instancestate()) : "no status");
   }
+  if (IsPlaceholder(instance.id()))
+    session.Found(Rpc::kNodes, Code::kPlaceholderInstance, instance.id());
   if (status.has_errorinfo() && status.errorinfo().errorcode().empty()) {
     session.Found(Rpc::kNodes, Code::kErrorInfoWithoutCode, instance.id(),
                   Printable(status.errorinfo().errormessage()));
@@ -106,6 +116,10 @@ std::string SizesOf(const Group& group) {
   return absl::StrCat("minSize ", group.min_size, ", maxSize ", group.max_size);
 }
 
+bool IsPlaceholder(const std::string& id) {
+  return absl::StrContains(absl::AsciiStrToLower(id), "placeholder") || id.ends_with("://");
+}
+
 std::optional<int32_t> ReadTarget(Session& session, const std::string& group) {
   const auto request = RequestFor<pb::NodeGroupTargetSizeRequest>(group);
   pb::NodeGroupTargetSizeResponse reply;
@@ -137,6 +151,32 @@ void CheckGroupOrder(Session& session, const Survey& survey) {
     if (!session.Ask(Rpc::kNodeGroups, "", pb::NodeGroupsRequest(), reply)) return;
     if (IdsIn(reply) != survey.order)
       return session.Found(Rpc::kNodeGroups, Code::kGroupOrderVaries);
+  }
+}
+
+void CheckConcurrentReads(Session& session, const Survey& survey) {
+  if (survey.groups.empty()) return;
+  const std::string& group = survey.groups.front().group.id;
+  // The requests of both calls have only the group's ID.
+  const auto request = RequestFor<pb::NodeGroupTargetSizeRequest>(group);
+  for (const Rpc rpc : {Rpc::kTargetSize, Rpc::kNodes}) {
+    if (!session.Offers(rpc) || session.ReasonNotToCall(rpc)) continue;
+    const auto send = [&] { return session.Send(rpc, request); };
+    int64_t& sent = RowOf(session.report().calls, rpc);
+    const Exchange alone = send();
+    ++sent;
+    if (!alone.reply.ok() || alone.took < kSlowRead) continue;
+
+    std::vector<std::future<Exchange>> together(kReadsAtOnce);
+    const absl::Time start = session.clock().Now();
+    for (std::future<Exchange>& each : together) each = std::async(std::launch::async, send);
+    for (const std::future<Exchange>& each : together) each.wait();
+    sent += kReadsAtOnce;
+    const absl::Duration took = session.clock().Now() - start;
+    if (took < (kReadsAtOnce - 1) * alone.took) continue;
+    session.Found(
+        rpc, Code::kCallsSerialised, group,
+        absl::StrCat("one ", Took(alone), ", ", kReadsAtOnce, " at once ", Rounded(took)));
   }
 }
 

@@ -34,68 +34,6 @@ bool CheckAmount(Session& session, Rpc rpc, const std::string& subject, const ch
   return false;
 }
 
-struct Template {
-  kube::Node node;
-  bool has_conditions = false;
-};
-
-std::optional<Template> ReadTemplate(Session& session, const std::string& group) {
-  const auto request = RequestFor<pb::NodeGroupTemplateNodeInfoRequest>(group);
-  pb::NodeGroupTemplateNodeInfoResponse reply;
-  if (!session.Ask(Rpc::kTemplate, group, request, reply)) return std::nullopt;
-  session.SawForms(Rpc::kTemplate, group, !reply.nodeinfo().empty(), !reply.nodebytes().empty());
-  if (TemplateIn(reply).empty()) {
-    session.Found(Rpc::kTemplate, Code::kEmptyTemplate, group);
-    return std::nullopt;
-  }
-  wire::Node encoded;
-  if (!session.Decode(Rpc::kTemplate, group, TemplateIn(reply), encoded)) return std::nullopt;
-  absl::StatusOr<kube::Node> node = ReadNode(encoded);
-  if (node.ok()) return Template{*std::move(node), !encoded.status().conditions().empty()};
-  session.Found(Rpc::kTemplate, Code::kUndecodable, group, std::string(node.status().message()));
-  return std::nullopt;
-}
-
-bool Has(const kube::ResourceList& resources, const char* name) {
-  const auto found = resources.find(name);
-  return found != resources.end() && found->second != kube::Quantity();
-}
-
-std::string HostnameOf(const kube::Node& node) {
-  const auto label = node.meta.labels.find(kube::kHostnameLabel);
-  return label == node.meta.labels.end() ? "" : label->second;
-}
-
-// Returns the template, if there is one.
-std::optional<NodeRef> CheckTemplate(Session& session, const std::string& group) {
-  const std::optional<Template> first = ReadTemplate(session, group);
-  if (!first) return std::nullopt;
-  const auto found = [&](Code code, const std::string& seen = "") {
-    session.Found(Rpc::kTemplate, code, group, seen);
-  };
-  const kube::Node& node = first->node;
-  const auto is_withheld = [&](const char* name) {
-    return Has(node.capacity, name) && !Has(node.allocatable, name);
-  };
-  if (!Has(node.capacity, kube::kCpu) && !Has(node.capacity, kube::kMemory)) {
-    found(Code::kTemplateWithoutCapacity);
-  } else if (is_withheld(kube::kCpu) || is_withheld(kube::kMemory)) {
-    found(Code::kTemplateWithoutAllocatable);
-  } else if (!Has(node.allocatable, kube::kPods)) {
-    found(Code::kTemplateWithoutPods);
-  }
-  if (!first->has_conditions) found(Code::kTemplateWithoutConditions);
-
-  if (const std::string hostname = HostnameOf(node); hostname.empty()) {
-    found(Code::kTemplateWithoutHostname);
-  } else if (const auto second = ReadTemplate(session, group);
-             second && HostnameOf(second->node) != hostname) {
-    found(Code::kTemplateHostnameVaries,
-          absl::StrCat(Quote(hostname), ", then ", Quote(HostnameOf(second->node))));
-  }
-  return RefTo(node);
-}
-
 std::vector<std::pair<const char*, double>> AmountsIn(const GroupOptions& options) {
   return {{"scaleDownUtilizationThreshold", options.utilization_threshold},
           {"scaleDownGpuUtilizationThreshold", options.gpu_utilization_threshold},
@@ -225,7 +163,7 @@ void CheckOptionalCalls(Session& session, const Survey& survey) {
     const std::string& group = each.group.id;
     if (CheckOptions(session, group)) with_options = group;
 
-    const std::optional<NodeRef> node_template = CheckTemplate(session, group);
+    const std::optional<NodeRef> node_template = CheckTemplate(session, each);
     if (!node_template && !each.member) session.Skipped(Rpc::kNodePrice, Gap::kNothingToPrice, 1);
     // As Plimsoll does, it asks for a member's price if the template has none.
     for (const std::optional<NodeRef>& node : {node_template, each.member}) {

@@ -73,8 +73,10 @@ constexpr Rule kRules[] = {
     {Code::kRunningBeyondTarget, "RunningBeyondTarget", Severity::kWarning},
     {Code::kStateUnspecified, "StateUnspecified", Severity::kWarning},
     {Code::kErrorInfoWithoutCode, "ErrorInfoWithoutCode", Severity::kNote},
+    {Code::kPlaceholderInstance, "PlaceholderInstance", Severity::kNote},
     {Code::kBareInstanceId, "BareInstanceId", Severity::kWarning},
     {Code::kInstanceIdNotProviderId, "InstanceIdNotProviderId", Severity::kError},
+    {Code::kInstanceIdSpeltDifferently, "InstanceIdSpeltDifferently", Severity::kWarning},
     {Code::kNodeNotListed, "NodeNotListed", Severity::kWarning},
     {Code::kDisownsInstance, "DisownsInstance", Severity::kError},
     {Code::kDisownsNode, "DisownsNode", Severity::kError},
@@ -91,6 +93,8 @@ constexpr Rule kRules[] = {
     {Code::kTemplateWithoutConditions, "TemplateWithoutConditions", Severity::kNote},
     {Code::kTemplateWithoutHostname, "TemplateWithoutHostname", Severity::kNote},
     {Code::kTemplateHostnameVaries, "TemplateHostnameVaries", Severity::kNote},
+    {Code::kTemplateZoneVaries, "TemplateZoneVaries", Severity::kWarning},
+    {Code::kTemplateDiffersFromMembers, "TemplateDiffersFromMembers", Severity::kWarning},
     {Code::kEmptyOptions, "EmptyOptions", Severity::kNote},
     {Code::kDefaultsNotEchoed, "DefaultsNotEchoed", Severity::kWarning},
     {Code::kDefaultsOverridden, "DefaultsOverridden", Severity::kNote},
@@ -103,6 +107,10 @@ constexpr Rule kRules[] = {
     {Code::kCallsSerialised, "CallsSerialised", Severity::kWarning},
     {Code::kStaleUntilRefresh, "StaleUntilRefresh", Severity::kNote},
     {Code::kTargetLags, "TargetLags", Severity::kWarning},
+    {Code::kTargetRisesInSteps, "TargetRisesInSteps", Severity::kWarning},
+    {Code::kTargetFallsBack, "TargetFallsBack", Severity::kWarning},
+    {Code::kInstancesLag, "InstancesLag", Severity::kNote},
+    {Code::kSettleTimeTooShort, "SettleTimeTooShort", Severity::kWarning},
     {Code::kWrongIncrease, "WrongIncrease", Severity::kError},
     {Code::kFailedPartWay, "FailedPartWay", Severity::kError},
     {Code::kFailedAfterEffect, "FailedAfterEffect", Severity::kError},
@@ -110,6 +118,7 @@ constexpr Rule kRules[] = {
     {Code::kNoShrinking, "NoShrinking", Severity::kError},
     {Code::kNoEffect, "NoEffect", Severity::kError},
     {Code::kDeleteKeepsTarget, "DeleteKeepsTarget", Severity::kError},
+    {Code::kDeletedStaysListed, "DeletedStaysListed", Severity::kWarning},
     {Code::kLeftOver, "LeftOver", Severity::kError},
 };
 static_assert(HasEveryKey(kRules, kCodeCount));
@@ -136,6 +145,15 @@ bool Exercise::Restored() const {
   return target_after == target_before && extra_instances.empty() && missing_instances.empty() &&
          std::none_of(mutations.begin(), mutations.end(),
                       [](const Mutation& each) { return each.may_yet_act; });
+}
+
+std::optional<absl::Duration> Lag::Longest() const {
+  return std::max({target, instances, deletion});
+}
+
+std::optional<bool> Exercise::SettleTimeCoversLag() const {
+  if (lag.Longest() >= settle_time) return false;
+  return lag.target ? std::optional(true) : std::nullopt;
 }
 
 int64_t Report::Count(Severity severity) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 
 namespace plimsoll::cloudprovider::check {
 
@@ -61,8 +62,10 @@ enum class Code : uint8_t {
   kRunningBeyondTarget,
   kStateUnspecified,
   kErrorInfoWithoutCode,
+  kPlaceholderInstance,
   kBareInstanceId,
   kInstanceIdNotProviderId,
+  kInstanceIdSpeltDifferently,
   kNodeNotListed,
   kDisownsInstance,
   kDisownsNode,
@@ -80,6 +83,8 @@ enum class Code : uint8_t {
   kTemplateWithoutConditions,
   kTemplateWithoutHostname,
   kTemplateHostnameVaries,
+  kTemplateZoneVaries,
+  kTemplateDiffersFromMembers,
   kEmptyOptions,
   kDefaultsNotEchoed,
   kDefaultsOverridden,
@@ -93,6 +98,10 @@ enum class Code : uint8_t {
   kCallsSerialised,
   kStaleUntilRefresh,
   kTargetLags,
+  kTargetRisesInSteps,
+  kTargetFallsBack,
+  kInstancesLag,
+  kSettleTimeTooShort,
   kWrongIncrease,
   kFailedPartWay,
   kFailedAfterEffect,
@@ -100,6 +109,7 @@ enum class Code : uint8_t {
   kNoShrinking,
   kNoEffect,
   kDeleteKeepsTarget,
+  kDeletedStaysListed,
   kLeftOver,
 };
 inline constexpr size_t kCodeCount = static_cast<size_t>(Code::kLeftOver) + 1;
@@ -166,9 +176,21 @@ struct Mutation {
   bool may_yet_act = false;  // It was neither refused nor seen to take effect.
 };
 
+// How long after a call's answer the plugin's reads first showed all of it, to within one reading.
+// Absent if they never did.
+struct Lag {
+  std::optional<absl::Duration> Longest() const;
+
+  std::optional<absl::Duration> target;     // After IncreaseSize.
+  std::optional<absl::Duration> instances;  // Likewise.
+  std::optional<absl::Duration> deletion;   // The target, after DeleteNodes.
+};
+
 // What was done to the one group that may be changed, and how it ended.
 struct Exercise {
   bool Restored() const;
+  // Absent if the increase never showed, and what did show came in time.
+  std::optional<bool> SettleTimeCoversLag() const;
 
   std::string group;
   int32_t target_before = 0;
@@ -177,6 +199,8 @@ struct Exercise {
   // Against the start, at the last reading that succeeded.
   std::vector<std::string> extra_instances;
   std::vector<std::string> missing_instances;
+  Lag lag;
+  absl::Duration settle_time;
 };
 
 struct Report {

@@ -153,8 +153,10 @@ Report Session::Finish() && {
   return std::move(report_);
 }
 
-std::string Took(const Exchange& exchange) {
-  return "took " + absl::FormatDuration(absl::Trunc(exchange.took, absl::Milliseconds(100)));
+std::string Rounded(absl::Duration span) {
+  return absl::FormatDuration(absl::Trunc(span, absl::Milliseconds(100)));
 }
+
+std::string Took(const Exchange& exchange) { return "took " + Rounded(exchange.took); }
 
 }  // namespace plimsoll::cloudprovider::check

@@ -24,6 +24,8 @@ struct Exchange {
   absl::Duration took;
 };
 
+// Reads: 8.2s
+std::string Rounded(absl::Duration span);
 // Reads: took 8.2s
 std::string Took(const Exchange& exchange);
 
@@ -46,6 +48,9 @@ class Session {
   // The same, but leaves a refusal to the caller. Nothing means a failure that is recorded.
   std::optional<absl::Status> Try(Rpc rpc, const std::string& subject, const Message& request,
                                   Message& reply);
+
+  // What Try would record in place of the call, if anything.
+  std::optional<Gap> ReasonNotToCall(Rpc rpc) const;
 
   // The two halves of Try.
   Exchange Send(Rpc rpc, const Message& request) const;
@@ -75,8 +80,6 @@ class Session {
     bool offered = false;
     int timeouts = 0;
   };
-
-  std::optional<Gap> ReasonNotToCall(Rpc rpc) const;
 
   const PluginChannel channel_;
   Clock& clock_;

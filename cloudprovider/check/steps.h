@@ -17,6 +17,7 @@ struct SurveyedGroup {
   bool listed = false;                 // Whether its instances could be read.
   std::vector<std::string> instances;  // Those that are not being deleted and have not failed.
   std::optional<NodeRef> member;       // A Node of the group, or else an instance.
+  std::vector<const kube::Node*> nodes;
 };
 
 struct Survey {
@@ -31,12 +32,18 @@ void CheckSizesAndInstances(Session& session, Survey& survey);
 void CheckGpuCalls(Session& session);
 void CheckGroupOrder(Session& session, const Survey& survey);
 void CheckUnknownGroup(Session& session);
+void CheckConcurrentReads(Session& session, const Survey& survey);
 
 std::optional<int32_t> ReadTarget(Session& session, const std::string& group);
 std::string SizesOf(const Group& group);
+// Whether an instance's ID says that it stands for a machine that does not exist yet.
+bool IsPlaceholder(const std::string& id);
 
 // membership.cc: whether Nodes, instances and NodeGroupForNode agree. Finds each group a member.
 void CheckMembership(Session& session, const std::vector<kube::Node>& nodes, Survey& survey);
+
+// templates.cc. Returns the group's template, if there is one.
+std::optional<NodeRef> CheckTemplate(Session& session, const SurveyedGroup& group);
 
 // optional_calls.cc: templates, options and prices.
 void CheckOptionalCalls(Session& session, const Survey& survey);

@@ -39,9 +39,10 @@ void SurviveOneSignal() {
 }
 
 check::Options OptionsFor(const Settings& settings) {
-  check::Options options{
-      .read_timeout = settings.read_timeout,
-      .exercise = {.group = settings.exercise_group, .timeout = settings.exercise_timeout}};
+  check::Options options{.read_timeout = settings.read_timeout,
+                         .exercise = {.group = settings.exercise_group,
+                                      .timeout = settings.exercise_timeout,
+                                      .settle_time = settings.loop.health.cloud_settle_time}};
   options.exercise.interrupted = [] { return interrupted.load(); };
   options.exercise.announce = [&settings](const check::Mutation& call) {
     SurviveOneSignal();

@@ -112,6 +112,7 @@ class ExerciseTest(CheckTest):
             with self.subTest(name):
                 exercise = self.check(provider, f"--exercise-group={name}")["exercise"]
                 self.assertTrue(exercise["restored"])
+                self.assertEqual((exercise["lag"]["settleSeconds"], exercise["lag"]["covered"]), (120, True))
                 self.assertEqual(exercise["mutations"][0]["delta"], 2)
                 self.assertEqual(sum(call["delta"] for call in exercise["mutations"] if call["answer"] == "OK"), 0)
         self.assertEqual(self.check(provider), before)

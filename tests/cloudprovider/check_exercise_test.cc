@@ -1,5 +1,7 @@
 // Growing and shrinking a group: the habits that it shows, and the rules that keep it safe.
+#include <algorithm>
 #include <atomic>
+#include <iterator>
 
 #include "absl/synchronization/notification.h"
 #include "tests/cloudprovider/habit_plugin.h"
@@ -182,6 +184,86 @@ TEST_CASE_METHOD(Exercised, "habit: the target is stale until Refresh") {
   CHECK(AsItWas());
 }
 
+TEST_CASE_METHOD(Exercised, "habit: reads are stale, and the settle time may not cover that") {
+  const int stale = GENERATE(60, 200);
+  std::map<std::string, std::map<absl::Time, std::string>> history;
+  std::mutex mutex;
+  for (const std::string rpc : {kTarget, "NodeGroupNodes"}) {
+    history[rpc][absl::InfinitePast()] = Honest(rpc, Bytes(1, "a")).value();
+    habits[rpc] = [&, rpc](const std::string& request) -> Reply {
+      if (request != Bytes(1, "a")) return Honest(rpc, request);
+      const std::lock_guard lock(mutex);
+      history[rpc][clock.Now()] = Honest(rpc, request).value();
+      return std::prev(history[rpc].upper_bound(clock.Now() - absl::Seconds(stale)))->second;
+    };
+  }
+  Names wanted = {"NodeGroupIncreaseSize TargetLags"};
+  if (stale > 120) wanted.insert("NodeGroupIncreaseSize SettleTimeTooShort");
+  CHECK(Check() == wanted);
+  CHECK(AsItWas());
+  const check::Lag& lag = report.exercise->lag;
+  for (const auto& measured : {lag.target, lag.instances, lag.deletion}) {
+    CHECK(absl::ToInt64Seconds(measured.value()) / 10 == stale / 10);
+  }
+  CHECK(report.exercise->SettleTimeCoversLag() == (stale < 120));
+}
+
+TEST_CASE_METHOD(Exercised, "habit: the target rises one by one") {
+  IncreaseBy(1, std::string());
+  const absl::Time due = clock.Now() + absl::Seconds(50);
+  std::atomic<bool> landed = false;
+  Edit<pb::RefreshResponse>("Refresh", [&](auto&) {
+    if (clock.Now() >= due && !landed.exchange(true)) cloud.IncreaseSize("a", 1).IgnoreError();
+  });
+  CHECK(Check() ==
+        Names{"NodeGroupIncreaseSize TargetLags", "NodeGroupIncreaseSize TargetRisesInSteps"});
+  CHECK(AsItWas());
+}
+
+TEST_CASE_METHOD(Exercised, "habit: the target falls back") {
+  KeepTargetApart();
+  habits[kIncrease] = [&](const std::string&) {
+    excess = 2;
+    return std::string();
+  };
+  const absl::Time due = clock.Now() + absl::Seconds(20);
+  Edit<pb::RefreshResponse>("Refresh", [&](auto&) {
+    if (clock.Now() >= due) excess = 0;
+  });
+  CHECK(Check() == Names{"NodeGroupTargetSize TargetFallsBack"});
+  CHECK(AsItWas());
+  CHECK(mutations == Texts{kIncrease});
+}
+
+TEST_CASE_METHOD(Exercised, "habit: new instances are listed only once they run") {
+  Edit<pb::NodeGroupNodesResponse>("NodeGroupNodes", [](auto& reply) {
+    auto& all = *reply.mutable_instances();
+    const auto booting = [](const pb::Instance& each) {
+      return each.status().instancestate() == pb::InstanceStatus::instanceCreating;
+    };
+    all.erase(std::remove_if(all.begin(), all.end(), booting), all.end());
+  });
+  CHECK(Check() == Names{"NodeGroupNodes InstancesLag"});
+  CHECK(AsItWas());
+}
+
+TEST_CASE_METHOD(Exercised, "habit: deleted instances stay listed") {
+  const absl::Duration stay = GENERATE(absl::Minutes(1), absl::Hours(1));
+  std::string before;
+  absl::Time until = absl::InfinitePast();
+  habits[kDelete] = [&](const std::string& request) {
+    before = Honest("NodeGroupNodes", Bytes(1, "a")).value();
+    until = clock.Now() + stay;
+    return Honest(kDelete, request);
+  };
+  habits["NodeGroupNodes"] = [&](const std::string& request) {
+    return clock.Now() < until ? before : Honest("NodeGroupNodes", request);
+  };
+  Names wanted = {"NodeGroupDeleteNodes DeletedStaysListed"};
+  if (stay > options.exercise.timeout) wanted.insert(kLeftOver);
+  CHECK(Check() == wanted);
+}
+
 TEST_CASE_METHOD(Exercised, "habit: instances are always running") {
   Edit<pb::NodeGroupNodesResponse>("NodeGroupNodes", [](auto& reply) {
     for (pb::Instance& each : *reply.mutable_instances()) {
@@ -242,6 +324,7 @@ TEST_CASE_METHOD(Exercised,
 
 TEST_CASE_METHOD(Exercised, "an increase that lands late is waited for, and undone") {
   const bool answered = GENERATE(true, false);
+  options.exercise.settle_time = absl::Minutes(3);
   Always(kIncrease, answered ? Reply(std::string()) : absl::CancelledError(""));
   const absl::Time due = clock.Now() + absl::Minutes(2);
   std::atomic<bool> landed = false;

@@ -166,6 +166,66 @@ TEST_CASE_METHOD(Plugin, "habit: a template with no pods") {
   CHECK(Check() == Names{"NodeGroupTemplateNodeInfo TemplateWithoutPods"});
 }
 
+TEST_CASE_METHOD(Plugin, "habit: the template's zone changes now and then") {
+  std::atomic<int> calls = 0;
+  EditTemplates([&](wire::Node& node) {
+    (*node.mutable_metadata()->mutable_labels())["topology.kubernetes.io/zone"] =
+        ++calls % 5 == 0 ? "b" : "a";
+  });
+  CHECK(Check() == Names{"NodeGroupTemplateNodeInfo TemplateZoneVaries"});
+}
+
+TEST_CASE_METHOD(Plugin, "habit: a template that differs from the members") {
+  kube::Node& member = nodes[1];
+  std::string seen;
+  SECTION("in size") {
+    member.capacity["cpu"] = kube::Quantity::FromValue(16);
+    seen = "capacity.cpu 16, the template 4";
+  }
+  SECTION("in devices") {
+    member.capacity["nvidia.com/gpu"] = kube::Quantity::FromValue(1);
+    seen = "capacity.nvidia.com/gpu 1, the template none";
+  }
+  SECTION("in what pods may use") {
+    member.allocatable["cpu"] = kube::Quantity::FromMilli(3920);
+    seen = "allocatable.cpu 3920m, the template 4";
+  }
+  SECTION("in a label") {
+    member.meta.labels["pool"] = "other";
+    seen = "pool other, the template a";
+  }
+  REQUIRE(Check() == Names{"NodeGroupTemplateNodeInfo TemplateDiffersFromMembers"});
+  CHECK(report.findings[0].examples.at(0).seen == "a-2 has " + seen);
+}
+
+TEST_CASE_METHOD(Plugin, "habit: IDs that are spelt otherwise than provider IDs") {
+  nodes[0].provider_id = GENERATE("cloud://A-1", "cloud:///a-1");
+  EditLookups([](pb::ExternalGrpcNode& node) {
+    if (node.name() == "a-1") node.set_providerid("cloud://a-1");
+  });
+  CHECK(Check() == Names{"NodeGroupNodes InstanceIdSpeltDifferently"});
+}
+
+TEST_CASE_METHOD(Plugin, "habit: placeholders") {
+  const std::string id = GENERATE("aws:///z/i-placeholder-a-0", "digitalocean://");
+  EditInstances([&](pb::Instance& each) {
+    if (each.id() == "cloud://a-2") each.set_id(id);
+  });
+  CHECK(Check().contains("NodeGroupNodes PlaceholderInstance"));
+}
+
+TEST_CASE_METHOD(Plugin, "habit: slow reads that wait for each other") {
+  const bool serialised = GENERATE(true, false);
+  std::mutex mutex;
+  int calls = 0;
+  // After those of the survey, one read comes alone and four together.
+  Edit<pb::NodeGroupNodesResponse>("NodeGroupNodes", [&](auto&) {
+    const std::lock_guard lock(mutex);
+    if (++calls <= 4 || serialised) clock.Advance(absl::Seconds(1));
+  });
+  CHECK(Check() == (serialised ? Names{"NodeGroupNodes CallsSerialised"} : Names{}));
+}
+
 TEST_CASE_METHOD(Plugin, "habit: a template with no conditions") {
   EditTemplates([](wire::Node& node) { node.mutable_status()->clear_conditions(); });
   CHECK(Check() == Names{"NodeGroupTemplateNodeInfo TemplateWithoutConditions"});

@@ -1,3 +1,4 @@
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,20 @@ void WriteSkip(DocumentWriter& out, const check::Skip& skip) {
   out.End();
 }
 
+void WriteLag(DocumentWriter& out, const check::Exercise& exercise) {
+  const auto write = [&out](const char* key, std::optional<absl::Duration> span) {
+    if (span) out.Number(key, absl::ToDoubleSeconds(absl::Trunc(*span, absl::Milliseconds(1))));
+  };
+  out.BeginMap("lag");
+  write("targetSeconds", exercise.lag.target);
+  write("instancesSeconds", exercise.lag.instances);
+  write("deletionSeconds", exercise.lag.deletion);
+  write("settleSeconds", exercise.settle_time);
+  if (const std::optional<bool> covered = exercise.SettleTimeCoversLag())
+    out.Bool("covered", *covered);
+  out.End();
+}
+
 void WriteExercise(DocumentWriter& out, const check::Exercise& exercise) {
   out.BeginMap("exercise");
   out.String("nodeGroup", exercise.group);
@@ -49,6 +64,7 @@ void WriteExercise(DocumentWriter& out, const check::Exercise& exercise) {
   if (exercise.target_after) out.Integer("targetAfter", *exercise.target_after);
   WriteInstances(out, "extraInstances", exercise.extra_instances);
   WriteInstances(out, "missingInstances", exercise.missing_instances);
+  WriteLag(out, exercise);
   out.BeginList("mutations");
   for (const check::Mutation& call : exercise.mutations) {
     out.BeginMap();

@@ -92,6 +92,7 @@ void ShowExercise(Screen& screen, const check::Exercise& exercise) {
                           {DescribeAnswer(call), call.answer.ok() ? Tone::kGood : Tone::kBad}});
   }
   screen.Show(std::move(table));
+  screen.Line({{"  " + DescribeLag(exercise)}});
   if (exercise.Restored()) {
     screen.Line({{absl::StrCat("  The group is as it was, with a target of ",
                                exercise.target_before, ".")}});

@@ -48,6 +48,9 @@ constexpr char kCountsByLargest[] =
 constexpr char kStillCharged[] =
     "The group is backed off, though the machines come and are charged.";
 
+constexpr char kChargedUntilShown[] =
+    "Nothing, if --cloud-settle-time covers the lag: the request is charged until it shows.";
+
 constexpr CallCosts kCallCosts[] = {
     {Rpc::kRefresh, {kNoScaling}},
     {Rpc::kNodeGroups, {kNoScaling}},
@@ -88,10 +91,11 @@ constexpr Wording kWordings[] = {
      {kNoScaling}},
     {Code::kPlaintextRejected,
      "The port took a plaintext connection and dropped it. If the plugin serves only TLS, give "
-     "cert, key and cacert in the cloud-config: without cert, the connection is plaintext.",
+     "cacert in the cloud-config, or cert, key and cacert for mutual TLS.",
      {kNoScaling}},
     {Code::kTlsFailed,
-     "The TLS connection failed. The plugin must serve TLS, accept cert, and have a certificate "
+     "The TLS connection failed. The plugin must serve TLS, accept cert or its absence, and have a "
+     "certificate "
      "from cacert that names the address's host.",
      {kNoScaling}},
     {Code::kConnectionLost,
@@ -138,7 +142,8 @@ constexpr Wording kWordings[] = {
      {kCountsByLargest,
       "It cannot see a machine that fails or never registers, so never clears one away."}},
     {Code::kRunningBeyondTarget,
-     "It lists more instances than the target, as a plugin does that lists powered-off machines.",
+     "It lists more instances than the target, as a plugin does that lists terminating or "
+     "powered-off machines.",
      {"They take up maxSize and quota.", "Those with no Node are deleted as unregistered."}},
     {Code::kStateUnspecified,
      "An instance has no state.",
@@ -147,6 +152,10 @@ constexpr Wording kWordings[] = {
     {Code::kErrorInfoWithoutCode,
      "An instance has an errorInfo with no errorCode.",
      {"It is read as no error."}},
+    {Code::kPlaceholderInstance,
+     "It lists a placeholder for a machine that does not exist yet.",
+     {"Nothing: it is charged as a node to come.",
+      "Nothing, unless it outlasts the provision time."}},
     {Code::kBareInstanceId,
      "An instance's ID does not look like a provider ID (CLOUD://...). It must equal its Node's "
      "spec.providerID.",
@@ -155,6 +164,10 @@ constexpr Wording kWordings[] = {
     {Code::kInstanceIdNotProviderId,
      "An instance's ID is not its Node's spec.providerID.",
      {"It matches by the Node's name, or else charges the largest of target, instances and Nodes.",
+      "The machine is deleted as unregistered after the provision time, pods and all."}},
+    {Code::kInstanceIdSpeltDifferently,
+     "An instance's ID differs from its Node's spec.providerID in case or slashes.",
+     {"Nothing: the two are matched.",
       "The machine is deleted as unregistered after the provision time, pods and all."}},
     {Code::kNodeNotListed,
      "NodeGroupForNode claims a Node that no listed instance matches. Its ID may differ, or the "
@@ -212,6 +225,17 @@ constexpr Wording kWordings[] = {
     {Code::kTemplateHostnameVaries,
      "The template has another host name at each call.",
      {"Nothing: each new node is given a host name."}},
+    {Code::kTemplateZoneVaries,
+     "The template's zone changes from call to call, so the group spans zones. List them in a "
+     "NodeGroup's spec.variants.",
+     {"A limit on one zone holds for the zones that it has seen or been told of.",
+      "Pods and limits that name a zone are judged against one picked by chance."}},
+    {Code::kTemplateDiffersFromMembers,
+     "A Node of the group has other labels, more capacity or less allocatable than the template. "
+     "List the group's kinds of node in a NodeGroup's spec.variants.",
+     {"It learns from the Nodes. A kind of node that it has not seen or been told of is charged as "
+      "the template.",
+      "It copies one Node, but from zero it buys by the template."}},
     {Code::kEmptyOptions, "It answers OK with no options.", {kFlagsApply}},
     {Code::kDefaultsNotEchoed,
      "Options came back as zero, though defaults had values. Start from defaults: the reply "
@@ -253,8 +277,23 @@ constexpr Wording kWordings[] = {
       "It works with the old target until the next loop."}},
     {Code::kTargetLags,
      "It answered OK before the target had moved, even after Refresh.",
-     {"The group takes no other request until the target moves.",
-      "It may ask for the same nodes again."}},
+     {kChargedUntilShown, "It may ask for the same nodes again."}},
+    {Code::kTargetRisesInSteps,
+     "The target rose a machine at a time. Raise it by the whole delta at once.",
+     {kChargedUntilShown, "It may ask for the rest again."}},
+    {Code::kTargetFallsBack,
+     "The target rose and then fell, though nothing was deleted. The cloud may be out of machines, "
+     "or its reads may disagree.",
+     {"The request counts as failed, and the pods go to another group.",
+      "It asks the same group again."}},
+    {Code::kInstancesLag,
+     "New instances were listed only some time after the target rose.",
+     {kChargedUntilShown, "It cannot see a failed machine until then."}},
+    {Code::kSettleTimeTooShort,
+     "The plugin's reads lagged for longer than --cloud-settle-time. Raise it well above the lag.",
+     {"A request may be taken to have failed while its machines are coming, and a hard limit may "
+      "be passed.",
+      "It has no such wait, and may ask for the same nodes again."}},
     {Code::kWrongIncrease,
      "It answered OK, but the target did not rise by the delta.",
      {"Too few nodes take more loops. Too many can pass a hard limit."}},
@@ -272,6 +311,10 @@ constexpr Wording kWordings[] = {
     {Code::kDeleteKeepsTarget,
      "It deleted the instances, but did not lower the target by as many.",
      {"The cloud may replace them, and until then the target takes up maxSize and quota."}},
+    {Code::kDeletedStaysListed,
+     "Deleted instances stayed listed after the target fell, and were not marked as being deleted.",
+     {"They take up quota for as long as they are listed.",
+      "Once their Nodes are gone, it deletes them again as unregistered."}},
     {Code::kLeftOver,
      "The group is not as it was found. Put it right by hand.",
      {"Machines may be running, and are paid for."}},
@@ -296,7 +339,9 @@ constexpr GapWording kGaps[] = {
      "No instance is listed, so states, IDs and their lookup were not seen."},
     {Gap::kSampled, "Only a sample of the instances and Nodes was looked up."},
     {Gap::kNothingToPrice, "Groups with neither a template nor a member were not priced."},
-    {Gap::kReadOnly, "They change the cloud: name a group with --exercise-group."},
+    {Gap::kReadOnly,
+     "They change the cloud: name a group with --exercise-group. Only that measures the lag that "
+     "--cloud-settle-time must cover."},
     {Gap::kGroupUnreadable, "The group to exercise could not be read, or was not at rest."},
     {Gap::kRoomForOne, "Whether it heeds a delta above 1: the group has room for only one more."},
     {Gap::kIncreaseWasQuick, "Whether other calls wait for it: it answered too soon to tell."},
@@ -344,6 +389,17 @@ std::string DescribeAnswer(const check::Mutation& call) {
 std::string DescribeExample(const check::Example& example) {
   const bool both = !example.subject.empty() && !example.seen.empty();
   return absl::StrCat(example.subject, both ? ": " : "", example.seen);
+}
+
+std::string DescribeLag(const check::Exercise& exercise) {
+  const std::string flag = "--cloud-settle-time=" + absl::FormatDuration(exercise.settle_time);
+  const std::optional<bool> covered = exercise.SettleTimeCoversLag();
+  if (!covered) return "The increase never showed in full, so " + flag + " could not be judged.";
+  if (exercise.lag.Longest() == absl::ZeroDuration())
+    return "Reads did not lag, so " + flag + " is enough.";
+  return absl::StrCat("Reads lagged by up to ",
+                      absl::FormatDuration(absl::Ceil(*exercise.lag.Longest(), absl::Seconds(1))),
+                      ", which ", flag, *covered ? " covers." : " does not cover.");
 }
 
 std::vector<std::string> DescribeLeftovers(const check::Exercise& exercise) {

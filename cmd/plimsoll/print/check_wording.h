@@ -24,6 +24,9 @@ std::string DescribeCall(const check::Mutation& call);
 std::string DescribeAnswer(const check::Mutation& call);
 std::string DescribeExample(const check::Example& example);
 
+// Whether the settle time covers the lag that was measured.
+std::string DescribeLag(const check::Exercise& exercise);
+
 // Each way in which the group is not as it was found.
 std::vector<std::string> DescribeLeftovers(const check::Exercise& exercise);
 
