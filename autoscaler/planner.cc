@@ -33,7 +33,7 @@ Plan MakePlan(const ClusterState& state, const PlanOptions& options) {
   const Mended mended(state, options);
   const Scene scene = SetScene(mended.state(), mended.options(), View::kPlanning);
   Plan plan = Decide(scene, kNone);
-  plan.warnings = UnknownResourceWarnings(*scene.tracker, scene.state);
+  if (options.quotas_enabled) plan.warnings = QuotaWarnings(scene.state);
   plan.warnings.insert(plan.warnings.end(), mended.warnings().begin(), mended.warnings().end());
   return plan;
 }

@@ -1,5 +1,5 @@
 plimsoll_library(kube PART_OF quota
-  SOURCES cores.cc duration.cc node_group_manifest.cc parallel.cc pod_bytes.cc quantity.cc
+  SOURCES closest_name.cc cores.cc duration.cc node_group_manifest.cc parallel.cc pod_bytes.cc quantity.cc
           resource_hint.cc selector.cc small_file.cc text.cc workload_pods.cc
   PUBLIC absl::function_ref absl::int128 absl::span absl::status absl::statusor absl::strings
          absl::time

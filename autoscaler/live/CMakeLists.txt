@@ -12,9 +12,9 @@ plimsoll_library(reporter
           prometheus-cpp::core spdlog::spdlog yaml-cpp::yaml-cpp)
 
 plimsoll_library(quota_status
-  SOURCES quota_queue.cc quota_status.cc quota_usage.cc quota_wire.cc
+  SOURCES quota_audit.cc quota_queue.cc quota_status.cc quota_usage.cc quota_wire.cc
   PUBLIC plimsoll::client plimsoll::control absl::flat_hash_map absl::node_hash_map
-  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
+  PRIVATE plimsoll::groups nlohmann_json::nlohmann_json spdlog::spdlog)
 
 plimsoll_library(live
   SOURCES api_cluster.cc service.cc

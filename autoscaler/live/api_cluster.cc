@@ -83,7 +83,7 @@ absl::StatusOr<std::string> ApiCluster::ReadLedger() {
 
 absl::Status ApiCluster::WriteLedger(const std::string& expected, const std::string& text) {
   // No watch tells of a CRD that has just been installed, and all growth is recorded here first.
-  if (reads_quotas_ && state_.objects.quotas.empty()) {
+  if (reads_quotas_ && !mirror_.AnyQuotaServed()) {
     if (absl::Status none = kube::ConfirmNoQuotas(client_); !none.ok()) return none;
   }
   return lease_.SwapAnnotation(kLedgerAnnotation, expected, text);

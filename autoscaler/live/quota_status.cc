@@ -12,9 +12,11 @@
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "autoscaler/live/quota_audit.h"
 #include "autoscaler/live/quota_queue.h"
 #include "autoscaler/live/quota_usage.h"
 #include "autoscaler/live/quota_wire.h"
+#include "kube/client/quota_crd.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -94,6 +96,7 @@ class QuotaStatusController::Impl {
     quotas_.clear();
     for (const kube::CapacityQuota& quota : quotas) quotas_[quota.meta.name].quota = quota;
     crd_check_due_ = true;
+    audit_.Relist();
     Recount();
   }
 
@@ -108,7 +111,8 @@ class QuotaStatusController::Impl {
     if (edited) {
       entry.quota = quota;
       usage_.tracker().SetQuota(quota);
-      // A hard limit was stored, so the CRD has been upgraded.
+      audit_.Forget(quota.meta.name);
+      // If a hard limit was stored, the CRD has been upgraded.
       crd_check_due_ |= crd_ == Crd::kUpstream && !quota.hard.empty();
     }
     if (edited || foreign_write) Enqueue(quota.meta.name, Line::kEvent);
@@ -117,6 +121,7 @@ class QuotaStatusController::Impl {
   void DeleteQuota(const std::string& name) {
     const Lock lock(mutex_);
     quotas_.erase(name);
+    audit_.Forget(name);
     usage_.tracker().RemoveQuota(name);
   }
 
@@ -125,6 +130,7 @@ class QuotaStatusController::Impl {
     usage_.SetGroups(status.groups);
     const bool first = !std::exchange(groups_known_, true);
     if (usage_.SetGpuLabel(status.gpu_label) || first) Recount();
+    if (nodes_listed_ && audit_.IsDue(status.time)) Audit(status);
   }
 
   void SetLeading(bool leading) {
@@ -171,6 +177,14 @@ class QuotaStatusController::Impl {
     EnqueueAll();
   }
 
+  void Audit(const LoopStatus& status) {
+    QuotaScope scope{.gpu_label = status.gpu_label};
+    for (const auto& [name, entry] : quotas_) scope.quotas.push_back(&entry.quota);
+    for (const LoopStatus::Group& group : status.groups) scope.groups.push_back(&group.spec);
+    for (const auto& [name, node] : usage_.nodes()) scope.nodes.push_back(&node);
+    for (const std::string& name : audit_.Run(scope, status.time)) Enqueue(name, Line::kSweep);
+  }
+
   void Work() {
     Lock lock(mutex_);
     while (!ending_) {
@@ -212,7 +226,8 @@ class QuotaStatusController::Impl {
     const std::string api_version = quotas_.begin()->second.quota.api_version;
     crd_check_due_ = false;
     checking_crd_ = true;
-    const auto superset = Unlocked(lock, [&] { return HasSupersetCrd(client_, api_version); });
+    const auto superset = Unlocked(
+        lock, [&] { return kube::HasSupersetCrd(client_, api_version, kube::Lane::kStatus); });
     checking_crd_ = false;
     if (!superset.ok()) {
       Complain("Cannot tell which CapacityQuota CRD is installed", superset.status());
@@ -224,7 +239,8 @@ class QuotaStatusController::Impl {
     if (crd == Crd::kUpstream) {
       spdlog::warn(
           "The CapacityQuota CRD is Cluster Autoscaler's, which cannot store spec.limits.hard, "
-          "spec.limits.soft or status.upcoming. To use them, apply deploy/crd.yaml");
+          "spec.limits.soft or status.upcoming. Those limits are enforced only where a quota's "
+          "last-applied annotation shows them. To store them, apply deploy/crd.yaml");
     }
     EnqueueAll();
   }
@@ -253,6 +269,7 @@ class QuotaStatusController::Impl {
     if (found == quotas_.end()) return std::nullopt;
     Entry& entry = found->second;
     QuotaStatus wanted = MergeStatus(Counted(name), entry.stored(), absl::Now());
+    audit_.Apply(name, wanted.conditions, absl::Now());
     // Until the first turn, the last leader knew better.
     if (!groups_known_) wanted.upcoming = entry.stored().upcoming;
     if (crd_ == Crd::kUpstream) wanted.upcoming.clear();
@@ -278,6 +295,7 @@ class QuotaStatusController::Impl {
   std::mutex mutex_;
   std::condition_variable wake_;
   QuotaUsage usage_;
+  QuotaAudit audit_;
   std::map<std::string, Entry> quotas_;
   QuotaQueue queue_;
   absl::Time next_sync_;

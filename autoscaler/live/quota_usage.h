@@ -22,6 +22,7 @@ class QuotaUsage {
   QuotaUsage(quota::TrackerOptions options, std::function<void(const std::string&)> touched);
 
   quota::Tracker& tracker() { return *tracker_; }
+  const absl::node_hash_map<std::string, kube::Node>& nodes() const { return nodes_; }
 
   void PutNode(const kube::Node& node);
   void DeleteNode(const std::string& name);

@@ -37,20 +37,20 @@ Json Encode(const kube::Condition& condition) {
 
 }  // namespace
 
+void SetCondition(kube::Condition ours, absl::Time now, std::vector<kube::Condition>& conditions) {
+  const auto old =
+      std::find_if(conditions.begin(), conditions.end(),
+                   [&](const kube::Condition& other) { return other.type == ours.type; });
+  if (old != conditions.end() && old->status == ours.status) {
+    ours.last_transition = old->last_transition;
+  }
+  if (!ours.last_transition) ours.last_transition = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
+  (old == conditions.end() ? conditions.emplace_back() : *old) = std::move(ours);
+}
+
 QuotaStatus MergeStatus(QuotaStatus counted, const QuotaStatus& stored, absl::Time now) {
   std::vector<kube::Condition> merged = stored.conditions;
-  for (kube::Condition& ours : counted.conditions) {
-    const auto old = std::find_if(merged.begin(), merged.end(), [&](const kube::Condition& other) {
-      return other.type == ours.type;
-    });
-    if (old != merged.end() && old->status == ours.status) {
-      ours.last_transition = old->last_transition;
-    }
-    if (!ours.last_transition) {
-      ours.last_transition = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
-    }
-    (old == merged.end() ? merged.emplace_back() : *old) = std::move(ours);
-  }
+  for (kube::Condition& ours : counted.conditions) SetCondition(std::move(ours), now, merged);
   counted.conditions = std::move(merged);
   return counted;
 }
@@ -77,26 +77,6 @@ kube::Call StatusPatch(const kube::CapacityQuota& quota, const QuotaStatus& stor
           .body = kube::Dump(patch),
           .content_type = "application/merge-patch+json",
           .lane = kube::Lane::kStatus};
-}
-
-absl::StatusOr<bool> HasSupersetCrd(kube::Client& client, const std::string& api_version) {
-  const std::string path = "/openapi/v3/apis/" + api_version;
-  const absl::StatusOr<std::string> body =
-      client.Send({.path = path, .lane = kube::Lane::kStatus, .timeout = absl::Seconds(5)});
-  if (!body.ok()) return body.status();
-
-  const std::string version = api_version.substr(api_version.find('/') + 1);
-  try {
-    const Json document = Json::parse(*body);
-    const Json& schema = document.at("components")
-                             .at("schemas")
-                             .at(absl::StrCat("io.x-k8s.autoscaling.", version, ".CapacityQuota"));
-    const Json& status = schema.at("properties").at("status");
-    return status.contains(Json::json_pointer("/properties/upcoming")) ||
-           status.value("x-kubernetes-preserve-unknown-fields", false);
-  } catch (const Json::exception&) {
-    return absl::InternalError(path + " does not describe the status of a CapacityQuota");
-  }
 }
 
 }  // namespace plimsoll::autoscaler

@@ -80,7 +80,8 @@ class Service {
                 [this](const kube::CapacityQuota& quota) { quotas_.PutQuota(quota); },
                 [this](const kube::CapacityQuota& quota) { quotas_.DeleteQuota(quota.meta.name); }},
             .malformed = Warn,
-            .unwatched = Warn};
+            .unwatched = Warn,
+            .quota_warning = Warn};
   }
 
   void Record(Event event) {

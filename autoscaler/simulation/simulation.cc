@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/simulation/scenario_check.h"
 #include "kube/text.h"
@@ -104,14 +103,6 @@ absl::Status Simulation::Begin(const std::vector<kube::NodeGroupManifest>& manif
   if (!groups.ok()) return groups.status();
   if (absl::Status sound = CheckScenario(scenario_, cluster_.objects(), *groups); !sound.ok()) {
     return sound;
-  }
-  const ClusterState start = {
-      .objects = {.nodes = cluster_.objects().nodes, .quotas = cluster_.objects().quotas},
-      .groups = *groups,
-      .gpu_label = options_.loop.gpu_label};
-  for (std::string& warning :
-       UnknownResourceWarnings(*TrackUsage(start, options_.loop.plan), start)) {
-    recorder_.Warn(std::move(warning));
   }
 
   std::set<std::string> names;

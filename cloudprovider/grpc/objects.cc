@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/grpc/limits.h"
+#include "kube/quantity_range.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
 #include "plimsoll/proto/kube.pb.h"
@@ -51,10 +52,11 @@ absl::Status Read(const WireResources& resources, const char* field, kube::Resou
   for (const auto& [name, value] : resources) {
     const std::optional<kube::Quantity> quantity =
         value.has_text() ? kube::Quantity::Parse(value.text()) : kube::Quantity();
-    if (!quantity || quantity->IsNegative()) {
-      return absl::InvalidArgumentError(absl::StrCat(field, ".", Printable(name), ": ",
-                                                     Quote(value.text()),
-                                                     " must be a quantity of 0 or more"));
+    if (!quantity || quantity->IsNegative() || kube::IsTooLarge(*quantity)) {
+      const bool too_large = quantity && !quantity->IsNegative();
+      return absl::InvalidArgumentError(
+          absl::StrCat(field, ".", Printable(name), ": ", Quote(value.text()),
+                       too_large ? kube::kTooLarge : " must be a quantity of 0 or more"));
     }
     out[name] = *quantity;
   }

@@ -3,7 +3,7 @@ find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 plimsoll_program(plimsoll
-  SOURCES check_provider.cc cluster.cc commands.cc main.cc run.cc
+  SOURCES check_provider.cc cluster.cc commands.cc ineffective_quotas.cc main.cc run.cc
           flags/command_line.cc flags/compatibility.cc flags/help_text.cc
           flags/honoured.cc flags/live_flags.cc flags/loop_flags.cc flags/values.cc
           print/check_document.cc print/check_table.cc print/check_wording.cc print/wrap.cc

@@ -1,7 +1,9 @@
 #include "cmd/plimsoll/commands.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,6 +16,7 @@
 #include "autoscaler/simulation/simulate.h"
 #include "cmd/plimsoll/check_provider.h"
 #include "cmd/plimsoll/cluster.h"
+#include "cmd/plimsoll/ineffective_quotas.h"
 #include "cmd/plimsoll/print/documents.h"
 #include "cmd/plimsoll/print/output.h"
 #include "cmd/plimsoll/print/progress.h"
@@ -43,11 +46,15 @@ absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state)
   autoscaler::PlanOptions options = settings.loop.plan;
   options.quotas_enabled = true;
   const std::unique_ptr<quota::Tracker> tracker = autoscaler::TrackUsage(state, options);
-  Warn(autoscaler::UnknownResourceWarnings(*tracker, state));
+  const auto ineffective = autoscaler::FindIneffectiveQuotas(autoscaler::ScopeOf(state));
+  ReportIneffective(ineffective);
+  std::map<const kube::CapacityQuota*, kube::Condition> conditions;
+  for (const auto& found : ineffective) conditions[found.quota] = found.ToCondition();
 
   std::vector<kube::CapacityQuota>& quotas = state.objects.quotas;
   for (kube::CapacityQuota& quota : quotas) {
     kube::CapacityQuota::Status status = tracker->StatusOf(quota.meta.name).value();
+    if (auto found = conditions.extract(&quota)) status.conditions.push_back(found.mapped());
     for (kube::Condition& condition : status.conditions) {
       condition.last_transition = TransitionTime(condition, quota, settings.now);
     }
@@ -83,6 +90,7 @@ absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Tim
   const autoscaler::Plan plan = autoscaler::MakePlan(cluster.state, *options);
   const Timings timings{.load = cluster.loaded - started, .decide = absl::Now() - cluster.loaded};
   Warn(plan.warnings);
+  if (options->quotas_enabled) ReportForbidding(cluster.state);
 
   Output output(settings.format);
   output.Print([&](Screen& screen) { ShowPlan(screen, plan, cluster.state); },
@@ -126,6 +134,7 @@ absl::Status RunExplainPod(const Settings& settings, const autoscaler::ClusterSt
 absl::StatusOr<autoscaler::SimulationResult> SimulateWithProgress(const Settings& settings) {
   absl::StatusOr<kube::Manifests> manifests = LoadForSimulation(settings);
   if (!manifests.ok()) return manifests.status();
+  if (settings.loop.plan.quotas_enabled) ReportIneffectiveInSimulation(*manifests, settings.loop);
   ProgressBar bar("Simulating");
   return autoscaler::Simulate(
       *std::move(manifests),
@@ -165,6 +174,8 @@ void KeepUntilExit(kube::Objects objects) {
 absl::Status RunOn(Cluster& cluster, const Settings& settings, absl::Time started) {
   if (settings.command == kQuota) return RunQuota(settings, cluster.state);
   if (settings.command == kPlan) return RunPlan(settings, cluster, started);
+  if (settings.loop.plan.quotas_enabled)
+    ReportIneffective(autoscaler::FindIneffectiveQuotas(autoscaler::ScopeOf(cluster.state)));
   return (settings.node.empty() ? RunExplainPod : RunExplainNode)(settings, cluster.state);
 }
 

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kube/client/patience.h"
+#include "kube/client/quota_crd.h"
 #include "kube/live_owner.h"
 #include "kube/well_known.h"
 
@@ -22,44 +23,24 @@ constexpr std::pair<std::string_view, std::string_view> kListedOwners[] = {
     {"Job", "batch/v1"},
     {"ReplicationController", "v1"}};
 
-// Other kinds share the group, so its being served does not say that quotas are.
-absl::StatusOr<std::string> LocateQuotas(Client& client) {
-  for (const char* version : {"v1beta1", "v1alpha1"}) {
-    const std::string path = absl::StrCat("/apis/autoscaling.x-k8s.io/", version);
-    const absl::StatusOr<std::string> body = client.Send({.path = path});
-    if (absl::IsNotFound(body.status())) continue;
-    if (!body.ok()) return body.status();
-    simdjson::dom::parser parser;
-    simdjson::dom::array resources;
-    if (parser.parse(*body)["resources"].get(resources) != simdjson::SUCCESS) {
-      return absl::InternalError(path + ": the API server's answer lists no resources");
-    }
-    for (const simdjson::dom::element resource : resources) {
-      std::string_view name;
-      if (resource["name"].get(name) == simdjson::SUCCESS && name == "capacityquotas")
-        return path + "/capacityquotas";
-    }
-  }
-  return "";
-}
-
 // Discovery can omit a CRD for a moment, while the server starts or the CRD is replaced. Believing
-// that would lift every limit, so quotas that have been served must stay away for a while.
+// that would hide changes to quotas, so a CRD that has been served must stay away for a while.
 class QuotaLocator {
  public:
   absl::StatusOr<std::string> operator()(Client& client) {
-    absl::StatusOr<std::string> path = LocateQuotas(client);
-    if (!path.ok() || !path->empty()) {
-      was_served_ = was_served_ || path.ok();
+    const absl::StatusOr<QuotaEndpoint> found = DiscoverQuotas(client, Call().timeout);
+    if (!found.ok() || !found->path.empty()) {
+      was_served_ = was_served_ || found.ok();
       absent_since_ = absl::InfiniteDuration();
-      return path;
+      if (!found.ok()) return found.status();
+      return found->path;
     }
     absent_since_ = std::min(absent_since_, Uptime());
     was_served_ = was_served_ && Uptime() < absent_since_ + kDoubt;
-    if (!was_served_) return path;
+    if (!was_served_) return "";
     return absl::UnavailableError(
         absl::StrCat("CapacityQuota is no longer served; if that lasts for ",
-                     absl::FormatDuration(kDoubt), ", no quota applies"));
+                     absl::FormatDuration(kDoubt), ", its CRD counts as deleted"));
   }
 
  private:

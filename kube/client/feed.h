@@ -36,6 +36,9 @@ class Shelf {
     if constexpr (std::equality_comparable<T>) changed = object != old;
     if constexpr (requires { old.disruptions_allowed; })
       changed = changed || object.disruptions_allowed != old.disruptions_allowed;
+    // An annotation can change a quota's limits, and leaves its generation alone.
+    if constexpr (requires { old.hard; })
+      changed = changed || object.soft != old.soft || object.hard != old.hard;
     old = std::move(object);
     return changed;
   }
@@ -86,7 +89,7 @@ struct Listener {
 };
 
 template <typename T>
-class Feed final : public AnyFeed {
+class Feed : public AnyFeed {
  public:
   using Decode = std::function<T(Field, const Document&)>;
 
@@ -116,13 +119,7 @@ class Feed final : public AnyFeed {
   }
 
   bool Deliver() override {
-    std::optional<std::vector<T>> listed;
-    std::map<std::string, std::optional<T>> changes;
-    {
-      const std::lock_guard lock(mutex_);
-      listed.swap(listed_);
-      changes.swap(changes_);
-    }
+    auto [listed, changes] = Take();
     bool changed = false;
     if (listed) {
       changed = shelf_.EraseKind(prefix_) || !listed->empty();
@@ -137,9 +134,16 @@ class Feed final : public AnyFeed {
     return changed;
   }
 
- private:
+ protected:
+  // The last list that is not yet delivered, and the changes since.
+  auto Take() {
+    const std::lock_guard lock(mutex_);
+    return std::pair(std::exchange(listed_, std::nullopt), std::exchange(changes_, {}));
+  }
+
   std::string KeyOf(const T& object) const { return prefix_ + QualifiedName(object.meta); }
 
+ private:
   const std::string prefix_;
   Shelf<T>& shelf_;
   const Decode decode_;

@@ -7,11 +7,16 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "kube/client/patience.h"
+#include "kube/client/quota_crd.h"
+#include "kube/client/quota_feed.h"
 #include "kube/manifest/decode.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {
 namespace {
+
+constexpr absl::Duration kDiscoveryTimeout = absl::Seconds(5);
 
 // What could be read of a malformed object is kept, made safe so that it stops only itself.
 template <typename T>
@@ -30,13 +35,6 @@ Pod DecodeLivePod(Field field) {
   Pod pod = DecodePod(field);
   MarkListedOwner(field, pod);
   return pod;
-}
-
-// Annotations can be most of a quota's size.
-CapacityQuota DecodeLeanQuota(Field field) {
-  CapacityQuota quota = DecodeQuota(field);
-  quota.meta.annotations.clear();
-  return quota;
 }
 
 // Only a DaemonSet's template is ever used, and a cluster keeps many old ReplicaSets.
@@ -61,7 +59,7 @@ class Mirror::Impl {
       : malformed_(std::move(listeners.malformed)), unwatched_(std::move(listeners.unwatched)) {
     Add("Node", objects.nodes, DecodeNode, std::move(listeners.nodes));
     Add("Pod", objects.pods, DecodeLivePod, std::move(listeners.pods));
-    Add("CapacityQuota", objects.quotas, DecodeLeanQuota, std::move(listeners.quotas));
+    AddQuotas(client, objects.quotas, std::move(listeners.quotas), listeners.quota_warning);
     Add("Namespace", objects.namespaces, DecodeNamespace);
     Add("PersistentVolume", objects.volumes, DecodeVolume);
     Add("PersistentVolumeClaim", objects.claims, DecodeClaim);
@@ -88,12 +86,19 @@ class Mirror::Impl {
   absl::Status Sync() {
     // Asked first, so that a watch that is healthy has nothing older still to deliver.
     absl::Status health;
-    for (const auto& [collection, watch] : watches_) health.Update(HealthOf(collection, *watch));
+    bool quotas_are_fresh = false;
+    for (const auto& [collection, watch] : watches_) {
+      const absl::Status own = HealthOf(collection, *watch);
+      if (collection.kind == "CapacityQuota") quotas_are_fresh = own.ok();
+      health.Update(own);
+    }
     for (const auto& [kind, feed] : feeds_) revision_ += feed->Deliver() ? 1 : 0;
+    revision_ += quotas_->Review(quotas_are_fresh, Uptime()) ? 1 : 0;
     return health;
   }
 
   uint64_t revision() const { return revision_; }
+  bool AnyQuotaServed() const { return quotas_->AnyServed(); }
 
  private:
   // A watch that is refused lists again within seconds. For a collection that could be done without
@@ -111,21 +116,52 @@ class Mirror::Impl {
     return absl::OkStatus();
   }
 
-  template <typename T, typename Decode>
-  void Add(const std::string& kind, std::vector<T>& objects, Decode decode,
-           Listener<T> listener = {}) {
+  template <typename T>
+  Shelf<T>& ShelfFor(std::vector<T>& objects) {
     std::shared_ptr<void>& shelf = shelves_[&objects];
     if (!shelf) shelf = std::make_shared<Shelf<T>>(objects);
-    const auto decode_safely = [this, decode](Field field, const Document& document) {
-      T object = decode(field);
+    return *static_cast<Shelf<T>*>(shelf.get());
+  }
+
+  template <typename Decode>
+  auto Safely(Decode decode) {
+    return [this, decode](Field field, const Document& document) mutable {
+      auto object = decode(field);
       if (!document.status().ok()) {
         malformed_(document.status());
         MakeSafe(object);
       }
       return object;
     };
-    feeds_[kind] = std::make_unique<Feed<T>>(kind, *static_cast<Shelf<T>*>(shelf.get()),
-                                             decode_safely, std::move(listener));
+  }
+
+  template <typename T, typename Decode>
+  void Add(const std::string& kind, std::vector<T>& objects, Decode decode,
+           Listener<T> listener = {}) {
+    feeds_[kind] =
+        std::make_unique<Feed<T>>(kind, ShelfFor(objects), Safely(decode), std::move(listener));
+  }
+
+  void AddQuotas(Client& client, std::vector<CapacityQuota>& quotas,
+                 Listener<CapacityQuota> listener,
+                 const std::function<void(const absl::Status&)>& warning) {
+    const auto warn = [warning](const std::string& text) {
+      warning(absl::FailedPreconditionError(text));
+    };
+    const auto decode = [whole = LiveQuotaDecoder(client, warn)](Field field) mutable {
+      CapacityQuota quota = whole(field);
+      quota.meta.annotations.clear();  // They can be most of a quota's size.
+      return quota;
+    };
+    const auto can_create = [&client]() -> absl::StatusOr<bool> {
+      const absl::StatusOr<QuotaEndpoint> found = DiscoverQuotas(client, kDiscoveryTimeout);
+      if (!found.ok()) return found.status();
+      return found->can_create;
+    };
+    auto feed = std::make_unique<QuotaFeed>(ShelfFor(quotas), Safely(decode), std::move(listener),
+                                            QuotaFeed::Hooks{can_create, warn});
+    quotas_ = feed.get();
+    feeds_["CapacityQuota"] = std::move(feed);
   }
 
   const std::function<void(const absl::Status&)> malformed_;
@@ -133,6 +169,7 @@ class Mirror::Impl {
   std::set<std::string> unwatched_kinds_;
   std::map<const void*, std::shared_ptr<void>> shelves_;  // A Shelf<T>, by its list.
   std::map<std::string, std::unique_ptr<AnyFeed>> feeds_;
+  QuotaFeed* quotas_ = nullptr;  // One of `feeds_`.
   std::vector<std::pair<Collection, std::unique_ptr<Watch>>> watches_;
   uint64_t revision_ = 0;
 };
@@ -142,5 +179,6 @@ Mirror::Mirror(Client& client, const Interest& interest, Objects& objects, Liste
 Mirror::~Mirror() = default;
 absl::Status Mirror::Sync() { return impl_->Sync(); }
 uint64_t Mirror::revision() const { return impl_->revision(); }
+bool Mirror::AnyQuotaServed() const { return impl_->AnyQuotaServed(); }
 
 }  // namespace plimsoll::kube

@@ -22,6 +22,8 @@ class Mirror {
     std::function<void(const absl::Status&)> malformed;
     // Called from Sync, once for each optional collection that may be listed but not watched.
     std::function<void(const absl::Status&)> unwatched;
+    // Told of quotas that are enforced otherwise than the server shows them. From any thread.
+    std::function<void(const absl::Status&)> quota_warning = [](const absl::Status& /*why*/) {};
   };
 
   // `client` and `objects` must outlive it. `objects` changes only in Sync.
@@ -32,6 +34,9 @@ class Mirror {
   absl::Status Sync();
   // Rises with each Sync that changes something.
   uint64_t revision() const;
+  // Whether the server had a quota at the last Sync. `objects` also has those that vanished with
+  // their CRD, for ten minutes.
+  bool AnyQuotaServed() const;
 
  private:
   class Impl;

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "kube/client/quota_crd.h"
 #include "kube/manifest/inventory.h"
 #include "kube/manifest/kinds.h"
 
@@ -11,14 +12,21 @@ namespace {
 
 class Collector final : public Watcher {
  public:
-  explicit Collector(std::string kind) : kind_(std::move(kind)) {}
+  Collector(Client& client, std::string kind)
+      : kind_(std::move(kind)), decode_quota_(client, [this](const std::string& warning) {
+          found_.manifests.warnings.push_back(warning);
+        }) {}
 
   void BeginList() override { found_ = {}; }
   void EndList() override {}
   void See(Change /*change*/, Field object, const Document& document) override {
     std::vector<Pod>& pods = found_.manifests.objects.pods;
     const size_t before = pods.size();
-    AddObject(object, {.kind = kind_}, found_);
+    if (kind_ == "CapacityQuota") {
+      found_.manifests.objects.quotas.push_back(decode_quota_(object));
+    } else {
+      AddObject(object, {.kind = kind_}, found_);
+    }
     if (pods.size() > before) MarkListedOwner(object, pods.back());
     if (!document.status().ok())
       found_.manifests.warnings.emplace_back(document.status().message());
@@ -29,6 +37,7 @@ class Collector final : public Watcher {
  private:
   std::string kind_;
   Inventory found_;
+  LiveQuotaDecoder decode_quota_;
 };
 
 }  // namespace
@@ -47,7 +56,7 @@ absl::StatusOr<Manifests> ReadCluster(Client& client, const Interest& interest,
   }
   Inventory live;
   for (const Collection& collection : collections) {
-    Collector collector(collection.kind);
+    Collector collector(client, collection.kind);
     const absl::Status listed = Advise(collection, List(client, collection, collector));
     if (!listed.ok()) return absl::UnavailableError(listed.message());
     Append(std::move(collector).Found(), live);

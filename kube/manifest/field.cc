@@ -15,6 +15,7 @@
 #include "kube/manifest/document.h"
 #include "kube/manifest/hints.h"
 #include "kube/manifest/input_limits.h"
+#include "kube/quantity_range.h"
 #include "kube/text.h"
 
 namespace plimsoll::kube {
@@ -228,7 +229,11 @@ std::optional<Quantity> Field::Amount() const {
   const absl::string_view trimmed = absl::StripAsciiWhitespace(ToAbsl(Text()));
   const std::string_view text(trimmed.data(), trimmed.size());
   const std::optional<Quantity> amount = Quantity::Parse(text);
-  if (amount && !amount->IsNegative()) return amount;
+  if (amount && !amount->IsNegative()) {
+    // It is returned all the same: to drop a live node's capacity would lower its charge.
+    if (IsTooLarge(*amount)) Invalid(Quote(text) + kTooLarge);
+    return amount;
+  }
   Invalid(Quote(text) +
           (amount ? " must not be negative" : " must be a quantity" + QuantityHint(text)));
   return std::nullopt;

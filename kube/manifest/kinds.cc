@@ -9,6 +9,7 @@
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/decode_scenario.h"
+#include "kube/manifest/last_applied.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
 
@@ -57,7 +58,11 @@ void Warn(Field field, const std::string& message, Inventory& all) {
 }
 
 void AddQuota(Field object, std::string_view /*kind*/, Inventory& all) {
-  all.manifests.objects.quotas.push_back(DecodeQuota(object));
+  LastApplied applied = ReadLastApplied(object, DecodeQuota(object));
+  if (applied.quota.problem.empty()) applied.quota.problem = applied.unknown_field;
+  if (applied.adds_limits) Warn(object, kEnforcedAsLastApplied, all);
+  if (!applied.quota.problem.empty()) Warn(object, applied.quota.problem, all);
+  all.manifests.objects.quotas.push_back(std::move(applied.quota));
   const Field limits = object["spec"]["limits"];
   for (const Field part : {limits, limits["soft"], limits["hard"]}) {
     for (const Field limit : part["resources"].Members()) {

@@ -107,7 +107,9 @@ class LimitsTest(LiveTest):
         self.assert_holds_at_four(autoscaler)
 
         self.use_crd(None)
-        self.wait_for_size(nodes=8, pods=8)
+        autoscaler.wait_for_log("CapacityQuota/four vanished")
+        autoscaler.wait_for_loops(25)  # Until the CRD counts as deleted, and beyond.
+        self.assertEqual(self.plugin.target(), 4)
 
     def test_a_typo_in_the_selector_fails_closed(self):
         self.use_crd(DATA / "loose-crd.yaml")

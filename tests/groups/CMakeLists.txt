@@ -1,1 +1,1 @@
-plimsoll_test(groups SOURCES groups_test.cc LIBRARIES plimsoll::groups)
+plimsoll_test(groups SOURCES groups_test.cc quota_warnings_test.cc LIBRARIES plimsoll::groups)

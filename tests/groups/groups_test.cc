@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "autoscaler/groups/node_state.h"
-#include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/groups/usage.h"
 #include "tests/quota/shorthand.h"
@@ -216,8 +215,6 @@ TEST_CASE("a backed-off group's upcoming, failed and unanswered instances all co
   const auto tracker = TrackUsage(state, {});
   CHECK(Text(tracker->StatusOf("q").value().used) == "cpu=5,gpus=0,nvidia.com/gpu=1");
   CHECK(Text(tracker->StatusOf("q").value().upcoming) == "cpu=12,gpus=0,nvidia.com/gpu=3");
-  CHECK(UnknownResourceWarnings(*tracker, state) ==
-        Names{"CapacityQuota/q limits \"gpus\", which no node or template has"});
 }
 
 TEST_CASE("with quotas off the totals still bind, and count a group that has no template") {

@@ -120,12 +120,12 @@ TEST_CASE("an invalid quota fails closed") {
                    "matchExpressions": [{"key": "zone", "operator": "Near", "values": ["a"]}]},
       "limits": {"resources": {"cpu": "2500m", "memory": "8Gi", "nodes": 9, "pods": "many"},
                  "soft": {"resources": {"memory": "4Gi"}},
-                 "hard": {"resources": {"nodes": 5, "nvidia.com/gpu": -1}}}}})")),
+                 "hard": {"resources": {"nodes": 5, "nvidia.com/gpu": -1, "t4": "1e400"}}}}})")),
                                                         {"API server"}));
   CHECK(quota.problem.starts_with("spec.selector.matchExpressions[0].operator: "));
   CHECK(ToString(quota.selector) == "pool=e2");
   CHECK(Show(quota.soft) == "cpu=2 memory=4Gi nodes=5");
-  CHECK(Show(quota.hard) == "nodes=5 nvidia.com/gpu=0");
+  CHECK(Show(quota.hard) == "nodes=5 nvidia.com/gpu=0 t4=0");
 }
 
 }  // namespace

@@ -97,6 +97,28 @@ TEST_CASE("status follows nodes as they come and go") {
   CHECK(rig.Next()["used"] == Cpu("0"));
 }
 
+TEST_CASE("a quota that cannot bind says so, and its condition does not follow every change") {
+  Rig rig({.workers = 1}, true, QuotaOn("aa"));
+  rig.Next();
+  const auto turn = [&rig](int seconds, const std::string& pool) {
+    rig.controller.SetGroups({.time = absl::FromUnixSeconds(seconds),
+                              .groups = {{.spec = {.name = "g", .node_template = NodeIn(pool)}}}});
+  };
+  turn(0, "aab");
+  const Json condition = rig.Next()["conditions"].at(3);
+  CHECK(condition["reason"] == "SelectsNothing");
+  CHECK_THAT(condition["message"].get<std::string>(), Catch::EndsWith("\"pool=aab\"?"));
+  turn(100, "aac");
+  CHECK(rig.Quiet());
+
+  turn(200, "aa");
+  CHECK(rig.Next()["conditions"].size() == 3);
+  turn(230, "aab");
+  CHECK(rig.Quiet());
+  turn(260, "aab");
+  CHECK(rig.Next()["conditions"].size() == 4);
+}
+
 TEST_CASE("nothing is written again when our writes come back, however late") {
   Rig rig;
   const kube::CapacityQuota first = Patched(QuotaOn("a"), rig.Next());

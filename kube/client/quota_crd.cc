@@ -1,0 +1,120 @@
+#include "kube/client/quota_crd.h"
+
+#include <simdjson.h>
+
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kube/client/patience.h"
+#include "kube/manifest/decode.h"
+#include "kube/manifest/last_applied.h"
+#include "kube/text.h"
+
+namespace plimsoll::kube {
+namespace {
+
+using simdjson::SUCCESS;
+using simdjson::dom::element;
+
+// Long enough for one answer to serve a whole list.
+constexpr absl::Duration kAnswerLasts = absl::Seconds(2);
+
+bool Is(simdjson::simdjson_result<element> value, std::string_view wanted) {
+  std::string_view text;
+  return value.get(text) == SUCCESS && text == wanted;
+}
+
+bool AllowsCreate(element resource) {
+  simdjson::dom::array verbs;
+  if (resource["verbs"].get(verbs) != SUCCESS) return true;
+  for (element verb : verbs) {
+    if (Is(std::move(verb), "create")) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+// Other kinds share the group, so its being served does not say that quotas are.
+absl::StatusOr<QuotaEndpoint> DiscoverQuotas(Client& client, absl::Duration timeout) {
+  for (const char* version : {"v1beta1", "v1alpha1"}) {
+    const std::string path = absl::StrCat("/apis/autoscaling.x-k8s.io/", version);
+    const absl::StatusOr<std::string> body = client.Send({.path = path, .timeout = timeout});
+    if (absl::IsNotFound(body.status())) continue;
+    if (!body.ok()) return body.status();
+    simdjson::dom::parser parser;
+    simdjson::dom::array resources;
+    if (parser.parse(*body)["resources"].get(resources) != SUCCESS) {
+      return absl::InternalError(path + ": the API server's answer lists no resources");
+    }
+    for (const element resource : resources) {
+      if (Is(resource["name"], "capacityquotas"))
+        return QuotaEndpoint{path + "/capacityquotas", AllowsCreate(resource)};
+    }
+  }
+  return QuotaEndpoint();
+}
+
+absl::StatusOr<bool> HasSupersetCrd(Client& client, const std::string& api_version, Lane lane) {
+  const std::string path = "/openapi/v3/apis/" + api_version;
+  const absl::StatusOr<std::string> body =
+      client.Send({.path = path, .lane = lane, .timeout = absl::Seconds(5)});
+  if (!body.ok()) return body.status();
+
+  const std::string pointer = absl::StrCat("/components/schemas/io.x-k8s.autoscaling.",
+                                           api_version.substr(api_version.find('/') + 1),
+                                           ".CapacityQuota/properties/status");
+  simdjson::dom::parser parser;
+  element status;
+  if (parser.parse(*body).at_pointer(pointer).get(status) != SUCCESS) {
+    return absl::InternalError(path + " does not describe the status of a CapacityQuota");
+  }
+  bool keeps_all = false;
+  return status["properties"]["upcoming"].error() == SUCCESS ||
+         (status["x-kubernetes-preserve-unknown-fields"].get(keeps_all) == SUCCESS && keeps_all);
+}
+
+LiveQuotaDecoder::LiveQuotaDecoder(Client& client, std::function<void(const std::string&)> warn)
+    : client_(client), warn_(std::move(warn)) {}
+
+CapacityQuota LiveQuotaDecoder::operator()(Field object) {
+  CapacityQuota quota = DecodeQuota(object);
+  const LastApplied applied = ReadLastApplied(object, quota);
+  const ObjectMeta& meta = applied.quota.meta;
+  if (!applied.adds_limits && applied.unknown_field.empty()) {
+    verdicts_.erase(meta.name);
+    return quota;
+  }
+
+  Verdict& verdict = verdicts_[meta.name];
+  if (verdict.uid != meta.uid || verdict.generation != meta.generation) {
+    verdict = {meta.uid, meta.generation};
+  }
+  // Under a CRD that stores them, limits that are missing from a spec that has changed were taken
+  // out by a patch. An upgrade of the CRD brings back none that were pruned before it.
+  verdict.pruned = verdict.pruned || meta.generation <= 1 ||
+                   (applied.adds_limits && CrdPrunes(quota.api_version));
+  if (verdict.pruned) quota = applied.quota;
+  if (quota.problem.empty()) quota.problem = applied.unknown_field;
+
+  const std::string warning =
+      !applied.unknown_field.empty() ? applied.unknown_field
+      : verdict.pruned               ? kEnforcedAsLastApplied
+                       : "its last-applied annotation has soft or hard limits that its spec lacks. "
+                         "The CRD would store them, so they count as removed, and are not enforced";
+  if (std::exchange(verdict.warning, warning) != warning) {
+    warn_(absl::StrCat("CapacityQuota/", Printable(meta.name), ": ", warning));
+  }
+  return quota;
+}
+
+bool LiveQuotaDecoder::CrdPrunes(const std::string& api_version) {
+  if (Uptime() >= ask_again_at_) {
+    crd_prunes_ = !HasSupersetCrd(client_, api_version, Lane::kUrgent).value_or(false);
+    ask_again_at_ = Uptime() + kAnswerLasts;
+  }
+  return crd_prunes_;
+}
+
+}  // namespace plimsoll::kube
