@@ -6,6 +6,7 @@ plimsoll_library(scheduling PART_OF autoscaler
           scheduling/room_table.cc scheduling/scan.cc scheduling/scheduler.cc
           scheduling/shape_compiler.cc scheduling/shape_index.cc scheduling/snapshot.cc
           scheduling/topology.cc scheduling/volumes.cc scheduling/wording.cc
+          scheduling/common_template.cc
   PUBLIC plimsoll::kube absl::flat_hash_map absl::hash absl::inlined_vector absl::span
   PRIVATE absl::flat_hash_set absl::strings hwy::hwy)
 # A fused multiply-add rounds differently, and a plan must not depend on the processor.
@@ -17,13 +18,13 @@ plimsoll_library(packing PART_OF autoscaler
 
 plimsoll_library(autoscaler PART_OF autoscaler
   SOURCES desk.cc explain_pod.cc mended.cc planner.cc
-          scene/limits.cc scene/prices.cc scene/scene.cc
+          scene/limits.cc scene/prices.cc scene/scene.cc scene/templates.cc
           scaledown/budgets.cc scaledown/consolidate.cc scaledown/covers.cc scaledown/dependents.cc
           scaledown/drain_rules.cc scaledown/mover.cc scaledown/recheck.cc scaledown/savings.cc
           scaledown/shrink.cc scaledown/utilization.cc
           scaleup/auction.cc scaleup/expanders.cc scaleup/filler.cc scaleup/market.cc
           scaleup/open_nodes.cc scaleup/pass.cc scaleup/reasons.cc scaleup/scale_up.cc
-          scaleup/price_bound.cc scaleup/search.cc scaleup/similar.cc scaleup/veto.cc
+          scaleup/price_bound.cc scaleup/search.cc scaleup/similar.cc scaleup/trial.cc scaleup/veto.cc
   PUBLIC plimsoll::kube plimsoll::quota
   PRIVATE plimsoll::groups plimsoll::packing plimsoll::scheduling absl::flat_hash_map
           absl::flat_hash_set absl::str_format)

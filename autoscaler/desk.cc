@@ -25,7 +25,7 @@ std::vector<Placement> Desk::Placements() const {
   std::vector<int32_t> added(scene_.groups.size());
   std::vector<Placement> new_nodes;
   for (NodeId node = draft_.registered_count(); node < draft_.node_count(); ++node) {
-    const GroupId group = scene_.group_of_template[draft_.TemplateOf(node)];
+    const GroupId group = scene_.kinds[draft_.TemplateOf(node)].group;
     new_nodes.push_back(
         {.node_group = scene_.groups[group].spec->name, .new_node = added[group]++});
   }

@@ -51,10 +51,20 @@ absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string
   const Limits limits(scene, MostNodesAdded(scene), draft);
   const Market market = OpenMarket(scene, limits, {*id}, draft);
   const std::vector<std::optional<Reason>> reasons = JudgeGroups(market, {0}, draft).front();
+  const std::vector<GroupId>& sure = market.demands[0].groups;
+  const auto unsure = [&](GroupId group) {
+    return reasons[group] && reasons[group]->code == kVariantUnsure;
+  };
+  const bool any_sure = std::any_of(
+      sure.begin(), sure.end(), [&](GroupId group) { return !reasons[group] || unsure(group); });
   for (GroupId group = 0; group < reasons.size(); ++group) {
-    const Reason reason = reasons[group].value_or(Reason{});
+    const NodeGroup& spec = *scene.groups[group].spec;
+    // A plan buys the zones that spread calls for, and tries an unsure group for want of another.
+    const bool tried = unsure(group) && (std::count(sure.begin(), sure.end(), group) > 0 ||
+                                         (!any_sure && !spec.zero_or_max));
+    const Reason reason = tried ? Reason{} : reasons[group].value_or(Reason{});
     explanation.node_groups.push_back(
-        {scene.groups[group].spec->name, !reasons[group], reason.code, reason.message});
+        {spec.name, !reasons[group] || tried, reason.code, reason.message});
   }
   return explanation;
 }

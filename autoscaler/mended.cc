@@ -24,6 +24,8 @@ std::string About(const NodeGroup& group, const std::string& warning) {
   return absl::StrCat("node group ", Quote(group.name), " ", warning);
 }
 
+bool IsAmount(double price) { return std::isfinite(price) && price >= 0; }
+
 void Raise(int32_t& count, int64_t more) {
   count =
       static_cast<int32_t>(std::min<int64_t>(count + more, std::numeric_limits<int32_t>::max()));
@@ -89,6 +91,7 @@ Mended::Mended(const ClusterState& state, const PlanOptions& options)
     }
     MendPrice(group);
     MendTemplate(group);
+    MendVariants(group);
   }
   if (copy_ && options.scale_up.own_expander) OfferGivenGroups();
 }
@@ -153,25 +156,58 @@ void Mended::MendSize(size_t group, int64_t& wanted_by_all) {
 
 void Mended::MendPrice(size_t group) {
   const double price = given_.groups[group].price_per_hour.value_or(0);
-  if (std::isfinite(price) && price >= 0) return;
+  if (IsAmount(price)) return;
   EditGroup(group, absl::StrCat("has a price of ", price, ", which is taken as unknown"))
       .price_per_hour.reset();
+}
+
+template <typename Select>
+void Mended::MendNode(size_t group, const std::string& what, const kube::Node& node,
+                      Select select) {
+  if (!node.allocatable.contains(kube::kPods)) {
+    warnings_.push_back(
+        About(state().groups[group], "has " + what + " with no allocatable pods, so none fits it"));
+  }
+  // Quotas would charge nothing for what pods can use.
+  for (const auto& [resource, quantity] : node.allocatable) {
+    if (node.capacity.contains(resource)) continue;
+    select(EditGroup(group, absl::StrCat("has ", what, " with no capacity of ", Quote(resource),
+                                         ", so its allocatable is counted")))
+        .capacity[resource] = quantity;
+  }
 }
 
 void Mended::MendTemplate(size_t group) {
   const std::optional<kube::Node>& node = given_.groups[group].node_template;
   if (!node) return;
-  if (!node->allocatable.contains(kube::kPods)) {
-    warnings_.push_back(
-        About(state().groups[group], "has a template with no allocatable pods, so none fits it"));
+  MendNode(group, "a template", *node,
+           [](NodeGroup& mended) -> kube::Node& { return *mended.node_template; });
+}
+
+void Mended::MendVariants(size_t group) {
+  const std::vector<NodeVariant>& variants = given_.groups[group].variants;
+  for (size_t i = 0; i < variants.size(); ++i) {
+    const std::string what = absl::StrCat("variants[", i, "]");
+    MendNode(group, what, variants[i].node,
+             [i](NodeGroup& mended) -> kube::Node& { return mended.variants[i].node; });
+    if (const double price = variants[i].price_per_hour.value_or(0); !IsAmount(price)) {
+      EditGroup(group, absl::StrCat("has ", what, " with a price of ", price,
+                                    ", which is taken as unknown"))
+          .variants[i]
+          .price_per_hour.reset();
+    }
+    if (variants[i].members < 0) {
+      EditGroup(group, "has " + what + " with a negative count of members, which is taken as 0")
+          .variants[i]
+          .members = 0;
+    }
   }
-  // Quotas would charge nothing for what pods can use.
-  for (const auto& [resource, quantity] : node->allocatable) {
-    if (node->capacity.contains(resource)) continue;
-    EditGroup(group, absl::StrCat("has a template with no capacity of ", Quote(resource),
-                                  ", so its allocatable is counted"))
-        .node_template->capacity[resource] = quantity;
-  }
+  const auto unlikely = [](const NodeVariant& variant) { return variant.unlikely; };
+  if (variants.empty() || !state().groups[group].node_template ||
+      !std::all_of(variants.begin(), variants.end(), unlikely))
+    return;
+  NodeGroup& mended = EditGroup(group, "has only unlikely variants, so its template is expected");
+  mended.variants.push_back({*mended.node_template});
 }
 
 // An Offer points to one of the caller's own groups.

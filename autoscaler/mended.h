@@ -39,7 +39,11 @@ class Mended {
   void MendTarget(size_t group);
   void MendSize(size_t group, int64_t& wanted_by_all);
   void MendPrice(size_t group);
+  // `select` finds the same node in the mended group.
+  template <typename Select>
+  void MendNode(size_t group, const std::string& what, const kube::Node& node, Select select);
   void MendTemplate(size_t group);
+  void MendVariants(size_t group);
   void OfferGivenGroups();
 
   const ClusterState& given_;

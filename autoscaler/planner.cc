@@ -35,6 +35,8 @@ Plan MakePlan(const ClusterState& state, const PlanOptions& options) {
   Plan plan = Decide(scene, kNone);
   if (options.quotas_enabled) plan.warnings = QuotaWarnings(scene.state);
   plan.warnings.insert(plan.warnings.end(), mended.warnings().begin(), mended.warnings().end());
+  for (std::string& warning : PriceScale(scene.state.groups).Warnings(scene.state.groups))
+    plan.warnings.push_back(std::move(warning));
   return plan;
 }
 

@@ -28,6 +28,32 @@ bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape) {
          });
 }
 
+// What has come of a group's purchases since some time, for pods of one shape.
+struct NewNodes {
+  std::vector<NodeId> unsuited;
+  bool any_suits = false;
+  NodeId idle = kNone;  // One that suits, and has no pods.
+  bool any_to_come = false;
+};
+
+NewNodes NewNodesOf(const Scene& scene, const Scene::Group& group, const Shape& shape,
+                    absl::Time since) {
+  NewNodes nodes = {.any_to_come = group.coming > 0};
+  for (const NodeId node : group.members) {
+    nodes.any_to_come |= scene.node_states[node] == Scene::NodeState::kStarting;
+    if (scene.node_states[node] != Scene::NodeState::kReady ||
+        !RegisteredSince(scene.NodeOf(node), since))
+      continue;
+    if (!CouldEverTake(*scene.snapshot, node, shape)) {
+      nodes.unsuited.push_back(node);
+      continue;
+    }
+    nodes.any_suits = true;
+    if (IsIdle(*scene.snapshot, node)) nodes.idle = node;
+  }
+  return nodes;
+}
+
 }  // namespace
 
 Guards::Guards(Cluster& cluster, const LoopOptions& options)
@@ -49,14 +75,16 @@ void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::
 
 std::string Guards::Disappointment(const Scene& scene, GroupId group, const Shape& shape,
                                    Watch& watch) const {
-  NodeId idle = kNone;
-  for (const NodeId node : scene.groups[group].members) {
-    if (scene.node_states[node] != Scene::NodeState::kReady ||
-        !RegisteredSince(scene.NodeOf(node), watch.bought))
-      continue;
-    if (!CouldEverTake(*scene.snapshot, node, shape)) return scene.NodeOf(node).meta.name;
-    if (IsIdle(*scene.snapshot, node)) idle = node;
-  }
+  const Scene::Group& spec = scene.groups[group];
+  const NewNodes nodes = NewNodesOf(scene, spec, shape, watch.bought);
+  // Where the cloud picks the variant, one node in a few is all that a purchase counts on.
+  const bool more_may_suit =
+      spec.IsDealt() &&
+      (nodes.any_suits || (nodes.any_to_come && std::ssize(nodes.unsuited) <
+                                                    std::max<int64_t>(spec.Reach(), kTrialNodes)));
+  if (!nodes.unsuited.empty() && !more_may_suit) return scene.NodeOf(nodes.unsuited[0]).meta.name;
+  const NodeId idle = nodes.idle;
+  watch.over = !nodes.unsuited.empty() && nodes.any_suits && idle == kNone && !nodes.any_to_come;
   const absl::Time now = scene.state.now;
   watch.idle_since = idle == kNone ? absl::InfiniteFuture() : std::min(watch.idle_since, now);
   return now - watch.idle_since >= kIdlePatience ? scene.NodeOf(idle).meta.name : "";
@@ -82,7 +110,7 @@ void Guards::CheckPurchases(Turn& turn, const std::map<std::string, const kube::
                                    " is backed off for that workload; check the group's template"),
            .warning = true});
     }
-    entry = node.empty() ? std::next(entry) : purchases_.erase(entry);
+    entry = node.empty() && !entry->second.over ? std::next(entry) : purchases_.erase(entry);
   }
   ListBars(turn.now());
 }

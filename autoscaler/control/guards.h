@@ -40,6 +40,8 @@ class Guards {
     std::string pod;  // The first that a node was bought for.
     absl::Time bought;
     absl::Time idle_since = absl::InfiniteFuture();  // Since when a new node has stood empty.
+    // Some of its nodes suited and some did not, so the next purchase is judged by its own.
+    bool over = false;
   };
 
   // The name of a node that shows the purchase was in vain, or empty.

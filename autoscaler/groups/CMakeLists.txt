@@ -1,6 +1,6 @@
 plimsoll_library(groups PART_OF autoscaler
   SOURCES node_predictor.cc node_state.cc node_template.cc quota_warnings.cc sources.cc usage.cc
-          variant_forecast.cc zone_rotation.cc
+          price_scale.cc variant_forecast.cc zone_rotation.cc
   PUBLIC plimsoll::kube plimsoll::quota absl::statusor absl::time
   PRIVATE absl::algorithm_container absl::flat_hash_map absl::flat_hash_set absl::strings)
 target_include_directories(plimsoll_groups PUBLIC

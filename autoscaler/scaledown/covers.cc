@@ -20,6 +20,20 @@ void Intersect(std::vector<GroupId>& groups, const std::vector<GroupId>& others)
 
 }  // namespace
 
+bool WouldBeRolled(const Scene& scene, TemplateId kind) {
+  const std::optional<kube::Selector>& roll = scene.options.replace.roll;
+  if (!roll) return false;
+  const Scene::Group& group = scene.groups[scene.kinds[kind].group];
+  if (!group.forecast) return kube::Matches(*roll, group.spec->node_template->meta.labels);
+  const auto matches = [&](TemplateId variant) {
+    return variant != kNone &&
+           kube::Matches(*roll,
+                         group.forecast->SurePartOf(scene.kinds[variant].variant).meta.labels);
+  };
+  if (group.picks) return matches(kind);
+  return std::any_of(group.variant_kinds.begin(), group.variant_kinds.end(), matches);
+}
+
 Cargo& Cargo::operator+=(const Cargo& other) {
   for (size_t column = 0; column < amounts.size(); ++column)
     amounts[column] += other.amounts[column];
@@ -34,8 +48,7 @@ Covers::Covers(const Scene& scene, Draft& draft)
     const Scene::Group& group = scene.groups[id];
     if (!group.CanGrow() || group.spec->zero_or_max) continue;
     // A node that would be rolled as soon as it came is no saving.
-    const std::optional<kube::Selector>& roll = scene.options.replace.roll;
-    if (roll && kube::Matches(*roll, group.spec->node_template->meta.labels)) continue;
+    if (WouldBeRolled(scene, group.kind)) continue;
     growable_.push_back(id);
     const Fork fork(draft);
     const NodeId node = draft.AddNode(group.kind);
@@ -48,11 +61,14 @@ Covers::Covers(const Scene& scene, Draft& draft)
   }
 }
 
-Cargo Covers::CargoOf(const std::vector<PodId>& pods, int64_t least_rank) const {
+Cargo Covers::CargoOf(const std::vector<PodId>& pods, Eligibility eligibility) const {
   const Snapshot& snapshot = *scene_.snapshot;
   Cargo cargo = {std::vector<double>(snapshot.columns.size()),
                  pods.empty() ? growable_ : takers_[snapshot.shape_of[pods.front()]]};
-  std::erase_if(cargo.groups, [&](GroupId id) { return scene_.groups[id].rank < least_rank; });
+  std::erase_if(cargo.groups, [&](GroupId id) {
+    const Scene::Group& group = scene_.groups[id];
+    return group.rank < eligibility.least_rank || (eligibility.known_price && !group.dearest.known);
+  });
   for (const PodId pod : pods) {
     for (const Request& request : snapshot.ShapeOf(pod).requests) {
       cargo.amounts[request.column] += static_cast<double>(request.amount);
@@ -76,7 +92,7 @@ double Covers::Estimate(const Cargo& cargo) const {
   for (const GroupId group : cargo.groups) {
     const double needed = NodesNeeded(cargo, group);
     if (needed <= kMostNewNodes)
-      best = std::min(best, std::ceil(needed) * scene_.groups[group].price);
+      best = std::min(best, std::ceil(needed) * scene_.groups[group].dearest.per_hour);
   }
   return best;
 }
@@ -105,7 +121,7 @@ GroupId Covers::CheapestFor(const Room& left, GroupId packed_as,
                             const std::vector<GroupId>& groups) const {
   GroupId best = packed_as;
   for (const GroupId group : groups) {
-    bool better = scene_.groups[group].price < scene_.groups[best].price;
+    bool better = scene_.groups[group].dearest.per_hour < scene_.groups[best].dearest.per_hour;
     for (size_t column = 0; better && column < left.size(); ++column) {
       const int64_t used = room_[packed_as][column] - left[column];
       better = used == 0 || used <= room_[group][column];
@@ -115,22 +131,22 @@ GroupId Covers::CheapestFor(const Room& left, GroupId packed_as,
   return best;
 }
 
-void Covers::Propose(std::vector<PodId> pods, int64_t least_rank, double most,
+void Covers::Propose(std::vector<PodId> pods, Eligibility eligibility, double most,
                      std::vector<Cover>& covers) const {
   const Snapshot& snapshot = *scene_.snapshot;
   std::stable_sort(pods.begin(), pods.end(), [&](PodId a, PodId b) {
     return snapshot.ShapeOf(a).Bulk() > snapshot.ShapeOf(b).Bulk();
   });
-  const Cargo cargo = CargoOf(pods, least_rank);
+  const Cargo cargo = CargoOf(pods, eligibility);
   const auto offer = [&](std::vector<GroupId> nodes) {
     double price = 0;
-    for (const GroupId group : nodes) price += scene_.groups[group].price;
+    for (const GroupId group : nodes) price += scene_.groups[group].dearest.per_hour;
     std::sort(nodes.begin(), nodes.end());
     if (price <= most) covers.push_back({std::move(nodes), price});
   };
   for (const GroupId group : cargo.groups) {
     const double affordable =
-        std::min(std::floor(most / scene_.groups[group].price), kMostNewNodes);
+        std::min(std::floor(most / scene_.groups[group].dearest.per_hour), kMostNewNodes);
     if (affordable < 1 || NodesNeeded(cargo, group) > affordable + 1) continue;
     const std::vector<Room> packed = Pack(pods, group, static_cast<size_t>(affordable) + 1);
     if (packed.empty()) continue;

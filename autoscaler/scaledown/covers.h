@@ -1,12 +1,22 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "autoscaler/scene/scene.h"
 #include "autoscaler/scheduling/draft.h"
 
 namespace plimsoll::autoscaler {
+
+// Whether --roll-nodes would, or on a variant of the cloud's choosing might, match a new node.
+bool WouldBeRolled(const Scene& scene, TemplateId kind);
+
+// Which groups may give the nodes that replace some others.
+struct Eligibility {
+  int64_t least_rank = std::numeric_limits<int64_t>::min();
+  bool known_price = false;
+};
 
 // What some pods ask for together.
 struct Cargo {
@@ -29,15 +39,14 @@ class Covers {
   // The draft is left as it was.
   Covers(const Scene& scene, Draft& draft);
 
-  // Only groups ranked `least_rank` or higher are considered.
-  Cargo CargoOf(const std::vector<PodId>& pods, int64_t least_rank) const;
+  Cargo CargoOf(const std::vector<PodId>& pods, Eligibility eligibility) const;
 
   // What the cargo would cost at best on nodes of one group.
   // Infinite if no group takes it.
   double Estimate(const Cargo& cargo) const;
 
   // Adds the covers of `pods` that cost at most `most`.
-  void Propose(std::vector<PodId> pods, int64_t least_rank, double most,
+  void Propose(std::vector<PodId> pods, Eligibility eligibility, double most,
                std::vector<Cover>& covers) const;
 
  private:

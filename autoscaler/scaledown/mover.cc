@@ -67,7 +67,38 @@ void Mover::AppendDisplaced(NodeId node, std::vector<PodId>& pods) const {
   pods.insert(pods.end(), draft_.Arrivals(node).begin(), draft_.Arrivals(node).end());
 }
 
+std::vector<TemplateId> Mover::KindsOf(const Swap& swap, std::optional<size_t> zone) const {
+  const Scene& scene = rules_.scene;
+  std::vector<TemplateId> kinds;
+  for (auto id = swap.add.begin(); id != swap.add.end(); ++id) {
+    const Scene::Group& group = scene.groups[*id];
+    if (!group.IsDealt()) {
+      kinds.push_back(swap.picked == kNone ? group.kind : swap.picked);
+    } else if (zone) {
+      kinds.push_back(group.zone_kinds[*zone % group.zone_kinds.size()]);
+    } else {
+      int64_t turn = std::count(swap.add.begin(), id, *id);
+      for (NodeId node = draft_.registered_count(); node < draft_.node_count(); ++node)
+        turn += scene.kinds[draft_.TemplateOf(node)].group == *id ? 1 : 0;
+      kinds.push_back(group.KindAt(turn));
+    }
+  }
+  return kinds;
+}
+
 std::optional<Snag> Mover::MovePods(const Swap& swap, Lineup lineup) {
+  size_t zones = 0;
+  for (const GroupId group : swap.add)
+    zones = std::max(zones, rules_.scene.groups[group].zone_kinds.size());
+  for (size_t zone = 0; zones > 1 && zone < zones; ++zone) {
+    const Fork fork(draft_);
+    if (std::optional<Snag> snag = Replay(swap, KindsOf(swap, zone), lineup)) return snag;
+  }
+  return Replay(swap, KindsOf(swap, std::nullopt), lineup);
+}
+
+std::optional<Snag> Mover::Replay(const Swap& swap, const std::vector<TemplateId>& kinds,
+                                  Lineup lineup) {
   std::vector<PodId> pods;
   std::vector<PodId> unplaced;
   for (const NodeId node : swap.remove) {
@@ -79,8 +110,7 @@ std::optional<Snag> Mover::MovePods(const Swap& swap, Lineup lineup) {
     draft_.RemoveNode(node);
   }
   std::vector<NodeId> added;
-  for (const GroupId group : swap.add)
-    added.push_back(draft_.AddNode(rules_.scene.groups[group].kind));
+  for (const TemplateId kind : kinds) added.push_back(draft_.AddNode(kind));
 
   const std::vector<PodId> dependents =
       rules_.dependents.Find(draft_, swap.remove, unplaced, added);

@@ -46,7 +46,7 @@ class Mover {
   // hard limit forbids that and the options allow draining first: `swap.order` says which.
   //
   // Pods go where kube-scheduler would put them, on ready nodes that stay and on the swap's own new
-  // ones.
+  // ones. They must find places whichever zone the cloud gives those.
   std::optional<Snag> Make(Swap& swap, Pace pace = Pace::kOneByOne);
 
   // Make without the limits and budgets, and without undoing on a snag. If any pod may come back
@@ -63,6 +63,9 @@ class Mover {
 
  private:
   std::optional<Snag> Admit(Swap& swap, Pace pace);
+  // The swap's new nodes in the zones that they are likely to be dealt, or else all in `zone`.
+  std::vector<TemplateId> KindsOf(const Swap& swap, std::optional<size_t> zone) const;
+  std::optional<Snag> Replay(const Swap& swap, const std::vector<TemplateId>& kinds, Lineup lineup);
   bool KeepsItsTurn(PodId pod) const;
   void LineUp(std::vector<PodId>& pods, Lineup lineup) const;
   std::vector<PodId> Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,

@@ -1,13 +1,11 @@
 #include "autoscaler/scaledown/savings.h"
 
 #include <algorithm>
-#include <limits>
 #include <tuple>
 #include <utility>
 
 #include "autoscaler/scene/prices.h"
 #include "autoscaler/scheduling/filters.h"
-#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -26,11 +24,6 @@ constexpr double kRounding = 1e-9;
 
 // In this order, NaN gives zero too.
 double MinSaving(const Scene& scene) { return std::max(0.0, scene.options.replace.min_saving); }
-
-std::string_view ZoneOf(const kube::Node& node) {
-  const auto zone = node.meta.labels.find(kube::kZoneLabel);
-  return zone == node.meta.labels.end() ? std::string_view() : zone->second;
-}
 
 // Cheapest first. Among equals, pods are likelier to fit in the zones that they came from.
 void Rank(const Scene& scene, const std::vector<NodeId>& old, std::vector<Cover>& covers) {
@@ -70,7 +63,8 @@ SavingFinder::SavingFinder(const std::vector<NodeId>& nodes, Mover& mover)
   for (const NodeId node : nodes) {
     std::vector<PodId> pods;
     mover.AppendDisplaced(node, pods);
-    entries_.push_back({node, PriceOf(node), covers_.CargoOf(pods, LeastRank({node}))});
+    entries_.push_back(
+        {node, scene_.node_prices[node].per_hour, covers_.CargoOf(pods, EligibilityFor({node}))});
   }
   const auto key = [&](const Entry& entry) {
     return std::tuple(ZoneOf(scene_.NodeOf(entry.node)),
@@ -82,16 +76,19 @@ SavingFinder::SavingFinder(const std::vector<NodeId>& nodes, Mover& mover)
   for (size_t i = 0; i < entries_.size(); ++i) position_[entries_[i].node] = i;
 }
 
-double SavingFinder::PriceOf(NodeId node) const {
-  return scene_.groups[scene_.group_of[node]].price;
-}
-
-// Where rank comes before price, a saving must not move pods to a lower one.
-int64_t SavingFinder::LeastRank(const std::vector<NodeId>& nodes) const {
-  int64_t rank = std::numeric_limits<int64_t>::min();
-  if (!ChoosesByRankFirst(scene_.options.scale_up)) return rank;
-  for (const NodeId node : nodes) rank = std::max(rank, scene_.groups[scene_.group_of[node]].rank);
-  return rank;
+// Where rank comes before price, a saving must not move pods to a lower one. Nor may an estimate
+// be the reason to give up a node whose price is known.
+Eligibility SavingFinder::EligibilityFor(const std::vector<NodeId>& nodes) const {
+  Eligibility eligibility;
+  const bool ranked = ChoosesByRankFirst(scene_.options.scale_up);
+  for (const NodeId node : nodes) {
+    eligibility.known_price |= scene_.node_prices[node].known;
+    if (ranked) {
+      eligibility.least_rank =
+          std::max(eligibility.least_rank, scene_.groups[scene_.group_of[node]].rank);
+    }
+  }
+  return eligibility;
 }
 
 bool SavingFinder::FitOnComingNodes(Draft& draft, const std::vector<PodId>& pods) const {
@@ -107,10 +104,13 @@ bool SavingFinder::FitOnComingNodes(Draft& draft, const std::vector<PodId>& pods
 }
 
 Finding SavingFinder::Replace(Mover& mover, const std::vector<NodeId>& nodes) const {
+  const Eligibility eligibility = EligibilityFor(nodes);
   double price = 0;
   std::vector<PodId> pods;
   for (const NodeId node : nodes) {
-    price += PriceOf(node);
+    // Beside a known price, an estimate counts for nothing.
+    if (scene_.node_prices[node].known == eligibility.known_price)
+      price += scene_.node_prices[node].per_hour;
     mover.AppendDisplaced(node, pods);
   }
   const double most = price * (1 - std::max(MinSaving(scene_) - kRounding, kRounding));
@@ -127,13 +127,13 @@ Finding SavingFinder::Replace(Mover& mover, const std::vector<NodeId>& nodes) co
     if (const auto* stranded = std::get_if<Stranded>(&*snag)) {
       // A later plan can remove them for nothing, and would then remove what was bought now.
       if (FitOnComingNodes(mover.draft(), stranded->pods)) return {};
-      covers_.Propose(stranded->pods, LeastRank(nodes), most, covers);
+      covers_.Propose(stranded->pods, eligibility, most, covers);
     }
   }
   // Covers for the stranded pods alone may all fail, as the scheduler fills them with others first.
   // So those for all the pods get their own share of the replays.
   std::vector<Cover> whole;
-  covers_.Propose(std::move(pods), LeastRank(nodes), most, whole);
+  covers_.Propose(std::move(pods), eligibility, most, whole);
 
   std::optional<Saving> best;
   std::optional<Snag> obstacle;

@@ -38,8 +38,7 @@ class SavingFinder {
     Cargo cargo;
   };
 
-  double PriceOf(NodeId node) const;
-  int64_t LeastRank(const std::vector<NodeId>& nodes) const;
+  Eligibility EligibilityFor(const std::vector<NodeId>& nodes) const;
   std::vector<const Entry*> Gather(Mover& mover, size_t seed) const;
   bool FitOnComingNodes(Draft& draft, const std::vector<PodId>& pods) const;
   Finding Replace(Mover& mover, const std::vector<NodeId>& nodes) const;

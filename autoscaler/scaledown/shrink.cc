@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "autoscaler/scaledown/consolidate.h"
+#include "autoscaler/scaledown/covers.h"
 #include "autoscaler/scaledown/drain_rules.h"
 #include "autoscaler/scaledown/mover.h"
 #include "autoscaler/scaledown/timer.h"
@@ -116,7 +117,7 @@ class Shrinker {
       double bulk = 0;
       for (const PodId pod : pods)
         bulk += static_cast<double>(scene_.snapshot->ShapeOf(pod).Bulk() + 1);
-      const double price = GroupOf(id).price;
+      const double price = scene_.node_prices[id].per_hour;
       // A node that takes no pods is no use to the others.
       keys.emplace_back(scene_.TakesPods(id), bulk > 0 && !scope_.goes_first(id), bulk / price,
                         -price, id);
@@ -173,15 +174,22 @@ class Shrinker {
     return std::holds_alternative<Overdraft>(*snag) ? Outcome::kOverBudget : Outcome::kDone;
   }
 
+  // In a group that picks variants: the node's own, unless that is what is being rolled.
+  TemplateId LikeForLike(NodeId node) const {
+    const TemplateId own = GroupOf(node).variant_kinds[scene_.variant_of[node]];
+    return own == kNone || WouldBeRolled(scene_, own) ? kNone : own;
+  }
+
   void Roll() {
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       if (!nodes_[id].to_roll || !nodes_[id].drainable || draft_.IsRemoved(id)) continue;
       const NodeGroup& group = *GroupOf(id).spec;
       Swap swap = {{id}, {scene_.group_of[id]}};
+      if (GroupOf(id).picks) swap.picked = LikeForLike(id);
       if (!allowance_.Admits(swap, 0)) return;
       if (!group.node_template) {
         Keep(id, "NoTemplate", "its group has no template");
-      } else if (kube::Matches(*options_.replace.roll, group.node_template->meta.labels)) {
+      } else if (WouldBeRolled(scene_, swap.picked == kNone ? GroupOf(id).kind : swap.picked)) {
         Keep(id, "TemplateMatches", "a new node of its group would match --roll-nodes too");
       } else if (group.zero_or_max) {
         Keep(id, "ZeroOrMax", "its group cannot be resized by one node");

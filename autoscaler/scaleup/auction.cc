@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <utility>
 
 #include "autoscaler/scaleup/expanders.h"
 #include "autoscaler/scene/prices.h"
@@ -25,10 +26,12 @@ Auction::Auction(const Market& market, Filler& filler,
       bids_(market.scene.groups.size(), {.bound = kUnknown}),
       taken_(waiting.size()) {
   const bool ranked = ChoosesByRankFirst(market.scene.options.scale_up);
-  std::map<int64_t, std::vector<GroupId>, std::greater<>> by_rank;
+  // A group that failed lately comes after all others, whatever the expanders say.
+  std::map<std::pair<int32_t, int64_t>, std::vector<GroupId>, std::greater<>> by_rank;
   for (GroupId group = 0; group < bids_.size(); ++group) {
+    const Scene::Group& spec = market.scene.groups[group];
     if (!market.customers[group].empty())
-      by_rank[ranked ? market.scene.groups[group].rank : 0].push_back(group);
+      by_rank[{-spec.failure_order, ranked ? spec.rank : 0}].push_back(group);
   }
   for (auto& [rank, groups] : by_rank) ranks_.push_back(std::move(groups));
 }
@@ -40,6 +43,7 @@ size_t Auction::BlockedWaiting(const Option& option) const {
 }
 
 bool Auction::StillHolds(const Option& option, int64_t room) {
+  if (option.picked != kNone) room = filler_.RoomForVariant(option.group, option.picked, room);
   bool holds = option.nodes <= room;
   for (const Load& load : option.loads) {
     for (const Portion& portion : load) {
@@ -58,8 +62,10 @@ bool Auction::StillHolds(const Option& option, int64_t room) {
 void Auction::Renew(GroupId group, int64_t room) {
   Bid& bid = bids_[group];
   const bool one_node = by_cost_ && !market_.scene.groups[group].spec->zero_or_max;
-  bid.option = one_node ? filler_.FillOne(group, tier_) : filler_.FillMany(group, tier_, room);
+  bid.option =
+      one_node ? filler_.FillOne(group, tier_, room) : filler_.FillMany(group, tier_, room);
   bid.current = true;
+  bid.added = filler_.Added(group);
   bid.bound = by_cost_ || bid.option.loads.empty() ? bid.option.merit : kUnknown;
   bid.peak = std::max(bid.peak, bid.bound);
   bid.blocked_waiting = BlockedWaiting(bid.option);
@@ -99,6 +105,10 @@ const Option* Auction::Best(const std::vector<int64_t>& room) {
     Bid& bid = bids_[group];
     if (room[group] == 0) {
       bid.current = false;
+    } else if (market_.scene.groups[group].IsDealt() && bid.added != filler_.Added(group)) {
+      // Its next node is in another zone, which may suit better.
+      bid.current = false;
+      bid.bound = kUnknown;
     } else if (BlockedWaiting(bid.option) != bid.blocked_waiting) {
       bid.current = false;
       bid.bound = kUnknown;

@@ -26,6 +26,7 @@ class Auction {
     double bound;
     double peak = 0;
     size_t blocked_waiting = 0;  // How many blocked pods there were when it was made.
+    int32_t added = 0;           // And how many nodes the group had in the draft.
   };
 
   size_t BlockedWaiting(const Option& option) const;
@@ -39,7 +40,7 @@ class Auction {
   const std::vector<std::vector<PodId>>& waiting_;
   uint32_t tier_;
   bool by_cost_;
-  std::vector<std::vector<GroupId>> ranks_;  // Highest first, or all in one.
+  std::vector<std::vector<GroupId>> ranks_;  // In the order in which they are tried.
   std::vector<Bid> bids_;
   std::vector<size_t> taken_;  // Scratch, by demand.
 };

@@ -16,9 +16,8 @@ namespace {
 // A sum too large for its field is the largest that fits.
 Offer OfferOf(const Market& market, const Option& option) {
   const Scene::Group& group = market.scene.groups[option.group];
-  Offer offer = {.group = group.spec,
-                 .nodes = option.nodes,
-                 .price_per_hour = group.price * static_cast<double>(option.nodes)};
+  Offer offer = {
+      .group = group.spec, .nodes = option.nodes, .price_per_hour = PriceOf(market.scene, option)};
   absl::int128 cpu = 0;
   absl::int128 memory = 0;
   for (const Load& load : option.loads) {
@@ -36,11 +35,14 @@ Offer OfferOf(const Market& market, const Option& option) {
 }
 
 // The unused share of the nodes' cpu plus that of their memory.
-double Waste(const Offer& offer) {
+double Waste(const Market& market, const Option& option) {
+  const Offer offer = OfferOf(market, option);
+  const Scene& scene = market.scene;
+  const TemplateId kind = option.picked == kNone ? scene.groups[option.group].kind : option.picked;
+  const kube::ResourceList& capacity = scene.snapshot->templates[kind].row.node->capacity;
   const auto unused = [&](const char* resource, int64_t requested) {
     const double bought =
-        static_cast<double>(SchedulerAmount(offer.group->node_template->capacity, resource)) *
-        static_cast<double>(offer.nodes);
+        static_cast<double>(SchedulerAmount(capacity, resource)) * static_cast<double>(offer.nodes);
     return bought == 0 ? 0 : 1 - static_cast<double>(requested) / bought;
   };
   return unused(kube::kCpu, offer.cpu_millicores) + unused(kube::kMemory, offer.memory_bytes);
@@ -52,7 +54,7 @@ double Score(const Market& market, Expander expander, const Option& option) {
     case Expander::kLeastCost:
       return option.merit;
     case Expander::kLeastWaste:
-      return 2 - Waste(OfferOf(market, option));
+      return 2 - Waste(market, option);
     case Expander::kLeastNodes:
       return -static_cast<double>(option.nodes);
     case Expander::kMostPods:

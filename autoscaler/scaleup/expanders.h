@@ -7,9 +7,6 @@
 
 namespace plimsoll::autoscaler {
 
-// Merits this close are equal, whatever rounding made of them.
-inline constexpr double kMeritTolerance = 1e-9;
-
 // Whether price decides before any other expander that looks at the pods. Nodes are then chosen one
 // at a time; otherwise each option is as many nodes of a group as the pods need.
 bool ChoosesByCost(const ScaleUpOptions& options);

@@ -1,6 +1,7 @@
 #include "autoscaler/scaleup/filler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "autoscaler/scheduling/filters.h"
 
@@ -25,13 +26,24 @@ bool IsWithinShare(const Draft& draft, const SpreadRule& rule, NodeId node, int3
   return counts.Get(draft.DomainOf(counter.key, node)) * domains < counts.total() + left;
 }
 
+double EachPrice(const Scene& scene, const Option& option) {
+  return option.picked == kNone ? scene.groups[option.group].price
+                                : scene.kinds[option.picked].price;
+}
+
 }  // namespace
 
+double PriceOf(const Scene& scene, const Option& option) {
+  return EachPrice(scene, option) * static_cast<double>(option.nodes);
+}
+
 Filler::Filler(const Market& market, const Strategy& strategy,
-               const std::vector<std::vector<PodId>>& waiting, Draft& draft)
+               const std::vector<std::vector<PodId>>& waiting, const std::vector<int32_t>& added,
+               Draft& draft)
     : market_(market),
       strategy_(strategy),
       waiting_(waiting),
+      added_(added),
       draft_(draft),
       anticipates_spread_(strategy.anticipates_spread),
       customers_(market.customers) {
@@ -153,19 +165,60 @@ void Filler::Appraise(Option& option, uint32_t tier) const {
     option.loads.clear();
     return;
   }
-  const double price = market_.scene.groups[option.group].price;
+  const double price = EachPrice(market_.scene, option);
   const double cost = counted ? scarcity_[option.group] * (1 + kPriceWeight * price) : price;
   option.nodes = std::max(std::ssize(option.loads), market_.limits.Step(draft_, option.group));
   option.merit = worth / (cost * static_cast<double>(option.nodes));
 }
 
-Option Filler::FillOne(GroupId group, uint32_t tier) {
-  Option option = {group};
+int64_t Filler::RoomForVariant(GroupId group, TemplateId picked, int64_t most) const {
+  return buying_ ? std::min(most, market_.limits.Headroom(draft_, group, picked)) : most;
+}
+
+Option Filler::PickVariant(GroupId group, int64_t most,
+                           absl::FunctionRef<Option(TemplateId, int64_t)> fill) const {
+  Option best = {group};
+  std::vector<DemandId> blocked;
+  for (const TemplateId kind : market_.scene.groups[group].variant_kinds) {
+    const int64_t room = kind == kNone ? 0 : RoomForVariant(group, kind, most);
+    if (room == 0) continue;
+    Option option = fill(kind, room);
+    blocked.insert(blocked.end(), option.blocked.begin(), option.blocked.end());
+    if (option.loads.empty()) continue;
+    // Of equals, the larger makes for fewer nodes.
+    const bool larger = EachPrice(market_.scene, option) > EachPrice(market_.scene, best);
+    if (option.merit > best.merit * (larger ? 1 - kMeritTolerance : 1 + kMeritTolerance))
+      best = std::move(option);
+  }
+  best.blocked = std::move(blocked);
+  return best;
+}
+
+Option Filler::FillOne(GroupId group, uint32_t tier, int64_t most) {
+  const Scene::Group& spec = market_.scene.groups[group];
+  if (spec.picks) {
+    return PickVariant(group, most,
+                       [&](TemplateId kind, int64_t) { return FillNode(group, tier, kind, 0); });
+  }
+  Option option = FillNode(group, tier, kNone, 0);
+  for (int64_t skipped = 1; option.loads.empty() && skipped < std::min(most, spec.Reach());
+       ++skipped) {
+    const std::vector<DemandId> blocked = std::move(option.blocked);
+    option = FillNode(group, tier, kNone, skipped);
+    option.blocked.insert(option.blocked.end(), blocked.begin(), blocked.end());
+  }
+  return option;
+}
+
+Option Filler::FillNode(GroupId group, uint32_t tier, TemplateId picked, int64_t skipped) {
+  Option option = {.group = group, .picked = picked};
   std::vector<Candidate> candidates = CandidatesFor(group, tier);
   if (candidates.empty()) return option;
   const Fork fork(draft_);
-  const NodeId node = draft_.AddNode(market_.scene.groups[group].kind);
-  Load& load = option.loads.emplace_back();
+  for (int64_t i = 0; i < skipped; ++i) draft_.AddNode(NextKind(group, i));
+  const NodeId node = draft_.AddNode(picked == kNone ? NextKind(group, skipped) : picked);
+  option.loads.resize(skipped + 1);
+  Load& load = option.loads.back();
   std::vector<Candidate*> lonely;
   while (Candidate* candidate = Pick(candidates, node, lonely)) {
     const Shape& shape = market_.ShapeOf(candidate->demand);
@@ -186,7 +239,35 @@ Option Filler::FillOne(GroupId group, uint32_t tier) {
 }
 
 Option Filler::FillMany(GroupId group, uint32_t tier, int64_t most) {
-  Option option = {group};
+  if (!market_.scene.groups[group].picks) return FillNodes(group, tier, kNone, most);
+  return PickVariant(group, most, [&](TemplateId kind, int64_t room) {
+    return FillNodes(group, tier, kind, room);
+  });
+}
+
+// Adds nodes to the option until one takes a pod, or adds none.
+bool Filler::OpenNode(Candidate& candidate, int64_t most, Option& option) {
+  const int64_t before = std::ssize(option.loads);
+  const int64_t end = std::min(most, before + market_.scene.groups[option.group].Reach());
+  Fork opening(draft_);
+  candidate.present = false;
+  for (int64_t i = before; i < end; ++i) {
+    const NodeId node =
+        draft_.AddNode(option.picked == kNone ? NextKind(option.group, i) : option.picked);
+    Load load;
+    if (!HasRoom(draft_, market_.ShapeOf(candidate.demand), node) ||
+        Put(candidate, node, candidate.left, load) == 0)
+      continue;
+    opening.Commit();
+    option.loads.resize(i);
+    option.loads.push_back(std::move(load));
+    return true;
+  }
+  return false;
+}
+
+Option Filler::FillNodes(GroupId group, uint32_t tier, TemplateId picked, int64_t most) {
+  Option option = {.group = group, .picked = picked};
   const Fork fork(draft_);
   const NodeId first = draft_.node_count();
   for (Candidate& candidate : CandidatesFor(group, tier)) {
@@ -197,14 +278,7 @@ Option Filler::FillMany(GroupId group, uint32_t tier, int64_t most) {
       if (HasRoom(draft_, shape, node)) Put(candidate, node, candidate.left, option.loads[i]);
     }
     const bool may_open = strategy_.tier_of[candidate.demand] <= tier;
-    while (may_open && candidate.left > 0 && std::ssize(option.loads) < most) {
-      Fork opening(draft_);
-      Load load;
-      candidate.present = false;
-      const NodeId node = draft_.AddNode(market_.scene.groups[group].kind);
-      if (Put(candidate, node, candidate.left, load) == 0) break;
-      opening.Commit();
-      option.loads.push_back(std::move(load));
+    while (may_open && candidate.left > 0 && OpenNode(candidate, most, option)) {
     }
     if (candidate.left > 0 && shape.DependsOnOrder()) option.blocked.push_back(candidate.demand);
   }
@@ -214,7 +288,7 @@ Option Filler::FillMany(GroupId group, uint32_t tier, int64_t most) {
 
 bool Filler::Takes(GroupId group, const Load& load) {
   const Fork fork(draft_);
-  const NodeId node = draft_.AddNode(market_.scene.groups[group].kind);
+  const NodeId node = draft_.AddNode(NextKind(group));
   std::vector<Candidate> candidates;
   Load taken;
   for (const Portion& portion : load) {

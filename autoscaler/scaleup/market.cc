@@ -55,18 +55,29 @@ int64_t MostOnOneNode(const Draft& draft, const Shape& shape, NodeId node) {
   return repels_itself ? std::max<int64_t>(room / 2, 1) : room;
 }
 
+void OfferKind(const Scene& scene, TemplateId kind, Draft& draft, std::vector<Demand>& demands) {
+  const GroupId group = scene.kinds[kind].group;
+  const NodeGroup& spec = *scene.groups[group].spec;
+  const Fork fork(draft);
+  const NodeId node = draft.AddNode(kind);
+  for (Demand& demand : demands) {
+    const Shape& shape = scene.snapshot->shapes[demand.shape];
+    if (demand.veto || demand.IsBarredFrom(spec) || !HasRoom(draft, shape, node)) continue;
+    const double cost =
+        scene.kinds[kind].price / static_cast<double>(MostOnOneNode(draft, shape, node));
+    demand.value = demand.groups.empty() ? cost : std::min(demand.value, cost);
+    if (demand.groups.empty() || demand.groups.back() != group) demand.groups.push_back(group);
+  }
+}
+
 void FindGroups(const Scene& scene, Draft& draft, std::vector<Demand>& demands) {
-  for (GroupId id = 0; id < scene.groups.size(); ++id) {
-    const Scene::Group& group = scene.groups[id];
-    if (group.kind == kNone) continue;
-    const Fork fork(draft);
-    const NodeId node = draft.AddNode(group.kind);
-    for (Demand& demand : demands) {
-      const Shape& shape = scene.snapshot->shapes[demand.shape];
-      if (demand.veto || demand.IsBarredFrom(*group.spec) || !HasRoom(draft, shape, node)) continue;
-      const double cost = group.price / static_cast<double>(MostOnOneNode(draft, shape, node));
-      demand.value = demand.groups.empty() ? cost : std::min(demand.value, cost);
-      demand.groups.push_back(id);
+  for (const Scene::Group& group : scene.groups) {
+    if (group.picks) {
+      for (const TemplateId kind : group.variant_kinds) {
+        if (kind != kNone) OfferKind(scene, kind, draft, demands);
+      }
+    } else if (group.kind != kNone) {
+      OfferKind(scene, group.kind, draft, demands);
     }
   }
 }

@@ -27,7 +27,7 @@ struct Demand {
   std::optional<Reason> veto;
   const std::vector<std::string>* barred = nullptr;  // Groups that must not grow for them.
   uint32_t level = 0;           // 0 for the highest priority among all demands, then 1, and so on.
-  std::vector<GroupId> groups;  // Those whose new node has room for one.
+  std::vector<GroupId> groups;  // Those whose new node is sure to have room for one.
   double value = 0;             // The least that a pod costs on nodes full of its like.
 };
 

@@ -35,7 +35,7 @@ class Pass {
         added_(coming.size()),
         waiting_(market.demands.size()),
         open_nodes_(market, strategy.snug, waiting_, draft),
-        filler_(market, strategy, waiting_, draft) {
+        filler_(market, strategy, waiting_, added_, draft) {
     preferred_.resize(coming.size());
     std::vector<OrderKey> keys;
     for (DemandId id = 0; id < waiting_.size(); ++id) {
@@ -53,6 +53,7 @@ class Pass {
     open_nodes_.Fill(order_);
     Grow(Source::kComing);
     for (GroupId group = 0; group < coming_.size(); ++group) AddComingNodes(group);
+    first_bought_ = draft_.node_count();
     open_nodes_.Fill(order_);
     Grow(Source::kPreferred);
     for (const TemplateId kind : expected) draft_.Foresee(kind, -1);
@@ -78,7 +79,13 @@ class Pass {
   std::vector<TemplateId> ExpectedTemplates() const {
     std::vector<TemplateId> kinds;
     for (GroupId group = 0; group < coming_.size(); ++group) {
-      if (coming_[group] > 0 || preferred_[group] > 0) kinds.push_back(scene_.groups[group].kind);
+      const Scene::Group& spec = scene_.groups[group];
+      const int64_t nodes = int64_t{coming_[group]} + std::max(preferred_[group], 0);
+      if (nodes == 0 || spec.picks) continue;
+      if (!spec.IsDealt()) kinds.push_back(spec.kind);
+      for (size_t zone = 0; zone < spec.zone_kinds.size(); ++zone) {
+        if (spec.forecast->CountIn(zone, nodes) > 0) kinds.push_back(spec.zone_kinds[zone]);
+      }
     }
     return kinds;
   }
@@ -95,12 +102,15 @@ class Pass {
           std::any_of(similar.begin(), similar.end(), [&](GroupId id) { return Spare(id) > 0; });
       return any ? Spare(group) + market_.limits.Headroom(draft_, group) : 0;
     }
-    if (source == Source::kPreferred && preferred_[group] <= 0) return 0;
+    if (source == Source::kPreferred &&
+        (preferred_[group] <= 0 || scene_.groups[group].failure_order > 0))
+      return 0;
     return market_.limits.Headroom(draft_, group);
   }
 
   void Grow(Source source) {
     std::vector<int64_t> room(coming_.size());
+    filler_.SetBuying(source != Source::kComing);
     for (uint32_t tier = 0; tier < tiers_; ++tier) {
       std::vector<bool> withdrawn(coming_.size());
       Auction auction(market_, filler_, waiting_, tier);
@@ -127,12 +137,15 @@ class Pass {
     const NodeId before = draft_.node_count();
     const bool whole = scene_.groups[option.group].spec->zero_or_max && source != Source::kComing;
     if (whole) market_.limits.Grow(draft_, option.group, option.nodes);
+    // Each load of a group whose zones are dealt was made for one turn, so they stay together.
+    const bool in_turn = scene_.groups[option.group].IsDealt() && option.loads.size() > 1;
     for (const Load& load : option.loads) {
-      const GroupId group = whole ? option.group : SmallestThatTakes(option.group, load, source);
-      if (group == kNone) break;
-      if (!whole && source != Source::kComing) market_.limits.Grow(draft_, group, 1);
+      GroupId group = option.group;
+      if (!whole && !in_turn) group = SmallestThatTakes(option.group, load, source);
+      if (group == kNone || (in_turn && source == Source::kComing && Spare(group) == 0)) break;
+      if (!whole && source != Source::kComing) market_.limits.Grow(draft_, group, 1, option.picked);
       --preferred_[option.group];
-      const NodeId node = AddNode(group);
+      const NodeId node = AddNode(group, option.picked);
       for (const Portion& portion : load) {
         std::vector<PodId>& pods = waiting_[portion.demand];
         for (int32_t i = 0; i < portion.count; ++i, ++steps_) {
@@ -161,29 +174,36 @@ class Pass {
     return kNone;
   }
 
-  NodeId AddNode(GroupId group) {
+  NodeId AddNode(GroupId group, TemplateId picked = kNone) {
+    const TemplateId kind = picked == kNone ? filler_.NextKind(group) : picked;
     ++added_[group];
-    return draft_.AddNode(scene_.groups[group].kind);
+    return draft_.AddNode(kind);
   }
 
   void AddComingNodes(GroupId group) {
     while (Spare(group) > 0) AddNode(group);
   }
 
-  GroupId GroupOf(NodeId node) const { return scene_.group_of_template[draft_.TemplateOf(node)]; }
+  GroupId GroupOf(NodeId node) const { return scene_.kinds[draft_.TemplateOf(node)].group; }
 
   void ReturnEmptyNodes() {
     std::vector<bool> in_use(coming_.size());
     for (NodeId node = first_new_; node < draft_.node_count(); ++node) {
       if (!draft_.Arrivals(node).empty()) in_use[GroupOf(node)] = true;
     }
+    std::vector<bool> later_in_use(coming_.size());
     for (NodeId node = draft_.node_count(); node-- > first_new_;) {
       const GroupId group = GroupOf(node);
+      if (!draft_.Arrivals(node).empty()) later_in_use[group] = true;
       if (draft_.IsRemoved(node) || !draft_.Arrivals(node).empty()) continue;
       if (added_[group] <= coming_[group]) continue;
+      // Later nodes would be dealt other zones without it.
+      if (scene_.groups[group].zone_kinds.size() > 1 && later_in_use[group]) continue;
+      // A coming node was not charged as the variant that was picked for it.
+      if (scene_.groups[group].picks && node < first_bought_) continue;
       if (scene_.groups[group].spec->zero_or_max && in_use[group]) continue;
       draft_.RemoveNode(node);
-      market_.limits.Grow(draft_, group, -1);
+      market_.limits.Grow(draft_, group, -1, draft_.TemplateOf(node));
       --added_[group];
     }
   }
@@ -228,8 +248,8 @@ class Pass {
       const GroupId group = GroupOf(node);
       const bool bought = seen[group]++ >= coming_[group];
       renumbered[node - first_new_] = first_new_ + static_cast<NodeId>(purchase_.nodes.size());
-      purchase_.nodes.push_back({group, bought});
-      if (bought) purchase_.price += scene_.groups[group].price;
+      purchase_.nodes.push_back({group, draft_.TemplateOf(node), bought});
+      if (bought) purchase_.price += scene_.kinds[draft_.TemplateOf(node)].price;
     }
 
     std::vector<std::tuple<uint64_t, PodId, NodeId>> turns;
@@ -264,6 +284,7 @@ class Pass {
   const Strategy& strategy_;
   Draft& draft_;
   const NodeId first_new_;
+  NodeId first_bought_ = 0;
 
   // By group.
   const std::vector<int32_t>& coming_;
@@ -289,8 +310,8 @@ Purchase RunPass(const Market& market, const Strategy& strategy, const std::vect
 
 void Apply(const Market& market, const Purchase& purchase, Draft& draft) {
   for (const Purchase::Node& node : purchase.nodes) {
-    draft.AddNode(market.scene.groups[node.group].kind);
-    if (node.bought) market.limits.Grow(draft, node.group, 1);
+    draft.AddNode(node.kind);
+    if (node.bought) market.limits.Grow(draft, node.group, 1, node.kind);
   }
   for (const auto& [pod, node] : purchase.placements) draft.Place(pod, node);
 }

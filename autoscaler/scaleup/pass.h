@@ -14,6 +14,7 @@ namespace plimsoll::autoscaler {
 struct Purchase {
   struct Node {
     GroupId group;
+    TemplateId kind;
     bool bought;  // As against one that was coming anyway.
     std::vector<DemandId> demands;
   };

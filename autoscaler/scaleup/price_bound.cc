@@ -139,12 +139,16 @@ class Relaxation {
 std::optional<double> PriceLowerBound(const Market& market, const Purchase& purchase,
                                       Draft& draft) {
   const std::vector<Scene::Group>& groups = market.scene.groups;
+  // What a node of a group with variants holds and costs is not known until it comes.
   const auto unpriced = [](const Scene::Group& group) {
-    return group.kind != kNone && !group.spec->price_per_hour;
+    return group.kind != kNone && (!group.spec->price_per_hour || group.forecast);
   };
   double price = 0;
-  for (const Purchase::Node& node : purchase.nodes)
-    price += node.bought ? groups[node.group].spec->price_per_hour.value_or(0) : 0;
+  for (const Purchase::Node& node : purchase.nodes) {
+    if (!node.bought) continue;
+    if (!groups[node.group].dearest.known) return std::nullopt;
+    price += groups[node.group].spec->price_per_hour.value_or(0);
+  }
   if (price == 0 || std::isinf(price) || std::any_of(groups.begin(), groups.end(), unpriced))
     return std::nullopt;
   return Relaxation(market, purchase, draft).Solve(price);

@@ -9,6 +9,9 @@
 
 namespace plimsoll::autoscaler {
 
+// The code for a group that may or may not give a node that takes the pod.
+inline constexpr char kVariantUnsure[] = "VariantUnsure";
+
 // For each of `demands` and then each group, why one more node would not take a pod, or nothing if
 // it would. The draft is left as it was.
 std::vector<std::vector<std::optional<Reason>>> JudgeGroups(const Market& market,

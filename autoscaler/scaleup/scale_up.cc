@@ -9,6 +9,7 @@
 #include "autoscaler/scaleup/price_bound.h"
 #include "autoscaler/scaleup/reasons.h"
 #include "autoscaler/scaleup/search.h"
+#include "autoscaler/scaleup/trial.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -121,6 +122,9 @@ int64_t MostNodesAdded(const Scene& scene) {
     if (scene.node_states[node] == Scene::NodeState::kLeaving)
       nodes += std::ssize(scene.snapshot->Residents(node));
   }
+  int64_t reach = 1;
+  for (const Scene::Group& group : scene.groups) reach = std::max(reach, group.Reach());
+  nodes *= reach;
   for (const Scene::Group& group : scene.groups) {
     nodes += group.spec->zero_or_max ? group.spec->max_size : Shortfall(group);
     nodes += group.coming - group.spec->upcoming;
@@ -135,7 +139,8 @@ void AddNodes(const Scene& scene, const Limits& limits, bool bounded, Draft& dra
   }
   const Market market = OpenMarket(scene, limits, pods, draft);
   std::vector<int32_t> grown(scene.groups.size());
-  const Purchase purchase = Buy(market, draft, grown);
+  Purchase purchase = Buy(market, draft, grown);
+  TryVariants(market, purchase, draft);
   // Nodes for a minimum size are not bought for pods, so a bound would say nothing of their price.
   if (bounded && std::count(grown.begin(), grown.end(), 0) == std::ssize(grown))
     plan.price_lower_bound = PriceLowerBound(market, purchase, draft);

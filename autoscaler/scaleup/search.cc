@@ -70,8 +70,21 @@ class Search {
     return ranks;
   }
 
+  // The failure order of each node that is bought from a group that failed lately, latest first.
+  std::vector<int32_t> FailuresBought(const Purchase& purchase) const {
+    std::vector<int32_t> orders;
+    for (const Purchase::Node& node : purchase.nodes) {
+      const int32_t order = market_.scene.groups[node.group].failure_order;
+      if (node.bought && order > 0) orders.push_back(order);
+    }
+    std::sort(orders.rbegin(), orders.rend());
+    return orders;
+  }
+
   bool IsBetter(const Purchase& purchase) const {
     if (purchase.placed != best_.placed) return purchase.placed > best_.placed;
+    if (const auto own = FailuresBought(purchase), best = FailuresBought(best_); own != best)
+      return own < best;
     if (purchase.price >= best_.price * (1 - kPriceTolerance)) return false;
     if (purchase.price == 0) return true;
     // Another expander's choice is not second-guessed for price, nor is a rank.
@@ -117,7 +130,10 @@ class Search {
   void RethinkSpread() {
     Strategy foreseeing = best_strategy_;
     foreseeing.preferred = Bought(best_);
-    for (int32_t& count : foreseeing.preferred) count = std::min(count, 1);
+    for (GroupId group = 0; group < coming_.size(); ++group) {
+      int32_t& count = foreseeing.preferred[group];
+      count = static_cast<int32_t>(std::min<int64_t>(count, market_.scene.groups[group].Reach()));
+    }
     Strategy wary = best_strategy_;
     wary.anticipates_spread = false;
     if (Try(wary)) anticipates_spread_ = false;

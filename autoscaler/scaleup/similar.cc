@@ -81,7 +81,7 @@ std::vector<std::vector<GroupId>> SimilarGroups(const Scene& scene, Draft& draft
   for (GroupId id = 0; id < scene.groups.size(); ++id) {
     similar.push_back({id});
     const Scene::Group& group = scene.groups[id];
-    if (!options.enabled || group.kind == kNone || group.spec->zero_or_max) continue;
+    if (!options.enabled || group.kind == kNone || group.spec->zero_or_max || group.picks) continue;
     kube::Labels labels = ComparedLabels(group.spec->node_template->meta.labels, options);
     // Lacking a label to balance by does not make groups alike.
     if (!std::all_of(options.only_labels.begin(), options.only_labels.end(),
@@ -97,6 +97,7 @@ std::vector<std::vector<GroupId>> SimilarGroups(const Scene& scene, Draft& draft
   for (const auto& [labels, profiles] : by_labels) {
     for (const Profile& a : profiles) {
       for (const Profile& b : profiles) {
+        if (scene.groups[a.group].failure_order != scene.groups[b.group].failure_order) continue;
         if (a.group != b.group && (!options.only_labels.empty() || SameSize(a, b, options))) {
           similar[a.group].push_back(b.group);
         }

@@ -1,6 +1,8 @@
 #include "autoscaler/scene/limits.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "kube/well_known.h"
@@ -22,30 +24,40 @@ int64_t SaturatingSum(int64_t a, int64_t b) {
   return __builtin_add_overflow(a, b, &sum) ? quota::kUnlimited : sum;
 }
 
+int64_t SaturatingProduct(int64_t amount, int64_t count) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(amount, count, &product) ? quota::kUnlimited : product;
+}
+
+// `charges` are sorted by account.
+int64_t AmountIn(const std::vector<quota::Charge>& charges, uint32_t account) {
+  const auto found = std::partition_point(
+      charges.begin(), charges.end(), [&](const quota::Charge& c) { return c.account < account; });
+  return found != charges.end() && found->account == account ? found->amount : 0;
+}
+
 }  // namespace
 
 Limits::Limits(const Scene& scene, int64_t most_new_nodes, Draft& draft)
-    : scene_(scene),
-      entries_of_group_(scene.groups.size()),
-      entries_of_node_(scene.group_of.size()) {
+    : scene_(scene), costs_(scene.groups.size()), entries_of_node_(scene.group_of.size()) {
   for (GroupId id = 0; id < scene.groups.size(); ++id) {
     const Scene::Group& group = scene.groups[id];
     const NodeGroup& spec = *group.spec;
     const int64_t instances = std::ssize(group.members) + spec.upcoming + spec.doubtful;
     AddLine({spec.max_size, spec.max_size, spec.min_size, instances}, kNoAccount, draft);
-    entries_of_group_[id].push_back({id, 1});
+    costs_[id].choices[0].push_back({id, 1});
     for (const NodeId node : group.members) entries_of_node_[node].push_back({id, 1});
   }
   const uint32_t new_nodes = AddLine({most_new_nodes, most_new_nodes}, kNoAccount, draft);
-  for (std::vector<Entry>& entries : entries_of_group_) entries.push_back({new_nodes, 1});
+  for (GroupCosts& costs : costs_) costs.choices[0].push_back({new_nodes, 1});
   AddAccounts(most_new_nodes, draft);
   // A doubtful instance may be gone at any time, so it holds up no minimum.
   for (GroupId id = 0; id < scene.groups.size(); ++id) {
     const int32_t doubtful = scene.groups[id].spec->doubtful;
     if (doubtful == 0) continue;
-    for (const Entry entry : entries_of_group_[id]) {
-      const Draft::TallyId trough = lines_[entry.line].trough;
-      draft.Adjust(trough, -std::min(entry.amount, draft.Tally(trough) / doubtful) * doubtful);
+    for (const Cost& cost : costs_[id].choices[0]) {
+      const Draft::TallyId trough = lines_[cost.line].trough;
+      draft.Adjust(trough, -std::min(cost.worst, draft.Tally(trough) / doubtful) * doubtful);
     }
   }
 
@@ -69,22 +81,55 @@ void Limits::ChargeUnderway(const Underway::Step& step, Draft& draft) const {
     }
   };
   add(step.held);
-  for (const Flow& flow : FlowsOf(swap)) {
-    const bool overlaps = step.order == Replacement::Order::kLaunchFirst;
-    draft.Adjust(lines_[flow.line].settled, flow.in);
-    draft.Adjust(lines_[flow.line].peak,
-                 overlaps ? flow.in : std::max<int64_t>(flow.in - flow.out, 0));
-    draft.Adjust(lines_[flow.line].trough, flow.in);
+  for (const Flow& flow : FlowsOf(draft, swap)) {
+    draft.Adjust(lines_[flow.line].settled, flow.likely);
+    AddToPeak(draft, flow, step.order);
+    draft.Adjust(lines_[flow.line].trough, flow.least);
   }
+  const Swap held = {.add = swap.add};
   add(step.launched);
-  for (const Flow& flow : FlowsOf(swap))
-    draft.Adjust(lines_[flow.line].settled, -std::min(flow.in, flow.out));
+  for (const Flow& flow : FlowsOf(draft, swap))
+    draft.Adjust(lines_[flow.line].settled, -std::min(flow.likely, flow.out));
+  TakeTurns(draft, held);
 }
 
 uint32_t Limits::AddLine(const quota::Account& limits, uint32_t account, Draft& draft) {
-  lines_.push_back({limits, account, draft.NewTally(limits.used), draft.NewTally(limits.used),
-                    draft.NewTally(limits.used)});
+  lines_.push_back({limits, account, draft.NewTally(limits.used), draft.NewTally(limits.worst),
+                    draft.NewTally(limits.used), draft.NewTally(limits.worst - limits.used)});
   return static_cast<uint32_t>(lines_.size() - 1);
+}
+
+std::vector<Limits::Costs> Limits::AccountCosts(const Scene::Group& group,
+                                                const quota::Accounts& books) {
+  std::vector<Costs> choices;
+  if (group.kind == kNone) return {{}};
+  if (!group.forecast) {
+    choices.emplace_back();
+    for (const quota::Charge& charge : books.OfNewNode(*group.spec->node_template))
+      choices[0].push_back({charge.account, charge.amount});
+    return choices;
+  }
+  std::vector<std::vector<quota::Charge>> likely;
+  std::map<uint32_t, std::vector<int64_t>> amounts;  // By account, of the variants that it charges.
+  for (const NodeVariant& variant : group.spec->variants) {
+    likely.push_back(books.OfVariant({&variant.node, variant.unsure_labels}));
+    for (const quota::Charge& charge : likely.back())
+      amounts[charge.account].push_back(charge.amount);
+  }
+  if (group.IsDealt()) likely.clear();
+  for (size_t zone = 0; zone < group.zone_kinds.size(); ++zone) {
+    const NodeVariant& variant = group.forecast->LikelyIn(zone);
+    likely.push_back(books.OfVariant({&variant.node, variant.unsure_labels}));
+  }
+  for (const std::vector<quota::Charge>& charges : likely) {
+    Costs& costs = choices.emplace_back();
+    for (const auto& [account, each] : amounts) {
+      const auto [least, worst] = std::minmax_element(each.begin(), each.end());
+      costs.push_back({account, std::min(AmountIn(charges, account), *worst), *worst,
+                       each.size() == group.spec->variants.size() ? *least : 0});
+    }
+  }
+  return choices;
 }
 
 void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
@@ -93,12 +138,6 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
   std::vector<uint32_t> line_of(accounts.size(), kNone);
   const auto keep = [&](uint32_t account) {
     if (line_of[account] == kNone) line_of[account] = AddLine(accounts[account], account, draft);
-  };
-  const auto enter = [&](const std::vector<quota::Charge>& charges, std::vector<Entry>& entries) {
-    for (const quota::Charge& charge : charges) {
-      if (line_of[charge.account] != kNone)
-        entries.push_back({line_of[charge.account], charge.amount});
-    }
   };
 
   bool needs_nodes = scene_.options.replace.consolidate || scene_.options.replace.roll ||
@@ -111,41 +150,125 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
     keep(account);
     needs_nodes = true;
   }
-  std::vector<std::vector<quota::Charge>> charges(scene_.groups.size());
-  for (GroupId id = 0; id < charges.size(); ++id) {
-    const std::optional<kube::Node>& node = scene_.groups[id].spec->node_template;
-    if (node) charges[id] = books.OfNewNode(*node);
-    for (const quota::Charge& charge : charges[id]) {
-      const quota::Account& account = accounts[charge.account];
-      if ((account.soft - account.used) / charge.amount <= most_new_nodes) keep(charge.account);
+  std::vector<std::vector<Costs>> by_account;
+  for (const Scene::Group& group : scene_.groups) {
+    for (const Cost& cost : by_account.emplace_back(AccountCosts(group, books)).front()) {
+      const quota::Account& account = accounts[cost.line];
+      if ((account.soft - account.worst) / cost.worst <= most_new_nodes) keep(cost.line);
     }
   }
-  for (GroupId id = 0; id < charges.size(); ++id) enter(charges[id], entries_of_group_[id]);
+  for (GroupId id = 0; id < costs_.size(); ++id) {
+    std::vector<Costs>& choices = costs_[id].choices;
+    choices.resize(by_account[id].size(), Costs(choices[0]));
+    for (size_t choice = 0; choice < choices.size(); ++choice) {
+      for (Cost cost : by_account[id][choice]) {
+        cost.line = line_of[cost.line];
+        if (cost.line != kNone) choices[choice].push_back(cost);
+      }
+    }
+    if (scene_.groups[id].IsDealt()) StartDealing(id, draft);
+  }
   for (NodeId node = 0; needs_nodes && node < entries_of_node_.size(); ++node) {
-    enter(books.OfRegisteredNode(scene_.NodeOf(node).meta.name), entries_of_node_[node]);
+    for (const quota::Charge& charge : books.OfRegisteredNode(scene_.NodeOf(node).meta.name)) {
+      if (line_of[charge.account] != kNone)
+        entries_of_node_[node].push_back({line_of[charge.account], charge.amount});
+    }
   }
 }
 
-int64_t Limits::NodesThatFit(const Draft& draft, Entry entry) const {
-  const Line& line = lines_[entry.line];
-  const int64_t room = std::min(line.limits.soft - draft.Tally(line.settled),
-                                line.limits.hard - draft.Tally(line.peak));
-  return std::max<int64_t>(room, 0) / entry.amount;
+// The tracker has dealt zones to the upcoming and doubtful nodes.
+void Limits::StartDealing(GroupId group, Draft& draft) {
+  GroupCosts& costs = costs_[group];
+  const auto same = [](const Cost& a, const Cost& b) { return a.likely == b.likely; };
+  costs.by_turn = std::any_of(costs.choices.begin(), costs.choices.end(), [&](const Costs& zone) {
+    return !std::equal(zone.begin(), zone.end(), costs.choices[0].begin(), same);
+  });
+  const NodeGroup& spec = *scene_.groups[group].spec;
+  costs.turn = draft.NewTally(int64_t{spec.upcoming} + spec.doubtful);
 }
 
-int64_t Limits::Headroom(const Draft& draft, GroupId group) const {
-  if (!scene_.groups[group].CanGrow()) return 0;
+const Limits::Costs& Limits::CostsOf(const Draft& draft, GroupId id, TemplateId picked,
+                                     int64_t ahead) const {
+  const GroupCosts& costs = costs_[id];
+  const Scene::Group& group = scene_.groups[id];
+  if (group.picks)
+    return costs.choices[scene_.kinds[picked == kNone ? group.kind : picked].variant];
+  return costs.choices[costs.by_turn ? group.forecast->ZoneAt(draft.Tally(costs.turn) + ahead) : 0];
+}
+
+int64_t Limits::LikelyDealt(const Draft& draft, GroupId group, size_t index, int64_t count) const {
+  const GroupCosts& costs = costs_[group];
+  const VariantForecast& forecast = *scene_.groups[group].forecast;
+  const int64_t turn = draft.Tally(costs.turn);
+  int64_t sum = 0;
+  for (size_t zone = 0; zone < costs.choices.size(); ++zone) {
+    const int64_t nodes = forecast.CountIn(zone, turn + count) - forecast.CountIn(zone, turn);
+    sum = SaturatingSum(sum, SaturatingProduct(costs.choices[zone][index].likely, nodes));
+  }
+  return sum;
+}
+
+int64_t Limits::NodesThatFit(const Draft& draft, const Cost& cost) const {
+  const Line& line = lines_[cost.line];
+  const int64_t soft = std::max<int64_t>(line.limits.soft - draft.Tally(line.settled), 0);
+  const int64_t hard = std::max<int64_t>(line.limits.hard - draft.Tally(line.peak), 0);
+  if (cost.likely == cost.worst) return std::min(soft, hard) / cost.worst;
+  return std::min(cost.likely == 0 ? quota::kUnlimited : soft / cost.likely, hard / cost.worst);
+}
+
+int64_t Limits::NodesThatFit(const Draft& draft, GroupId group, TemplateId picked,
+                             size_t index) const {
+  const Cost& cost = CostsOf(draft, group, picked, 0)[index];
+  if (!costs_[group].by_turn) return NodesThatFit(draft, cost);
+  const Line& line = lines_[cost.line];
+  const int64_t room = std::max<int64_t>(line.limits.soft - draft.Tally(line.settled), 0);
+  int64_t fit = 0;
+  int64_t most = std::min<int64_t>(NodesThatFit(draft, {cost.line, 0, cost.worst}),
+                                   scene_.groups[group].spec->max_size);
+  if (LikelyDealt(draft, group, index, most) <= room) return most;
+  while (fit < most) {
+    const int64_t middle = (fit + most + 1) / 2;
+    if (LikelyDealt(draft, group, index, middle) <= room) {
+      fit = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return fit;
+}
+
+int64_t Limits::Headroom(const Draft& draft, GroupId id, TemplateId picked) const {
+  const Scene::Group& group = scene_.groups[id];
+  if (!group.CanGrow()) return 0;
+  if (group.picks && picked == kNone) {
+    int64_t most = 0;
+    for (const TemplateId kind : group.variant_kinds) {
+      if (kind != kNone) most = std::max(most, Headroom(draft, id, kind));
+    }
+    return most;
+  }
+  const Costs& costs = CostsOf(draft, id, picked, 0);
+  const bool by_turn = costs_[id].by_turn;
   int64_t nodes = quota::kUnlimited;
-  for (const Entry entry : entries_of_group_[group])
-    nodes = std::min(nodes, NodesThatFit(draft, entry));
-  return nodes < Step(draft, group) ? 0 : nodes;
+  for (size_t i = 0; i < costs.size(); ++i) {
+    nodes = std::min(nodes,
+                     by_turn ? NodesThatFit(draft, id, picked, i) : NodesThatFit(draft, costs[i]));
+  }
+  return nodes < Step(draft, id) ? 0 : nodes;
 }
 
-void Limits::Grow(Draft& draft, GroupId group, int64_t count) const {
-  for (const Entry entry : entries_of_group_[group]) {
-    draft.Adjust(lines_[entry.line].settled, entry.amount * count);
-    draft.Adjust(lines_[entry.line].peak, entry.amount * count);
+void Limits::Grow(Draft& draft, GroupId group, int64_t count, TemplateId picked) const {
+  const Costs& costs = CostsOf(draft, group, picked, 0);
+  const bool by_turn = costs_[group].by_turn;
+  for (size_t i = 0; i < costs.size(); ++i) {
+    const Line& line = lines_[costs[i].line];
+    const int64_t likely = by_turn ? LikelyDealt(draft, group, i, count) : costs[i].likely * count;
+    const int64_t worst = costs[i].worst * count;
+    draft.Adjust(line.settled, likely);
+    draft.Adjust(line.peak, worst);
+    if (worst != likely) draft.Adjust(line.margin, worst - likely);
   }
+  if (by_turn) draft.Adjust(costs_[group].turn, count);
 }
 
 int64_t Limits::Step(const Draft& draft, GroupId group) const {
@@ -153,79 +276,112 @@ int64_t Limits::Step(const Draft& draft, GroupId group) const {
   return std::max<int64_t>(NodesThatFit(draft, {group, 1}), 1);
 }
 
-std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group) const {
+std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, TemplateId picked) const {
   const NodeGroup& spec = *scene_.groups[group].spec;
   const quota::Accounts books(*scene_.tracker);
   const int64_t step = Step(draft, group);
-  const Entry* first = nullptr;
-  for (const Entry& entry : entries_of_group_[group]) {
-    const uint32_t account = lines_[entry.line].account;
-    if ((account == kNoAccount && entry.line != group) || NodesThatFit(draft, entry) >= step)
-      continue;
-    if (first == nullptr || books.Precedes(account, lines_[first->line].account)) first = &entry;
-    if (entry.line == group) break;
+  const Costs& costs = CostsOf(draft, group, picked, 0);
+  const Cost* first = nullptr;
+  for (size_t i = 0; i < costs.size(); ++i) {
+    const uint32_t account = lines_[costs[i].line].account;
+    if (account == kNoAccount && costs[i].line != group) continue;
+    if (NodesThatFit(draft, group, picked, i) >= step) continue;
+    if (first == nullptr || books.Precedes(account, lines_[first->line].account)) first = &costs[i];
+    if (costs[i].line == group) break;
   }
   if (first == nullptr) {
     if (spec.backoff.empty()) return std::nullopt;
     return Reason{spec.name, "Backoff", spec.backoff};
   }
   const Line& line = lines_[first->line];
-  const int64_t needed = std::min(first->amount, quota::kUnlimited / step) * step;
-  const bool soft = needed > line.limits.soft - draft.Tally(line.settled);
-  Reason reason = Describe({soft ? Side::kSoft : Side::kHard, first->line,
-                            draft.Tally(soft ? line.settled : line.peak), needed});
+  const int64_t likely = costs_[group].by_turn
+                             ? LikelyDealt(draft, group, first - costs.data(), step)
+                             : SaturatingProduct(first->likely, step);
+  const int64_t worst = SaturatingProduct(first->worst, step);
+  const int64_t peak = draft.Tally(line.peak);
+  const int64_t margin = draft.Tally(line.margin);
+  // A limit that is only hard is named with the figures that it counts.
+  const bool soft = likely > std::max<int64_t>(line.limits.soft - draft.Tally(line.settled), 0) &&
+                    (line.limits.soft < line.limits.hard || (worst == likely && margin == 0));
+  const bool likely_fits = likely <= std::max<int64_t>(line.limits.hard - (peak - margin), 0);
+  Reason reason =
+      Describe(soft ? Breach{Side::kSoft, first->line, draft.Tally(line.settled), likely}
+                    : Breach{Side::kHard, first->line, peak, worst, likely_fits});
   reason.node_group = spec.name;
   return reason;
 }
 
-std::vector<Limits::Flow> Limits::FlowsOf(const Swap& swap) const {
+std::vector<Limits::Flow> Limits::FlowsOf(const Draft& draft, const Swap& swap) const {
   std::vector<Flow> parts;
   for (const NodeId node : swap.remove) {
-    for (const Entry entry : entries_of_node_[node]) parts.push_back({entry.line, entry.amount, 0});
+    for (const Entry entry : entries_of_node_[node]) parts.push_back({entry.line, entry.amount});
   }
-  for (const GroupId group : swap.add) {
-    for (const Entry entry : entries_of_group_[group])
-      parts.push_back({entry.line, 0, entry.amount});
+  for (auto group = swap.add.begin(); group != swap.add.end(); ++group) {
+    const int64_t ahead = costs_[*group].by_turn ? std::count(swap.add.begin(), group, *group) : 0;
+    for (const Cost& cost : CostsOf(draft, *group, swap.picked, ahead))
+      parts.push_back({cost.line, 0, cost.likely, cost.worst, cost.least});
   }
   std::sort(parts.begin(), parts.end(),
             [](const Flow& a, const Flow& b) { return a.line < b.line; });
   std::vector<Flow> flows;
+  flows.reserve(parts.size());
   for (const Flow& part : parts) {
-    if (flows.empty() || flows.back().line != part.line) flows.push_back({part.line});
-    flows.back().out = SaturatingSum(flows.back().out, part.out);
-    flows.back().in = SaturatingSum(flows.back().in, part.in);
+    if (flows.empty() || flows.back().line != part.line) {
+      flows.push_back(part);
+      continue;
+    }
+    for (const auto field : {&Flow::out, &Flow::likely, &Flow::worst, &Flow::least})
+      flows.back().*field = SaturatingSum(flows.back().*field, part.*field);
   }
   return flows;
 }
 
 std::optional<Breach> Limits::Check(const Draft& draft, const Swap& swap) const {
   std::optional<Breach> hard;
-  for (const Flow& flow : FlowsOf(swap)) {
+  for (const Flow& flow : FlowsOf(draft, swap)) {
     const Line& line = lines_[flow.line];
-    const int64_t rise = flow.in - flow.out;
-    if (rise < 0 && line.limits.minimum > 0 &&
-        draft.Tally(line.trough) + rise < line.limits.minimum) {
-      return Breach{Side::kMinimum, flow.line, draft.Tally(line.trough), -rise};
+    const int64_t fall = flow.out - flow.least;
+    if (fall > 0 && line.limits.minimum > 0 &&
+        draft.Tally(line.trough) - fall < line.limits.minimum) {
+      return Breach{Side::kMinimum, flow.line, draft.Tally(line.trough), fall};
     }
+    const int64_t rise = flow.likely - flow.out;
     if (rise > 0 && rise > line.limits.soft - draft.Tally(line.settled)) {
       return Breach{Side::kSoft, flow.line, draft.Tally(line.settled), rise};
     }
-    const int64_t overlap = swap.order == Replacement::Order::kLaunchFirst ? flow.in : rise;
-    if (!hard && flow.in > 0 && overlap > line.limits.hard - draft.Tally(line.peak)) {
-      hard = Breach{Side::kHard, flow.line, draft.Tally(line.peak), flow.in};
+    const int64_t freed = swap.order == Replacement::Order::kLaunchFirst ? 0 : flow.out;
+    const int64_t peak = draft.Tally(line.peak);
+    if (!hard && flow.worst > 0 && flow.worst - freed > line.limits.hard - peak) {
+      const int64_t likely_room = line.limits.hard - (peak - draft.Tally(line.margin));
+      hard = Breach{Side::kHard, flow.line, peak, flow.worst,
+                    flow.likely == 0 || flow.likely - freed <= likely_room};
     }
   }
   return hard;
 }
 
-void Limits::Charge(Draft& draft, const Swap& swap) const {
-  for (const Flow& flow : FlowsOf(swap)) {
-    const Line& line = lines_[flow.line];
-    const int64_t rise = std::max<int64_t>(flow.in - flow.out, 0);
-    draft.Adjust(line.settled, rise);
-    draft.Adjust(line.peak, swap.order == Replacement::Order::kLaunchFirst ? flow.in : rise);
-    draft.Adjust(line.trough, std::min<int64_t>(flow.in - flow.out, 0));
+void Limits::AddToPeak(Draft& draft, const Flow& flow, Replacement::Order order) const {
+  const int64_t freed = order == Replacement::Order::kLaunchFirst ? 0 : flow.out;
+  const int64_t worst = std::max<int64_t>(flow.worst - freed, 0);
+  const int64_t likely = std::max<int64_t>(flow.likely - freed, 0);
+  draft.Adjust(lines_[flow.line].peak, worst);
+  if (worst != likely) draft.Adjust(lines_[flow.line].margin, worst - likely);
+}
+
+void Limits::TakeTurns(Draft& draft, const Swap& swap) const {
+  for (const GroupId group : swap.add) {
+    if (costs_[group].by_turn) draft.Adjust(costs_[group].turn, 1);
   }
+}
+
+void Limits::Charge(Draft& draft, const Swap& swap) const {
+  for (const Flow& flow : FlowsOf(draft, swap)) {
+    const Line& line = lines_[flow.line];
+    draft.Adjust(line.settled, std::max<int64_t>(flow.likely - flow.out, 0));
+    AddToPeak(draft, flow, swap.order);
+    draft.Adjust(line.trough, std::min<int64_t>(flow.least - flow.out, 0));
+  }
+  TakeTurns(draft, swap);
 }
 
 Reason Limits::Describe(const Breach& breach) const {
@@ -259,6 +415,9 @@ Reason Limits::Describe(const Breach& breach) const {
       absl::StrCat(what, " limits ", refusal.resource, " to ", refusal.limit.ToString(),
                    refusal.hard ? " (hard): " : ": ", refusal.used.ToString(), " used, ",
                    refusal.needed.ToString(), " more needed");
+  refusal.worst_case = breach.worst_case;
+  if (breach.worst_case)
+    message += " in the worst case, where each new node is the variant that costs this limit most";
   return {"", total ? "ClusterLimitReached" : "QuotaExceeded", std::move(message),
           std::move(refusal)};
 }

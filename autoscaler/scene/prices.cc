@@ -2,45 +2,56 @@
 
 #include <algorithm>
 
-#include "autoscaler/scheduling/requests.h"
-#include "kube/well_known.h"
-
 namespace plimsoll::autoscaler {
 namespace {
 
-// About what public clouds charge for an hour. Only their ratios bear on a decision.
-constexpr double kPerCore = 0.033;
-constexpr double kPerGibibyte = 0.0045;
-constexpr double kPerGpu = 0.7;
 // Prices are divided by, so a free node costs this.
 constexpr double kLeastPrice = 1e-6;
 // They are also summed and squared, which must stay finite.
 constexpr double kMostPrice = 1e100;
 
-double PriceFromCapacity(const kube::Node& node) {
-  const auto amount = [&](const char* name) {
-    return static_cast<double>(SchedulerAmount(node.capacity, name));
-  };
-  double price =
-      kPerCore * amount(kube::kCpu) / 1000 + kPerGibibyte * amount(kube::kMemory) / (1 << 30);
-  for (const char* gpu : kube::kGpuResources) price += kPerGpu * amount(gpu);
-  return price;
+Price Clamped(Price price) {
+  return {std::clamp(price.per_hour, kLeastPrice, kMostPrice), price.known};
+}
+
+void PriceVariants(const PriceScale& scale, Scene::Group& group, Scene& scene) {
+  const VariantForecast& forecast = *group.forecast;
+  std::vector<Price> prices;
+  for (const NodeVariant& variant : group.spec->variants)
+    prices.push_back(Clamped(scale.Of(*group.spec, variant)));
+  for (const NodeId node : group.members) scene.node_prices[node] = prices[scene.variant_of[node]];
+  if (group.kind == kNone) return;
+
+  group.price = 0;
+  group.dearest = {0, true};
+  for (size_t zone = 0; zone < forecast.zones(); ++zone) {
+    for (const size_t variant : forecast.ExpectedIn(zone)) {
+      scene.kinds[group.variant_kinds[variant]].price = prices[variant].per_hour;
+      group.dearest = {std::max(group.dearest.per_hour, prices[variant].per_hour),
+                       group.dearest.known && prices[variant].known};
+    }
+    const double likely = prices[forecast.LikelySizeIn(zone)].per_hour;
+    group.price += likely / static_cast<double>(forecast.zones());
+    if (group.IsDealt()) scene.kinds[group.zone_kinds[zone]].price = likely;
+  }
+  if (group.picks) group.dearest = prices[scene.kinds[group.kind].variant];
+  if (group.IsDealt()) scene.kinds[group.kind].price = group.price;
 }
 
 }  // namespace
 
-void SetPrices(std::vector<Scene::Group>& groups) {
-  const bool all_priced = std::all_of(groups.begin(), groups.end(), [](const Scene::Group& group) {
-    return group.spec->price_per_hour || !group.spec->node_template;
-  });
-  for (Scene::Group& group : groups) {
-    const NodeGroup& spec = *group.spec;
-    if (all_priced) {
-      group.price = spec.price_per_hour.value_or(0);
-    } else if (spec.node_template) {
-      group.price = PriceFromCapacity(*spec.node_template);
+void SetPrices(Scene& scene) {
+  const PriceScale scale(scene.state.groups);
+  scene.node_prices.resize(scene.group_of.size());
+  for (Scene::Group& group : scene.groups) {
+    group.dearest = Clamped(scale.Of(*group.spec));
+    group.price = group.dearest.per_hour;
+    if (group.forecast) {
+      PriceVariants(scale, group, scene);
+      continue;
     }
-    group.price = std::clamp(group.price, kLeastPrice, kMostPrice);
+    if (group.kind != kNone) scene.kinds[group.kind].price = group.price;
+    for (const NodeId node : group.members) scene.node_prices[node] = group.dearest;
   }
 }
 

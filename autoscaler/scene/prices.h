@@ -1,14 +1,11 @@
 #pragma once
 
-#include <vector>
-
 #include "autoscaler/scene/scene.h"
 
 namespace plimsoll::autoscaler {
 
-// Gives each group its own price or, if any group with a template lacks one, a price from its
-// capacity. Real and estimated prices are never compared with each other.
-void SetPrices(std::vector<Scene::Group>& groups);
+// Prices each group, each template and each member. The templates must have been added.
+void SetPrices(Scene& scene);
 
 // Whether a group's rank decides before its price does.
 bool ChoosesByRankFirst(const ScaleUpOptions& options);

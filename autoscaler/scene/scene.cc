@@ -1,6 +1,7 @@
 #include "autoscaler/scene/scene.h"
 
 #include <algorithm>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -9,6 +10,8 @@
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/scene/prices.h"
+#include "autoscaler/scene/templates.h"
+#include "autoscaler/scheduling/common_template.h"
 #include "kube/parallel.h"
 
 namespace plimsoll::autoscaler {
@@ -48,7 +51,10 @@ void JoinGroups(const std::vector<const kube::Node*>& nodes, Scene& scene) {
 // A device plugin reports its resource some time after the node is ready.
 bool LacksDevices(const kube::Node& node, const NodeGroup& group) {
   if (!group.node_template) return false;
-  const kube::ResourceList& promised = group.node_template->allocatable;
+  const kube::ResourceList& promised =
+      group.variants.empty()
+          ? group.node_template->allocatable
+          : group.variants[VariantForecast(group, {}).VariantOf(node)].node.allocatable;
   return std::any_of(promised.begin(), promised.end(), [&](const auto& entry) {
     if (entry.first.find('/') == std::string::npos || entry.second.IsZero()) return false;
     const auto reported = node.allocatable.find(entry.first);
@@ -56,12 +62,11 @@ bool LacksDevices(const kube::Node& node, const NodeGroup& group) {
   });
 }
 
-kube::Node OnceStarted(kube::Node node, const NodeGroup& group, const TaintOptions& taints) {
+kube::Node OnceStarted(kube::Node node, const kube::Node* model, const TaintOptions& taints) {
   std::erase_if(node.taints, [&](const kube::Taint& taint) { return IsTransient(taint, taints); });
-  if (!group.node_template) return node;
-  const kube::Node& model = *group.node_template;
-  node.meta.labels.insert(model.meta.labels.begin(), model.meta.labels.end());
-  for (const auto& [name, quantity] : model.allocatable) {
+  if (model == nullptr) return node;
+  node.meta.labels.insert(model->meta.labels.begin(), model->meta.labels.end());
+  for (const auto& [name, quantity] : model->allocatable) {
     if (node.allocatable[name].IsZero()) node.allocatable[name] = quantity;
   }
   return node;
@@ -78,20 +83,44 @@ std::unique_ptr<quota::Tracker> CountedUsage(const ClusterState& state,
   return tracker;
 }
 
-void AddTemplates(Scene& scene, SnapshotInput& input) {
-  for (GroupId id = 0; id < scene.groups.size(); ++id) {
-    Scene::Group& group = scene.groups[id];
+void CountSizes(Scene& scene) {
+  for (Scene::Group& group : scene.groups) {
     group.size = group.coming += group.spec->upcoming;
-    NodeId model = kNone;
     for (const NodeId node : group.members) {
       if (scene.node_states[node] != NodeState::kLeaving) ++group.size;
-      if (model == kNone && scene.node_states[node] == NodeState::kReady) model = node;
     }
-    if (!group.spec->node_template) continue;
-    group.kind = static_cast<TemplateId>(input.templates.size());
-    input.templates.push_back({&*group.spec->node_template, model, &group.spec->volume_limits});
-    scene.group_of_template.push_back(id);
   }
+}
+
+void ForecastVariants(const std::vector<const kube::Node*>& nodes, Scene& scene) {
+  scene.variant_of.assign(nodes.size(), kNone);
+  for (Scene::Group& group : scene.groups) {
+    if (group.spec->variants.empty()) continue;
+    std::vector<const kube::Node*> members;
+    for (const NodeId node : group.members) members.push_back(nodes[node]);
+    const VariantForecast& forecast = group.forecast.emplace(*group.spec, members);
+    for (const NodeId node : group.members)
+      scene.variant_of[node] = static_cast<uint32_t>(forecast.VariantOf(*nodes[node]));
+  }
+}
+
+void OrderFailures(std::vector<Scene::Group>& groups) {
+  std::set<absl::Time> times;
+  for (const Scene::Group& group : groups) {
+    if (group.spec->failed_at) times.insert(*group.spec->failed_at);
+  }
+  for (Scene::Group& group : groups) {
+    if (!group.spec->failed_at) continue;
+    group.failure_order = static_cast<int32_t>(
+        std::distance(times.begin(), times.upper_bound(*group.spec->failed_at)));
+  }
+}
+
+// What a member is taken to gain as it starts, or null.
+const kube::Node* ModelOf(const Scene& scene, NodeId node) {
+  const Scene::Group& group = scene.groups[scene.group_of[node]];
+  if (group.forecast) return &group.forecast->SurePartOf(scene.variant_of[node]);
+  return group.spec->node_template ? &*group.spec->node_template : nullptr;
 }
 
 }  // namespace
@@ -127,6 +156,8 @@ Scene SetScene(const ClusterState& state, const PlanOptions& options, View view,
   SnapshotInput input = {&state.objects, NodesByName(state.objects)};
   input.threads = options.threads;
   JoinGroups(input.nodes, scene);
+  ForecastVariants(input.nodes, scene);
+  OrderFailures(scene.groups);
   absl::flat_hash_set<std::string_view> leaving;
   for (const Underway::Step& step : scene.underway.steps) {
     leaving.insert(step.remove.begin(), step.remove.end());
@@ -142,21 +173,26 @@ Scene SetScene(const ClusterState& state, const PlanOptions& options, View view,
                                     ? NodeState::kLeaving
                                     : StateOf(*input.nodes[id], spec, state, options));
     if (view == View::kPlanning && scene.node_states[id] == NodeState::kStarting) {
-      input.nodes[id] =
-          &scene.started_nodes.emplace_back(OnceStarted(*input.nodes[id], *spec, options.taints));
+      input.nodes[id] = &scene.started_nodes.emplace_back(
+          OnceStarted(*input.nodes[id], ModelOf(scene, id), options.taints));
     }
   }
-  AddTemplates(scene, input);
-  SetPrices(scene.groups);
+  CountSizes(scene);
+  const std::vector<CommonTemplate> common = AddTemplates(scene, input);
+  SetPrices(scene);
   if (view == View::kPlanning) {
     input.takes_room = [&](const kube::PodSpec& spec) {
       return spec.priority >= options.expendable_priority_cutoff &&
              HasAllowedScheduler(spec, options);
     };
   }
+  const auto take_snapshot = [&] {
+    std::unique_ptr<Snapshot> snapshot = TakeSnapshot(input);
+    for (const auto& [kinds, sizes] : common) AddCommonTemplate(kinds, sizes, *snapshot);
+    scene.snapshot = std::move(snapshot);
+  };
   ParallelDo(ThreadsFor(state.objects.pods.size(), options.threads),
-             {[&] { scene.snapshot = TakeSnapshot(input); },
-              [&] { scene.tracker = CountedUsage(state, options); }});
+             {take_snapshot, [&] { scene.tracker = CountedUsage(state, options); }});
   return scene;
 }
 

@@ -16,6 +16,9 @@ class ClassSet {
 
   bool Has(ClassId id) const { return ((words_[id / 64] >> (id % 64)) & 1) != 0; }
   void Add(ClassId id) { words_[id / 64] |= uint64_t{1} << (id % 64); }
+  void Remove(ClassId id) { words_[id / 64] &= ~(uint64_t{1} << (id % 64)); }
+  // Makes room for classes up to `id`.
+  void Extend(ClassId id) { words_.resize(id / 64 + 1); }
 
   ClassSet& operator&=(const ClassSet& other) {
     for (size_t i = 0; i < words_.size(); ++i) words_[i] &= other.words_[i];

@@ -186,7 +186,7 @@ NodeId Snapshot::FindNode(std::string_view name) const {
   return static_cast<NodeId>(row - nodes.begin());
 }
 
-std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input) {
+std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input) {
   const std::vector<const kube::Workload*> daemon_sets = DaemonSets(*input.objects);
   std::vector<const kube::Pod*> daemon_pods;
   for (const kube::Workload* set : daemon_sets) daemon_pods.push_back(&set->pod_template);
@@ -202,6 +202,8 @@ std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input) {
   const std::vector<bool> seeks_node = ShapesThatSeekNodes(*snapshot, sorted.extra_shapes);
   const int threads = ThreadsFor(input.objects->pods.size(), input.threads);
   const std::vector<ClassId> class_of = Compile(input, sorted, seeks_node, threads, *snapshot);
+  if (!class_of.empty())
+    snapshot->class_count = *std::max_element(class_of.begin(), class_of.end()) + 1;
   MakeRows(input, class_of, threads, *snapshot);
   std::vector<Topology::Key>& keys = snapshot->topology.keys;
   ParallelFor(keys.size(), threads,

@@ -83,6 +83,7 @@ struct Snapshot {
   std::vector<Row> nodes;
   std::vector<Template> templates;
   std::vector<ClassSet> class_sets;
+  ClassId class_count = 0;
   Topology topology;
 
   std::vector<Shape> shapes;
@@ -97,6 +98,6 @@ struct Snapshot {
   PodLists pods_by_shape;
 };
 
-std::unique_ptr<const Snapshot> TakeSnapshot(const SnapshotInput& input);
+std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input);
 
 }  // namespace plimsoll::autoscaler

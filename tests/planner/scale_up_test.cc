@@ -142,14 +142,6 @@ TEST_CASE("an option is weighed as its quota leaves it") {
   CHECK(Added(cluster.MakePlan()) == Counts{{"b-free", 5}});
 }
 
-TEST_CASE("if one group lacks a price, all are priced from capacity") {
-  Cluster cluster;
-  cluster.Group("large", 16, 0.001);
-  cluster.Group("small", 2, 0).price_per_hour.reset();
-  cluster.Pending(1, App("web", "1"));
-  CHECK(Added(cluster.MakePlan()) == Counts{{"small", 1}});
-}
-
 TEST_CASE("balancing fills the smallest group first, whatever the price") {
   Cluster cluster;
   cluster.options.scale_up.balance.enabled = true;

@@ -55,7 +55,7 @@ std::string Closeness(double price, double bound) {
 }
 
 void ShowScaleUps(Screen& screen, const autoscaler::Plan& plan, const GroupsByName& groups,
-                  const Tally& tally) {
+                  const Prices& prices, const Tally& tally) {
   const std::vector<autoscaler::ScaleUp>& scale_ups = plan.scale_ups;
   if (scale_ups.empty()) {
     screen.Heading("No node group grows");
@@ -79,9 +79,9 @@ void ShowScaleUps(Screen& screen, const autoscaler::Plan& plan, const GroupsByNa
                {StrCat(size, " -> ", size + up.delta)},
                {StrCat(helped == tally.on_new_by_group.end() ? 0 : helped->second)}};
     nodes += up.delta;
-    if (group.price_per_hour) {
-      AppendPrices(row, *group.price_per_hour * up.delta, Tone::kPlain);
-      price += *group.price_per_hour * up.delta;
+    if (const std::optional<double> cost = prices.Cost(up)) {
+      AppendPrices(row, cost, Tone::kPlain);
+      price += *cost;
     } else {
       all_priced = false;
     }
@@ -132,7 +132,7 @@ void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::Cl
   GroupsByName groups;
   for (const autoscaler::NodeGroup& group : state.groups) groups[group.name] = &group;
   const Tally tally = TallyPods(plan, groups);
-  ShowScaleUps(screen, plan, groups, tally);
+  ShowScaleUps(screen, plan, groups, Prices(state), tally);
   ShowTally(screen, tally);
   ShowStillPending(screen, plan, state.objects.pods);
   ShowShrinking(screen, plan, state);

@@ -1,5 +1,6 @@
 #include "cmd/plimsoll/print/prices.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_format.h"
@@ -16,27 +17,65 @@ void Add(std::optional<double>& sum, std::optional<double> price, double count) 
 
 }  // namespace
 
-Prices::Prices(const autoscaler::ClusterState& state) {
-  for (const autoscaler::NodeGroup& group : state.groups) {
-    by_group_[group.name] = group.price_per_hour;
-    for (const std::string& member : group.members) by_node_[member] = group.price_per_hour;
+Prices::Prices(const autoscaler::ClusterState& state) : scale_(state.groups) {
+  absl::flat_hash_map<std::string_view, const kube::Node*> nodes;
+  for (const kube::Node& node : state.objects.nodes) nodes[node.meta.name] = &node;
+  for (const autoscaler::NodeGroup& spec : state.groups) {
+    Group& group = groups_[spec.name] = {&spec};
+    const std::optional<double> price = scale_.Of(spec).IfKnown();
+    std::vector<const kube::Node*> members;
+    for (const std::string& member : spec.members) {
+      by_node_[member] = price;
+      if (const auto node = nodes.find(member); node != nodes.end())
+        members.push_back(node->second);
+    }
+    if (spec.variants.empty()) continue;
+    group.forecast.emplace(spec, members);
+    for (const kube::Node* member : members) {
+      const autoscaler::NodeVariant& variant = spec.variants[group.forecast->VariantOf(*member)];
+      by_node_[member->meta.name] = scale_.Of(spec, variant).IfKnown();
+    }
   }
 }
 
-std::optional<double> Prices::OfGroup(std::string_view group) const { return by_group_.at(group); }
+std::optional<double> Prices::Cost(const autoscaler::ScaleUp& up) const {
+  const auto& [spec, forecast] = groups_.at(up.node_group);
+  std::optional<double> cost = 0;
+  if (!forecast) {
+    Add(cost, scale_.Of(*spec).IfKnown(), up.delta);
+    return cost;
+  }
+  for (size_t zone = 0; zone < forecast->zones(); ++zone) {
+    const std::optional<double> likely =
+        scale_.Of(*spec, spec->variants[forecast->LikelySizeIn(zone)]).IfKnown();
+    const int64_t nodes = forecast->CountIn(zone, int64_t{spec->upcoming} + up.delta) -
+                          forecast->CountIn(zone, spec->upcoming);
+    if (nodes > 0) Add(cost, likely, static_cast<double>(nodes));
+  }
+  // A plan does not say which variants it picked.
+  const auto differs = [&, group = spec](const autoscaler::NodeVariant& variant) {
+    return scale_.Of(*group, variant).IfKnown() != scale_.Of(*group, group->variants[0]).IfKnown();
+  };
+  if (spec->picks_variant && std::any_of(spec->variants.begin(), spec->variants.end(), differs))
+    return std::nullopt;
+  return cost;
+}
+
+std::optional<double> Prices::OfNodes(const std::vector<std::string>& nodes) const {
+  std::optional<double> sum = 0;
+  for (const std::string& node : nodes) Add(sum, by_node_.at(node), 1);
+  return sum;
+}
 
 std::optional<double> Prices::Saving(const autoscaler::Replacement& replacement) const {
-  std::optional<double> saving = 0;
-  for (const std::string& node : replacement.remove) Add(saving, by_node_.at(node), 1);
-  for (const autoscaler::ScaleUp& up : replacement.add)
-    Add(saving, OfGroup(up.node_group), -up.delta);
+  std::optional<double> saving = OfNodes(replacement.remove);
+  for (const autoscaler::ScaleUp& up : replacement.add) Add(saving, Cost(up), -1);
   return saving;
 }
 
 std::optional<double> Prices::Saving(const autoscaler::Plan& plan) const {
   std::optional<double> saving = 0;
-  for (const autoscaler::ScaleDown& down : plan.scale_downs)
-    Add(saving, OfGroup(down.node_group), 1);
+  for (const autoscaler::ScaleDown& down : plan.scale_downs) Add(saving, by_node_.at(down.node), 1);
   for (const autoscaler::Replacement& replacement : plan.replacements)
     Add(saving, Saving(replacement), 1);
   return saving;

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "autoscaler/groups/price_scale.h"
+#include "autoscaler/groups/variant_forecast.h"
 #include "cmd/plimsoll/print/screen.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/plan.h"
@@ -12,18 +16,27 @@ namespace plimsoll::cli {
 
 inline constexpr double kHoursPerMonth = 730;
 
-// What a plan's steps save each hour. Nothing if a price is unknown. `state` must outlive it.
+// What a plan's steps cost and save each hour. Nothing if a price is unknown or only estimated.
+// `state` must outlive it.
 class Prices {
  public:
   explicit Prices(const autoscaler::ClusterState& state);
 
-  std::optional<double> OfGroup(std::string_view group) const;
+  // With its nodes of the likely variants.
+  std::optional<double> Cost(const autoscaler::ScaleUp& up) const;
+  std::optional<double> OfNodes(const std::vector<std::string>& nodes) const;
   std::optional<double> Saving(const autoscaler::Replacement& replacement) const;
   // Of its scale-downs and replacements.
   std::optional<double> Saving(const autoscaler::Plan& plan) const;
 
  private:
-  absl::flat_hash_map<std::string_view, std::optional<double>> by_group_;
+  struct Group {
+    const autoscaler::NodeGroup* spec;
+    std::optional<autoscaler::VariantForecast> forecast;
+  };
+
+  autoscaler::PriceScale scale_;
+  absl::flat_hash_map<std::string_view, Group> groups_;
   absl::flat_hash_map<std::string_view, std::optional<double>> by_node_;
 };
 

@@ -59,9 +59,7 @@ void ShowScaleDowns(Screen& screen, const autoscaler::Plan& plan, const Prices& 
                           {StrCat("-", nodes.size()), Tone::kGood},
                           {SomeOf(nodes)},
                           MovesCell(nodes, moves)});
-    if (const std::optional<double> price = prices.OfGroup(group)) {
-      AppendPrices(table.rows.back(), *price * static_cast<double>(nodes.size()), Tone::kPlain);
-    }
+    AppendPrices(table.rows.back(), prices.OfNodes(nodes), Tone::kPlain);
   }
   screen.Heading(StrCat("Remove ", Count(std::ssize(plan.scale_downs), "node")));
   screen.Show(std::move(table));
