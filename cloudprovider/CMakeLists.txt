@@ -16,7 +16,8 @@ plimsoll_library(cloudprovider PART_OF cloudprovider
 
 if(PLIMSOLL_BUILD_PROGRAMS)
   plimsoll_library(simulated_cloud
-    SOURCES simulated/simulated_cloud.cc
+    SOURCES simulated/reads.cc simulated/simulated_cloud.cc simulated/simulated_group.cc
+            simulated/variant_picker.cc
     PUBLIC plimsoll::cloud_interface absl::flat_hash_map absl::function_ref)
   plimsoll_library(plugin_check
     SOURCES check/check.cc check/exercise.cc check/groups.cc check/membership.cc

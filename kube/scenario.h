@@ -22,6 +22,12 @@ struct Scenario {
     double failed_boot = 0;
     double restart = 0;
     std::optional<absl::Duration> until;
+    double error_after_effect = 0;
+    double odd_variant = 0;
+  };
+  struct Cloud {
+    absl::Duration stale_for;
+    absl::Duration termination_delay;
   };
 
   struct Scale {
@@ -31,6 +37,7 @@ struct Scenario {
   struct StockOut {
     std::string node_group;
     absl::Duration lasts;
+    bool silent = false;
   };
   struct LoseNodes {
     std::string node_group;
@@ -50,6 +57,7 @@ struct Scenario {
   ObjectMeta meta;
   absl::Duration duration = absl::Hours(1);
   absl::Duration boot_delay = absl::Seconds(90);
+  Cloud cloud;
   Faults faults;
   std::vector<Event> events;  // In order of time, then as written.
   std::string location;       // "FILE: Scenario/NAME"

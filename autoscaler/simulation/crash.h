@@ -1,7 +1,9 @@
 // The autoscaler's process dying in the middle of a loop.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -13,15 +15,16 @@ namespace plimsoll::autoscaler::simulation {
 // Stands between the loop and all that it calls. From the crash on, calls fail with no effect.
 class Crash {
  public:
-  enum class Call : uint8_t { kRead, kWrite };
+  enum class Call : uint8_t { kRead, kClusterWrite, kLedgerWrite, kCloudWrite };
 
-  explicit Crash(Luck& luck) : luck_(luck) {}
+  // `before_answer` runs between a call's effect and its answer, and is where a process freezes.
+  Crash(Luck& luck, std::function<void(Call)> before_answer)
+      : luck_(luck), before_answer_(std::move(before_answer)) {}
 
   // Draws whether this loop crashes, and where.
-  void BeginLoop() {
-    const uint64_t usual_calls = std::exchange(calls_, 0);
-    dead_ = false;
-    doomed_ = luck_.Restarts();
+  void BeginLoop(bool may_crash) {
+    const uint64_t usual_calls = std::max(std::exchange(calls_, 0), kFewestCalls);
+    doomed_ = may_crash && luck_.Restarts();
     if (!doomed_) return;
     // Most calls are reads, but it is between two writes that a crash does harm.
     among_writes_ = luck_.Below(4) != 0;
@@ -38,7 +41,11 @@ class Crash {
   auto Make(Call kind, Function call) -> decltype(call()) {
     ++calls_;
     if (dead_) return Failure();
-    if (!doomed_ || (among_writes_ && kind == Call::kRead) || calls_left_-- > 0) return call();
+    if (!doomed_ || (among_writes_ && kind == Call::kRead) || calls_left_-- > 0) {
+      auto answer = call();
+      before_answer_(kind);
+      return answer;
+    }
     if (after_effect_) call().IgnoreError();
     dead_ = true;
     return Failure();
@@ -47,7 +54,10 @@ class Crash {
   static absl::Status Failure() { return absl::CancelledError("the autoscaler has crashed"); }
 
  private:
+  static constexpr uint64_t kFewestCalls = 8;
+
   Luck& luck_;
+  std::function<void(Call)> before_answer_;
   uint64_t calls_ = 0;
   uint64_t calls_left_ = 0;
   bool doomed_ = false;
@@ -66,16 +76,21 @@ class CrashingCluster final : public Cluster {
     return seen;
   }
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override {
-    return crash_.Make(Crash::Call::kWrite, [&] { return cluster_.EditNode(name, edit); });
+    return crash_.Make(Crash::Call::kClusterWrite, [&] { return cluster_.EditNode(name, edit); });
   }
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override {
-    return crash_.Make(Crash::Call::kWrite, [&] { return cluster_.Evict(pod, grace_seconds); });
+    return crash_.Make(Crash::Call::kClusterWrite,
+                       [&] { return cluster_.Evict(pod, grace_seconds); });
   }
   absl::StatusOr<std::string> ReadLedger() override {
     return crash_.Make(Crash::Call::kRead, [&] { return cluster_.ReadLedger(); });
   }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override {
-    return crash_.Make(Crash::Call::kWrite, [&] { return cluster_.WriteLedger(expected, text); });
+    return crash_.Make(Crash::Call::kLedgerWrite,
+                       [&] { return cluster_.WriteLedger(expected, text); });
+  }
+  absl::Status CheckLeading() override {
+    return crash_.dead() ? Crash::Failure() : cluster_.CheckLeading();
   }
   void Record(Event event) override {
     if (!crash_.dead()) cluster_.Record(std::move(event));

@@ -22,6 +22,7 @@ struct Effect {
   const kube::Pod* pod = nullptr;
   absl::Time asked_at;   // Of a call to the cloud, which may take effect later.
   absl::Status outcome;  // Not OK if the cloud refused.
+  int32_t delta = 0;
 };
 
 using EffectHook = std::function<void(const Effect&)>;

@@ -10,54 +10,53 @@ absl::Status TimedOut() { return absl::DeadlineExceededError("the call timed out
 }  // namespace
 
 absl::Status FaultyCloud::IncreaseSize(const std::string& group, int32_t delta) {
-  return Write({{Effect::Kind::kGrow, group},
-                [this, group, delta] { return cloud_.IncreaseSize(group, delta); }});
+  return Write({.kind = Effect::Kind::kGrow, .group = group, .delta = delta},
+               [&cloud = cloud_, group, delta] { return cloud.IncreaseSize(group, delta); });
 }
 
 absl::Status FaultyCloud::DeleteNodes(const std::string& group, const std::vector<NodeRef>& nodes) {
   Effect effect = {Effect::Kind::kDelete, group};
   for (const NodeRef& node : nodes) effect.nodes.push_back(node.name);
-  return Write(
-      {std::move(effect), [this, group, nodes] { return cloud_.DeleteNodes(group, nodes); }});
+  return Write(std::move(effect),
+               [&cloud = cloud_, group, nodes] { return cloud.DeleteNodes(group, nodes); });
 }
 
 absl::Status FaultyCloud::DecreaseTargetSize(const std::string& group, int32_t delta) {
-  return Write({{Effect::Kind::kTakeBack, group},
-                [this, group, delta] { return cloud_.DecreaseTargetSize(group, delta); }});
+  return Write({.kind = Effect::Kind::kTakeBack, .group = group, .delta = delta},
+               [&cloud = cloud_, group, delta] { return cloud.DecreaseTargetSize(group, delta); });
 }
 
-absl::Status FaultyCloud::Write(Mutation mutation) {
-  mutation.effect.asked_at = clock_.Now();
-  return crash_.Make(Crash::Call::kWrite, [&] {
+absl::Status FaultyCloud::Write(Effect effect, std::function<absl::Status()> call) {
+  effect.asked_at = clock_.Now();
+  // It may outlive this process.
+  auto act = [effect = std::move(effect), call = std::move(call), tell = on_effect_]() mutable {
+    effect.outcome = call();
+    tell(effect);
+    return effect.outcome;
+  };
+  return crash_.Make(Crash::Call::kCloudWrite, [&] {
     if (luck_.FailsCall()) return Failure();
     if (luck_.LosesAnswer()) {
-      TakeEffect(mutation).IgnoreError();
+      act().IgnoreError();
       return TimedOut();
     }
-    if (!luck_.DelaysEffect()) return TakeEffect(mutation);
+    if (luck_.ErrsAfterEffect()) {
+      act().IgnoreError();
+      return luck_.Below(2) == 0 ? absl::UnknownError("connection reset by peer")
+                                 : absl::InternalError("Received RST_STREAM with error code 2");
+    }
+    if (!luck_.DelaysEffect()) return act();
     const auto seconds = static_cast<int64_t>(1 + luck_.Below(kMostLateSeconds));
-    late_.emplace(clock_.Now() + absl::Seconds(seconds), std::move(mutation));
+    agenda_.emplace(clock_.Now() + absl::Seconds(seconds),
+                    [act]() mutable { act().IgnoreError(); });
     return TimedOut();
   });
-}
-
-absl::Status FaultyCloud::TakeEffect(Mutation& mutation) {
-  mutation.effect.outcome = mutation.call();
-  on_effect_(mutation.effect);
-  return mutation.effect.outcome;
 }
 
 absl::Status FaultyCloud::Failure() {
   // The caller cannot tell that a call which ends like this had no effect.
   if (luck_.Below(8) == 0) return absl::UnavailableError("the connection was lost");
   return absl::InternalError("the call failed");
-}
-
-void FaultyCloud::CatchUp() {
-  while (NextDue() <= clock_.Now()) {
-    TakeEffect(late_.begin()->second).IgnoreError();
-    late_.erase(late_.begin());
-  }
 }
 
 }  // namespace plimsoll::autoscaler::simulation

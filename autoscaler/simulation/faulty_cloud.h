@@ -13,6 +13,9 @@
 
 namespace plimsoll::autoscaler::simulation {
 
+// What will happen later, whatever becomes of the process that caused it.
+using Agenda = std::multimap<absl::Time, std::function<void()>>;
+
 // A cloud behind a plugin whose calls fail, lose their answers and take effect late. Calls must
 // come one at a time and in a fixed order, or a seed would not replay.
 class FaultyCloud final : public cloudprovider::CloudProvider {
@@ -22,18 +25,13 @@ class FaultyCloud final : public cloudprovider::CloudProvider {
   using NodeRef = cloudprovider::NodeRef;
 
   FaultyCloud(CloudProvider& cloud, const cloudprovider::Clock& clock, Luck& luck, Crash& crash,
-              EffectHook on_effect)
+              Agenda& agenda, EffectHook on_effect)
       : cloud_(cloud),
         clock_(clock),
         luck_(luck),
         crash_(crash),
+        agenda_(agenda),
         on_effect_(std::move(on_effect)) {}
-
-  // Lets the late calls whose time has come take effect.
-  void CatchUp();
-  absl::Time NextDue() const {
-    return late_.empty() ? absl::InfiniteFuture() : late_.begin()->first;
-  }
 
   absl::Status IncreaseSize(const std::string& group, int32_t delta) override;
   absl::Status DeleteNodes(const std::string& group, const std::vector<NodeRef>& nodes) override;
@@ -74,11 +72,6 @@ class FaultyCloud final : public cloudprovider::CloudProvider {
   }
 
  private:
-  struct Mutation {
-    Effect effect;
-    std::function<absl::Status()> call;
-  };
-
   template <typename Function>
   auto Read(Function call) -> decltype(call()) {
     return crash_.Make(Crash::Call::kRead, [&]() -> decltype(call()) {
@@ -86,16 +79,15 @@ class FaultyCloud final : public cloudprovider::CloudProvider {
       return call();
     });
   }
-  absl::Status Write(Mutation mutation);
-  absl::Status TakeEffect(Mutation& mutation);
+  absl::Status Write(Effect effect, std::function<absl::Status()> call);
   absl::Status Failure();
 
   CloudProvider& cloud_;
   const cloudprovider::Clock& clock_;
   Luck& luck_;
   Crash& crash_;
+  Agenda& agenda_;
   EffectHook on_effect_;
-  std::multimap<absl::Time, Mutation> late_;
 };
 
 }  // namespace plimsoll::autoscaler::simulation

@@ -6,37 +6,65 @@
 
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/simulation/to_simulated.h"
 #include "kube/text.h"
 
 namespace plimsoll::autoscaler::simulation {
-namespace {
 
 using cloudprovider::Fate;
 using cloudprovider::SimulatedGroup;
 using cloudprovider::SimulatedMachine;
 
-SimulatedGroup ToSimulated(const NodeGroup& group) {
-  return {.group = {group.name, group.min_size, group.max_size},
-          .node_template = group.node_template.value_or(kube::Node()),
-          .price_per_hour = group.price_per_hour};
-}
-
-}  // namespace
-
-Fleet::Fleet(cloudprovider::Clock& clock, absl::Duration boot_delay, TemplateOptions templates,
-             Luck& luck, MemoryCluster& cluster)
+Fleet::Fleet(cloudprovider::Clock& clock, const kube::Scenario& scenario, Habits habits,
+             TemplateOptions templates, Luck& luck, MemoryCluster& cluster)
     : clock_(clock),
+      habits_(std::move(habits)),
       templates_(std::move(templates)),
       luck_(luck),
       cluster_(cluster),
-      cloud_(clock, {.boot_delay = boot_delay,
-                     .gpu_label = templates_.gpu_label,
-                     .fate = [this](const std::string& group) { return FateIn(group); }}) {}
+      cloud_(clock, CloudOptions(scenario)) {}
 
-Fate Fleet::FateIn(const std::string& group) {
-  const auto restock = restocked_at_.find(group);
-  if (restock != restocked_at_.end() && clock_.Now() < restock->second) return Fate::kOutOfStock;
-  return luck_.FailsBoot() ? Fate::kNeverRegisters : Fate::kBoots;
+cloudprovider::SimulatedCloudOptions Fleet::CloudOptions(const kube::Scenario& scenario) {
+  habits_.cloud.stale_for = scenario.cloud.stale_for;
+  habits_.cloud.termination_delay = scenario.cloud.termination_delay;
+  return {.boot_delay = scenario.boot_delay,
+          .gpu_label = templates_.gpu_label,
+          .fate =
+              [this](const std::string&) {
+                return luck_.FailsBoot() ? Fate::kNeverRegisters : Fate::kBoots;
+              },
+          .odd_variant =
+              [this](size_t count) {
+                return luck_.GivesOddVariant() ? std::optional<size_t>(luck_.Below(count))
+                                               : std::nullopt;
+              },
+          .habits = habits_.cloud};
+}
+
+SimulatedGroup Fleet::WithHabits(SimulatedGroup group) {
+  group.habits = habits_.groups[group.group.id];
+  return group;
+}
+
+void Fleet::SetHabits(const std::string& group, const cloudprovider::GroupHabits& habits) {
+  habits_.groups[group] = habits;
+  for (const SimulatedGroup& spec : cloud_.Groups()) {
+    if (spec.group.id == group) cloud_.UpdateGroup(WithHabits(spec)).IgnoreError();
+  }
+}
+
+void Fleet::Declare() {
+  std::vector<kube::NodeGroupManifest> declared;
+  for (const kube::NodeGroupManifest& manifest : manifests_) {
+    if (manifest.variants.empty() && manifest.volume_limits.empty()) continue;
+    if (habits_.undeclared.contains(manifest.meta.name)) continue;
+    declared.push_back({.meta = manifest.meta,
+                        .source = manifest.source,
+                        .variants = manifest.variants,
+                        .volume_limits = manifest.volume_limits,
+                        .has_max_size = false});
+  }
+  declared_ = std::make_shared<const std::vector<kube::NodeGroupManifest>>(std::move(declared));
 }
 
 absl::StatusOr<std::vector<NodeGroup>> Fleet::Found(
@@ -50,22 +78,24 @@ absl::StatusOr<std::vector<NodeGroup>> Fleet::Found(
   const Table<kube::NodeGroupManifest> by_name(manifests_);
   for (const NodeGroup& group : *groups) {
     kube::NodeGroupManifest* manifest = by_name.Find(group.name);
-    if (manifest != nullptr) manifest->node_template = group.node_template;
-    if (const absl::Status added = AddGroup(group); !added.ok()) {
+    if (const absl::Status added = AddGroup(group, manifest); !added.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat(manifest == nullptr ? "" : manifest->source + ": ", "NodeGroup/",
                        Printable(group.name), ": ", added.message()));
     }
+    if (manifest != nullptr) manifest->node_template = group.node_template;
   }
+  Declare();
   return groups;
 }
 
-absl::Status Fleet::AddGroup(const NodeGroup& group) {
+absl::Status Fleet::AddGroup(const NodeGroup& group, const kube::NodeGroupManifest* written) {
   std::vector<kube::Node> members;
   for (const std::string& name : group.members) {
     if (!registered_.contains(name)) members.push_back(*cluster_.FindNode(name));
   }
-  absl::Status added = cloud_.AddGroup(ToSimulated(group), members, group.upcoming);
+  absl::Status added =
+      cloud_.AddGroup(WithHabits(ToSimulated(group, written)), members, group.upcoming);
   if (added.ok()) registered_.insert(group.members.begin(), group.members.end());
   return added;
 }
@@ -83,11 +113,13 @@ absl::Status Fleet::Apply(const kube::Scenario::Apply& apply) {
   cluster_.Apply(objects);
   absl::Status status;
   for (const kube::NodeGroupManifest& group : apply.node_groups) status.Update(ApplyGroup(group));
+  if (!apply.node_groups.empty()) Declare();
   status.Update(AdoptNodes(objects.nodes));
   return status;
 }
 
-absl::Status Fleet::ApplyGroup(kube::NodeGroupManifest manifest) {
+absl::Status Fleet::ApplyGroup(const kube::NodeGroupManifest& written) {
+  kube::NodeGroupManifest manifest = written;
   const std::string name = manifest.meta.name;
   Table<kube::NodeGroupManifest> known(manifests_);
   const kube::NodeGroupManifest* old = known.Find(name);
@@ -97,12 +129,16 @@ absl::Status Fleet::ApplyGroup(kube::NodeGroupManifest manifest) {
 
   const auto groups = GroupsFromManifests({manifest}, cluster_.objects().nodes, templates_);
   if (!groups.ok()) return groups.status();
-  const NodeGroup& group = groups->front();
+  NodeGroup group = groups->front();
+  // The members are from before this template, and cannot overrule it.
+  if (written.node_template && group.node_template) {
+    group.node_template = kube::LayOver(*group.node_template, *written.node_template);
+  }
   manifest.node_template = group.node_template;
   known.Put(std::move(manifest));
-  const absl::StatusOr<int32_t> size = cloud_.TargetSize(name);
-  if (!size.ok()) return AddGroup(group);
-  absl::Status status = cloud_.UpdateGroup(ToSimulated(group));
+  const absl::StatusOr<int32_t> size = cloud_.TrueTarget(name);
+  if (!size.ok()) return AddGroup(group, &written);
+  absl::Status status = cloud_.UpdateGroup(WithHabits(ToSimulated(group, &written)));
   if (target > *size) status.Update(cloud_.IncreaseSize(name, target - *size));
   return status;
 }
@@ -121,37 +157,30 @@ absl::Status Fleet::AdoptNodes(const std::vector<kube::Node>& nodes) {
   return absl::OkStatus();
 }
 
-void Fleet::RunOutOfStock(const std::string& group, absl::Duration lasts) {
-  absl::Time& until = restocked_at_.try_emplace(group, clock_.Now()).first->second;
-  until = std::max(until, clock_.Now() + lasts);
-}
-
 int64_t Fleet::Lose(const std::string& group, int64_t count) {
   std::vector<cloudprovider::NodeRef> running;
   cloud_.ForEachMachine([&](const SimulatedGroup& owner, const SimulatedMachine& machine) {
-    if (owner.group.id != group || machine.boots_at > clock_.Now()) return;
+    if (owner.group.id != group || !machine.HasKubelet(clock_.Now())) return;
     running.push_back({machine.id, machine.name});
   });
   while (std::ssize(running) > count) {
     std::swap(running[luck_.Below(running.size())], running.back());
     running.pop_back();
   }
-  return cloud_.DeleteNodes(group, running).ok() ? std::ssize(running) : 0;
+  return cloud_.Destroy(group, running).ok() ? std::ssize(running) : 0;
 }
 
 void Fleet::SyncNodes() {
   const absl::Time now = clock_.Now();
   const uint64_t revision = cloud_.revision();
-  if (std::exchange(synced_revision_, revision) == revision && now < next_boot_) return;
-  next_boot_ = absl::InfiniteFuture();
+  if (std::exchange(synced_revision_, revision) == revision && now < next_sync_) return;
+  next_sync_ = absl::InfiniteFuture();
   std::set<std::string> booted;
   std::map<std::string, std::string> siblings;  // By group.
   std::vector<MemoryCluster::Arrival> arrivals;
   cloud_.ForEachMachine([&](const SimulatedGroup& group, const SimulatedMachine& machine) {
-    if (machine.boots_at > now) {
-      next_boot_ = std::min(next_boot_, machine.boots_at);
-      return;
-    }
+    if (machine.boots_at > now) next_sync_ = std::min(next_sync_, machine.boots_at);
+    if (!machine.HasKubelet(now)) return;
     booted.insert(machine.name);
     std::string& sibling = siblings[group.group.id];
     if (!registered_.contains(machine.name)) {
@@ -161,10 +190,20 @@ void Fleet::SyncNodes() {
     }
   });
   cluster_.Register(std::move(arrivals));
-  for (const std::string& name : registered_) {
-    if (!booted.contains(name)) cluster_.RemoveNode(name);
-  }
+  RemoveDeadNodes(booted);
   registered_ = std::move(booted);
+}
+
+void Fleet::RemoveDeadNodes(const std::set<std::string>& running) {
+  for (const std::string& name : registered_) {
+    if (running.contains(name)) continue;
+    cluster_.LoseKubelet(name);
+    dead_.emplace(clock_.Now() + habits_.cluster.dead_nodes_stay, name);
+  }
+  while (!dead_.empty() && dead_.begin()->first <= clock_.Now()) {
+    cluster_.RemoveNode(dead_.extract(dead_.begin()).mapped());
+  }
+  if (!dead_.empty()) next_sync_ = std::min(next_sync_, dead_.begin()->first);
 }
 
 }  // namespace plimsoll::autoscaler::simulation

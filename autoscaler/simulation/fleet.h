@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "autoscaler/groups/sources.h"
+#include "autoscaler/simulation/habits.h"
 #include "autoscaler/simulation/luck.h"
 #include "autoscaler/simulation/memory_cluster.h"
 #include "cloudprovider/simulated/simulated_cloud.h"
@@ -16,8 +19,8 @@ namespace plimsoll::autoscaler::simulation {
 // The simulated cloud, what a scenario does to it, and the Nodes that its machines register.
 class Fleet {
  public:
-  Fleet(cloudprovider::Clock& clock, absl::Duration boot_delay, TemplateOptions templates,
-        Luck& luck, MemoryCluster& cluster);
+  Fleet(cloudprovider::Clock& clock, const kube::Scenario& scenario, Habits habits,
+        TemplateOptions templates, Luck& luck, MemoryCluster& cluster);
 
   // Makes the cluster's Nodes the first instances. With no manifests, pool labels tell the groups.
   absl::StatusOr<std::vector<NodeGroup>> Found(
@@ -25,33 +28,44 @@ class Fleet {
 
   // Lays objects over the cloud and the cluster.
   absl::Status Apply(const kube::Scenario::Apply& apply);
-  void RunOutOfStock(const std::string& group, absl::Duration lasts);
+  void SetHabits(const std::string& group, const cloudprovider::GroupHabits& habits);
   // Takes away running machines at random, and returns how many there were to take.
   int64_t Lose(const std::string& group, int64_t count);
 
   // Registers the machines that have booted, and removes the Nodes of those that are gone.
   void SyncNodes();
-  absl::Time NextDue() const { return next_boot_; }
+  absl::Time NextDue() const { return std::min(next_sync_, cloud_.NextChange()); }
+
+  // What the NodeGroup objects say that a provider cannot.
+  const std::shared_ptr<const std::vector<kube::NodeGroupManifest>>& declared() const {
+    return declared_;
+  }
+  const Habits& habits() const { return habits_; }
 
   cloudprovider::SimulatedCloud& cloud() { return cloud_; }
   const cloudprovider::SimulatedCloud& cloud() const { return cloud_; }
 
  private:
-  cloudprovider::Fate FateIn(const std::string& group);
-  absl::Status AddGroup(const NodeGroup& group);
-  absl::Status ApplyGroup(kube::NodeGroupManifest manifest);
+  cloudprovider::SimulatedCloudOptions CloudOptions(const kube::Scenario& scenario);
+  cloudprovider::SimulatedGroup WithHabits(cloudprovider::SimulatedGroup group);
+  absl::Status AddGroup(const NodeGroup& group, const kube::NodeGroupManifest* written);
+  void Declare();
+  void RemoveDeadNodes(const std::set<std::string>& running);
+  absl::Status ApplyGroup(const kube::NodeGroupManifest& written);
   absl::Status AdoptNodes(const std::vector<kube::Node>& nodes);
 
   cloudprovider::Clock& clock_;
+  Habits habits_;
   TemplateOptions templates_;
   Luck& luck_;
   MemoryCluster& cluster_;
   cloudprovider::SimulatedCloud cloud_;
   std::vector<kube::NodeGroupManifest> manifests_;  // Each with its group's whole template.
-  std::map<std::string, absl::Time> restocked_at_;
-  std::set<std::string> registered_;  // The Nodes that have a machine.
+  std::shared_ptr<const std::vector<kube::NodeGroupManifest>> declared_;
+  std::multimap<absl::Time, std::string> dead_;  // Nodes with no kubelet, by when they go.
+  std::set<std::string> registered_;             // The Nodes that have a machine.
   uint64_t synced_revision_ = 0;
-  absl::Time next_boot_ = absl::InfiniteFuture();
+  absl::Time next_sync_ = absl::InfiniteFuture();
 };
 
 }  // namespace plimsoll::autoscaler::simulation

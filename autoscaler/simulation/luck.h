@@ -27,17 +27,27 @@ class Luck {
   bool DelaysEffect() { return Strikes(chances_.late_effect, struck_.late_effect); }
   bool FailsBoot() { return Strikes(chances_.failed_boot, struck_.failed_boot); }
   bool Restarts() { return Strikes(chances_.restart, struck_.restart); }
+  bool ErrsAfterEffect() {
+    return Strikes(chances_.error_after_effect, struck_.error_after_effect);
+  }
+  bool GivesOddVariant() { return Strikes(chances_.odd_variant, struck_.odd_variant); }
+
+  // For a fault that is not counted.
+  bool Strikes(double chance) {
+    if (chance == 0 || clock_.Now() >= calm_from_) return false;
+    if (static_cast<double>(engine_() >> 11) * 0x1p-53 >= chance) return false;
+    has_struck_ = true;
+    return true;
+  }
 
   const SimulationResult::Faults& struck() const { return struck_; }
   bool HasStruck() const { return has_struck_; }
 
  private:
   bool Strikes(double chance, int64_t& count) {
-    if (chance == 0 || clock_.Now() >= calm_from_) return false;
-    if (static_cast<double>(engine_() >> 11) * 0x1p-53 >= chance) return false;
-    ++count;
-    has_struck_ = true;
-    return true;
+    const bool strikes = Strikes(chance);
+    if (strikes) ++count;
+    return strikes;
   }
 
   kube::Scenario::Faults chances_;

@@ -10,6 +10,10 @@
 namespace plimsoll::autoscaler::simulation {
 namespace {
 
+constexpr size_t kMaxLedgerBytes = size_t{256} << 10;  // The API server's limit on annotations.
+constexpr size_t kLedgersKept = 8;
+constexpr char kUnreachableTaint[] = "node.kubernetes.io/unreachable";
+
 template <typename T>
 void LayOver(const std::vector<T>& later, std::vector<T>& objects) {
   if (!later.empty()) Table<T>(objects).PutAll(later);
@@ -68,9 +72,17 @@ absl::Status MemoryCluster::Evict(const kube::Pod& pod, int64_t grace_seconds) {
 
 absl::Status MemoryCluster::WriteLedger(const std::string& expected, const std::string& text) {
   if (expected != ledger_) return absl::AbortedError("the ledger has changed since it was read");
-  ledger_ = text;
+  if (text.size() > kMaxLedgerBytes) {
+    return absl::InvalidArgumentError("metadata.annotations: Too long");
+  }
+  earlier_ledgers_.push_front(std::exchange(ledger_, text));
+  if (earlier_ledgers_.size() > kLedgersKept) earlier_ledgers_.pop_back();
   options_.on_effect({.kind = Effect::Kind::kWriteLedger});
   return absl::OkStatus();
+}
+
+void MemoryCluster::RollBackLedger(size_t writes) {
+  ledger_ = writes - 1 < earlier_ledgers_.size() ? earlier_ledgers_[writes - 1] : "";
 }
 
 void MemoryCluster::Register(std::vector<Arrival> arrivals) {
@@ -88,8 +100,16 @@ void MemoryCluster::Register(std::vector<Arrival> arrivals) {
 }
 
 void MemoryCluster::RemoveNode(const std::string& name) {
-  for (const auto& [serial, entry] : PodTable::Set(pods_.On(name))) controllers_.Remove(*entry);
+  LoseKubelet(name);
   store_.nodes.Erase(name);
+}
+
+void MemoryCluster::LoseKubelet(const std::string& name) {
+  for (const auto& [serial, entry] : PodTable::Set(pods_.On(name))) controllers_.Remove(*entry);
+  if (kube::Node* node = store_.nodes.Find(name)) {
+    node->ready = false;
+    node->taints.push_back({.key = kUnreachableTaint});
+  }
   ++store_.revision;
   store_.worth_scheduling = true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <string>
 #include <vector>
@@ -40,6 +41,10 @@ class MemoryCluster final : public Cluster {
   void Register(std::vector<Arrival> arrivals);
   // Its pods go with it.
   void RemoveNode(const std::string& name);
+  // The Node stays, not ready, and its pods go.
+  void LoseKubelet(const std::string& name);
+  // Puts back what the ledger was that many writes ago, or else nothing.
+  void RollBackLedger(size_t writes);
   void Apply(const kube::Objects& objects);
   bool Scale(const std::string& workload, int32_t replicas) {
     return controllers_.Scale(workload, replicas);
@@ -62,6 +67,7 @@ class MemoryCluster final : public Cluster {
   Controllers controllers_;
   Daemons daemons_;
   std::string ledger_;
+  std::deque<std::string> earlier_ledgers_;  // The latest first.
   int64_t evictions_ = 0;
 };
 

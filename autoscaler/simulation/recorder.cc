@@ -9,7 +9,6 @@
 namespace plimsoll::autoscaler::simulation {
 namespace {
 
-using cloudprovider::Fate;
 using cloudprovider::SimulatedCloud;
 using cloudprovider::SimulatedGroup;
 using cloudprovider::SimulatedMachine;
@@ -71,11 +70,12 @@ void Recorder::CountMachines(const SimulatedCloud& cloud, Moment& moment) {
   std::set<std::string> machines;
   int64_t added = 0;
   cloud.ForEachMachine([&](const SimulatedGroup& group, const SimulatedMachine& machine) {
-    if (machine.fate == Fate::kOutOfStock) return;
+    if (!machine.Exists(clock_.Now())) return;
     ++moment.instances[std::lower_bound(groups.begin(), groups.end(), group.group.id) -
                        groups.begin()];
-    moment.price_per_hour += group.price_per_hour.value_or(0);
-    if (!group.price_per_hour) result_.all_priced = false;
+    const auto& price = machine.price_per_hour ? machine.price_per_hour : group.price_per_hour;
+    moment.price_per_hour += price.value_or(0);
+    if (!price) result_.all_priced = false;
     machines.insert(machine.name);
     if (!machines_.contains(machine.name)) ++added;
   });
@@ -94,7 +94,7 @@ void Recorder::SampleUsage(const SimulatedCloud& cloud, const MemoryCluster& clu
   for (const kube::CapacityQuota& quota : objects.quotas) tracker.SetQuota(quota);
   for (const kube::Node& node : objects.nodes) tracker.SetNode(node);
   cloud.ForEachMachine([&](const SimulatedGroup&, const SimulatedMachine& machine) {
-    if (machine.fate != Fate::kOutOfStock && cluster.FindNode(machine.name) == nullptr) {
+    if (machine.Exists(clock_.Now()) && cluster.FindNode(machine.name) == nullptr) {
       tracker.SetNode(machine.ToNode());
     }
   });

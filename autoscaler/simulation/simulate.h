@@ -48,6 +48,8 @@ struct SimulationResult {
     int64_t late_effect = 0;
     int64_t failed_boot = 0;
     int64_t restart = 0;
+    int64_t error_after_effect = 0;
+    int64_t odd_variant = 0;
   };
 
   std::string scenario;  // Its name, or empty if there was none.

@@ -15,6 +15,7 @@ namespace {
 using kube::Scenario;
 
 constexpr absl::Duration kTick = absl::Seconds(1);
+constexpr absl::Duration kLeaseDuration = absl::Seconds(15);
 constexpr absl::Time kDefaultStart = absl::FromUnixSeconds(1'767'225'600);  // 2026 begins.
 
 // A dump was taken no earlier than its newest object was made.
@@ -54,7 +55,7 @@ std::string Describe(const Scenario::Apply& apply) {
 
 absl::StatusOr<std::unique_ptr<Simulation>> Simulation::Create(kube::Manifests manifests,
                                                                SimulationOptions options,
-                                                               Hooks hooks) {
+                                                               Hooks hooks, Habits habits) {
   std::vector<Scenario>& scenarios = manifests.scenarios;
   if (scenarios.size() > 1) {
     return absl::InvalidArgumentError(
@@ -65,13 +66,13 @@ absl::StatusOr<std::unique_ptr<Simulation>> Simulation::Create(kube::Manifests m
   const absl::Time start = options.start.value_or(StartOf(manifests.objects));
   std::unique_ptr<Simulation> simulation(new Simulation(std::move(manifests.objects), start,
                                                         std::move(scenarios[0]), std::move(options),
-                                                        std::move(hooks)));
+                                                        std::move(hooks), std::move(habits)));
   if (absl::Status begun = simulation->Begin(manifests.node_groups); !begun.ok()) return begun;
   return simulation;
 }
 
 Simulation::Simulation(kube::Objects objects, absl::Time start, Scenario scenario,
-                       SimulationOptions options, Hooks hooks)
+                       SimulationOptions options, Hooks hooks, Habits habits)
     : scenario_(std::move(scenario)),
       options_(Repeatable(std::move(options))),
       hooks_(std::move(hooks)),
@@ -82,21 +83,29 @@ Simulation::Simulation(kube::Objects objects, absl::Time start, Scenario scenari
       cluster_(std::move(objects), clock_,
                {.threads = options_.loop.plan.threads,
                 .on_effect = [this](const Effect& effect) { AfterEffect(effect); },
-                .on_event =
-                    [this](Event event) {
-                      if (!event.kind.empty()) return;
-                      recorder_.Note(std::move(event.reason), std::move(event.message),
-                                     event.warning);
-                    }}),
-      fleet_(clock_, scenario_.boot_delay,
+                .on_event = [this](Event event) { Record(std::move(event)); }}),
+      fleet_(clock_, scenario_, std::move(habits),
              TemplateOptionsFor(options_.loop.plan, options_.loop.gpu_label,
                                 options_.loop.scale_from_unschedulable),
              luck_, cluster_),
-      crash_(luck_),
-      crashing_cluster_(cluster_, crash_),
-      faulty_cloud_(fleet_.cloud(), clock_, luck_, crash_,
-                    [this](const Effect& effect) { AfterEffect(effect); }),
-      earliest_loop_(start + kTick) {}
+      earliest_loop_(start + kTick) {
+  for (const auto& [at, incident] : fleet_.habits().incidents) {
+    agenda_.emplace(start + at, [this, happen = incident] { happen(*this); });
+  }
+}
+
+Simulation::Process::Process(Simulation& world)
+    : clock(world.clock_, world.clock_error_),
+      crash(world.luck_, [&world](Crash::Call call) { world.MaybeFreeze(call); }),
+      faulty_cluster(world.cluster_, world.habits().cluster, world.clock_, world.luck_),
+      crashing_cluster(faulty_cluster, crash),
+      faulty_cloud(world.fleet_.cloud(), world.clock_, world.luck_, crash, world.agenda_,
+                   [&world](const Effect& effect) { world.AfterEffect(effect); }),
+      wrapped_cluster(world.hooks_.wrap_cluster ? world.hooks_.wrap_cluster(crashing_cluster)
+                                                : nullptr),
+      wrapped_cloud(world.hooks_.wrap_cloud ? world.hooks_.wrap_cloud(faulty_cloud) : nullptr),
+      loop(wrapped_cluster ? *wrapped_cluster : crashing_cluster,
+           wrapped_cloud ? *wrapped_cloud : faulty_cloud, clock, world.OptionsForLoop()) {}
 
 absl::Status Simulation::Begin(const std::vector<kube::NodeGroupManifest>& manifests) {
   const absl::StatusOr<std::vector<NodeGroup>> groups = fleet_.Found(manifests);
@@ -117,17 +126,37 @@ absl::Status Simulation::Begin(const std::vector<kube::NodeGroupManifest>& manif
   if (names.empty()) recorder_.Warn("the input has no node group, so no node can come or go");
   recorder_.SetGroups(names);
 
-  if (hooks_.wrap_cluster) wrapped_cluster_ = hooks_.wrap_cluster(crashing_cluster_);
-  if (hooks_.wrap_cloud) wrapped_cloud_ = hooks_.wrap_cloud(faulty_cloud_);
   Restart();
   AdvanceWorld();
   recorder_.Sample(cloud(), cluster_);
   return absl::OkStatus();
 }
 
-void Simulation::Restart() {
-  loop_.emplace(wrapped_cluster_ ? *wrapped_cluster_ : crashing_cluster_,
-                wrapped_cloud_ ? *wrapped_cloud_ : faulty_cloud_, clock_, options_.loop);
+LoopOptions Simulation::OptionsForLoop() const {
+  LoopOptions options = options_.loop;
+  options.declared_groups = [this] { return fleet_.declared(); };
+  return options;
+}
+
+void Simulation::Restart() { leader_ = std::make_unique<Process>(*this); }
+
+void Simulation::SetClockError(absl::Duration error) {
+  clock_error_ = error;
+  Note("ClockStep", "the autoscaler's clock is off by " + absl::FormatDuration(error), true);
+}
+
+void Simulation::Record(Event event) {
+  if (hooks_.on_event) hooks_.on_event(*this, event);
+  if (!event.kind.empty()) return;
+  recorder_.Note(std::move(event.reason), std::move(event.message), event.warning);
+}
+
+void Simulation::Note(const char* reason, std::string message, bool warning) {
+  Record({.reason = reason, .message = std::move(message), .warning = warning});
+}
+
+void Simulation::AfterChange() const {
+  if (hooks_.after_change) hooks_.after_change(*this);
 }
 
 void Simulation::AfterEffect(const Effect& effect) const {
@@ -139,12 +168,15 @@ absl::Time Simulation::NextEvent() const {
   return start_ + scenario_.events[events_played_].at;
 }
 
-absl::Time Simulation::NextLoop() const { return std::max(loop_->Due(), earliest_loop_); }
+absl::Time Simulation::NextLoop() const {
+  return std::max(leader_->loop.Due() - clock_error_, earliest_loop_);
+}
 
 bool Simulation::Step() {
   if (Elapsed() >= scenario_.duration) return false;
-  const absl::Time next = std::min({start_ + scenario_.duration, NextEvent(), NextLoop(),
-                                    cluster_.NextDue(), fleet_.NextDue(), faulty_cloud_.NextDue()});
+  const absl::Time next = std::min(
+      {start_ + scenario_.duration, NextEvent(), NextLoop(), cluster_.NextDue(), fleet_.NextDue(),
+       agenda_.empty() ? absl::InfiniteFuture() : agenda_.begin()->first});
   clock_.SleepUntil(std::max(start_ + absl::Ceil(next - start_, kTick), Now() + kTick));
   AdvanceWorld();
   if (NextLoop() <= Now()) {
@@ -156,27 +188,47 @@ bool Simulation::Step() {
 }
 
 void Simulation::AdvanceWorld() {
-  faulty_cloud_.CatchUp();
+  AfterChange();
+  while (!agenda_.empty() && agenda_.begin()->first <= Now()) {
+    agenda_.extract(agenda_.begin()).mapped()();
+    AfterChange();
+  }
   while (NextEvent() <= Now()) {
     const Scenario::Event& event = scenario_.events[events_played_++];
     std::visit([&](const auto& action) { Play(action, event.location); }, event.action);
+    AfterChange();
   }
   Settle();
 }
 
 void Simulation::Settle() {
   fleet_.SyncNodes();
-  if (cluster_.Settle()) loop_->NoticePendingPod();
+  if (cluster_.Settle()) leader_->loop.NoticePendingPod();
 }
 
 void Simulation::RunLoop() {
-  crash_.BeginLoop();
-  const absl::Status status = loop_->RunOnce();
-  if (crash_.doomed()) {
-    recorder_.Note("Restart", "the autoscaler crashed and started again", true);
+  Process& process = *leader_;
+  process.crash.BeginLoop(/*may_crash=*/!ledger_is_lost_);
+  process.faulty_cluster.SpareLedgerWrites(ledger_is_lost_);
+  const absl::Status status = process.loop.RunOnce();
+  if (!status.ok() && hooks_.on_event) {
+    hooks_.on_event(*this, {.reason = "CycleFailed", .message = std::string(status.message())});
+  }
+  if (&process == frozen_.get()) {
+    frozen_.reset();
+    return;
+  }
+  if (process.crash.doomed()) {
+    Note("Restart", "the autoscaler crashed and started again", true);
     Restart();
     earliest_loop_ = Now() + options_.loop.pace.scan_interval;
     return;
+  }
+  ledger_is_lost_ = ledger_loss_.has_value();
+  if (ledger_is_lost_) {
+    Note("LedgerLost", *ledger_loss_ == 0 ? "the ledger was wiped" : "the ledger was rolled back",
+         true);
+    cluster_.RollBackLedger(*std::exchange(ledger_loss_, std::nullopt));
   }
   // A failure that no fault explains is one that the user would see in a real cluster too.
   if (!status.ok() && !luck_.HasStruck() && !std::exchange(loop_has_failed_, true)) {
@@ -184,26 +236,49 @@ void Simulation::RunLoop() {
   }
 }
 
+// The world goes on inside the call, under a second leader, until the first is thawed.
+void Simulation::MaybeFreeze(Crash::Call call) {
+  const ClusterHabits& chances = habits().cluster;
+  if (!chances.Freezes() || frozen_ || ledger_is_lost_ || call == Crash::Call::kClusterWrite)
+    return;
+  if (!luck_.Strikes(call == Crash::Call::kRead          ? chances.freeze_in_read
+                     : call == Crash::Call::kLedgerWrite ? chances.freeze_in_ledger_write
+                                                         : chances.freeze_in_cloud_write)) {
+    return;
+  }
+  Note("Freeze", "the leader is frozen, and another takes over", true);
+  frozen_ = std::move(leader_);
+  frozen_->faulty_cluster.LoseLead();
+  Restart();
+  earliest_loop_ = Now() + kLeaseDuration;
+  Settle();
+  const absl::Time thaw = Now() + chances.frozen_for;
+  while (Now() < thaw && Step()) {
+  }
+  Note("Thaw", "the frozen leader goes on with its cycle", true);
+}
+
 void Simulation::Play(const Scenario::Scale& scale, const std::string& location) {
   if (!cluster_.Scale(scale.workload, scale.replicas)) {
     recorder_.Warn(location + ": another workload's selector has taken this one's pods");
     return;
   }
-  recorder_.Note("Scale", absl::StrCat(scale.workload, " wants ", Count(scale.replicas, "replica")),
-                 false);
+  Note("Scale", absl::StrCat(scale.workload, " wants ", Count(scale.replicas, "replica")), false);
 }
 
 void Simulation::Play(const Scenario::StockOut& stock_out, const std::string& /*location*/) {
-  fleet_.RunOutOfStock(stock_out.node_group, stock_out.lasts);
-  recorder_.Note("StockOut",
-                 absl::StrCat(stock_out.node_group, " is out of stock for ",
-                              absl::FormatDuration(stock_out.lasts)),
-                 true);
+  mutable_cloud()
+      .RunOutOfStock(stock_out.node_group, Now() + stock_out.lasts, stock_out.silent)
+      .IgnoreError();
+  Note("StockOut",
+       absl::StrCat(stock_out.node_group, stock_out.silent ? " is silently" : " is",
+                    " out of stock for ", absl::FormatDuration(stock_out.lasts)),
+       true);
 }
 
 void Simulation::Play(const Scenario::LoseNodes& loss, const std::string& /*location*/) {
   const int64_t lost = fleet_.Lose(loss.node_group, loss.count);
-  recorder_.Note("LoseNodes", absl::StrCat(loss.node_group, " lost ", Count(lost, "node")), true);
+  Note("LoseNodes", absl::StrCat(loss.node_group, " lost ", Count(lost, "node")), true);
 }
 
 void Simulation::Play(const Scenario::Apply& apply, const std::string& location) {
@@ -212,7 +287,7 @@ void Simulation::Play(const Scenario::Apply& apply, const std::string& location)
   }
   last_applied_ = Now();
   recorder_.NoticeApply();
-  recorder_.Note("Apply", Describe(apply), false);
+  Note("Apply", Describe(apply), false);
 }
 
 SimulationResult Simulation::Finish() && {

@@ -1,8 +1,11 @@
 #include "cmd/provider/flags.h"
 
 #include <CLI/CLI.hpp>
+#include <functional>
 #include <iostream>
+#include <map>
 #include <optional>
+#include <random>
 
 #include "kube/duration.h"
 #include "kube/text.h"
@@ -41,7 +44,87 @@ void AddDuration(CLI::App& app, const std::string& name, absl::Duration& value,
   };
   app.add_option_function<std::string>(name, parse, help)
       ->type_name("DURATION")
-      ->default_str(absl::FormatDuration(value));
+      ->default_str(value == absl::InfiniteDuration() ? "" : absl::FormatDuration(value));
+}
+
+template <typename Value>
+void AddChoice(CLI::App& app, const std::string& name, Value& value,
+               const std::map<std::string, Value>& choices, const std::string& help) {
+  const auto choose = [&value, choices](const std::string& text) { value = choices.at(text); };
+  app.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(choices));
+}
+
+void AddCloudHabits(CLI::App& app, cloudprovider::CloudHabits& habits) {
+  using Lag = cloudprovider::CloudHabits::Lag;
+  using Decrease = cloudprovider::CloudHabits::Decrease;
+  AddDuration(app, "--stale-for", habits.stale_for, "Reads lag by this much");
+  AddChoice<Lag>(app, "--stale-reads", habits.lag,
+                 {{"steady", Lag::kSteady},
+                  {"cached", Lag::kCache},
+                  {"after-write", Lag::kAfterWrite},
+                  {"instances", Lag::kInstances}},
+                 "How they lag");
+  AddDuration(app, "--launch-gap", habits.launch_gap,
+              "Machines are made, and join the target, this far apart");
+  app.add_flag("--error-after-effect", habits.error_after_effect,
+               "IncreaseSize takes effect and returns an error");
+  AddChoice<Decrease>(app, "--decrease", habits.decrease,
+                      {{"works", Decrease::kWorks},
+                       {"refuses", Decrease::kRefuses},
+                       {"does-nothing", Decrease::kDoesNothing}},
+                      "What DecreaseTargetSize does");
+  AddDuration(app, "--termination-delay", habits.termination_delay,
+              "A deleted instance stays listed, with no state");
+  app.add_flag("--lingering-nodes", habits.nodes_linger, "Its Node stays for as long");
+  AddDuration(app, "--target-falls-back-after", habits.target_falls_back_after,
+              "What a silent stock-out leaves unfilled drops out of the target");
+  app.add_flag("--placeholders", habits.placeholders,
+               "List placeholders and no states, as AWS does");
+  app.add_flag("--bare-ids", habits.bare_ids, "List booting instances under one bare prefix");
+  app.add_flag("--repeated-ids", habits.repeated_ids, "List new instances twice");
+  app.add_flag("--azure-ids", habits.azure_ids,
+               "List long IDs, in another case than their Nodes have");
+}
+
+void AddGroupHabits(CLI::App& app, std::map<std::string, GroupFlags>& groups) {
+  const auto add = [&](const std::string& name, void (*set)(GroupFlags&), const std::string& help) {
+    const auto set_each = [&groups, set](const std::vector<std::string>& names) {
+      for (const std::string& group : names) set(groups[group]);
+    };
+    app.add_option_function<std::vector<std::string>>(name, set_each, help)->type_name("GROUP");
+  };
+  add(
+      "--stock-out", [](GroupFlags& g) { g.stock_out = true; }, "Its new instances fail");
+  add(
+      "--silent-stock-out", [](GroupFlags& g) { g.silent_stock_out = true; },
+      "Its target rises, and nothing comes");
+  add(
+      "--unreadable", [](GroupFlags& g) { g.habits.unreadable = true; },
+      "Its instances cannot be listed");
+  add(
+      "--min-over-max", [](GroupFlags& g) { g.habits.min_over_max = true; },
+      "Its minSize is above its maxSize");
+  add(
+      "--options-without-times", [](GroupFlags& g) { g.habits.options_without_times = true; },
+      "Its options give no durations");
+  add(
+      "--nominal-template", [](GroupFlags& g) { g.habits.nominal_template = true; },
+      "Its template says that all capacity is allocatable");
+  add(
+      "--small-template", [](GroupFlags& g) { g.habits.half_size_template = true; },
+      "Its template names half of its machines' cpu");
+  add(
+      "--random-zone", [](GroupFlags& g) { g.habits.random_zone = true; },
+      "Its template names any variant's zone");
+}
+
+void AddOddVariants(CLI::App& app, cloudprovider::SimulatedCloudOptions& cloud) {
+  const auto enable = [&cloud] {
+    cloud.odd_variant = [engine = std::mt19937_64()](size_t count) mutable {
+      return std::optional<size_t>(engine() % count);
+    };
+  };
+  app.add_flag_callback("--odd-variants", enable, "A new node is any variant, not the likely one");
 }
 
 void AddTls(CLI::App& app, cloudprovider::TlsFiles& tls) {
@@ -78,6 +161,9 @@ std::variant<Flags, ExitCode> ParseFlags(int argc, char** argv) {
   app.add_option("--gpu-label", flags.cloud.gpu_label, "The node label whose value is a GPU type")
       ->type_name("KEY");
   AddTls(app, tls);
+  AddCloudHabits(app, flags.cloud.habits);
+  AddOddVariants(app, flags.cloud);
+  AddGroupHabits(app, flags.groups);
 
   try {
     app.parse(argc, argv);

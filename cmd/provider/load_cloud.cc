@@ -7,11 +7,36 @@
 
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/sources.h"
+#include "autoscaler/simulation/to_simulated.h"
 #include "kube/text.h"
 
 namespace plimsoll::provider {
+namespace {
 
-absl::Status LoadCloud(const kube::Manifests& manifests, cloudprovider::SimulatedCloud& cloud) {
+absl::Status ApplyGroupFlags(const std::map<std::string, GroupFlags>& flags,
+                             cloudprovider::SimulatedCloud& cloud) {
+  std::map<std::string, cloudprovider::SimulatedGroup> groups;
+  for (const cloudprovider::SimulatedGroup& group : cloud.Groups()) groups[group.group.id] = group;
+  absl::Status status;
+  for (const auto& [name, given] : flags) {
+    const auto group = groups.find(name);
+    if (group == groups.end()) {
+      return absl::InvalidArgumentError("a flag names the group " + Quote(name) +
+                                        ", which the input does not have");
+    }
+    group->second.habits = given.habits;
+    status.Update(cloud.UpdateGroup(group->second));
+    if (!given.stock_out && !given.silent_stock_out) continue;
+    status.Update(cloud.RunOutOfStock(name, absl::InfiniteFuture(), given.silent_stock_out));
+  }
+  return status;
+}
+
+}  // namespace
+
+absl::Status LoadCloud(const kube::Manifests& manifests,
+                       const std::map<std::string, GroupFlags>& flags,
+                       cloudprovider::SimulatedCloud& cloud) {
   if (manifests.node_groups.empty()) {
     return absl::InvalidArgumentError("the input has no NodeGroup (apiVersion plimsoll/v1)");
   }
@@ -27,20 +52,21 @@ absl::Status LoadCloud(const kube::Manifests& manifests, cloudprovider::Simulate
 
   std::map<std::string, const kube::Node*> by_name;
   for (const kube::Node& node : manifests.objects.nodes) by_name[node.meta.name] = &node;
+  std::map<std::string, const kube::NodeGroupManifest*> written;
+  for (const kube::NodeGroupManifest& group : manifests.node_groups)
+    written[group.meta.name] = &group;
   for (const autoscaler::NodeGroup& group : *groups) {
     std::vector<kube::Node> members;
     for (const std::string& name : group.members) members.push_back(*by_name.at(name));
     const absl::Status added =
-        cloud.AddGroup({.group = {group.name, group.min_size, group.max_size},
-                        .node_template = group.node_template.value_or(kube::Node()),
-                        .price_per_hour = group.price_per_hour},
-                       members, group.upcoming);
+        cloud.AddGroup(autoscaler::simulation::ToSimulated(group, written.at(group.name)), members,
+                       group.upcoming);
     if (!added.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("NodeGroup/", Printable(group.name), ": ", added.message()));
     }
   }
-  return absl::OkStatus();
+  return ApplyGroupFlags(flags, cloud);
 }
 
 }  // namespace plimsoll::provider

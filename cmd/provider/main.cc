@@ -29,7 +29,7 @@ absl::Status LoadFiles(const Flags& flags, cloudprovider::SimulatedCloud& cloud)
   if (!manifests.ok()) return manifests.status();
   for (const std::string& warning : manifests->warnings)
     std::cerr << "warning: " << warning << '\n';
-  return LoadCloud(*manifests, cloud);
+  return LoadCloud(*manifests, flags.groups, cloud);
 }
 
 // Threads inherit the mask, so this must come before the server starts any.

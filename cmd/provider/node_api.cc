@@ -98,7 +98,7 @@ void GiveBack(cloudprovider::SimulatedCloud& cloud, std::map<std::string, int> a
       surplus[group.group.id].push_back({.name = machine.name});
     }
   });
-  for (const auto& [group, nodes] : surplus) cloud.DeleteNodes(group, nodes).IgnoreError();
+  for (const auto& [group, nodes] : surplus) cloud.Destroy(group, nodes).IgnoreError();
 }
 
 }  // namespace

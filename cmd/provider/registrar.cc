@@ -46,10 +46,8 @@ void Registrar::Survey(absl::Time now) {
   std::set<std::string> booted;
   cloud_.ForEachMachine([&](const cloudprovider::SimulatedGroup& group,
                             const cloudprovider::SimulatedMachine& machine) {
-    if (machine.boots_at > now) {
-      next_boot_ = std::min(next_boot_, machine.boots_at);
-      return;
-    }
+    if (machine.boots_at > now) next_boot_ = std::min(next_boot_, machine.boots_at);
+    if (!machine.HasKubelet(now)) return;
     booted.insert(machine.name);
     if (members_.contains(machine.name)) return;
     members_[machine.name] = {.group = group.group.id, .machine = machine, .due = now};

@@ -38,14 +38,22 @@ double DecodeChance(Field field) {
 }
 
 Scenario::Faults DecodeFaults(Field faults) {
-  faults.RejectUnknown(
-      {"failedCall", "lostAnswer", "lateEffect", "failedBoot", "restart", "until"});
+  faults.RejectUnknown({"failedCall", "lostAnswer", "lateEffect", "errorAfterEffect", "failedBoot",
+                        "oddVariant", "restart", "until"});
   return {.failed_call = DecodeChance(faults["failedCall"]),
           .lost_answer = DecodeChance(faults["lostAnswer"]),
           .late_effect = DecodeChance(faults["lateEffect"]),
           .failed_boot = DecodeChance(faults["failedBoot"]),
           .restart = DecodeChance(faults["restart"]),
-          .until = DecodeSpan(faults["until"])};
+          .until = DecodeSpan(faults["until"]),
+          .error_after_effect = DecodeChance(faults["errorAfterEffect"]),
+          .odd_variant = DecodeChance(faults["oddVariant"])};
+}
+
+Scenario::Cloud DecodeCloud(Field cloud) {
+  cloud.RejectUnknown({"staleFor", "terminationDelay"});
+  return {DecodeSpan(cloud["staleFor"]).value_or(absl::ZeroDuration()),
+          DecodeSpan(cloud["terminationDelay"]).value_or(absl::ZeroDuration())};
 }
 
 Scenario::Scale DecodeScale(Field scale) {
@@ -56,9 +64,10 @@ Scenario::Scale DecodeScale(Field scale) {
 }
 
 Scenario::StockOut DecodeStockOut(Field stock_out) {
-  stock_out.RejectUnknown({"nodeGroup", "for"});
+  stock_out.RejectUnknown({"nodeGroup", "for", "silent"});
   return {stock_out["nodeGroup"].Required().String(),
-          DecodeSpan(stock_out["for"].Required()).value_or(absl::ZeroDuration())};
+          DecodeSpan(stock_out["for"].Required()).value_or(absl::ZeroDuration()),
+          stock_out["silent"].Bool()};
 }
 
 Scenario::LoseNodes DecodeLoseNodes(Field loss) {
@@ -101,13 +110,14 @@ std::pair<Scenario::Event, Inventory> DecodeEvent(Field field) {
 Inventory::ScenarioSource DecodeScenario(Field object) {
   const Field spec = object["spec"];
   object.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
-  spec.RejectUnknown({"duration", "bootDelay", "faults", "events"});
+  spec.RejectUnknown({"duration", "bootDelay", "cloud", "faults", "events"});
   Inventory::ScenarioSource source;
   Scenario& scenario = source.scenario;
   scenario.meta = DecodeMeta(object);
   scenario.location = object.Location();
   scenario.duration = DecodeSpan(spec["duration"]).value_or(scenario.duration);
   scenario.boot_delay = DecodeSpan(spec["bootDelay"]).value_or(scenario.boot_delay);
+  scenario.cloud = DecodeCloud(spec["cloud"]);
   scenario.faults = DecodeFaults(spec["faults"]);
 
   std::multimap<absl::Duration, std::pair<Scenario::Event, Inventory>> by_time;

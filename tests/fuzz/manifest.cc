@@ -92,8 +92,8 @@ void ExpectSoundScenario(const kube::Scenario& scenario) {
            "simulated time is within its limit");
   }
   const kube::Scenario::Faults& f = scenario.faults;
-  for (const double chance :
-       {f.failed_call, f.lost_answer, f.late_effect, f.failed_boot, f.restart}) {
+  for (const double chance : {f.failed_call, f.lost_answer, f.late_effect, f.failed_boot, f.restart,
+                              f.error_after_effect, f.odd_variant}) {
     Expect(chance >= 0 && chance <= 1, "a chance is from 0 to 1");
   }
 }

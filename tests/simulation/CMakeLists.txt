@@ -1,8 +1,9 @@
 plimsoll_library(simulation_support
-  SOURCES checker.cc random_world.cc world.cc
+  SOURCES checker.cc foresight.cc limits_checker.cc progress_checker.cc random_habits.cc
+          random_world.cc trace.cc world.cc
   PUBLIC plimsoll::simulation
   PRIVATE plimsoll::test_support)
 
 plimsoll_test(simulation
-  SOURCES limits_test.cc safety_test.cc scenario_test.cc
+  SOURCES habits_test.cc limits_test.cc safety_test.cc scenario_test.cc
   LIBRARIES plimsoll::simulation_support)

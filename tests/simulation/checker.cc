@@ -1,60 +1,29 @@
 #include "tests/simulation/checker.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
-#include "autoscaler/control/ledger.h"
-#include "kube/well_known.h"
-#include "tests/support/reference_scheduler.h"
+#include "tests/simulation/trace.h"
 
 namespace plimsoll::testing {
 namespace {
 
-using autoscaler::simulation::Effect;
-using cloudprovider::SimulatedGroup;
-using cloudprovider::SimulatedMachine;
-
 // Longer than a node takes to be found unneeded and removed.
 constexpr absl::Duration kRest = absl::Minutes(25);
 
-int64_t Charge(const kube::CapacityQuota& quota, const std::string& resource,
-               const kube::Node& node) {
-  if (!kube::Matches(quota.selector, node.meta.labels)) return 0;
-  if (resource == kube::kNodes) return 1;
-  return node.capacity.contains(resource) ? node.capacity.at(resource).Value() : 0;
-}
-
-// The limits on a node like `model` that are passed once `more` such nodes are added.
-Problems LimitsPassed(const Simulation& simulation, const kube::Node& model, int more, bool soft) {
-  Problems passed;
-  for (const kube::CapacityQuota& quota : simulation.cluster().objects().quotas) {
-    kube::ResourceList limits = soft ? quota.soft : kube::ResourceList();
-    limits.insert(quota.hard.begin(), quota.hard.end());
-    for (const auto& limit : limits) {
-      if (Charge(quota, limit.first, model) == 0) continue;
-      int64_t used = more * Charge(quota, limit.first, model);
-      simulation.cloud().ForEachMachine(
-          [&](const SimulatedGroup&, const SimulatedMachine& machine) {
-            used += Charge(quota, limit.first, *machine.model);
-          });
-      if (used <= limit.second.Value()) continue;
-      passed.push_back(absl::StrCat(quota.meta.name, " has ", used, " ", limit.first,
-                                    ", past its limit of ", limit.second.Value()));
-    }
-  }
-  return passed;
-}
-
-Problems CheckGrowth(const Simulation& simulation, const Effect& effect, bool soft) {
-  // A limit that came after the request is not one that the loop had seen.
-  if (simulation.last_applied() > effect.asked_at) return {};
-  if (!effect.outcome.ok()) return {absl::StrCat(effect.group, ": ", effect.outcome.message())};
-  kube::Node model;
-  simulation.cloud().ForEachMachine([&](const SimulatedGroup& group, const SimulatedMachine&) {
-    if (group.group.id == effect.group) model = group.node_template;
-  });
-  return LimitsPassed(simulation, model, 0, soft);
+// Soft limits are for the likely case, which is the only case if nodes are as their templates say.
+bool HoldsSoftLimits(const World& world) {
+  const autoscaler::ReplaceOptions& replace = world.options.loop.plan.replace;
+  const auto varies = [](const kube::NodeGroupManifest& group) { return !group.variants.empty(); };
+  const auto misleads = [](const auto& entry) {
+    return entry.second.half_size_template || !entry.second.omitted_labels.empty();
+  };
+  return !replace.consolidate && !replace.roll &&
+         absl::c_none_of(world.manifests.node_groups, varies) &&
+         absl::c_none_of(world.habits.groups, misleads);
 }
 
 Problems CheckEviction(const kube::Objects& objects, const kube::Pod& evicted) {
@@ -88,83 +57,55 @@ Problems CheckDeletion(const kube::Objects& objects, const Effect& effect) {
   return problems;
 }
 
-void FindRunnablePods(const Simulation& simulation, Problems& problems) {
-  const kube::Objects& objects = simulation.cluster().objects();
-  const ReferenceScheduler present(objects);
-  const auto try_node = [&](const ReferenceScheduler& scheduler, const std::string& node) {
-    for (const kube::Pod& pod : objects.pods) {
-      if (!kube::IsPending(pod) || !scheduler.Fits(pod, node)) continue;
-      problems.push_back(absl::StrCat(pod.meta.name, " is pending, and would run on ", node));
-      return;
-    }
-  };
-  for (const kube::Node& node : objects.nodes) try_node(present, node.meta.name);
-  for (const SimulatedGroup& group : simulation.cloud().Groups()) {
-    if (Machines(simulation, group.group.id) >= group.group.max_size) continue;
-    if (!LimitsPassed(simulation, group.node_template, 1, /*soft=*/true).empty()) continue;
-    const std::string name = "a new node of " + group.group.id;
-    ReferenceScheduler grown = present;
-    grown.AddNode(group.node_template, name);
-    try_node(grown, name);
-  }
-}
-
 }  // namespace
 
-std::unique_ptr<Simulation> StartChecked(const World& world, Problems& problems,
-                                         Simulation::Hooks hooks) {
-  const autoscaler::ReplaceOptions& replace = world.options.loop.plan.replace;
-  const bool soft = !replace.consolidate && !replace.roll;
-  hooks.after_effect = [&problems, soft, also = hooks.after_effect](const Simulation& simulation,
-                                                                    const Effect& effect) {
-    const kube::Objects& objects = simulation.cluster().objects();
-    Problems found;
-    if (effect.kind == Effect::Kind::kGrow) found = CheckGrowth(simulation, effect, soft);
-    if (effect.kind == Effect::Kind::kEvict) found = CheckEviction(objects, *effect.pod);
-    if (effect.kind == Effect::Kind::kDelete) found = CheckDeletion(objects, effect);
-    for (const std::string& problem : found) {
-      problems.push_back(absl::StrCat(absl::FormatDuration(simulation.Elapsed()), ": ", problem));
-    }
-    if (also) also(simulation, effect);
+CheckedWorld::CheckedWorld(const World& world, Simulation::Hooks hooks)
+    : limits_(HoldsSoftLimits(world)), progress_(world) {
+  hooks.after_effect = [this, also = hooks.after_effect](const Simulation& now,
+                                                         const Effect& effect) {
+    AfterEffect(now, effect);
+    if (also) also(now, effect);
   };
-  return world.Start(std::move(hooks));
+  hooks.after_change = [this](const Simulation& now) { Add(now, limits_.AfterChange(now)); };
+  hooks.on_event = [this](const Simulation&, const autoscaler::Event& event) {
+    progress_.NoteEvent(event);
+  };
+  if (std::getenv("PLIMSOLL_TRACE") != nullptr) Trace(world, hooks);
+  simulation_ = world.Start(std::move(hooks));
 }
 
-Problems LooseEnds(const Simulation& simulation) {
-  Problems problems;
-  simulation.cloud().ForEachMachine([&](const SimulatedGroup&, const SimulatedMachine& machine) {
-    if (simulation.cluster().FindNode(machine.name) != nullptr) return;
-    problems.push_back(machine.name + " has no Node");
-  });
-  for (const kube::Node& node : simulation.cluster().objects().nodes) {
-    if (node.unschedulable) problems.push_back(node.meta.name + " is cordoned");
-    for (const kube::Taint& taint : node.taints) {
-      if (taint.key == kube::kDeletionTaint) problems.push_back(node.meta.name + " is tainted");
-    }
-  }
-  const autoscaler::Ledger ledger = autoscaler::ParseLedger(simulation.cluster().ledger()).value();
-  if (!ledger.requests.empty() || !ledger.removals.empty() || !ledger.replacements.empty()) {
-    problems.push_back("the ledger holds " + simulation.cluster().ledger());
-  }
-  FindRunnablePods(simulation, problems);
-  return problems;
+void CheckedWorld::AfterEffect(const Simulation& simulation, const Effect& effect) {
+  const kube::Objects& objects = simulation.cluster().objects();
+  Add(simulation, effect.kind == Effect::Kind::kGrow ? limits_.AfterIncrease(simulation, effect)
+                                                     : limits_.AfterChange(simulation));
+  if (effect.kind == Effect::Kind::kEvict) Add(simulation, CheckEviction(objects, *effect.pod));
+  if (effect.kind == Effect::Kind::kDelete) Add(simulation, CheckDeletion(objects, effect));
+  if (progress_.failing().empty()) quiet_since_ = std::max(quiet_since_, simulation.Elapsed());
 }
 
-Problems CheckSeed(uint64_t seed, Simulation::Hooks hooks) {
-  Problems problems;
-  absl::Duration quiet_since = kCalmFrom;
-  hooks.after_effect = [&](const Simulation& simulation, const Effect&) {
-    quiet_since = std::max(quiet_since, simulation.Elapsed());
-  };
-  const std::unique_ptr<Simulation> simulation =
-      StartChecked(RandomWorld(seed), problems, std::move(hooks));
-  while (problems.empty() && simulation->Step()) {
-    if (simulation->Elapsed() < quiet_since + kRest) continue;
-    if (LooseEnds(*simulation).empty()) return {};
-    quiet_since += absl::Minutes(5);
+void CheckedWorld::Add(const Simulation& simulation, const Problems& found) {
+  peak_ = std::max(peak_, Machines(simulation));
+  for (const std::string& problem : found) {
+    problems_.push_back(absl::StrCat(absl::FormatDuration(simulation.Elapsed()), ": ", problem));
   }
-  if (problems.empty()) problems = LooseEnds(*simulation);
-  if (problems.empty()) problems.emplace_back("it never comes to rest");
+}
+
+const Problems& CheckedWorld::RunUntil(absl::Duration elapsed) {
+  testing::RunUntil(*simulation_, elapsed);
+  return problems_;
+}
+
+Problems CheckedWorld::RunToRest() {
+  absl::Duration next_look;
+  while (problems_.empty() && simulation_->Step()) {
+    if (simulation_->Elapsed() < std::max(quiet_since_ + kRest, next_look)) continue;
+    if (problems_.empty() && LooseEnds().empty()) return {};
+    next_look = simulation_->Elapsed() + absl::Minutes(1);
+  }
+  if (!problems_.empty()) return problems_;
+  Problems problems = LooseEnds();
+  if (simulation_->Elapsed() < quiet_since_ + kRest)
+    problems.emplace_back("it never comes to rest");
   return problems;
 }
 

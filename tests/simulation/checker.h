@@ -2,25 +2,45 @@
 // books.
 #pragma once
 
+#include <memory>
 #include <string>
-#include <vector>
 
+#include "tests/simulation/limits_checker.h"
+#include "tests/simulation/progress_checker.h"
 #include "tests/simulation/world.h"
 
 namespace plimsoll::testing {
 
-using Problems = std::vector<std::string>;
+// A world that is checked after every change: limits hold, soft ones too unless nodes are being
+// replaced or are not as their templates say; no eviction breaks a PodDisruptionBudget; and no
+// machine is deleted under its pods. With PLIMSOLL_TRACE set, it prints all that happens.
+class CheckedWorld {
+ public:
+  explicit CheckedWorld(const World& world, Simulation::Hooks hooks = {});
+  CheckedWorld(const CheckedWorld&) = delete;
+  CheckedWorld& operator=(const CheckedWorld&) = delete;
 
-// Starts the world with a check after every effect: no growth passes a hard limit or maxSize, nor a
-// soft limit unless nodes are being replaced; no eviction breaks a budget; and no machine is
-// deleted under its pods. `problems` must outlive the simulation.
-std::unique_ptr<Simulation> StartChecked(const World& world, Problems& problems,
-                                         Simulation::Hooks hooks = {});
+  // Returns the problems so far.
+  const Problems& RunUntil(absl::Duration elapsed);
+  // Runs through the faults, and on until it has come to rest with no loose end or time is up.
+  Problems RunToRest();
+  Problems LooseEnds() const { return progress_.LooseEnds(*simulation_, limits_.foresight()); }
 
-// Pods that could run and do not, and whatever has been begun and not finished.
-Problems LooseEnds(const Simulation& simulation);
+  Simulation& simulation() { return *simulation_; }
+  int Size(const std::string& group = "") const { return Machines(*simulation_, group); }
+  int Pending() const { return testing::Pending(*simulation_); }
+  int peak() const { return peak_; }  // The most machines that there ever were.
 
-// Runs a random world through its faults, and on until it has come to rest with no loose end.
-Problems CheckSeed(uint64_t seed, Simulation::Hooks hooks = {});
+ private:
+  void AfterEffect(const Simulation& simulation, const Effect& effect);
+  void Add(const Simulation& simulation, const Problems& found);
+
+  LimitsChecker limits_;
+  ProgressChecker progress_;
+  Problems problems_;
+  int peak_ = 0;
+  absl::Duration quiet_since_ = kCalmFrom;
+  std::unique_ptr<Simulation> simulation_;
+};
 
 }  // namespace plimsoll::testing

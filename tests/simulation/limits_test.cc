@@ -13,27 +13,7 @@ namespace {
 using absl::Hours;
 using absl::Minutes;
 using absl::Seconds;
-using autoscaler::simulation::Effect;
 using kube::Scenario;
-
-// A world under the checker, which also notes the most machines that there ever were.
-struct Watched {
-  explicit Watched(const World& world, Simulation::Hooks hooks = {}) {
-    hooks.after_effect = [this](const Simulation& now, const Effect&) {
-      peak = std::max(peak, Machines(now));
-    };
-    run = StartChecked(world, problems, std::move(hooks));
-  }
-  void Until(absl::Duration elapsed) {
-    RunUntil(*run, elapsed);
-    CHECK(problems == Problems());
-  }
-  int Size(const std::string& group = "") const { return Machines(*run, group); }
-
-  Problems problems;
-  int peak = 0;
-  std::unique_ptr<Simulation> run;
-};
 
 // Ten pods want a node each, of a cheap group or a dear one, and four nodes are allowed.
 World TenPodsForFourNodes() {
@@ -47,21 +27,21 @@ World TenPodsForFourNodes() {
 }
 
 TEST_CASE("a restart while nodes boot does not hide them") {
-  Watched world(TenPodsForFourNodes());
-  world.Until(Seconds(20));
+  CheckedWorld world(TenPodsForFourNodes());
+  CHECK(world.RunUntil(Seconds(20)) == Problems());
   REQUIRE(world.Size() == 4);
-  world.run->Restart();
-  world.Until(Hours(1));
-  CHECK(world.peak == 4);
-  CHECK(Pending(*world.run) == 6);
+  world.simulation().Restart();
+  CHECK(world.RunUntil(Hours(1)) == Problems());
+  CHECK(world.peak() == 4);
+  CHECK(world.Pending() == 6);
 }
 
 TEST_CASE("nodes that an outside resize asked for count before they register") {
   World story = TenPodsForFourNodes();
   story.manifests.node_groups[1].target_size = 2;
-  Watched world(story);
-  world.Until(Hours(1));
-  CHECK(world.peak == 4);
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Hours(1)) == Problems());
+  CHECK(world.peak() == 4);
   CHECK(world.Size("dear") == 2);
 }
 
@@ -71,12 +51,12 @@ TEST_CASE("one failed instance does not hide the rest of a backed-off group's up
   story.scenario.boot_delay = Minutes(5);
   story.At(Seconds(30), Scenario::StockOut{"cheap", Hours(2)});
   story.At(Seconds(40), Scenario::Scale{"shop/web", 10});
-  Watched world(story);
-  world.Until(Minutes(2));
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Minutes(2)) == Problems());
   CHECK(world.Size("cheap") == 3);
   CHECK(world.Size("dear") == 1);
-  world.Until(Hours(1));
-  CHECK(world.peak == 4);
+  CHECK(world.RunUntil(Hours(1)) == Problems());
+  CHECK(world.peak() == 4);
 }
 
 TEST_CASE("a request that times out is charged, whether it takes effect at once or later") {
@@ -85,10 +65,10 @@ TEST_CASE("a request that times out is charged, whether it takes effect at once 
   (late ? story.scenario.faults.late_effect : story.scenario.faults.lost_answer) = 1;
   story.scenario.faults.restart = GENERATE(0.0, 0.3);
   story.options.seed = GENERATE(range(0, 5));
-  Watched world(story);
-  world.Until(Hours(2));
-  CHECK(world.peak == 4);
-  CHECK(Pending(*world.run) == 6);
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Hours(2)) == Problems());
+  CHECK(world.peak() == 4);
+  CHECK(world.Pending() == 6);
 }
 
 struct CloudThatCannotDelete final : CloudRelay {
@@ -101,12 +81,12 @@ struct CloudThatCannotDelete final : CloudRelay {
 TEST_CASE("instances that are long unregistered count, since they may still register") {
   World story = TenPodsForFourNodes();
   story.scenario.boot_delay = Minutes(50);
-  Watched world(story, {.wrap_cloud = [](cloudprovider::CloudProvider& cloud) {
-                  return std::make_unique<CloudThatCannotDelete>(cloud);
-                }});
-  world.Until(Hours(2));
-  CHECK(world.peak == 4);
-  CHECK(Pending(*world.run) == 6);
+  CheckedWorld world(story, {.wrap_cloud = [](cloudprovider::CloudProvider& cloud) {
+                       return std::make_unique<CloudThatCannotDelete>(cloud);
+                     }});
+  CHECK(world.RunUntil(Hours(2)) == Problems());
+  CHECK(world.peak() == 4);
+  CHECK(world.Pending() == 6);
 }
 
 TEST_CASE("groups that are raised to their minimum size share the quota's headroom") {
@@ -117,10 +97,10 @@ TEST_CASE("groups that are raised to their minimum size share the quota's headro
   story.AddApp({"web", 1});
   story.AddQuota("all").hard = Amounts("nodes", 4);
   story.plan().scale_up.enforce_min_size = true;
-  Watched world(story);
-  world.Until(Hours(1));
-  CHECK(world.peak == 4);
-  CHECK(Pending(*world.run) == 0);
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Hours(1)) == Problems());
+  CHECK(world.peak() == 4);
+  CHECK(world.Pending() == 0);
 }
 
 struct CloudWithThinTemplates final : CloudRelay {
@@ -137,11 +117,11 @@ TEST_CASE("a label that members have and their template lacks selects new nodes 
   story.AddGroup({.name = "a", .nodes = 2, .labels = {{"team", "red"}}});
   story.AddApp({"web", 10});
   story.AddQuota("red", LabelIs("team", "red")).hard = Amounts("nodes", 4);
-  Watched world(story, {.wrap_cloud = [](cloudprovider::CloudProvider& cloud) {
-                  return std::make_unique<CloudWithThinTemplates>(cloud);
-                }});
-  world.Until(Hours(1));
-  CHECK(world.peak == 4);
+  CheckedWorld world(story, {.wrap_cloud = [](cloudprovider::CloudProvider& cloud) {
+                       return std::make_unique<CloudWithThinTemplates>(cloud);
+                     }});
+  CHECK(world.RunUntil(Hours(1)) == Problems());
+  CHECK(world.peak() == 4);
 }
 
 // The instance of cheap-0 has left the list and the target, and its Node is still the group's.
@@ -162,11 +142,11 @@ TEST_CASE("a leftover Node does not cancel one that is really coming") {
   story.AddGroup({.name = "cheap", .nodes = 2});
   story.AddApp({"web", 10});
   story.AddQuota("all").hard = Amounts("nodes", 4);
-  Watched world(story, {.wrap_cloud = [](cloudprovider::CloudProvider& cloud) {
-                  return std::make_unique<CloudWithALeftoverNode>(cloud);
-                }});
-  world.Until(Hours(1));
-  CHECK(world.peak == 4);
+  CheckedWorld world(story, {.wrap_cloud = [](cloudprovider::CloudProvider& cloud) {
+                       return std::make_unique<CloudWithALeftoverNode>(cloud);
+                     }});
+  CHECK(world.RunUntil(Hours(1)) == Problems());
+  CHECK(world.peak() == 4);
 }
 
 TEST_CASE("a draining node counts once while its group grows") {
@@ -177,9 +157,9 @@ TEST_CASE("a draining node counts once while its group grows") {
   story.options.loop.eviction.deletion_batch_interval = Minutes(30);
   story.At(Minutes(15), Scenario::Scale{"shop/web", 2});
   story.At(Minutes(15) + Seconds(30), Scenario::Scale{"shop/web", 3});
-  Watched world(story);
-  world.Until(Minutes(16));
-  const std::vector<kube::Node>& nodes = world.run->cluster().objects().nodes;
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Minutes(16)) == Problems());
+  const std::vector<kube::Node>& nodes = world.simulation().cluster().objects().nodes;
   CHECK(std::count_if(nodes.begin(), nodes.end(), [](auto& n) { return n.unschedulable; }) == 1);
   CHECK(world.Size() == 4);
 }
@@ -192,8 +172,8 @@ TEST_CASE("the expander weighs each group as its quota leaves it") {
   story.AddQuota("big", LabelIs(kube::kNodeGroupLabel, "big")).soft = Amounts("nodes", 1);
   story.AddQuota("all").soft = Amounts("cpu", 24);
   story.plan().scale_up.expanders = {autoscaler::Expander::kMostPods};
-  Watched world(story);
-  world.Until(Seconds(5));
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Seconds(5)) == Problems());
   CHECK(world.Size("small") == 6);
   CHECK(world.Size("big") == 0);
 }
@@ -206,8 +186,8 @@ TEST_CASE("a share that one group's quota cuts goes to its like in the same turn
   story.AddApp({"web", 9});
   story.AddQuota("a", LabelIs(kube::kZoneLabel, "a")).soft = Amounts("nodes", 1);
   story.plan().scale_up.balance.enabled = true;
-  Watched world(story);
-  world.Until(Seconds(1));
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Seconds(1)) == Problems());
   CHECK(world.Size("a") == 1);
   CHECK(world.Size("b") == 4);
   CHECK(world.Size("c") == 4);
@@ -216,15 +196,15 @@ TEST_CASE("a share that one group's quota cuts goes to its like in the same turn
 TEST_CASE("under a steady load, a day of consolidation adds and removes no node") {
   const int seed = GENERATE(range(0, 20));
   CAPTURE(seed);
-  World story = RandomWorld(seed);
+  World story = RandomWorld(seed, {});
   story.scenario.faults = {};
   story.scenario.duration = Hours(30);
   story.plan().replace.consolidate = true;
-  Watched world(story);
-  world.Until(Hours(6));
-  const uint64_t settled = world.run->cloud().revision();
-  world.Until(Hours(30));
-  CHECK(world.run->cloud().revision() == settled);
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Hours(6)) == Problems());
+  const uint64_t settled = world.simulation().cloud().revision();
+  CHECK(world.RunUntil(Hours(30)) == Problems());
+  CHECK(world.simulation().cloud().revision() == settled);
 }
 
 TEST_CASE("a roll of 50 nodes finishes at the limit") {
@@ -242,16 +222,16 @@ TEST_CASE("a roll of 50 nodes finishes at the limit") {
   story.At(
       Minutes(5),
       Scenario::Apply{.node_groups = {MakeGroup({.name = "a", .labels = {{"version", "2"}}})}});
-  Watched world(story);
-  world.Until(Hours(2));
+  CheckedWorld world(story);
+  CHECK(world.RunUntil(Hours(2)) == Problems());
 
-  for (const kube::Node& node : world.run->cluster().objects().nodes) {
+  for (const kube::Node& node : world.simulation().cluster().objects().nodes) {
     CHECK(node.meta.labels.at("version") == "2");
   }
   CHECK(world.Size() == 50);
-  CHECK(world.peak == (hard ? 50 : 55));
-  CHECK(LooseEnds(*world.run) == Problems());
-  CHECK(std::move(*world.run).Finish().nodes_added == 50);
+  CHECK(world.peak() == (hard ? 50 : 55));
+  CHECK(world.LooseEnds() == Problems());
+  CHECK(std::move(world.simulation()).Finish().nodes_added == 50);
 }
 
 }  // namespace

@@ -158,6 +158,10 @@ class Generator {
 
 }  // namespace
 
-World RandomWorld(uint64_t seed) { return Generator(seed).Make(); }
+World RandomWorld(uint64_t seed, const std::vector<std::string>& habits) {
+  World world = Generator(seed).Make();
+  AddHabits(habits, world);
+  return world;
+}
 
 }  // namespace plimsoll::testing

@@ -24,6 +24,7 @@ struct ClusterRelay : autoscaler::Cluster {
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override {
     return real.WriteLedger(expected, text);
   }
+  absl::Status CheckLeading() override { return real.CheckLeading(); }
   void Record(autoscaler::Event event) override { real.Record(std::move(event)); }
 
   Cluster& real;

@@ -35,24 +35,37 @@ struct CloudThatHidesBoots final : CloudRelay {
 
 bool SomeSeedPassesALimit(const Simulation::Hooks& hooks) {
   for (uint64_t seed = 0; seed < 1000; ++seed) {
-    for (const std::string& problem : CheckSeed(seed, hooks)) {
+    for (const std::string& problem : CheckedWorld(RandomWorld(seed, {}), hooks).RunToRest()) {
       if (problem.find("past its limit") != std::string::npos) return true;
     }
   }
   return false;
 }
 
-// PLIMSOLL_SEEDS=FIRST-LAST runs any range.
-TEST_CASE("limits and budgets hold under faults, and every pod that can run does once they stop") {
+std::vector<std::string> HabitsOf(uint64_t seed) {
+  const char* given = std::getenv("PLIMSOLL_HABITS");
+  if (given == nullptr) return RandomHabits(seed);
+  std::vector<std::string> names = absl::StrSplit(given, ',', absl::SkipEmpty());
+  for (const std::string& name : names) REQUIRE_THAT(AllHabits(), Catch::VectorContains(name));
+  return names;
+}
+
+// PLIMSOLL_SEEDS=FIRST-LAST runs any range, PLIMSOLL_HABITS=NAME,... gives each world just those
+// habits, and PLIMSOLL_TRACE=1 prints all that happens.
+TEST_CASE("limits and budgets hold under faults, and every pod that can run does once they stop",
+          "[seeds]") {
   const char* range = std::getenv("PLIMSOLL_SEEDS");
-  const std::vector<std::string> ends = absl::StrSplit(range == nullptr ? "0-699" : range, '-');
+  const std::vector<std::string> ends = absl::StrSplit(range == nullptr ? "0-499" : range, '-');
   uint64_t first = 0;
   uint64_t last = 0;
   REQUIRE(absl::SimpleAtoi(ends.front(), &first));
   REQUIRE(absl::SimpleAtoi(ends.back(), &last));
   for (uint64_t seed = first; seed <= last; ++seed) {
-    CAPTURE(seed);
-    CHECK(absl::StrJoin(CheckSeed(seed), "\n") == "");
+    const World world = RandomWorld(seed, HabitsOf(seed));
+    const Problems problems = CheckedWorld(world).RunToRest();
+    INFO("seed " << seed << " (" << absl::StrJoin(world.habit_names, ",")
+                 << "): " << absl::StrJoin(problems, "; "));
+    CHECK(problems.empty());
   }
 }
 

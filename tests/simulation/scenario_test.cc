@@ -79,6 +79,11 @@ TEST_CASE("a bad scenario is refused with its file, object and field") {
       {"bootDelay: -1s", "spec.bootDelay: \"-1s\" must not be negative"},
       {"faults: {restart: 1.5}", "spec.faults.restart: \"1.5\" must be from 0 to 1"},
       {"faults: {failedBoot: -0.1}", "spec.faults.failedBoot"},
+      {"faults: {oddVariant: 2}", "spec.faults.oddVariant"},
+      {"cloud: {staleFor: -1s}", "spec.cloud.staleFor"},
+      {"cloud: {stale: 1s}", "spec.cloud.stale: unknown field"},
+      {"events: [{at: 1m, stockOut: {nodeGroup: a, for: 1m, silent: 3}}]",
+       "spec.events[0].stockOut.silent"},
       {"faults: {meteor: 1}", "spec.faults.meteor: unknown field"},
       {"events: [{at: 1m}]", "spec.events[0]: must have exactly one"},
       {"events: [{at: 1m, apply: [], loseNodes: {nodeGroup: a, count: 1}}]",
@@ -226,8 +231,40 @@ TEST_CASE("a group that is out of stock gives no machine and costs nothing until
   CHECK(result.pending_at_end == 0);
 }
 
+TEST_CASE("a silent stock-out raises the target, and gives no instance") {
+  const auto run = Load({App("web", 2, 3)},
+                        "events: [{at: 0s, stockOut: {nodeGroup: a, for: 10m, silent: true}}]")
+                       .value();
+  RunUntil(*run, Minutes(5));
+  CHECK(run->mutable_cloud().TargetSize("a").value() == 2);
+  CHECK(run->mutable_cloud().Instances("a")->size() == 1);
+  CHECK(Finish(*run).pending_at_end == 0);
+}
+
+TEST_CASE("a machine is paid for until it has terminated") {
+  const auto cost = [](const std::string& spec) { return Finish(*Load({}, spec).value()).cost; };
+  CHECK(cost("cloud: {terminationDelay: 30m}") == Approx(cost("") + 1));
+}
+
+TEST_CASE("zones are dealt evenly at each variant's price, unless variants are odd") {
+  const bool odd = GENERATE(false, true);
+  const auto run =
+      Load({App("web", 21, 3),
+            "{kind: NodeGroup, metadata: {name: b}, spec: {maxSize: 40, targetSize: 40, "
+            "pricePerHour: 1, "
+            "template: {status: {capacity: {cpu: 4}}}, variants: ["
+            "{metadata: {labels: {topology.kubernetes.io/zone: x}}}, "
+            "{metadata: {labels: {topology.kubernetes.io/zone: z}}, pricePerHour: 3}]}}"},
+           odd ? "duration: 5m, faults: {oddVariant: 1}" : "duration: 5m")
+          .value();
+  const SimulationResult result = Finish(*run);
+  CHECK(result.faults.odd_variant == (odd ? 40 : 0));
+  CHECK((result.timeline[0].price_per_hour == 2 + 20 + 20 * 3) != odd);
+}
+
 TEST_CASE("a seed replays exactly, on any number of threads") {
-  World world = RandomWorld(GENERATE(range(0, 10)));
+  const int seed = GENERATE(range(0, 10));
+  World world = RandomWorld(seed, RandomHabits(seed));
   world.scenario.duration = kCalmFrom;
   world.options.detailed = true;
   const auto story = [&](int threads) {

@@ -33,6 +33,12 @@ kube::NodeGroupManifest MakeGroup(const GroupSpec& spec) {
           .node_template = std::move(node)};
 }
 
+kube::NodeGroupManifest::Variant MakeVariant(const std::string& zone, int cpu) {
+  return {{.meta = {.labels = {{kube::kZoneLabel, zone}}},
+           .capacity = Amounts(kube::kCpu, cpu),
+           .allocatable = Amounts(kube::kCpu, cpu)}};
+}
+
 void World::AddGroup(const GroupSpec& spec) {
   const kube::NodeGroupManifest& group = manifests.node_groups.emplace_back(MakeGroup(spec));
   for (int i = 0; i < spec.nodes; ++i) {
@@ -71,11 +77,36 @@ void World::At(absl::Duration time, Action action) {
   scenario.events.insert(later, {time, std::move(action)});
 }
 
+void World::ScaleIn(absl::Duration time, const std::string& group, int count) {
+  habits.incidents.emplace(time, [group, count](Simulation& simulation) {
+    std::vector<cloudprovider::NodeRef> doomed;
+    simulation.cloud().ForEachMachine([&](const auto& owner, const auto& machine) {
+      if (owner.group.id != group || std::ssize(doomed) == count) return;
+      if (machine.HasKubelet(simulation.Now())) doomed.push_back({machine.id, machine.name});
+    });
+    simulation.mutable_cloud().DeleteNodes(group, doomed).IgnoreError();
+  });
+}
+
+void World::FailInstances(absl::Duration time, const std::string& group, int count) {
+  habits.incidents.emplace(time, [group, count](Simulation& simulation) {
+    cloudprovider::SimulatedCloud& cloud = simulation.mutable_cloud();
+    cloud.RunOutOfStock(group, simulation.Now() + absl::Minutes(1), false).IgnoreError();
+    // One at a time, or a cloud that makes them one by one would outlast the stock-out.
+    for (int i = 0; i < count; ++i) cloud.IncreaseSize(group, 1).IgnoreError();
+  });
+}
+
+void World::SetClockError(absl::Duration time, absl::Duration error) {
+  habits.incidents.emplace(time,
+                           [error](Simulation& simulation) { simulation.SetClockError(error); });
+}
+
 std::unique_ptr<Simulation> World::Start(Simulation::Hooks hooks) const {
   kube::Manifests all = manifests;
   kube::AddMissingPods(kube::CountMissingPods(all.objects), all.objects);
   all.scenarios.push_back(scenario);
-  return Simulation::Create(std::move(all), options, std::move(hooks)).value();
+  return Simulation::Create(std::move(all), options, std::move(hooks), habits).value();
 }
 
 void RunUntil(Simulation& simulation, absl::Duration elapsed) {
@@ -86,7 +117,7 @@ void RunUntil(Simulation& simulation, absl::Duration elapsed) {
 int Machines(const Simulation& simulation, const std::string& group) {
   int count = 0;
   simulation.cloud().ForEachMachine([&](const auto& owner, const auto& machine) {
-    const bool exists = machine.fate != cloudprovider::Fate::kOutOfStock;
+    const bool exists = machine.Exists(simulation.Now());
     if (exists && (group.empty() || owner.group.id == group)) ++count;
   });
   return count;

@@ -3,12 +3,15 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "autoscaler/simulation/simulation.h"
 
 namespace plimsoll::testing {
 
+using autoscaler::simulation::Effect;
 using autoscaler::simulation::Simulation;
+using Problems = std::vector<std::string>;
 
 inline constexpr char kGpu[] = "nvidia.com/gpu";
 
@@ -33,6 +36,7 @@ struct AppSpec {
 };
 
 kube::NodeGroupManifest MakeGroup(const GroupSpec& spec);
+kube::NodeGroupManifest::Variant MakeVariant(const std::string& zone, int cpu);
 
 struct World {
   using Action = decltype(kube::Scenario::Event::action);
@@ -44,6 +48,10 @@ struct World {
   kube::CapacityQuota& AddQuota(const std::string& name, kube::Selector selector = {});
   kube::PodDisruptionBudget& AddBudget(const std::string& app);
   void At(absl::Duration time, Action action);
+  // Someone else deletes running machines, or asks for instances that all fail.
+  void ScaleIn(absl::Duration time, const std::string& group, int count);
+  void FailInstances(absl::Duration time, const std::string& group, int count);
+  void SetClockError(absl::Duration time, absl::Duration error);
 
   // Apps' pods start out pending, and the first to come are placed first.
   std::unique_ptr<Simulation> Start(Simulation::Hooks hooks = {}) const;
@@ -51,6 +59,8 @@ struct World {
   kube::Manifests manifests;
   kube::Scenario scenario;
   autoscaler::SimulationOptions options;
+  autoscaler::simulation::Habits habits;
+  std::vector<std::string> habit_names;  // Of a random world.
   autoscaler::PlanOptions& plan() { return options.loop.plan; }
 };
 
@@ -61,6 +71,11 @@ int Pending(const Simulation& simulation);
 
 // A small cluster with tight limits, whose faults and events all end by kCalmFrom.
 inline constexpr absl::Duration kCalmFrom = absl::Hours(1);
-World RandomWorld(uint64_t seed);
+World RandomWorld(uint64_t seed, const std::vector<std::string>& habits);
+
+// The names of the habits that a random world can have, and from 1 to 13 of them.
+std::vector<std::string> AllHabits();
+std::vector<std::string> RandomHabits(uint64_t seed);
+void AddHabits(const std::vector<std::string>& names, World& world);
 
 }  // namespace plimsoll::testing

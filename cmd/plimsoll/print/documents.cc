@@ -223,6 +223,8 @@ void WriteSimulation(DocumentWriter& out, const autoscaler::SimulationResult& re
   out.Integer("lateEffect", result.faults.late_effect);
   out.Integer("failedBoot", result.faults.failed_boot);
   out.Integer("restart", result.faults.restart);
+  out.Integer("errorAfterEffect", result.faults.error_after_effect);
+  out.Integer("oddVariant", result.faults.odd_variant);
   out.End();
   out.BeginList("timeline");
   for (const autoscaler::SimulationResult::Moment& moment : result.timeline) {

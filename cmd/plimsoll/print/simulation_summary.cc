@@ -85,7 +85,9 @@ std::string DescribeFaults(const SimulationResult::Faults& faults) {
   for (const auto& [count, noun] : {std::pair{faults.failed_call, "failed call"},
                                     {faults.lost_answer, "lost answer"},
                                     {faults.late_effect, "late effect"},
+                                    {faults.error_after_effect, "false error"},
                                     {faults.failed_boot, "failed boot"},
+                                    {faults.odd_variant, "odd variant"},
                                     {faults.restart, "restart"}}) {
     if (count > 0) parts.push_back(Count(count, noun));
   }

@@ -1,0 +1,137 @@
+#include "tests/simulation/limits_checker.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::testing {
+
+using cloudprovider::SimulatedGroup;
+using cloudprovider::SimulatedMachine;
+
+int64_t Charge(const kube::CapacityQuota& quota, const std::string& resource,
+               const kube::Node& node) {
+  if (!kube::Matches(quota.selector, node.meta.labels)) return 0;
+  if (resource == kube::kNodes) return 1;
+  return node.capacity.contains(resource) ? node.capacity.at(resource).Value() : 0;
+}
+
+int64_t WorstCharge(const kube::CapacityQuota& quota, const std::string& resource,
+                    const Foresight::Kinds& kinds) {
+  int64_t worst = 0;
+  for (const auto& kind : kinds) worst = std::max(worst, Charge(quota, resource, *kind));
+  return worst;
+}
+
+Problems LimitsChecker::AfterIncrease(const Simulation& simulation, const Effect& effect) {
+  if (!effect.outcome.ok()) {
+    if (simulation.last_applied() > effect.asked_at) return {};
+    return {absl::StrCat(effect.group, ": ", effect.outcome.message())};
+  }
+  const bool one_at_a_time = foresight_.IsUnproven(effect.group, effect.asked_at) &&
+                             !foresight_.HasChangedSince(effect.group, effect.asked_at);
+  bool first = !IsAwaitingNode(simulation, effect.group, effect.asked_at);
+  const Foresight::Kinds foreseen = foresight_.KindsOf(effect.group, effect.asked_at);
+  simulation.cloud().ForEachMachine([&](const SimulatedGroup&, const SimulatedMachine& machine) {
+    if (machines_.contains(machine.name)) return;
+    launches_[machine.name] = {effect.group, effect.asked_at, foreseen,
+                               std::exchange(first, false) || !one_at_a_time};
+  });
+  return AfterChange(simulation);
+}
+
+// Whether a machine that was asked for under the group's present template is yet to show.
+bool LimitsChecker::IsAwaitingNode(const Simulation& simulation, const std::string& group,
+                                   absl::Time time) const {
+  bool awaiting = false;
+  simulation.cloud().ForEachMachine([&](const SimulatedGroup&, const SimulatedMachine& machine) {
+    const auto launch = launches_.find(machine.name);
+    if (launch == launches_.end() || launch->second.group != group) return;
+    awaiting |= machine.Exists(time) && machine.boots_at != absl::InfiniteFuture() &&
+                !foresight_.HasChangedSince(group, launch->second.asked_at) &&
+                !foresight_.HadShown(machine.name, time) && machine.IsInTarget(time);
+  });
+  return awaiting;
+}
+
+Problems LimitsChecker::AfterChange(const Simulation& simulation) {
+  NoteQuotas(simulation);
+  const uint64_t revision = simulation.cloud().revision();
+  if (std::exchange(revision_, revision) == revision) return {};
+  foresight_.Update(simulation);
+  std::vector<std::pair<const Launch*, const kube::Node*>> made;
+  simulation.cloud().ForEachMachine([&](const SimulatedGroup&, const SimulatedMachine& machine) {
+    machines_.insert(machine.name);
+    const auto launch = launches_.find(machine.name);
+    if (launch == launches_.end() || !machine.Exists(simulation.Now())) return;
+    if (std::exchange(launch->second.checked, true)) return;
+    made.emplace_back(&launch->second, machine.model.get());
+  });
+  Problems problems;
+  for (const auto& [launch, model] : made) {
+    if (problems.empty()) Check(simulation, *launch, *model, problems);
+  }
+  return problems;
+}
+
+void LimitsChecker::NoteQuotas(const Simulation& simulation) {
+  if (revision_ && simulation.last_applied() != simulation.Now()) return;
+  const auto terms = [](const kube::CapacityQuota& q) {
+    return std::tie(q.selector, q.soft, q.hard);
+  };
+  for (const kube::CapacityQuota& quota : simulation.cluster().objects().quotas) {
+    const auto seen = quotas_.find(quota.meta.name);
+    if (seen != quotas_.end() && terms(seen->second.quota) == terms(quota)) continue;
+    quotas_[quota.meta.name] = {quota, simulation.Now()};
+  }
+}
+
+int64_t LimitsChecker::Usage(const Simulation& simulation, const kube::CapacityQuota& quota,
+                             const std::string& resource, absl::Time known_at) const {
+  int64_t used = 0;
+  simulation.cloud().ForEachMachine([&](const SimulatedGroup&, const SimulatedMachine& machine) {
+    if (!machine.Exists(simulation.Now())) return;
+    int64_t charge = Charge(quota, resource, *machine.model);
+    const auto launch = launches_.find(machine.name);
+    if (launch != launches_.end() && launch->second.may_surprise &&
+        !foresight_.HadShown(machine.name, known_at)) {
+      charge = std::min(charge, WorstCharge(quota, resource, launch->second.foreseen));
+    }
+    used += charge;
+  });
+  return used;
+}
+
+void LimitsChecker::Check(const Simulation& simulation, const Launch& launch,
+                          const kube::Node& model, Problems& problems) const {
+  for (const auto& [name, seen] : quotas_) {
+    if (seen.since > launch.asked_at) continue;
+    kube::ResourceList limits = soft_ ? seen.quota.soft : kube::ResourceList();
+    limits.insert(seen.quota.hard.begin(), seen.quota.hard.end());
+    for (const auto& [resource, limit] : limits) {
+      if (Charge(seen.quota, resource, model) == 0) continue;
+      if (launch.may_surprise && WorstCharge(seen.quota, resource, launch.foreseen) == 0) continue;
+      const int64_t used = Usage(simulation, seen.quota, resource, launch.asked_at);
+      if (used <= limit.Value()) continue;
+      problems.push_back(absl::StrCat("a launch in ", launch.group, " takes ", name, " to ", used,
+                                      " ", resource, ", past its limit of ", limit.Value()));
+    }
+  }
+  if (simulation.last_applied() > launch.asked_at) return;
+  int64_t size = 0;
+  int64_t max = 0;
+  simulation.cloud().ForEachMachine([&](const SimulatedGroup& group, const SimulatedMachine& one) {
+    if (group.group.id != launch.group || !one.Exists(simulation.Now())) return;
+    ++size;
+    max = group.group.max_size;
+  });
+  if (size <= max) return;
+  problems.push_back(
+      absl::StrCat(launch.group, " has ", size, " machines, past its maxSize of ", max));
+}
+
+}  // namespace plimsoll::testing

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "tests/simulation/foresight.h"
+
+namespace plimsoll::testing {
+
+// What a node counts for under one limit of a quota, and the most that any of some kinds does.
+int64_t Charge(const kube::CapacityQuota& quota, const std::string& resource,
+               const kube::Node& node);
+int64_t WorstCharge(const kube::CapacityQuota& quota, const std::string& resource,
+                    const Foresight::Kinds& kinds);
+
+// No machine that the autoscaler asked for takes usage past a hard limit or its group past maxSize,
+// at the moment that it is made. Every machine that exists counts, terminating ones too.
+//
+// Two things are outside the promise. One is a limit that came after the request. The other is what
+// a machine has beyond any kind that could be foreseen, until its Node shows it. A group that only
+// a template speaks for is forgiven one such machine at a time.
+class LimitsChecker {
+ public:
+  // With `soft`, soft limits are held to the same.
+  explicit LimitsChecker(bool soft) : soft_(soft) {}
+
+  Problems AfterIncrease(const Simulation& simulation, const Effect& effect);
+  Problems AfterChange(const Simulation& simulation);
+
+  const Foresight& foresight() const { return foresight_; }
+
+ private:
+  struct Launch {
+    std::string group;
+    absl::Time asked_at;
+    Foresight::Kinds foreseen;
+    bool may_surprise = false;
+    bool checked = false;
+  };
+  struct SeenQuota {
+    kube::CapacityQuota quota;
+    absl::Time since;
+  };
+
+  void NoteQuotas(const Simulation& simulation);
+  bool IsAwaitingNode(const Simulation& simulation, const std::string& group,
+                      absl::Time time) const;
+  int64_t Usage(const Simulation& simulation, const kube::CapacityQuota& quota,
+                const std::string& resource, absl::Time known_at) const;
+  void Check(const Simulation& simulation, const Launch& launch, const kube::Node& model,
+             Problems& problems) const;
+
+  const bool soft_;
+  Foresight foresight_;
+  std::optional<uint64_t> revision_;
+  std::set<std::string> machines_;
+  std::map<std::string, Launch> launches_;  // By machine.
+  std::map<std::string, SeenQuota> quotas_;
+};
+
+}  // namespace plimsoll::testing

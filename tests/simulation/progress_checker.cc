@@ -1,0 +1,180 @@
+#include "tests/simulation/progress_checker.h"
+
+#include <algorithm>
+#include <map>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "autoscaler/control/ledger.h"
+#include "kube/well_known.h"
+#include "tests/simulation/limits_checker.h"
+#include "tests/support/reference_scheduler.h"
+
+namespace plimsoll::testing {
+namespace {
+
+using cloudprovider::SimulatedGroup;
+using cloudprovider::SimulatedMachine;
+
+// Whether the machine is a unit of target that no call can take back.
+bool IsStuck(const Simulation& simulation, const SimulatedMachine& machine) {
+  const cloudprovider::CloudHabits& habits = simulation.cloud().habits();
+  return habits.decrease != cloudprovider::CloudHabits::Decrease::kWorks && !habits.placeholders &&
+         machine.fate != cloudprovider::Fate::kOutOfStock && !machine.Exists(simulation.Now());
+}
+
+// What a careful autoscaler must allow for in a group, beside the machines that it can see.
+struct Outlook {
+  SimulatedGroup group;
+  Foresight::Kinds coming;   // What the cloud may give.
+  Foresight::Kinds charged;  // Those, and what it has given or been said to give.
+  int64_t size = 0;
+  int64_t unseen = 0;  // How many more machines it may have, or get.
+};
+
+std::vector<Outlook> Outlooks(const Simulation& simulation, const Foresight& foresight) {
+  std::vector<Outlook> outlooks;
+  for (const SimulatedGroup& group : simulation.cloud().Groups()) {
+    Outlook& outlook = outlooks.emplace_back(Outlook{group});
+    for (const SimulatedGroup::Variant& variant : group.variants) {
+      outlook.coming.push_back(std::make_shared<const kube::Node>(variant.node));
+    }
+    if (group.variants.empty()) {
+      outlook.coming.push_back(std::make_shared<const kube::Node>(group.node_template));
+    }
+    outlook.charged = foresight.KindsOf(group.group.id, simulation.Now());
+    outlook.charged.insert(outlook.charged.end(), outlook.coming.begin(), outlook.coming.end());
+    // Nobody can be expected to buy for a pod that the only word on the group says will not fit.
+    if (foresight.IsUnproven(group.group.id, simulation.Now())) {
+      outlook.coming.push_back(std::make_shared<const kube::Node>(group.ReportedTemplate()));
+    }
+    simulation.cloud().ForEachMachine(
+        [&](const SimulatedGroup& owner, const SimulatedMachine& one) {
+          if (owner.group.id != group.group.id) return;
+          if (one.Exists(simulation.Now())) ++outlook.size;
+          if (IsStuck(simulation, one)) ++outlook.unseen;
+        });
+    if (group.habits.unreadable) outlook.unseen = group.group.max_size - outlook.size;
+  }
+  return outlooks;
+}
+
+bool HasRoom(const Simulation& simulation, const std::vector<Outlook>& all, const Outlook& next) {
+  if (next.size + next.unseen >= next.group.group.max_size) return false;
+  for (const kube::CapacityQuota& quota : simulation.cluster().objects().quotas) {
+    kube::ResourceList limits = quota.soft;
+    limits.insert(quota.hard.begin(), quota.hard.end());
+    for (const auto& limit : limits) {
+      int64_t used = WorstCharge(quota, limit.first, next.charged);
+      if (used == 0) continue;
+      for (const Outlook& one : all)
+        used += one.unseen * WorstCharge(quota, limit.first, one.charged);
+      simulation.cloud().ForEachMachine([&](const SimulatedGroup&, const SimulatedMachine& one) {
+        if (one.Exists(simulation.Now())) used += Charge(quota, limit.first, *one.model);
+      });
+      if (used > limit.second.Value()) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+ProgressChecker::ProgressChecker(const World& world) : roll_(world.options.loop.plan.replace.roll) {
+  for (const kube::Scenario::Event& event : world.scenario.events) {
+    const auto* stock_out = std::get_if<kube::Scenario::StockOut>(&event.action);
+    if (stock_out != nullptr && event.at + stock_out->lasts >= world.scenario.duration) {
+      failing_.insert(stock_out->node_group);
+    }
+  }
+}
+
+void ProgressChecker::NoteEvent(const autoscaler::Event& event) {
+  if (!roll_ || event.reason == "StockOut" || event.reason == "LoseNodes") return;
+  const std::set<std::string> words = absl::StrSplit(event.message, absl::ByAnyChar(" ,:;\""));
+  if (event.warning) warned_of_.insert(words.begin(), words.end());
+  if (event.reason == "RollStopped") stopped_.insert(words.begin(), words.end());
+  if (event.reason == "RollBlocked") said_roll_is_blocked_ = true;
+  if (event.reason == "ReplaceNodes") said_roll_is_blocked_ = false;
+}
+
+bool ProgressChecker::Works(const SimulatedGroup& group) const {
+  return !failing_.contains(group.group.id) && !group.habits.unreadable &&
+         !group.habits.min_over_max;
+}
+
+Problems ProgressChecker::LooseEnds(const Simulation& simulation,
+                                    const Foresight& foresight) const {
+  Problems problems;
+  FindUnfinished(simulation, problems);
+  FindRunnablePods(simulation, foresight, problems);
+  if (roll_ && !said_roll_is_blocked_) FindSilentRolls(simulation, problems);
+  return problems;
+}
+
+void ProgressChecker::FindUnfinished(const Simulation& simulation, Problems& problems) const {
+  std::map<std::string, int> without_node;
+  simulation.cloud().ForEachMachine([&](const SimulatedGroup& group, const SimulatedMachine& one) {
+    if (one.HasKubelet(simulation.Now())) return;
+    if (failing_.contains(group.group.id) && IsStuck(simulation, one)) return;
+    ++without_node[group.group.id];
+  });
+  for (const auto& [group, count] : without_node) {
+    problems.push_back(absl::StrCat(count, " of ", group, "'s instances have no Node"));
+  }
+  for (const kube::Node& node : simulation.cluster().objects().nodes) {
+    if (!node.ready) continue;
+    if (node.unschedulable) problems.push_back(node.meta.name + " is cordoned");
+    for (const kube::Taint& taint : node.taints) {
+      if (taint.key == kube::kDeletionTaint) problems.push_back(node.meta.name + " is tainted");
+    }
+  }
+  const autoscaler::Ledger ledger = autoscaler::ParseLedger(simulation.cluster().ledger()).value();
+  if (!ledger.requests.empty() || !ledger.removals.empty() || !ledger.replacements.empty()) {
+    problems.push_back("the ledger holds " + simulation.cluster().ledger().substr(0, 600));
+  }
+}
+
+void ProgressChecker::FindRunnablePods(const Simulation& simulation, const Foresight& foresight,
+                                       Problems& problems) const {
+  const kube::Objects& objects = simulation.cluster().objects();
+  std::vector<const kube::Pod*> pending;
+  for (const kube::Pod& pod : objects.pods) {
+    if (kube::IsPending(pod)) pending.push_back(&pod);
+  }
+  const auto report = [&](const std::vector<const kube::Pod*>& pods, const std::string& where) {
+    if (pods.empty()) return;
+    problems.push_back(absl::StrCat(pods[0]->meta.name, " is pending, and would run on ", where));
+  };
+  const ReferenceScheduler present(objects);
+  for (const kube::Node& node : objects.nodes) {
+    std::vector<const kube::Pod*> fitting = pending;
+    std::erase_if(fitting, [&](auto* pod) { return !present.Fits(*pod, node.meta.name); });
+    report(fitting, node.meta.name);
+  }
+  const std::vector<Outlook> outlooks = Outlooks(simulation, foresight);
+  for (const Outlook& outlook : outlooks) {
+    if (!Works(outlook.group) || !HasRoom(simulation, outlooks, outlook)) continue;
+    const std::string name = "a new node of " + outlook.group.group.id;
+    std::vector<const kube::Pod*> fitting = pending;
+    for (const auto& kind : outlook.coming) {
+      ReferenceScheduler grown = present;
+      grown.AddNode(*kind, name);
+      std::erase_if(fitting, [&](auto* pod) { return !grown.Fits(*pod, name); });
+    }
+    report(fitting, name);
+  }
+}
+
+void ProgressChecker::FindSilentRolls(const Simulation& simulation, Problems& problems) const {
+  simulation.cloud().ForEachMachine([&](const SimulatedGroup& group, const SimulatedMachine& one) {
+    const std::string& id = group.group.id;
+    if (!one.HasKubelet(simulation.Now()) || !kube::Matches(*roll_, one.model->meta.labels)) return;
+    if (stopped_.contains(id) || (!Works(group) && warned_of_.contains(id))) return;
+    problems.push_back(one.name + " has not been rolled, and nothing says why");
+  });
+}
+
+}  // namespace plimsoll::testing
