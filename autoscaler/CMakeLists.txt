@@ -1,7 +1,7 @@
 add_subdirectory(groups)
 
 plimsoll_library(scheduling PART_OF autoscaler
-  SOURCES scheduling/draft.cc scheduling/filters.cc scheduling/node_classes.cc
+  SOURCES scheduling/daemons.cc scheduling/draft.cc scheduling/filters.cc scheduling/node_classes.cc
           scheduling/pod_sorting.cc scheduling/reorder.cc scheduling/requests.cc
           scheduling/room_table.cc scheduling/scan.cc scheduling/scheduler.cc
           scheduling/shape_compiler.cc scheduling/shape_index.cc scheduling/snapshot.cc

@@ -23,9 +23,7 @@ namespace {
 
 struct Dump {
   absl::Status FindGroups() {
-    const std::vector<kube::Node>& nodes = cluster.objects.nodes;
-    auto groups = manifests.empty() ? autoscaler::GroupsFromPoolLabels(nodes, {})
-                                    : autoscaler::GroupsFromManifests(manifests, nodes, {});
+    auto groups = autoscaler::GroupsWithoutProvider(manifests, cluster.objects, {}, cluster.now);
     if (!groups.ok()) return groups.status();
     cluster.groups = *std::move(groups);
     return absl::OkStatus();

@@ -1,8 +1,11 @@
 plimsoll_library(groups PART_OF autoscaler
-  SOURCES node_predictor.cc node_state.cc node_template.cc quota_warnings.cc sources.cc usage.cc
-          price_scale.cc variant_forecast.cc zone_rotation.cc
-  PUBLIC plimsoll::kube plimsoll::quota absl::statusor absl::time
-  PRIVATE absl::algorithm_container absl::flat_hash_map absl::flat_hash_set absl::strings)
+  SOURCES cluster_index.cc learn_labels.cc learn_machine_types.cc learn_template.cc
+          machine_choices.cc node_predictor.cc node_state.cc node_template.cc node_traits.cc
+          price_scale.cc quota_warnings.cc sources.cc unsure_labels.cc usage.cc variant_forecast.cc
+          variants.cc zone_rotation.cc
+  PUBLIC plimsoll::kube plimsoll::quota absl::flat_hash_map absl::flat_hash_set absl::statusor
+         absl::time
+  PRIVATE absl::algorithm_container absl::strings)
 target_include_directories(plimsoll_groups PUBLIC
                            "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/autoscaler/include>")
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "absl/time/time.h"
+#include "autoscaler/groups/cluster_index.h"
 #include "autoscaler/groups/group_history.h"
 #include "autoscaler/groups/node_template.h"
 #include "plimsoll/autoscaler/cluster_state.h"
@@ -9,9 +10,11 @@
 
 namespace plimsoll::autoscaler {
 
-// One serves all of a cluster's groups. `objects` must outlive it.
+// One serves all of a cluster's groups. Not thread-safe.
 class NodePredictor {
  public:
+  // `objects` must outlive it, and hold every quota that binds: where a label may have one of
+  // several values, only those that a quota selects become variants.
   NodePredictor(const kube::Objects& objects, const TemplateOptions& options, absl::Time now);
 
   // Adds what the evidence shows to `history`, and forgets what is too old.
@@ -22,7 +25,9 @@ class NodePredictor {
   void Predict(const GroupEvidence& evidence, const GroupHistory& history, NodeGroup& group) const;
 
  private:
+  ClusterIndex cluster_;
   TemplateOptions options_;
+  absl::Time now_;
 };
 
 }  // namespace plimsoll::autoscaler

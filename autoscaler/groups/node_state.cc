@@ -1,6 +1,7 @@
 #include "autoscaler/groups/node_state.h"
 
 #include <string_view>
+#include <tuple>
 
 #include "absl/algorithm/container.h"
 #include "kube/well_known.h"
@@ -9,9 +10,9 @@ namespace plimsoll::autoscaler {
 namespace {
 
 constexpr std::string_view kNotReadyTaints[] = {
-    "node.kubernetes.io/not-ready",
-    "node.kubernetes.io/disk-pressure",
-    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/not-ready",           "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/network-unavailable", "node.cloudprovider.kubernetes.io/uninitialized",
+    "node.cluster.x-k8s.io/uninitialized",    "karpenter.sh/unregistered",
 };
 
 // Passing states that leave a node's readiness to its conditions.
@@ -23,16 +24,20 @@ constexpr std::string_view kStateTaints[] = {
     "node.kubernetes.io/memory-pressure",
     "node.kubernetes.io/pid-pressure",
     "node.kubernetes.io/out-of-service",
-    "node.cloudprovider.kubernetes.io/uninitialized",
     "node.cloudprovider.kubernetes.io/shutdown",
     "cloud.google.com/impending-node-termination",
     "NodeWithImpairedVolumes",
     "karpenter.sh/disrupted",
 };
 
+// Vendors whose every resource is some form of their cards.
+constexpr std::string_view kGpuVendors[] = {"nvidia.com/", "amd.com/", "gpu.intel.com/",
+                                            "habana.ai/"};
+
 bool MeansNotReady(const kube::Taint& taint, const TaintOptions& taints) {
   const std::string& key = taint.key;
   return absl::c_linear_search(kNotReadyTaints, key) ||
+         key.ends_with("/agent-not-ready") ||  // Cilium's, and several storage drivers'.
          key.starts_with("startup-taint.cluster-autoscaler.kubernetes.io/") ||
          key.starts_with("ignore-taint.cluster-autoscaler.kubernetes.io/") ||
          absl::c_linear_search(taints.startup_keys, key) ||
@@ -42,10 +47,20 @@ bool MeansNotReady(const kube::Taint& taint, const TaintOptions& taints) {
 
 }  // namespace
 
-bool HasGpus(const kube::ResourceList& resources) {
-  return absl::c_any_of(kube::kGpuResources, [&](const char* name) {
-    const auto found = resources.find(name);
-    return found != resources.end() && !found->second.IsZero();
+bool IsGpuResource(std::string_view name) {
+  // NVIDIA's network cards share the domain of its GPUs.
+  if (name.starts_with("nvidia.com/") &&
+      (name.find("rdma") != name.npos || name.find("sriov") != name.npos ||
+       name.find("mlnx") != name.npos || name.ends_with("/hostdev"))) {
+    return false;
+  }
+  return absl::c_linear_search(kube::kGpuResources, name) || name.find("gpu") != name.npos ||
+         absl::c_any_of(kGpuVendors, [name](std::string_view v) { return name.starts_with(v); });
+}
+
+bool OffersGpus(const kube::ResourceList& resources) {
+  return absl::c_any_of(resources, [](const auto& entry) {
+    return !entry.second.IsZero() && IsGpuResource(entry.first);
   });
 }
 
@@ -64,13 +79,17 @@ bool IsUsable(const kube::Node& node, const TaintOptions& taints, const std::str
   for (const kube::Taint& taint : node.taints) {
     if (MeansNotReady(taint, taints)) return false;
   }
-  return !node.meta.labels.contains(gpu_label) || HasGpus(node.allocatable);
+  return !node.meta.labels.contains(gpu_label) || OffersGpus(node.allocatable);
 }
 
 bool IsTransient(const kube::Taint& taint, const TaintOptions& taints) {
   return MeansNotReady(taint, taints) || absl::c_linear_search(kStateTaints, taint.key) ||
          taint.key.starts_with("status-taint.cluster-autoscaler.kubernetes.io/") ||
          absl::c_linear_search(taints.status_keys, taint.key);
+}
+
+bool TaintBefore(const kube::Taint& a, const kube::Taint& b) {
+  return std::tie(a.key, a.effect, a.value) < std::tie(b.key, b.effect, b.value);
 }
 
 }  // namespace plimsoll::autoscaler

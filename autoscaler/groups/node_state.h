@@ -2,14 +2,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "plimsoll/autoscaler/options.h"
 #include "plimsoll/kube/node.h"
 
 namespace plimsoll::autoscaler {
 
-// Whether any of the resources that count as GPUs is above zero.
-bool HasGpus(const kube::ResourceList& resources);
+// A GPU in any form: whole, a MIG slice, a time-sliced share or a part of its memory.
+bool IsGpuResource(std::string_view name);
+bool OffersGpus(const kube::ResourceList& resources);
 
 bool IsControlPlane(const kube::Node& node);
 
@@ -22,5 +24,8 @@ bool IsUsable(const kube::Node& node, const TaintOptions& taints, const std::str
 
 // Whether a taint tells of one node's passing state, so that a new node would not keep it.
 bool IsTransient(const kube::Taint& taint, const TaintOptions& taints);
+
+// An order to sort taints by.
+bool TaintBefore(const kube::Taint& a, const kube::Taint& b);
 
 }  // namespace plimsoll::autoscaler

@@ -9,6 +9,8 @@
 
 #include "absl/algorithm/container.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/groups/node_traits.h"
+#include "kube/node_group_manifest.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -17,35 +19,6 @@ namespace {
 using Members = std::vector<const kube::Node*>;
 
 constexpr int64_t kDefaultMaxPods = 110;  // The kubelet's.
-constexpr char kInstanceTypeLabel[] = "node.kubernetes.io/instance-type";
-
-// Every node has a value for these, so the model's is a better guess than none.
-constexpr std::string_view kMachineLabels[] = {
-    kube::kZoneLabel,        kube::kRegionLabel,           kube::kBetaZoneLabel,
-    kube::kBetaRegionLabel,  kInstanceTypeLabel,           "beta.kubernetes.io/instance-type",
-    "kubernetes.io/arch",    "beta.kubernetes.io/arch",    "kubernetes.io/os",
-    "beta.kubernetes.io/os", "karpenter.sh/capacity-type",
-};
-
-bool DescribesMachine(std::string_view key) {
-  // Storage drivers have zone labels of their own, such as topology.ebs.csi.aws.com/zone.
-  return absl::c_linear_search(kMachineLabels, key) ||
-         (key.starts_with("topology.") && (key.ends_with("/zone") || key.ends_with("/zone-id")));
-}
-
-// With one member there is nothing to compare, so the key must tell.
-bool IdentifiesNode(std::string_view key, const std::string& value, const kube::Node& node) {
-  constexpr std::string_view kEndings[] = {"hostname",   "nodename",    "node-name",
-                                           "nodeid",     "node-id",     "instance-id",
-                                           "machine-id", "internal-ip", "external-ip"};
-  return absl::c_any_of(kEndings, [key](std::string_view end) { return key.ends_with(end); }) ||
-         (key.ends_with("/node") && value == node.meta.name);
-}
-
-kube::Quantity QuantityOf(const kube::ResourceList& resources, std::string_view name) {
-  const auto found = resources.find(name);
-  return found == resources.end() ? kube::Quantity() : found->second;
-}
 
 int64_t CountNonZero(const kube::ResourceList& resources) {
   return absl::c_count_if(resources, [](const auto& entry) { return !entry.second.IsZero(); });
@@ -117,8 +90,9 @@ void AddCapacity(kube::Node& node, const kube::Node& model, const Members& membe
 // Takes what only a member can tell of a group that has no template.
 void AddModelTraits(kube::Node& node, const kube::Node& model, const TemplateOptions& options) {
   for (const auto& label : model.meta.labels) {
-    if (DescribesMachine(label.first) ||
-        (label.first == options.gpu_label && HasGpus(node.capacity))) {
+    if (label.first == options.gpu_label
+            ? OffersGpus(node.capacity)
+            : IsMachineLabel(label.first, options.gpu_label) || IsTopologyLabel(label.first)) {
       node.meta.labels.insert(label);
     }
   }
@@ -134,19 +108,15 @@ kube::Quantity AllocatableLike(const kube::Node& model, const std::string& name,
                                const kube::Quantity& capacity) {
   const kube::Quantity offered = QuantityOf(model.allocatable, name);
   if (offered.IsZero()) return capacity;
-  const bool cpu = name == kube::kCpu;
-  const auto units = [cpu](const kube::Quantity& quantity) {
-    return std::max<int64_t>(cpu ? quantity.MilliValue() : quantity.Value(), 0);
-  };
-  const int64_t own = units(capacity);
-  const int64_t models = units(QuantityOf(model.capacity, name));
+  const kube::Quantity models = QuantityOf(model.capacity, name);
   // Templates tend to give a machine's nominal size, a little above what its kubelet reports.
-  if (std::abs(own - models) <= own / 10) return offered;
-
-  const int64_t reserved = std::clamp<int64_t>(models - units(offered), 0, own);
-  return cpu ? kube::Quantity::FromMilli(own - reserved)
-             : kube::Quantity::FromValue(own - reserved, capacity.format());
+  const bool near = name == kube::kCpu
+                        ? capacity == models
+                        : std::abs(capacity.Value() - models.Value()) <= capacity.Value() / 10;
+  return near ? offered : kube::LessReserved(name, capacity, models, offered);
 }
+
+}  // namespace
 
 void FillAllocatable(kube::Node& node, const kube::Node* model) {
   for (const auto& [name, capacity] : node.capacity) {
@@ -156,12 +126,27 @@ void FillAllocatable(kube::Node& node, const kube::Node* model) {
   }
 }
 
-}  // namespace
+void FinishTemplate(std::string_view group, const TemplateOptions& options, kube::Node& node) {
+  const auto pods =
+      node.capacity.try_emplace(kube::kPods, kube::Quantity::FromValue(kDefaultMaxPods));
+  node.allocatable.insert(*pods.first);
+  node.meta.labels.erase(kube::kHostnameLabel);
+  node.meta = {.name = std::string("template-for-").append(group),
+               .labels = std::move(node.meta.labels),
+               .annotations = std::move(node.meta.annotations)};
+  node.provider_id.clear();
+  std::erase_if(node.taints,
+                [&](const kube::Taint& taint) { return IsTransient(taint, options.taints); });
+  if (options.uncordon) node.unschedulable = false;
+  node.ready = true;
+}
 
 TemplateOptions TemplateOptionsFor(const PlanOptions& options, std::string gpu_label,
                                    bool uncordon) {
-  TemplateOptions templates = {
-      .taints = options.taints, .gpu_label = std::move(gpu_label), .uncordon = uncordon};
+  TemplateOptions templates = {.taints = options.taints,
+                               .gpu_label = std::move(gpu_label),
+                               .uncordon = uncordon,
+                               .startup_time = options.max_node_startup_time};
   if (!options.replace.roll) return templates;
   for (const kube::Requirement& requirement : options.replace.roll->requirements) {
     templates.unshared_labels.push_back(requirement.key);
@@ -187,18 +172,8 @@ std::optional<kube::Node> CompleteTemplate(std::string_view group,
   AddSharedLabels(node, members, sized ? options.unshared_labels : std::vector<std::string>());
   if (model != nullptr) AddCapacity(node, *model, members, options);
   if (!sized) AddModelTraits(node, *model, options);
-  node.capacity.try_emplace(kube::kPods, kube::Quantity::FromValue(kDefaultMaxPods));
   FillAllocatable(node, model);
-
-  node.meta.labels.erase(kube::kHostnameLabel);
-  node.meta = {.name = std::string("template-for-").append(group),
-               .labels = std::move(node.meta.labels),
-               .annotations = std::move(node.meta.annotations)};
-  node.provider_id.clear();
-  std::erase_if(node.taints,
-                [&](const kube::Taint& taint) { return IsTransient(taint, options.taints); });
-  if (options.uncordon) node.unschedulable = false;
-  node.ready = true;
+  FinishTemplate(group, options, node);
   return node;
 }
 

@@ -1,6 +1,7 @@
-// Works out what a group's next node will look like.
+// Makes a whole node of a group's template.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,16 +15,27 @@ namespace plimsoll::autoscaler {
 struct TemplateOptions {
   TaintOptions taints;
   std::string gpu_label;
-  // Never copied from members into a given template: the keys that --roll-nodes names.
+  // Members' values for these are not taken to be new nodes': the keys that --roll-nodes names.
   std::vector<std::string> unshared_labels;
   bool uncordon = false;  // --scale-from-unschedulable
+  // Until it is this old, a node's labels and devices may be still to come.
+  absl::Duration startup_time = absl::Minutes(15);
+  size_t most_machine_types = 12;  // That a group's history tells apart.
 };
 
 TemplateOptions TemplateOptionsFor(const PlanOptions& options, std::string gpu_label,
                                    bool uncordon);
 
-// A new node of the group as it would register: `given`, with what it lacks filled in from the
-// members, or else a member as the model. Nothing if neither tells a new node's capacity.
+// Gives each capacity an allocatable that is no greater. `model` shows what is reserved, or is
+// null.
+void FillAllocatable(kube::Node& node, const kube::Node* model);
+
+// Names it after its group, gives it pod slots, and drops all that is true of one node alone.
+void FinishTemplate(std::string_view group, const TemplateOptions& options, kube::Node& node);
+
+// The node that a simulated cloud makes for a group: `given`, with what it lacks filled in from the
+// members, or else a member as the model. Nothing if neither tells a new node's capacity. What a
+// cloud may make that Plimsoll does not run is for NodePredictor to say.
 std::optional<kube::Node> CompleteTemplate(std::string_view group,
                                            const std::optional<kube::Node>& given,
                                            const std::vector<const kube::Node*>& members,

@@ -6,7 +6,9 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_predictor.h"
 #include "autoscaler/groups/node_state.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
@@ -19,6 +21,13 @@ using Operator = kube::Requirement::Operator;
 
 // Labels tell nothing of a pool's maximum, so it is taken to have room for this many more nodes.
 constexpr int32_t kPoolRoom = 1000;
+
+// Nothing is stored of these groups, so they can tell more machine types apart than the ledger can.
+constexpr size_t kMostMachineTypes = 64;
+
+// Says what a group's new nodes are. The manifest is null for a pool.
+using Describe =
+    absl::FunctionRef<void(const kube::NodeGroupManifest*, const Members&, NodeGroup& group)>;
 
 struct PoolLabel {
   const char* key;
@@ -118,19 +127,14 @@ void AddMembershipLabels(const kube::NodeGroupManifest& manifest, kube::Labels& 
   }
 }
 
-NodeGroup GroupFrom(const kube::NodeGroupManifest& manifest, const Members& members,
-                    const TemplateOptions& options) {
+NodeGroup GroupFrom(const kube::NodeGroupManifest& manifest, const Members& members) {
   const auto size = static_cast<int32_t>(members.size());
-  NodeGroup group{.name = manifest.meta.name,
-                  .min_size = manifest.min_size,
-                  .max_size = manifest.max_size,
-                  .members = NamesOf(members),
-                  .upcoming = std::max(manifest.target_size.value_or(size), size) - size,
-                  .node_template = CompleteTemplate(manifest.meta.name, manifest.node_template,
-                                                    members, options),
-                  .price_per_hour = manifest.price_per_hour};
-  if (group.node_template) AddMembershipLabels(manifest, group.node_template->meta.labels);
-  return group;
+  return {.name = manifest.meta.name,
+          .min_size = manifest.min_size,
+          .max_size = manifest.max_size,
+          .members = NamesOf(members),
+          .upcoming = std::max(manifest.target_size.value_or(size), size) - size,
+          .price_per_hour = manifest.price_per_hour};
 }
 
 absl::Status Invalid(const kube::NodeGroupManifest& manifest, const char* field,
@@ -143,11 +147,71 @@ void SortByName(std::vector<NodeGroup>& groups) {
   absl::c_sort(groups, [](const NodeGroup& a, const NodeGroup& b) { return a.name < b.name; });
 }
 
+absl::StatusOr<std::vector<NodeGroup>> DeclaredGroups(
+    const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,
+    Describe describe) {
+  if (absl::Status sizes = CheckGroupSizes(manifests); !sizes.ok()) return sizes;
+  std::vector<kube::Selector> selectors;
+  selectors.reserve(manifests.size());
+  for (const kube::NodeGroupManifest& manifest : manifests)
+    selectors.push_back(SelectorOf(manifest));
+
+  std::vector<Members> members(manifests.size());
+  const FirstMatch first_match(selectors);
+  for (const kube::Node& node : nodes) {
+    const size_t owner = first_match.Find(node.meta.labels);
+    if (owner < members.size()) members[owner].push_back(&node);
+  }
+
+  std::vector<NodeGroup> groups;
+  groups.reserve(manifests.size());
+  for (size_t i = 0; i < manifests.size(); ++i) {
+    describe(&manifests[i], members[i], groups.emplace_back(GroupFrom(manifests[i], members[i])));
+    if (members[i].empty() && !groups.back().node_template) {
+      return Invalid(manifests[i], "spec.template.status.capacity",
+                     "required, as the group has no member");
+    }
+  }
+  SortByName(groups);
+  return groups;
+}
+
+std::vector<NodeGroup> PoolGroups(const std::vector<kube::Node>& nodes, Describe describe) {
+  std::map<std::string, std::map<std::string, Members>> pools;  // By name, then platform.
+  for (const kube::Node& node : nodes) {
+    // kOps gives these a pool too, which is not an autoscaler's to resize.
+    if (IsControlPlane(node)) continue;
+    for (const PoolLabel& label : kPoolLabels) {
+      const auto found = node.meta.labels.find(label.key);
+      if (found == node.meta.labels.end() || found->second.empty()) continue;
+      pools[found->second][label.platform].push_back(&node);
+      break;
+    }
+  }
+
+  std::vector<NodeGroup> groups;
+  for (const auto& [pool, platforms] : pools) {
+    for (const auto& [platform, members] : platforms) {
+      const std::string name = platforms.size() == 1 ? pool : absl::StrCat(platform, "/", pool);
+      groups.push_back({.name = name,
+                        .max_size = static_cast<int32_t>(members.size()) + kPoolRoom,
+                        .members = NamesOf(members),
+                        .picks_variant = platform == "karpenter"});
+      describe(nullptr, members, groups.back());
+    }
+  }
+  SortByName(groups);
+  return groups;
+}
+
 }  // namespace
 
 absl::Status CheckGroupSizes(const std::vector<kube::NodeGroupManifest>& manifests) {
   int64_t total = 0;
   for (const kube::NodeGroupManifest& manifest : manifests) {
+    if (!manifest.has_max_size) {
+      return Invalid(manifest, "spec.maxSize", "is required, as no plugin gives the group's sizes");
+    }
     const int32_t target = manifest.target_size.value_or(0);
     total += std::max(target, manifest.min_size);
     if (total <= kMostWantedNodes) continue;
@@ -173,61 +237,52 @@ void Freeze(NodeGroup& group, const std::string& why) {
   group.backoff = why;
 }
 
+absl::StatusOr<std::vector<NodeGroup>> GroupsWithoutProvider(
+    const std::vector<kube::NodeGroupManifest>& manifests, const kube::Objects& objects,
+    const TemplateOptions& options, absl::Time now) {
+  TemplateOptions roomy = options;
+  roomy.most_machine_types = kMostMachineTypes;
+  const NodePredictor predictor(objects, roomy, now);
+  const auto predict = [&](const kube::NodeGroupManifest* manifest, const Members& members,
+                           NodeGroup& group) {
+    GroupEvidence evidence = {.declared = manifest, .members = members};
+    if (manifest != nullptr) {
+      evidence.given = manifest->node_template.value_or(kube::Node());
+      AddMembershipLabels(*manifest, evidence.given->meta.labels);
+    }
+    GroupHistory history;
+    predictor.Learn(evidence, history);
+    predictor.Predict(evidence, history, group);
+  };
+  if (manifests.empty()) return PoolGroups(objects.nodes, predict);
+  return DeclaredGroups(manifests, objects.nodes, predict);
+}
+
 absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
     const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,
     const TemplateOptions& options) {
-  if (absl::Status sizes = CheckGroupSizes(manifests); !sizes.ok()) return sizes;
-  std::vector<kube::Selector> selectors;
-  selectors.reserve(manifests.size());
-  for (const kube::NodeGroupManifest& manifest : manifests)
-    selectors.push_back(SelectorOf(manifest));
-
-  std::vector<Members> members(manifests.size());
-  const FirstMatch first_match(selectors);
-  for (const kube::Node& node : nodes) {
-    const size_t owner = first_match.Find(node.meta.labels);
-    if (owner < members.size()) members[owner].push_back(&node);
-  }
-
-  std::vector<NodeGroup> groups;
-  groups.reserve(manifests.size());
-  for (size_t i = 0; i < manifests.size(); ++i) {
-    groups.push_back(GroupFrom(manifests[i], members[i], options));
-    if (members[i].empty() && !groups.back().node_template) {
-      return Invalid(manifests[i], "spec.template.status.capacity",
-                     "required, as the group has no member");
-    }
-  }
-  SortByName(groups);
-  return groups;
+  return DeclaredGroups(
+      manifests, nodes,
+      [&](const kube::NodeGroupManifest* manifest, const Members& members, NodeGroup& group) {
+        group.node_template =
+            CompleteTemplate(group.name, manifest->node_template, members, options);
+        // A file may give sizes in its variants alone.
+        if (!group.node_template && !manifest->variants.empty()) {
+          const kube::Node first = {.capacity = manifest->variants.front().node.capacity};
+          group.node_template = CompleteTemplate(
+              group.name, kube::LayOver(manifest->node_template.value_or(kube::Node()), first),
+              members, options);
+        }
+        if (group.node_template) AddMembershipLabels(*manifest, group.node_template->meta.labels);
+      });
 }
 
 std::vector<NodeGroup> GroupsFromPoolLabels(const std::vector<kube::Node>& nodes,
                                             const TemplateOptions& options) {
-  std::map<std::string, std::map<std::string, Members>> pools;  // By name, then platform.
-  for (const kube::Node& node : nodes) {
-    // kOps gives these a pool too, which is not an autoscaler's to resize.
-    if (IsControlPlane(node)) continue;
-    for (const PoolLabel& label : kPoolLabels) {
-      const auto found = node.meta.labels.find(label.key);
-      if (found == node.meta.labels.end() || found->second.empty()) continue;
-      pools[found->second][label.platform].push_back(&node);
-      break;
-    }
-  }
-
-  std::vector<NodeGroup> groups;
-  for (const auto& [pool, platforms] : pools) {
-    for (const auto& [platform, members] : platforms) {
-      const std::string name = platforms.size() == 1 ? pool : absl::StrCat(platform, "/", pool);
-      groups.push_back({.name = name,
-                        .max_size = static_cast<int32_t>(members.size()) + kPoolRoom,
-                        .members = NamesOf(members),
-                        .node_template = CompleteTemplate(name, std::nullopt, members, options)});
-    }
-  }
-  SortByName(groups);
-  return groups;
+  return PoolGroups(
+      nodes, [&](const kube::NodeGroupManifest*, const Members& members, NodeGroup& group) {
+        group.node_template = CompleteTemplate(group.name, std::nullopt, members, options);
+      });
 }
 
 }  // namespace plimsoll::autoscaler

@@ -24,15 +24,22 @@ int64_t WantedNodes(const NodeGroup& group, bool enforce_min_size);
 // The group's upcoming nodes still count toward limits, but a plan holds none and adds none.
 void Freeze(NodeGroup& group, const std::string& why);
 
-// The limit on the groups' sizes alone, which GroupsFromManifests checks too.
+// What must hold of manifests that no provider stands behind: each has a maxSize, and together they
+// are within the limit on sizes. The functions below check it too.
 absl::Status CheckGroupSizes(const std::vector<kube::NodeGroupManifest>& manifests);
 
-// Sorted by name. A node that two manifests select belongs to the first.
+// The groups of a cluster that has no provider, sorted by name, each with what its next node may
+// be. They are those of the manifests, or if there are none the pools that well-known labels name.
+// A node that two manifests select belongs to the first.
+absl::StatusOr<std::vector<NodeGroup>> GroupsWithoutProvider(
+    const std::vector<kube::NodeGroupManifest>& manifests, const kube::Objects& objects,
+    const TemplateOptions& options, absl::Time now);
+
+// The same groups for a simulated cloud to run. Each has only the template that CompleteTemplate
+// gives it, so that what the cloud makes owes nothing to what Plimsoll predicts.
 absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
     const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,
     const TemplateOptions& options);
-
-// One group for each pool that the nodes' well-known labels name, sorted by name.
 std::vector<NodeGroup> GroupsFromPoolLabels(const std::vector<kube::Node>& nodes,
                                             const TemplateOptions& options);
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "autoscaler/scheduling/daemons.h"
 #include "autoscaler/scheduling/interner.h"
 #include "autoscaler/scheduling/node_classes.h"
 #include "autoscaler/scheduling/pod_sorting.h"
@@ -25,15 +25,15 @@ std::vector<const kube::Workload*> DaemonSets(const kube::Objects& objects) {
 }
 
 Snapshot::Row MakeRow(const Snapshot& snapshot, const kube::Node& node, ClassId node_class,
-                      const kube::CsiNode* csi) {
+                      const std::map<std::string, int32_t>* volume_limits) {
   Snapshot::Row row = {&node, node_class};
   row.domains.assign(snapshot.topology.keys.size(), kNone);
   for (const Snapshot::Column& column : snapshot.columns) {
     int64_t amount = kBoundless;
     if (!column.is_volume_limit) {
       amount = SchedulerAmount(node.allocatable, column.name);
-    } else if (csi != nullptr && csi->volume_limits.contains(column.name)) {
-      amount = csi->volume_limits.at(column.name);
+    } else if (volume_limits != nullptr && volume_limits->contains(column.name)) {
+      amount = volume_limits->at(column.name);
     }
     // A request that was cut to kBoundless must not fit.
     row.allocatable.push_back(std::min(amount, kBoundless - 1));
@@ -49,12 +49,13 @@ void MakeRows(const SnapshotInput& input, const std::vector<ClassId>& class_of, 
   ParallelFor(input.nodes.size(), threads, [&](size_t id, int) {
     const kube::Node& node = *input.nodes[id];
     const auto csi = csi_nodes.find(node.meta.name);
-    snapshot.nodes[id] =
-        MakeRow(snapshot, node, class_of[id], csi == csi_nodes.end() ? nullptr : csi->second);
+    snapshot.nodes[id] = MakeRow(snapshot, node, class_of[id],
+                                 csi == csi_nodes.end() ? nullptr : &csi->second->volume_limits);
   });
   auto node_class = class_of.begin() + std::ssize(input.nodes);
   for (const SnapshotInput::Template& kind : input.templates) {
-    snapshot.templates.push_back({MakeRow(snapshot, *kind.node, *node_class++, nullptr)});
+    snapshot.templates.push_back(
+        {MakeRow(snapshot, *kind.node, *node_class++, kind.volume_limits)});
   }
 }
 
@@ -72,33 +73,6 @@ void NumberDomains(Snapshot& snapshot, KeyId id) {
   key.per_node = key.is_hostname && labelled == values.size();
   for (Snapshot::Template& kind : snapshot.templates) number(kind.row);
   key.domains = values.size();
-}
-
-void AddDaemons(const SnapshotInput& input, const std::vector<const kube::Workload*>& daemon_sets,
-                const std::vector<ShapeId>& daemon_shapes, Snapshot& snapshot) {
-  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> known;
-  for (const kube::Workload* set : daemon_sets)
-    known.emplace(set->meta.namespace_name, set->meta.name);
-  for (TemplateId id = 0; id < snapshot.templates.size(); ++id) {
-    Snapshot::Template& kind = snapshot.templates[id];
-    for (const ShapeId daemon : daemon_shapes) {
-      const Shape& shape = snapshot.shapes[daemon];
-      if (snapshot.class_sets[shape.taints_allow].Has(kind.row.node_class) &&
-          snapshot.class_sets[shape.affinity_allows].Has(kind.row.node_class)) {
-        kind.daemons.push_back(daemon);
-      }
-    }
-    if (input.templates[id].model != kNone) {
-      for (const PodId pod : snapshot.Residents(input.templates[id].model)) {
-        if (!snapshot.ShapeOf(pod).goes_with_node) continue;
-        const kube::ObjectMeta& meta = input.objects->pods[pod].meta;
-        const bool counted =
-            meta.controller && known.contains({meta.namespace_name, meta.controller->name});
-        if (!counted && !meta.deleted) kind.daemons.push_back(snapshot.shape_of[pod]);
-      }
-    }
-    std::erase_if(kind.daemons, [&](ShapeId shape) { return !snapshot.shapes[shape].takes_room; });
-  }
 }
 
 void AddStandingVolumes(const SnapshotInput& input, const SortedPods& sorted,

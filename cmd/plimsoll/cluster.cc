@@ -61,9 +61,7 @@ absl::Status TakeGroupsFromFiles(autoscaler::ClusterState& state,
                                  const std::vector<kube::NodeGroupManifest>& manifests,
                                  const autoscaler::TemplateOptions& templates) {
   absl::StatusOr<std::vector<autoscaler::NodeGroup>> groups =
-      manifests.empty()
-          ? autoscaler::GroupsFromPoolLabels(state.objects.nodes, templates)
-          : autoscaler::GroupsFromManifests(manifests, state.objects.nodes, templates);
+      autoscaler::GroupsWithoutProvider(manifests, state.objects, templates, state.now);
   if (!groups.ok()) return groups.status();
   state.groups = *std::move(groups);
   return absl::OkStatus();

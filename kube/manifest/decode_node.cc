@@ -43,7 +43,6 @@ Node DecodeNodeBody(Field object, ObjectMeta meta) {
 }
 
 Node DecodeNodeTemplate(Field object) {
-  object.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
   const Field metadata = object["metadata"];
   Node node = DecodeNodeBody(object, {.name = metadata["name"].String(),
                                       .labels = DecodeLabels(metadata["labels"]),
@@ -61,6 +60,31 @@ Node DecodeNodeTemplate(Field object) {
   return node;
 }
 
+std::optional<double> DecodePrice(Field price) {
+  const std::optional<double> number = price.Number();
+  if (number.value_or(0) < 0) price.Invalid("must not be negative");
+  return number;
+}
+
+NodeGroupManifest::Variant DecodeVariant(Field variant) {
+  variant.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status", "pricePerHour"});
+  variant["spec"].RejectMisplaced({"pricePerHour"}, "variants[]");
+  return {DecodeNodeTemplate(variant), DecodePrice(variant["pricePerHour"])};
+}
+
+std::map<std::string, int32_t> DecodeVolumeLimits(Field limits) {
+  std::map<std::string, int32_t> by_driver;
+  const FieldRange drivers = limits.Members();
+  if (drivers.size() > kMaxShortListItems) {
+    limits.Invalid(absl::StrCat("has more drivers than the limit of ", kMaxShortListItems));
+    return by_driver;
+  }
+  for (const Field limit : drivers) {
+    by_driver[std::string(limit.key())] = limit.Required().Int32(0).value_or(0);
+  }
+  return by_driver;
+}
+
 }  // namespace
 
 Node DecodeNode(Field object) {
@@ -72,21 +96,30 @@ Node DecodeNode(Field object) {
 NodeGroupManifest DecodeNodeGroup(Field object) {
   const Field spec = object["spec"];
   object.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
-  spec.RejectUnknown(
-      {"minSize", "maxSize", "targetSize", "pricePerHour", "nodeSelector", "template"});
-  if (!spec) spec.Invalid("is required, with at least maxSize");
-  NodeGroupManifest group{.meta = DecodeMeta(object),
-                          .min_size = spec["minSize"].Int32(0).value_or(0),
-                          .max_size = spec["maxSize"].Required().Int32(0).value_or(0),
-                          .target_size = spec["targetSize"].Int32(0),
-                          .price_per_hour = spec["pricePerHour"].Number(),
-                          .node_selector = DecodeSelector(spec["nodeSelector"]),
-                          .source = object.Source()};
-  if (group.min_size > group.max_size) {
+  spec.RejectUnknown({"minSize", "maxSize", "targetSize", "pricePerHour", "nodeSelector",
+                      "template", "variants", "volumeLimits", "resourceSlices"});
+  if (!spec) spec.Invalid("is required");
+  NodeGroupManifest group{
+      .meta = DecodeMeta(object),
+      .min_size = spec["minSize"].Int32(0).value_or(0),
+      .max_size = spec["maxSize"].Int32(0).value_or(0),
+      .target_size = spec["targetSize"].Int32(0),
+      .price_per_hour = DecodePrice(spec["pricePerHour"]),
+      .node_selector = DecodeSelector(spec["nodeSelector"]),
+      .source = object.Source(),
+      .variants = DecodeEach(spec["variants"], DecodeVariant, kMaxShortListItems),
+      .volume_limits = DecodeVolumeLimits(spec["volumeLimits"]),
+      .has_max_size = !spec["maxSize"].Text().empty()};
+  if (group.has_max_size && group.min_size > group.max_size) {
     spec["minSize"].Invalid(absl::StrCat(group.min_size, " is above maxSize, ", group.max_size));
   }
-  if (group.price_per_hour.value_or(0) < 0) spec["pricePerHour"].Invalid("must not be negative");
-  if (spec["template"]) group.node_template = DecodeNodeTemplate(spec["template"]);
+  if (!spec["resourceSlices"].Items().empty()) {
+    spec["resourceSlices"].Invalid("must be empty, as Plimsoll does not plan for DRA devices");
+  }
+  if (const Field node = spec["template"]) {
+    node.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
+    group.node_template = DecodeNodeTemplate(node);
+  }
   return group;
 }
 

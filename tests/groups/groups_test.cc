@@ -130,8 +130,8 @@ TEST_CASE("a GPU is expected of a starting member, but not of another instance t
   const kube::Node gpu = Node("b", "node.kubernetes.io/instance-type=g5", "cpu=4,nvidia.com/gpu=1");
   const kube::Node starting = Node("a", "node.kubernetes.io/instance-type=g5", "cpu=4");
   const kube::Node plain = Node("a", "node.kubernetes.io/instance-type=m6", "cpu=4");
-  CHECK(HasGpus(Complete(std::nullopt, {starting, gpu}).value().capacity));
-  CHECK_FALSE(HasGpus(Complete(std::nullopt, {plain, gpu}).value().capacity));
+  CHECK(OffersGpus(Complete(std::nullopt, {starting, gpu}).value().capacity));
+  CHECK_FALSE(OffersGpus(Complete(std::nullopt, {plain, gpu}).value().capacity));
 }
 
 TEST_CASE("manifests become sorted groups, and a node belongs to the first that selects it") {

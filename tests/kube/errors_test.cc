@@ -92,18 +92,27 @@ TEST_CASE("a broken quota") {
 }
 
 TEST_CASE("a broken node group") {
-  CheckSpecs("NodeGroup",
-             {{"{minSize: 1}", ".maxSize: is required"},
-              {"{maxsize: 1}", R"(.maxsize: unknown field; did you mean "maxSize"?)"},
-              {"{minSize: 3, maxSize: 2}", ".minSize: 3 is above maxSize, 2"},
-              {"{maxSize: 2.5}", R"(.maxSize: "2.5" must be a whole number)"},
-              {"{maxSize: 3000000000}", ".maxSize: 3000000000 must be at most 2147483647"},
-              {"{maxSize: 2, targetSize: -1}", ".targetSize: -1 must not be negative"},
-              {"{maxSize: 2, pricePerHour: -0.1}", ".pricePerHour: must not be negative"},
-              {"{maxSize: 2, pricePerHour: nan}", R"(.pricePerHour: "nan" must be a number)"},
-              {"{maxSize: 2, template: {labels: {}}}", ".template.labels: unknown field"},
-              {"{maxSize: 2, template: {spec: {taints: [{key: a}]}}}",
-               ".template.spec.taints[0].effect: is required"}});
+  CheckSpecs(
+      "NodeGroup",
+      {{"{variants: {a: b}}", ".variants: must be a list"},
+       {"{variants: [{labels: {a: b}}]}", ".variants[0].labels: unknown field"},
+       {"{variants: [{}, {pricePerHour: -1}]}", ".variants[1].pricePerHour: must not be negative"},
+       {"{variants: [{spec: {pricePerHour: 1}}]}",
+        R"(.variants[0].spec.pricePerHour: unknown field; it belongs under "variants[]")"},
+       {"{template: {pricePerHour: 1}}", ".template.pricePerHour: unknown field"},
+       {"{volumeLimits: {ebs: -1}}", ".volumeLimits.ebs: -1 must not be negative"},
+       {"{volumeLimits: {ebs: null}}", ".volumeLimits.ebs: is required"},
+       {"{resourceSlices: [{driver: gpu}]}", ".resourceSlices: must be empty"},
+       {"{maxsize: 1}", R"(.maxsize: unknown field; did you mean "maxSize"?)"},
+       {"{minSize: 3, maxSize: 2}", ".minSize: 3 is above maxSize, 2"},
+       {"{maxSize: 2.5}", R"(.maxSize: "2.5" must be a whole number)"},
+       {"{maxSize: 3000000000}", ".maxSize: 3000000000 must be at most 2147483647"},
+       {"{maxSize: 2, targetSize: -1}", ".targetSize: -1 must not be negative"},
+       {"{maxSize: 2, pricePerHour: -0.1}", ".pricePerHour: must not be negative"},
+       {"{maxSize: 2, pricePerHour: nan}", R"(.pricePerHour: "nan" must be a number)"},
+       {"{maxSize: 2, template: {labels: {}}}", ".template.labels: unknown field"},
+       {"{maxSize: 2, template: {spec: {taints: [{key: a}]}}}",
+        ".template.spec.taints[0].effect: is required"}});
 }
 
 TEST_CASE("a broken pod") {

@@ -1,0 +1,87 @@
+#include "autoscaler/groups/cluster_index.h"
+
+#include "autoscaler/groups/node_traits.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+std::string_view RegionOf(const kube::Labels& labels) {
+  const std::string* region = FindLabel(labels, kube::kRegionLabel);
+  if (region == nullptr) region = FindLabel(labels, kube::kBetaRegionLabel);
+  return region == nullptr ? std::string_view() : *region;
+}
+
+}  // namespace
+
+ClusterIndex::ClusterIndex(const kube::Objects& objects)
+    : nodes_(objects.nodes), csi_nodes_(objects.csi_nodes.size()) {
+  for (const kube::CsiNode& csi : objects.csi_nodes) csi_nodes_[csi.meta.name] = &csi;
+  for (const kube::CapacityQuota& quota : objects.quotas) {
+    for (const kube::Requirement& requirement : quota.selector.requirements) {
+      quotas_by_key_[requirement.key].push_back(&quota.selector);
+      for (const std::string& value : requirement.values) {
+        quota_labels_.emplace(requirement.key, value);
+      }
+    }
+  }
+}
+
+const std::map<std::string, int32_t>* ClusterIndex::VolumeLimitsOf(std::string_view node) const {
+  const auto found = csi_nodes_.find(node);
+  return found == csi_nodes_.end() ? nullptr : &found->second->volume_limits;
+}
+
+absl::Span<const kube::Selector* const> ClusterIndex::QuotasOn(std::string_view key) const {
+  const auto found = quotas_by_key_.find(key);
+  if (found == quotas_by_key_.end()) return {};
+  return found->second;
+}
+
+bool ClusterIndex::IsNamedByQuota(std::string_view key, std::string_view value) const {
+  return quota_labels_.contains({key, value});
+}
+
+void ClusterIndex::AddTopologyLabels(kube::Labels& labels) const {
+  const std::string_view zone = ZoneOf(labels);
+  if (zone.empty() && RegionOf(labels).empty()) return;
+  const NodeSurvey& survey = Survey();
+  if (const auto known = survey.by_zone.find(zone); known != survey.by_zone.end()) {
+    for (const auto& [key, values] : known->second) {
+      if (values.size() == 1) labels.emplace(key, *values.begin());
+    }
+  }
+  const std::string_view region = RegionOf(labels);
+  for (const auto& [key, is_alias] : survey.is_alias) {
+    const std::string_view value = IsRegionLabel(key) ? region : zone;
+    if (is_alias && !value.empty()) labels.emplace(key, value);
+  }
+}
+
+const ClusterIndex::NodeSurvey& ClusterIndex::Survey() const {
+  if (survey_) return *survey_;
+  NodeSurvey& survey = survey_.emplace();
+  for (const kube::Node& node : nodes_) {
+    const kube::Labels& labels = node.meta.labels;
+    for (const std::string_view key : {kOsLabel, kBetaOsLabel}) {
+      if (const std::string* os = FindLabel(labels, key)) survey.systems[key].insert(*os);
+    }
+    const std::string_view zone = ZoneOf(labels);
+    const std::string_view region = RegionOf(labels);
+    for (const std::string_view prefix : kTopologyPrefixes) {
+      for (auto label = labels.lower_bound(prefix);
+           label != labels.end() && label->first.starts_with(prefix); ++label) {
+        const auto& [key, value] = *label;
+        if (!IsTopologyLabel(key)) continue;
+        if (!zone.empty()) survey.by_zone[zone][key].insert(value);
+        const std::string_view standard = IsRegionLabel(key) ? region : zone;
+        // Azure's disk driver gives an empty zone to a node that is in none.
+        if (standard.empty() || value.empty()) continue;
+        survey.is_alias.try_emplace(key, true).first->second &= value == standard;
+      }
+    }
+  }
+  return survey;
+}
+
+}  // namespace plimsoll::autoscaler

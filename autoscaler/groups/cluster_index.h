@@ -1,0 +1,55 @@
+// What the rest of the cluster tells of any group's new nodes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/types/span.h"
+#include "plimsoll/kube/objects.h"
+
+namespace plimsoll::autoscaler {
+
+// Points into `objects`. Not thread-safe, as it reads the nodes only when first asked about them.
+class ClusterIndex {
+ public:
+  explicit ClusterIndex(const kube::Objects& objects);
+
+  // Null if the node has no CSINode.
+  const std::map<std::string, int32_t>* VolumeLimitsOf(std::string_view node) const;
+
+  // The selectors of the quotas that have a requirement on this label.
+  absl::Span<const kube::Selector* const> QuotasOn(std::string_view key) const;
+  bool IsNamedByQuota(std::string_view key, std::string_view value) const;
+
+  // Adds the topology labels that nodes have beside the zone and region that `labels` names.
+  void AddTopologyLabels(kube::Labels& labels) const;
+
+  // By key of an OS label, the values that nodes have.
+  using Values = std::map<std::string_view, std::set<std::string_view>>;
+  const Values& OperatingSystems() const { return Survey().systems; }
+
+ private:
+  struct NodeSurvey {
+    std::map<std::string_view, Values> by_zone;
+    // By key, whether the label always equals its node's zone, or for a region its region.
+    std::map<std::string_view, bool> is_alias;
+    Values systems;
+  };
+
+  const NodeSurvey& Survey() const;
+
+  const std::vector<kube::Node>& nodes_;
+  absl::flat_hash_map<std::string_view, const kube::CsiNode*> csi_nodes_;
+  absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>> quotas_by_key_;
+  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> quota_labels_;
+  mutable std::optional<NodeSurvey> survey_;
+};
+
+}  // namespace plimsoll::autoscaler
