@@ -147,7 +147,8 @@ void LearnResources(const Members& all, const Members& witnesses, MachineType& t
   for (const auto& [name, range] : RangesOf(all, &kube::Node::capacity)) {
     capacity.emplace(name, range.most);
   }
-  if (type.merged) {
+  // With no instance type to go by it may be several machines, the largest of which has just left.
+  if (!type.labels.contains(kInstanceTypeLabel)) {
     for (const auto& [name, most] : type.capacity) capacity[name] = std::max(capacity[name], most);
   }
   Follow(std::move(capacity), /*high_is_safe=*/true, complete, type.capacity);

@@ -38,6 +38,8 @@ TEST_CASE("taints tell a starting node from one in a passing state or of a speci
   const Row row = GENERATE(values<Row>({
       {"node.kubernetes.io/not-ready", false, true},
       {"startup-taint.cluster-autoscaler.kubernetes.io/cni", false, true},
+      {"node.cloudprovider.kubernetes.io/uninitialized", false, true},
+      {"node.cilium.io/agent-not-ready", false, true},
       {"booting", false, true},
       {"init.example.com/disk", false, true},
       {"status-taint.cluster-autoscaler.kubernetes.io/busy", true, true},
@@ -57,6 +59,13 @@ TEST_CASE("taints tell a starting node from one in a passing state or of a speci
 TEST_CASE("a GPU node is not usable until its GPUs are") {
   CHECK_FALSE(IsUsable(Node("n", "gpu=t4", "nvidia.com/gpu=0"), {}, "gpu"));
   CHECK(IsUsable(Node("n", "gpu=t4", "nvidia.com/gpu=1"), {}, "gpu"));
+  for (const std::string form : {"nvidia.com/mig-1g.10gb", "nvidia.com/gpu.shared",
+                                 "gpu.intel.com/i915", "aliyun.com/gpu-mem", "amd.com/cpx_nps4"}) {
+    CAPTURE(form);
+    CHECK(IsUsable(Node("n", "gpu=t4", "nvidia.com/gpu=0," + form + "=7"), {}, "gpu"));
+  }
+  CHECK_FALSE(
+      IsUsable(Node("n", "gpu=t4", "vpc.amazonaws.com/efa=1,nvidia.com/hostdev=1"), {}, "gpu"));
 }
 
 TEST_CASE("a thin template gains the labels that all members share, and no stray one") {
