@@ -54,7 +54,7 @@ void ReportIneffectiveInSimulation(const kube::Manifests& manifests,
     for (const kube::Node& node : objects.nodes) scope.nodes.push_back(&node);
     if (declared.empty()) return;
     // The simulation reports a group that is bad.
-    auto made = autoscaler::GroupsFromManifests(declared, manifests.objects.nodes, templates);
+    auto made = autoscaler::GroupsWithoutProvider(declared, manifests.objects, templates, {});
     if (!made.ok()) return;
     for (autoscaler::NodeGroup& group : *made)
       scope.groups.push_back(&groups.emplace_back(std::move(group)));
