@@ -1,3 +1,6 @@
+if(PLIMSOLL_BUILD_PROGRAMS)
+  find_package(ZLIB REQUIRED)
+endif()
 add_subdirectory(groups)
 
 plimsoll_library(scheduling PART_OF autoscaler
@@ -30,6 +33,7 @@ plimsoll_library(autoscaler PART_OF autoscaler
           absl::flat_hash_set absl::str_format)
 
 if(PLIMSOLL_BUILD_PROGRAMS)
+  add_subdirectory(actuation)
   add_subdirectory(control)
   add_subdirectory(simulation)
   add_subdirectory(live)

@@ -41,7 +41,8 @@ inline absl::Status WrongAnswer(const CloudProvider& provider, const CallName& c
 // have acted on the call, or may yet.
 inline bool IsNoAnswer(const absl::Status& status) {
   return absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status) ||
-         absl::IsCancelled(status) || absl::IsDataLoss(status);
+         absl::IsCancelled(status) || absl::IsDataLoss(status) ||
+         (absl::IsInternal(status) && absl::StrContains(status.message(), "RST_STREAM"));
 }
 
 // A Go plugin that returns a plain "Not implemented" error sends it as UNKNOWN.

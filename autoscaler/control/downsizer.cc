@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "autoscaler/control/gate.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "kube/well_known.h"
 
@@ -31,12 +30,14 @@ std::vector<std::string> NodesRemovedBy(const Plan& plan) {
 
 }  // namespace
 
-Downsizer::Downsizer(const Inventory& inventory, const Journal& journal, const Replacer& replacer,
-                     const Setbacks& setbacks, const Guards& guards, const LoopOptions& options)
-    : inventory_(inventory),
-      journal_(journal),
+Downsizer::Downsizer(const GroupRegistry& registry, const LedgerStore& store,
+                     const Resizer& resizer, const Replacer& replacer, const Backoff<>& undone,
+                     const Guards& guards, const LoopOptions& options)
+    : registry_(registry),
+      store_(store),
+      resizer_(resizer),
       replacer_(replacer),
-      setbacks_(setbacks),
+      undone_(undone),
       guards_(guards),
       options_(options) {}
 
@@ -78,7 +79,7 @@ void Downsizer::TrustSoftTaints(Turn& turn) {
 bool Downsizer::IsFree(const Scene& scene, NodeId node) const {
   if (scene.group_of[node] == kNone) return false;
   const kube::Node& object = scene.NodeOf(node);
-  return setbacks_.nodes.Find(object.meta.name, scene.state.now) == nullptr &&
+  return undone_.Find(object.meta.name, scene.state.now) == nullptr &&
          !replacer_.Protects(object, scene.groups[scene.group_of[node]].spec->name);
 }
 
@@ -140,7 +141,7 @@ void Downsizer::SearchForSavings(Turn& turn) {
 bool Downsizer::HasWaited(Turn& turn, const NodeGroup& group, const std::string& node,
                           absl::Time since) const {
   if (IsPaused(group.name, turn.now())) return false;
-  const cloudprovider::GroupOptions options = inventory_.OptionsOf(group.name);
+  const cloudprovider::GroupOptions options = registry_.OptionsOf(group.name);
   const bool unready = StateOf(*turn.FindNode(node), &group, turn.state(), turn.options()) ==
                        Scene::NodeState::kUnready;
   return turn.now() - since >= (unready ? options.unready_time : options.unneeded_time);
@@ -153,12 +154,12 @@ Allowance Downsizer::Remaining(const Turn& turn) const {
     allowance.replacements.most = std::max<int64_t>(
         options.max_replacements * std::ssize(turn.state().objects.nodes) / 100, 1);
   }
-  for (const Ledger::Removal& removal : journal_.ledger().removals) {
+  for (const Ledger::Removal& removal : store_.ledger().removals) {
     if (removal.replacement != 0 || removal.phase == Ledger::Removal::Phase::kDeleted) continue;
     ++allowance.removals.used;
     allowance.drains.used += removal.drains ? 1 : 0;
   }
-  for (const Ledger::Swap& swap : journal_.ledger().replacements)
+  for (const Ledger::Swap& swap : store_.ledger().replacements)
     allowance.replacements.used += std::ssize(swap.remove);
   return allowance;
 }
@@ -169,8 +170,7 @@ Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
   std::set<std::string> to_remove, to_save, to_roll;
   for (const NodeGroup& group : turn.state().groups) {
     if (unneeded_.empty() && prospects_.empty() && !roll) break;
-    if (setbacks_.shrinking.Find(group.name, turn.now()) != nullptr) continue;
-    if (!IsSettled(group.name, inventory_, journal_.ledger())) continue;
+    if (registry_.IsShrinkingBackedOff(group.name) || !resizer_.IsSettled(group.name)) continue;
     const bool may_roll =
         roll && allowance.replacements.Admits(1) && !replacer_.HasStoppedRolling(group.name);
     for (const std::string& node : group.members) {

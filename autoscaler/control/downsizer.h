@@ -16,8 +16,9 @@ namespace plimsoll::autoscaler {
 // force, and a fresh plan within the parallelism caps must still remove it.
 class Downsizer {
  public:
-  Downsizer(const Inventory& inventory, const Journal& journal, const Replacer& replacer,
-            const Setbacks& setbacks, const Guards& guards, const LoopOptions& options);
+  Downsizer(const GroupRegistry& registry, const LedgerStore& store, const Resizer& resizer,
+            const Replacer& replacer, const Backoff<>& undone, const Guards& guards,
+            const LoopOptions& options);
 
   // The steps to start now. `epoch` changes whenever the world does, and searches rest until then.
   Plan Decide(Turn& turn, uint64_t epoch);
@@ -52,10 +53,11 @@ class Downsizer {
   Plan Choose(Turn& turn, uint64_t epoch);
   ShrinkScope Slice(const Cursor& cursor) const;
 
-  const Inventory& inventory_;
-  const Journal& journal_;
+  const GroupRegistry& registry_;
+  const LedgerStore& store_;
+  const Resizer& resizer_;
   const Replacer& replacer_;
-  const Setbacks& setbacks_;
+  const Backoff<>& undone_;  // By node.
   const Guards& guards_;
   const LoopOptions& options_;
 

@@ -35,6 +35,21 @@ std::string Newcomer(const std::vector<const kube::Pod*>& pods,
   return "";
 }
 
+// A provider that gives no states lists a terminating machine like any other, but outside the
+// target.
+bool IsTerminating(const GroupRegistry::Group& group, const std::string& node) {
+  using State = cloudprovider::Instance::State;
+  const auto id = group.instance_of.find(node);
+  if (id == group.instance_of.end()) return false;
+  const std::vector<cloudprovider::Instance>& instances = group.reading().instances;
+  return std::any_of(
+      instances.begin(), instances.end(), [&](const cloudprovider::Instance& instance) {
+        return instance.id == id->second && (instance.state == State::kDeleting ||
+                                             (instance.state == State::kUnspecified &&
+                                              std::ssize(instances) > group.reading().target));
+      });
+}
+
 bool Untaint(Cluster& cluster, const std::string& node, bool uncordon) {
   NodeEdit edit = {.remove_taints = {kube::kDeletionTaint}};
   if (uncordon) edit.unschedulable = false;
@@ -55,32 +70,32 @@ Ledger::Removal NewRemoval(const kube::Node& node, const std::string& group,
                                 [](const kube::Pod* pod) { return !GoesWithNode(*pod); })};
 }
 
-Drainer::Drainer(Cluster& cluster, const cloudprovider::Clock& clock, const Inventory& inventory,
-                 Journal& journal, Gate& gate, Setbacks& setbacks, Guards& guards,
+Drainer::Drainer(Cluster& cluster, const cloudprovider::Clock& clock, GroupRegistry& registry,
+                 LedgerStore& store, Resizer& resizer, Backoff<>& undone, Guards& guards,
                  const LoopOptions& options)
     : cluster_(cluster),
       clock_(clock),
-      inventory_(inventory),
-      journal_(journal),
-      gate_(gate),
-      setbacks_(setbacks),
+      registry_(registry),
+      store_(store),
+      resizer_(resizer),
+      undone_(undone),
       options_(options),
       evictor_(cluster, guards, options.eviction) {}
 
 // Plimsoll records a removal before it taints, so a taint with no record is its predecessor's.
 void Drainer::ClearLeftovers(Turn& turn) {
-  leftovers_cleared_ = true;
-  for (const auto& [name, record] : inventory_.records()) {
-    leftovers_cleared_ = leftovers_cleared_ && record.known;
-    for (const std::string& member : record.group.members) {
+  for (const auto& [name, group] : registry_.groups()) {
+    if (!group.provider->size_error.ok() || !leftovers_cleared_.insert(name).second) continue;
+    for (const std::string& member : group.spec.members) {
       const kube::Node& node = *turn.FindNode(member);
-      if (!HasTaint(node, kube::kDeletionTaint) || journal_.ledger().RemovalOf(member) != nullptr)
+      if (!HasTaint(node, kube::kDeletionTaint) || store_.ledger().RemovalOf(member) != nullptr)
         continue;
+      if (IsTerminating(group, member)) continue;
       if (Untaint(cluster_, member, options_.eviction.cordon)) {
         cluster_.Record(EventOn("Node", node.meta, "ClusterAutoscalerCleanup",
                                 "removed a deletion taint that was left behind"));
       } else {
-        leftovers_cleared_ = false;
+        leftovers_cleared_.erase(name);
       }
     }
   }
@@ -99,7 +114,7 @@ void Drainer::Taint(const Removal& removal) {
 }
 
 void Drainer::TaintNew() {
-  for (const Removal& removal : journal_.ledger().removals) {
+  for (const Removal& removal : store_.ledger().removals) {
     if (removal.phase == Phase::kTainting && !progress_.contains(removal.node)) Taint(removal);
   }
 }
@@ -123,7 +138,7 @@ void Drainer::Recheck(Turn& turn, const std::vector<Removal*>& ready) {
   if (ready.empty()) return;
   const Scene& scene = turn.scene();
   std::vector<NodeId> draining;
-  for (const Removal& removal : journal_.ledger().removals) {
+  for (const Removal& removal : store_.ledger().removals) {
     const NodeId node = scene.snapshot->FindNode(removal.node);
     if (removal.phase == Phase::kEvicting && node != kNone) draining.push_back(node);
   }
@@ -215,7 +230,7 @@ bool Drainer::IsDrained(Removal& removal, const kube::Node& node, const Pods& po
 
 // Adds those of the nodes that can be deleted to `empty`.
 void Drainer::Drain(Turn& turn, PodsByNode nodes, Lineup lineup, NodesByGroup& empty) {
-  Ledger& ledger = journal_.ledger();
+  Ledger& ledger = store_.ledger();
   std::erase_if(nodes, [&](const auto& node) {
     return !MayEvict(*ledger.RemovalOf(node.first), *turn.FindNode(node.first), node.second);
   });
@@ -229,18 +244,16 @@ void Drainer::Drain(Turn& turn, PodsByNode nodes, Lineup lineup, NodesByGroup& e
 
 void Drainer::Delete(Turn& turn, const NodesByGroup& empty) {
   for (const auto& [group, nodes] : empty) {
-    if (!gate_.IsOpen(group)) continue;
-    const NodeGroup& spec = inventory_.Find(group)->group;
+    if (!resizer_.CanShrink(group)) continue;
+    const NodeGroup& spec = registry_.Find(group)->spec;
     if (spec.zero_or_max && nodes.size() < spec.members.size()) continue;
-    std::vector<cloudprovider::NodeRef> refs;
     absl::Time first = turn.now();
-    for (const kube::Node* node : nodes) {
-      refs.push_back(cloudprovider::RefTo(*node));
+    for (const kube::Node* node : nodes)
       first = std::min(first, *progress_[node->meta.name].emptied);
-    }
     if (turn.now() - first < options_.eviction.deletion_batch_interval) continue;
-    // If it could not be recorded, the next turn tries again.
-    gate_.Delete(group, refs, turn.now()).IgnoreError();
+    std::vector<const kube::Node*> batch = nodes;
+    if (!spec.zero_or_max) batch.resize(std::min(batch.size(), Resizer::kMostNodesToDelete));
+    resizer_.DeleteNodes(group, batch);
   }
 }
 
@@ -250,49 +263,63 @@ void Drainer::Abandon(Removal& removal, const kube::Node& node, const std::strin
   cluster_.Record({.reason = "ScaleDownFailed",
                    .message = absl::StrCat("keeping node ", removal.node, ": ", why),
                    .warning = true});
-  const Inventory::Record* record = inventory_.Find(removal.group);
-  if (record == nullptr || !record->group.zero_or_max) return;
-  for (Removal& other : journal_.ledger().removals) {
+  const GroupRegistry::Group* group = registry_.Find(removal.group);
+  if (group == nullptr || !group->spec.zero_or_max) return;
+  for (Removal& other : store_.ledger().removals) {
     if (other.group == removal.group && other.phase <= Phase::kEvicting)
       other.phase = Phase::kUndoing;
   }
 }
 
+// A lifecycle hook may hold a deleted machine for hours, and it must take no pods meanwhile. Only
+// one that the cloud means to keep is put back to use.
+void Drainer::WatchDeleted(Removal& removal, const kube::Node& node, absl::Time now) {
+  const GroupRegistry::Group* group = registry_.Find(removal.group);
+  absl::Time& terminating = progress_[removal.node].terminating;
+  if (group != nullptr && IsTerminating(*group, removal.node)) terminating = now;
+  const absl::Duration patience = registry_.OptionsOf(removal.group).max_provision_time;
+  if (now - removal.since <= patience) return;
+  if (now - terminating <= patience) {
+    removal.replacement = 0;  // Its replacement waits no longer.
+    return;
+  }
+  if (group != nullptr && group->instance_of.contains(removal.node))
+    registry_.NoteDelete(removal.group, group->instance_of.at(removal.node), std::nullopt);
+  registry_.FailShrinking(removal.group, "a deleted node is still there");
+  Abandon(removal, node, "it is still there long after it was deleted");
+}
+
 // Returns whether the removal's entry can go.
 bool Drainer::Finish(Removal& removal, Turn& turn, Outcome& outcome) {
   const kube::Node* node = turn.FindNode(removal.node);
-  if (removal.phase == Phase::kDeleted && removal.since == turn.now())
+  if (removal.phase == Phase::kDeleted && removal.since >= deletes_counted_until_)
     outcome.deleted.insert(removal.group);
   if (node == nullptr) return removal.phase != Phase::kDeleting;
-  const bool ghost = inventory_.ghosts().contains(removal.node);
+  const bool dead = registry_.dead_nodes().contains(removal.node);
   if (removal.phase != Phase::kDeleted) {
     // Its instance may only have been missing from one list.
-    if (ghost && removal.phase != Phase::kDeleting) removal.phase = Phase::kUndoing;
+    if (dead && removal.phase != Phase::kDeleting) removal.phase = Phase::kUndoing;
     return false;
   }
-  if (!ghost &&
-      turn.now() - removal.since > inventory_.OptionsOf(removal.group).max_provision_time) {
-    setbacks_.shrinking.Fail(removal.group, "a deleted node is still there", turn.now());
-    Abandon(removal, *node, "it is still there long after it was deleted");
-  }
-  return ghost;
+  if (!dead) WatchDeleted(removal, *node, turn.now());
+  return dead;
 }
 
 void Drainer::Undo(Turn& turn, Outcome& outcome) {
   bool any = false;
-  for (const Removal& removal : journal_.ledger().removals) {
+  for (const Removal& removal : store_.ledger().removals) {
     if (removal.phase != Phase::kUndoing) continue;
     any = true;
-    for (Ledger::Swap& swap : journal_.ledger().replacements) {
+    for (Ledger::Swap& swap : store_.ledger().replacements) {
       if (swap.id == removal.replacement) swap.phase = Ledger::Swap::Phase::kFailed;
     }
   }
   // After a crash, a node that takes pods again must not be found still on its way out.
-  if (!any || !journal_.Flush().ok()) return;
-  std::erase_if(journal_.ledger().removals, [&](const Removal& removal) {
+  if (!any || !store_.Flush().ok()) return;
+  std::erase_if(store_.ledger().removals, [&](const Removal& removal) {
     if (removal.phase != Phase::kUndoing || !Untaint(cluster_, removal.node, removal.cordoned))
       return false;
-    setbacks_.nodes.Fail(removal.node, "", turn.now());
+    undone_.Fail(removal.node, "", turn.now());
     outcome.failed.insert(removal.group);
     return true;
   });
@@ -300,9 +327,9 @@ void Drainer::Undo(Turn& turn, Outcome& outcome) {
 
 Drainer::Outcome Drainer::Advance(Turn& turn) {
   next_step_ = absl::InfiniteFuture();
-  if (!leftovers_cleared_) ClearLeftovers(turn);
+  ClearLeftovers(turn);
   std::vector<Removal*> ready;
-  for (Removal& removal : journal_.ledger().removals) {
+  for (Removal& removal : store_.ledger().removals) {
     const kube::Node* node = turn.FindNode(removal.node);
     if (node != nullptr && removal.phase == Phase::kTainting &&
         IsReadyToDrain(removal, *node, turn.now())) {
@@ -312,7 +339,7 @@ Drainer::Outcome Drainer::Advance(Turn& turn) {
   Recheck(turn, ready);
 
   std::vector<std::string> evicting;
-  for (const Removal& removal : journal_.ledger().removals) {
+  for (const Removal& removal : store_.ledger().removals) {
     if (removal.phase == Phase::kEvicting && turn.FindNode(removal.node) != nullptr)
       evicting.push_back(removal.node);
   }
@@ -320,7 +347,7 @@ Drainer::Outcome Drainer::Advance(Turn& turn) {
   PodsByNode removed = turn.PodsOn(evicting);
   PodsByNode replaced;
   for (const std::string& node : evicting) {
-    if (journal_.ledger().RemovalOf(node)->replacement != 0) replaced.insert(removed.extract(node));
+    if (store_.ledger().RemovalOf(node)->replacement != 0) replaced.insert(removed.extract(node));
   }
   NodesByGroup empty;
   Drain(turn, std::move(replaced), Lineup::kLargestFirst, empty);
@@ -329,14 +356,15 @@ Drainer::Outcome Drainer::Advance(Turn& turn) {
 
   Outcome outcome;
   std::set<std::string> finished;
-  for (Removal& removal : journal_.ledger().removals) {
+  for (Removal& removal : store_.ledger().removals) {
     if (Finish(removal, turn, outcome)) finished.insert(removal.node);
   }
-  std::erase_if(journal_.ledger().removals,
+  deletes_counted_until_ = clock_.Now() + absl::Nanoseconds(1);
+  std::erase_if(store_.ledger().removals,
                 [&](const Removal& removal) { return finished.contains(removal.node); });
   Undo(turn, outcome);
   std::erase_if(progress_, [&](const auto& entry) {
-    return journal_.ledger().RemovalOf(entry.first) == nullptr;
+    return store_.ledger().RemovalOf(entry.first) == nullptr;
   });
   return outcome;
 }

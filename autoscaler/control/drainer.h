@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "autoscaler/actuation/ledger_store.h"
+#include "autoscaler/actuation/resizer.h"
 #include "autoscaler/control/evictor.h"
-#include "autoscaler/control/gate.h"
-#include "autoscaler/control/journal.h"
-#include "autoscaler/control/setbacks.h"
 #include "autoscaler/control/turn.h"
+#include "autoscaler/groups/backoff.h"
 #include "cloudprovider/clock.h"
 
 namespace plimsoll::autoscaler {
@@ -30,8 +30,8 @@ class Drainer {
     std::set<std::string> failed;
   };
 
-  Drainer(Cluster& cluster, const cloudprovider::Clock& clock, const Inventory& inventory,
-          Journal& journal, Gate& gate, Setbacks& setbacks, Guards& guards,
+  Drainer(Cluster& cluster, const cloudprovider::Clock& clock, GroupRegistry& registry,
+          LedgerStore& store, Resizer& resizer, Backoff<>& undone, Guards& guards,
           const LoopOptions& options);
 
   Outcome Advance(Turn& turn);
@@ -52,6 +52,7 @@ class Drainer {
     std::optional<absl::Time> emptied;
     std::optional<std::set<std::string>> checked;  // The pods that it had when evicting began.
     bool daemons_evicted = false;
+    absl::Time terminating = absl::InfinitePast();  // When its machine was last seen to be.
   };
 
   void ClearLeftovers(Turn& turn);
@@ -64,19 +65,21 @@ class Drainer {
   void Drain(Turn& turn, PodsByNode nodes, Lineup lineup, NodesByGroup& empty);
   void Delete(Turn& turn, const NodesByGroup& empty);
   void Abandon(Removal& removal, const kube::Node& node, const std::string& why);
+  void WatchDeleted(Removal& removal, const kube::Node& node, absl::Time now);
   bool Finish(Removal& removal, Turn& turn, Outcome& outcome);
   void Undo(Turn& turn, Outcome& outcome);
 
   Cluster& cluster_;
   const cloudprovider::Clock& clock_;
-  const Inventory& inventory_;
-  Journal& journal_;
-  Gate& gate_;
-  Setbacks& setbacks_;
+  GroupRegistry& registry_;
+  LedgerStore& store_;
+  Resizer& resizer_;
+  Backoff<>& undone_;  // By node.
   const LoopOptions& options_;
   Evictor evictor_;
   std::map<std::string, Progress> progress_;  // By node.
-  bool leftovers_cleared_ = false;
+  std::set<std::string> leftovers_cleared_;   // The groups in which they have been.
+  absl::Time deletes_counted_until_ = absl::InfinitePast();
   absl::Time next_step_ = absl::InfiniteFuture();
 };
 

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "autoscaler/control/backoff.h"
 #include "autoscaler/control/cluster.h"
 #include "autoscaler/control/options.h"
 #include "autoscaler/control/turn.h"
+#include "autoscaler/groups/backoff.h"
 
 namespace plimsoll::autoscaler {
 

@@ -1,53 +1,88 @@
 #include "autoscaler/control/loop.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "autoscaler/actuation/memory_keeper.h"
+#include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/downsizer.h"
+#include "autoscaler/control/growth.h"
+#include "autoscaler/control/instance_cleaner.h"
 #include "autoscaler/control/pacer.h"
+#include "autoscaler/control/registry_options.h"
 #include "autoscaler/control/soft_taints.h"
-#include "autoscaler/control/standing.h"
 #include "autoscaler/control/summary.h"
 #include "autoscaler/control/upsizer.h"
 #include "autoscaler/groups/priorities.h"
 
 namespace plimsoll::autoscaler {
+namespace {
 
-class Loop::Impl {
+// The wall clock has been set, if it is this far from where it would have got to by itself.
+constexpr absl::Duration kLeastStep = absl::Seconds(2);
+// After a request, pods may need another group at once: it may be refused, or fail as it is made.
+constexpr absl::Duration kLookAfterRefusal = absl::Seconds(1);
+constexpr absl::Duration kLookAfterRequest = absl::Seconds(10);
+
+}  // namespace
+
+// What outlasts a spell of leading.
+struct Loop::Lasting {
+  Lasting(Cluster& world, cloudprovider::CloudProvider& provider, const cloudprovider::Clock& wall,
+          LoopOptions loop_options, Live live_options)
+      : cluster(world),
+        cloud(provider),
+        options(std::move(loop_options)),
+        live(std::move(live_options)),
+        clock(wall),
+        store(cluster, clock, {live.boot_id}, record) {}
+
+  Cluster& cluster;
+  cloudprovider::CloudProvider& cloud;
+  const LoopOptions options;
+  const Live live;
+  const EventRecorder record = [this](Event event) { cluster.Record(std::move(event)); };
+  SteadyClock clock;
+  LedgerStore store;
+};
+
+class Loop::Leader {
  public:
-  Impl(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
-       LoopOptions options, Live live)
-      : live_(live),
-        cluster_(cluster),
-        clock_(clock),
-        options_(std::move(options)),
+  explicit Leader(Lasting& lasting)
+      : live_(lasting.live),
+        cluster_(lasting.cluster),
+        clock_(lasting.clock),
+        options_(lasting.options),
+        store_(lasting.store),
         plan_options_(options_.plan),
         pacer_(options_.pace),
-        setbacks_(options_),
-        journal_(cluster),
-        inventory_(cloud, options_, live.concurrent_reads),
-        gate_(cluster, cloud, clock, inventory_, journal_, setbacks_),
-        janitor_(cluster, inventory_, gate_, setbacks_, options_.health),
-        guards_(cluster, options_),
-        drainer_(cluster, clock, inventory_, journal_, gate_, setbacks_, guards_, options_),
-        replacer_(cluster, inventory_, journal_, setbacks_, options_),
-        upsizer_(cluster, guards_, options_),
-        downsizer_(inventory_, journal_, replacer_, setbacks_, guards_, options_) {
+        undone_({options_.shrink.recheck_timeout, options_.health.backoff.max,
+                 options_.health.backoff.reset}),
+        registry_(lasting.cloud, clock_, RegistryOptionsFor(options_, live_.concurrent_reads),
+                  lasting.record),
+        resizer_(lasting.cloud, clock_, registry_, store_, lasting.record),
+        memory_(registry_, store_, lasting.record),
+        growth_(cluster_, registry_, resizer_, plan_options_),
+        guards_(cluster_, options_),
+        drainer_(cluster_, clock_, registry_, store_, resizer_, undone_, guards_, options_),
+        replacer_(cluster_, registry_, store_, resizer_, undone_, options_),
+        upsizer_(cluster_, guards_, options_),
+        downsizer_(registry_, store_, resizer_, replacer_, undone_, guards_, options_) {
     plan_options_.exclude_from_quotas = [this](const kube::Node& node) {
       const auto& excluded = options_.plan.exclude_from_quotas;
-      return inventory_.ghosts().contains(node.meta.name) || (excluded && excluded(node));
+      return registry_.dead_nodes().contains(node.meta.name) || (excluded && excluded(node));
     };
   }
 
   absl::Status RunOnce() {
     const absl::Time now = clock_.Now();
     status_.reset();
+    next_look_ = absl::InfiniteFuture();
     absl::Status status = Run(now);
-    pacer_.Ran(now, status.ok() ? std::min(drainer_.next_step(), upsizer_.next_step())
+    pacer_.Ran(now, status.ok() ? std::min({drainer_.next_step(), upsizer_.next_step(), next_look_})
                                 : absl::InfiniteFuture());
     return status;
   }
@@ -57,56 +92,63 @@ class Loop::Impl {
   const LoopStatus* status() const { return status_ ? &*status_ : nullptr; }
 
  private:
-  // All that a decision depends on, but for the time.
-  using Fingerprint = std::tuple<uint64_t, int64_t, Census, std::vector<std::string>>;
-
   absl::Status Run(absl::Time now) {
-    const Cluster::Observation seen = cluster_.Observe();
-    if (!seen.fresh.ok()) return seen.fresh;
-    // The ledger is read before the cloud, so that no request can end unseen between the two.
-    if (absl::Status loaded = live_.dry_run ? absl::OkStatus() : journal_.Load(); !loaded.ok())
+    // The ledger is read first, so that no request can end unseen between it and the rest, and
+    // even while nothing else can be, so that one that was lost is restored.
+    if (absl::Status loaded = live_.dry_run ? absl::OkStatus() : store_.Follow(); !loaded.ok())
       return Halt("LedgerUnusable", loaded, absl::IsFailedPrecondition(loaded));
-    if (absl::Status read = inventory_.Read(now); !read.ok()) return read;
-
-    ClusterState& state = *seen.state;
+    memory_.Recall();
+    seen_ = cluster_.Observe();
+    if (!seen_.fresh.ok()) return seen_.fresh;
+    ClusterState& state = *seen_.state;
     state.now = now;
-    state.gpu_label = inventory_.gpu_label();
-    setbacks_.ForgetOld(now);
-    if (guards_.ForgetOld(now)) ++epoch_;
-    gate_.Resolve(now);
-    inventory_.Join(state.objects.nodes, seen.revision, now);
-    if (!live_.dry_run) janitor_.Run(now);
-    inventory_.Join(state.objects.nodes, seen.revision, now);
+    memory_.FindVanished(state.objects.quotas, now);
 
+    if (absl::Status read = registry_.Read(); !read.ok()) return read;
+    resizer_.ResolveShrinks();
+    JoinGroups();
+    if (!live_.dry_run) CleanUpFailedInstances(registry_, resizer_, cluster_);
+    JoinGroups();
+    registry_.Publish(state, plan_options_);
+
+    undone_.ForgetOld(now);
+    if (guards_.ForgetOld(now)) ++epoch_;
     Turn turn(state, plan_options_);
-    const Census census = SetGroups(
-        {inventory_, journal_.ledger(), janitor_, setbacks_, options_.health}, state, turn);
-    replacer_.Advance(turn, census);
-    NoteChanges(state, census);
+    replacer_.Advance(turn);
+    NoteChanges(state);
     turn.SetUnderway({replacer_.Steps(),
                       [this](const kube::Pod& pod) { return upsizer_.IsUntried(pod); },
                       &guards_.barred()});
     if (!live_.dry_run) downsizer_.Note(drainer_.Advance(turn), now);
 
-    absl::Status status = Decide(turn, census);
-    status.Update(journal_.Flush());
-    if (live_.reports)
-      status_ = Summarise(state, census, setbacks_, upsizer_, downsizer_, options_.health);
+    absl::Status status = Decide(turn);
+    if (!live_.dry_run) {
+      memory_.Save(state.objects.quotas);
+      status.Update(store_.Flush());
+    }
+    if (live_.reports) status_ = Summarise(state, registry_, upsizer_, downsizer_);
     return status;
   }
 
-  absl::Status Decide(Turn& turn, const Census& census) {
-    if (!IsHealthy(census.cluster, options_.health)) {
-      return Halt("ClusterUnhealthy",
-                  absl::FailedPreconditionError(
-                      absl::StrCat(census.cluster.unready, " of ", census.cluster.registered(),
-                                   " nodes are not ready, so no node is added or removed")));
+  void JoinGroups() {
+    registry_.Join(seen_.state->objects, seen_.revision,
+                   options_.declared_groups ? options_.declared_groups() : nullptr,
+                   resizer_.DeletedNodes());
+    resizer_.ResolveIncreases();
+  }
+
+  absl::Status Decide(Turn& turn) {
+    const NodeCounts& counts = registry_.cluster_counts();
+    if (!IsHealthy(counts, options_.health)) {
+      return Halt("ClusterUnhealthy", absl::FailedPreconditionError(absl::StrCat(
+                                          counts.unready, " of ", counts.registered(),
+                                          " nodes are not ready, so no node is added or removed")));
     }
     halted_.clear();
     absl::Status status;
-    std::map<std::string, Gate::Want> wants = upsizer_.Decide(turn, epoch_);
+    Wants wants = upsizer_.Decide(turn, epoch_);
     if (live_.dry_run) return Rehearse(turn, wants);
-    const std::map<std::string, Gate::Want> for_pods = wants;
+    const Wants for_pods = wants;
     // A scale-up goes out at once. Searching for savings can wait for the next turn.
     if (wants.empty() && upsizer_.next_step() == absl::InfiniteFuture()) {
       status = replacer_.Start(turn, downsizer_.Decide(turn, epoch_));
@@ -114,18 +156,25 @@ class Loop::Impl {
     }
     replacer_.AddWants(wants);
 
-    std::set<std::string> sent;
-    status.Update(gate_.Grow(turn, wants, sent,
-                             [&](Ledger& ledger) { Replacer::MarkRequested(sent, ledger); }));
-    upsizer_.NoteSent(turn, sent);
-    for (const std::string& group : sent) {
+    // The turn's scene points into the state's groups, and is not used after this.
+    const auto republish = [&] {
+      JoinGroups();
+      registry_.Publish(*seen_.state, plan_options_);
+    };
+    const Growth::Outcome grown =
+        growth_.Send(std::move(wants), turn.state(), republish, memory_.vanished());
+    status.Update(grown.status);
+    if (grown.replan || !grown.sent.empty())
+      next_look_ = clock_.Now() + (grown.replan ? kLookAfterRefusal : kLookAfterRequest);
+    upsizer_.NoteSent(turn, grown.sent);
+    for (const std::string& group : grown.sent) {
       if (for_pods.contains(group)) downsizer_.NoteScaleUp(group, turn.now());
     }
     UpdateSoftTaints(turn, downsizer_.unneeded(), options_.shrink, clock_, cluster_);
     return status;
   }
 
-  absl::Status Rehearse(Turn& turn, const std::map<std::string, Gate::Want>& wants) {
+  absl::Status Rehearse(Turn& turn, const Wants& wants) {
     const Plan plan = downsizer_.Decide(turn, epoch_);
     upsizer_.NoteSent(turn, {});
     std::vector<std::string> steps;
@@ -148,14 +197,30 @@ class Loop::Impl {
     return why;
   }
 
-  void NoteChanges(const ClusterState& state, const Census& census) {
-    Fingerprint now = {inventory_.joins(), journal_.ledger().serial, census, {}};
-    for (const NodeGroup& group : state.groups) std::get<3>(now).push_back(group.backoff);
-    if (now == fingerprint_) return;
-    fingerprint_ = std::move(now);
+  void NoteChanges(const ClusterState& state) {
+    const Ledger& ledger = store_.ledger();
+    ReportProviderFaults();
+    if (registry_.revision() == planned_revision_ && ledger.removals == planned_removals_ &&
+        ledger.replacements == planned_replacements_) {
+      return;
+    }
+    planned_revision_ = registry_.revision();
+    planned_removals_ = ledger.removals;
+    planned_replacements_ = ledger.replacements;
     ++epoch_;
     if (absl::c_linear_search(options_.plan.scale_up.expanders, Expander::kPriority))
       ReadPriorities(state);
+  }
+
+  // Each once, for as long as it lasts.
+  void ReportProviderFaults() {
+    std::set<std::string> faults;
+    for (std::string& fault : registry_.warnings()) {
+      if (!provider_faults_.contains(fault))
+        cluster_.Record({.reason = "CloudProviderFault", .message = fault, .warning = true});
+      faults.insert(std::move(fault));
+    }
+    provider_faults_ = std::move(faults);
   }
 
   // A broken ConfigMap ranks no group, as in Cluster Autoscaler.
@@ -169,41 +234,75 @@ class Loop::Impl {
     }
   }
 
-  const Live live_;
+  const Live& live_;
   Cluster& cluster_;
   const cloudprovider::Clock& clock_;
-  const LoopOptions options_;
+  const LoopOptions& options_;
+  LedgerStore& store_;
   PlanOptions plan_options_;
 
   Pacer pacer_;
-  Setbacks setbacks_;
-  Journal journal_;
-  Inventory inventory_;
-  Gate gate_;
-  Janitor janitor_;
+  Backoff<> undone_;  // By node: its removal was undone.
+  GroupRegistry registry_;
+  Resizer resizer_;
+  MemoryKeeper memory_;
+  Growth growth_;
   Guards guards_;
   Drainer drainer_;
   Replacer replacer_;
   Upsizer upsizer_;
   Downsizer downsizer_;
 
-  Fingerprint fingerprint_;
+  Cluster::Observation seen_;
+  // All that a decision depends on, but for the time, as of the last change of `epoch_`.
+  uint64_t planned_revision_ = 0;
+  std::vector<Ledger::Removal> planned_removals_;
+  std::vector<Ledger::Swap> planned_replacements_;
   uint64_t epoch_ = 1;
+  absl::Time next_look_;
   std::optional<LoopStatus> status_;
   std::string rehearsed_;
   std::string halted_;
   std::string priorities_fault_;
+  std::set<std::string> provider_faults_;
 };
 
 Loop::Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
            LoopOptions options, Live live)
-    : impl_(std::make_unique<Impl>(cluster, cloud, clock, std::move(options), live)) {}
+    : lasting_(
+          std::make_unique<Lasting>(cluster, cloud, clock, std::move(options), std::move(live))) {}
 
 Loop::~Loop() = default;
 
-absl::Status Loop::RunOnce() { return impl_->RunOnce(); }
-void Loop::NoticePendingPod() { impl_->NoticePendingPod(); }
-absl::Time Loop::Due() const { return impl_->Due(); }
-const LoopStatus* Loop::status() const { return impl_->status(); }
+// Objects are dated by the wall clock, so the loop follows it. The ledger's times move along, and
+// the waits that are in memory start again, so that a step shortens none.
+void Loop::FollowWallClock() {
+  const absl::Duration drift = lasting_->clock.Drift();
+  if (absl::AbsDuration(drift) < kLeastStep) return;
+  lasting_->clock.Step(drift);
+  lasting_->store.ShiftTimes(drift);
+  leader_.reset();
+}
+
+absl::Status Loop::RunOnce() {
+  FollowWallClock();
+  if (leader_ == nullptr) leader_ = std::make_unique<Leader>(*lasting_);
+  return leader_->RunOnce();
+}
+
+absl::Status Loop::StandBy() {
+  leader_.reset();
+  return lasting_->live.dry_run ? absl::OkStatus() : lasting_->store.Follow();
+}
+
+void Loop::NoticePendingPod() {
+  if (leader_ != nullptr) leader_->NoticePendingPod();
+}
+
+absl::Time Loop::Due() const {
+  return leader_ == nullptr ? absl::InfinitePast() : leader_->Due() + lasting_->clock.Drift();
+}
+
+const LoopStatus* Loop::status() const { return leader_ == nullptr ? nullptr : leader_->status(); }
 
 }  // namespace plimsoll::autoscaler

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -21,16 +22,20 @@ class Loop {
     bool dry_run;          // Decide and say so, but change nothing.
     bool reports;          // Keep `status`.
     int concurrent_reads;  // Of groups. With more than one, the order of calls does not repeat.
+    std::string boot_id;   // The same for all Loops whose clocks share an Uptime.
   };
 
   // The three must outlive it.
   Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
-       LoopOptions options, Live live = {false, false, 1});
+       LoopOptions options, Live live = {false, false, 1, "simulation"});
   ~Loop();
 
   // Reads the world, decides and acts. An error says why this turn could do nothing, or could not
   // grow; the next turn tries again.
   absl::Status RunOnce();
+  // For a process that does not lead: follows the ledger, so as to restore it if it is lost, and
+  // forgets all else, since another process may change anything meanwhile.
+  absl::Status StandBy();
 
   // Tells it that a pod has just been found unschedulable, which may bring Due forward.
   void NoticePendingPod();
@@ -40,8 +45,13 @@ class Loop {
   const LoopStatus* status() const;
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  class Leader;
+  struct Lasting;
+
+  void FollowWallClock();
+
+  const std::unique_ptr<Lasting> lasting_;
+  std::unique_ptr<Leader> leader_;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "autoscaler/groups/health.h"
 #include "kube/node_group_manifest.h"
 #include "plimsoll/autoscaler/options.h"
 
@@ -19,22 +20,6 @@ struct PaceOptions {
   bool frequent_loops = true;  // Whether new pending pods start a loop early.
   absl::Duration batch_idle = absl::Seconds(1);
   absl::Duration batch_max = absl::Seconds(10);
-};
-
-struct BackoffOptions {
-  absl::Duration initial = absl::Minutes(5);
-  absl::Duration max = absl::Minutes(30);
-  absl::Duration reset = absl::Hours(3);
-};
-
-struct HealthOptions {
-  absl::Duration max_provision_time = absl::Minutes(15);
-  int32_t ok_unready_count = 3;
-  double max_unready_percentage = 45;
-  bool force_delete_unregistered = false;               // Even below a group's minimum size.
-  absl::Duration template_expiry = absl::Hours(87600);  // --node-info-cache-expire-time
-  BackoffOptions backoff;
-  absl::Duration cloud_settle_time = absl::Minutes(2);  // How stale a provider's reads may be.
 };
 
 // When nodes may go, and how many at once.

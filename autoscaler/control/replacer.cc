@@ -65,12 +65,13 @@ std::string Describe(const Turn& turn, const Replacement& replacement) {
 
 }  // namespace
 
-Replacer::Replacer(Cluster& cluster, const Inventory& inventory, Journal& journal,
-                   Setbacks& setbacks, const LoopOptions& options)
+Replacer::Replacer(Cluster& cluster, GroupRegistry& registry, LedgerStore& store,
+                   const Resizer& resizer, Backoff<>& undone, const LoopOptions& options)
     : cluster_(cluster),
-      inventory_(inventory),
-      journal_(journal),
-      setbacks_(setbacks),
+      registry_(registry),
+      store_(store),
+      resizer_(resizer),
+      undone_(undone),
       options_(options) {}
 
 void Replacer::AddRemovals(Turn& turn, const std::vector<std::string>& nodes, int64_t replacement,
@@ -88,26 +89,28 @@ void Replacer::AddRemovals(Turn& turn, const std::vector<std::string>& nodes, in
 absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
   ReportStall(plan);
   if (plan.scale_downs.empty() && plan.replacements.empty()) return absl::OkStatus();
-  absl::Status recorded = journal_.Commit([&](Ledger& ledger) {
-    std::vector<std::string> unneeded;
-    for (const ScaleDown& down : plan.scale_downs) unneeded.push_back(down.node);
-    AddRemovals(turn, unneeded, 0, /*forced=*/false, ledger);
-    for (const Replacement& replacement : plan.replacements) {
-      // The serial never repeats, so it serves as an id.
-      Swap swap = {++ledger.serial,         replacement.order, replacement.roll,
-                   Swap::Phase::kLaunching, turn.now(),        replacement.remove};
-      for (const ScaleUp& up : replacement.add) swap.add.push_back({up.node_group, up.delta});
-      if (swap.order == Order::kTerminateFirst) {
-        swap.phase = Swap::Phase::kDraining;
-        AddRemovals(turn, swap.remove, swap.id, /*forced=*/true, ledger);
-      }
-      ledger.replacements.push_back(std::move(swap));
-    }
-  });
+  absl::Status recorded = store_.Commit(
+      [&](Ledger& ledger) {
+        std::vector<std::string> unneeded;
+        for (const ScaleDown& down : plan.scale_downs) unneeded.push_back(down.node);
+        AddRemovals(turn, unneeded, 0, /*forced=*/false, ledger);
+        for (const Replacement& replacement : plan.replacements) {
+          // The serial never repeats, so it serves as an id.
+          Swap swap = {++ledger.serial,         replacement.order, replacement.roll,
+                       Swap::Phase::kLaunching, turn.now(),        replacement.remove};
+          for (const ScaleUp& up : replacement.add) swap.add.push_back({up.node_group, up.delta});
+          if (swap.order == Order::kTerminateFirst) {
+            swap.phase = Swap::Phase::kDraining;
+            AddRemovals(turn, swap.remove, swap.id, /*forced=*/true, ledger);
+          }
+          ledger.replacements.push_back(std::move(swap));
+        }
+      },
+      LedgerStore::kMostBytesForSteps);
   if (!recorded.ok()) return recorded;
 
   for (const ScaleDown& down : plan.scale_downs) {
-    const bool drains = journal_.ledger().RemovalOf(down.node)->drains;
+    const bool drains = store_.ledger().RemovalOf(down.node)->drains;
     const std::string message =
         absl::StrCat("removing node ", down.node, " of group ", down.node_group,
                      drains ? ": its pods fit on other nodes" : ": it is empty");
@@ -127,11 +130,11 @@ absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
   return absl::OkStatus();
 }
 
-void Replacer::AddWants(std::map<std::string, Gate::Want>& wants) const {
-  for (const Swap& swap : journal_.ledger().replacements) {
+void Replacer::AddWants(Wants& wants) const {
+  for (const Swap& swap : store_.ledger().replacements) {
     for (const Swap::Addition& add : swap.add) {
       if (swap.phase != Swap::Phase::kLaunching || add.requested) continue;
-      Gate::Want& want = wants[add.group];
+      Want& want = wants[add.group];
       want.delta += add.delta;
       absl::StrAppend(&want.why, want.why.empty() ? "" : ", and ", "to replace ",
                       absl::StrJoin(swap.remove, ", "));
@@ -139,10 +142,18 @@ void Replacer::AddWants(std::map<std::string, Gate::Want>& wants) const {
   }
 }
 
-void Replacer::MarkRequested(const std::set<std::string>& sent, Ledger& ledger) {
+void Replacer::MarkRequested(const std::string& group, int32_t nodes, Ledger& ledger) {
   for (Swap& swap : ledger.replacements) {
     if (swap.phase != Swap::Phase::kLaunching) continue;
-    for (Swap::Addition& add : swap.add) add.requested = add.requested || sent.contains(add.group);
+    for (size_t i = 0; i < swap.add.size() && nodes > 0; ++i) {
+      if (swap.add[i].requested || swap.add[i].group != group) continue;
+      if (const int32_t rest = swap.add[i].delta - nodes; rest > 0) {
+        swap.add[i].delta = nodes;
+        swap.add.push_back({group, rest});
+      }
+      swap.add[i].requested = true;
+      nodes -= swap.add[i].delta;
+    }
     if (absl::c_all_of(swap.add, [](const Swap::Addition& add) { return add.requested; }))
       swap.phase = Swap::Phase::kBooting;
   }
@@ -150,11 +161,11 @@ void Replacer::MarkRequested(const std::set<std::string>& sent, Ledger& ledger) 
 
 std::vector<Underway::Step> Replacer::Steps() const {
   std::vector<Underway::Step> steps(1);
-  for (const Ledger::Removal& removal : journal_.ledger().removals)
+  for (const Ledger::Removal& removal : store_.ledger().removals)
     steps[0].remove.push_back(removal.node);
-  steps[0].remove.insert(steps[0].remove.end(), inventory_.ghosts().begin(),
-                         inventory_.ghosts().end());
-  for (const Swap& swap : journal_.ledger().replacements) {
+  steps[0].remove.insert(steps[0].remove.end(), registry_.dead_nodes().begin(),
+                         registry_.dead_nodes().end());
+  for (const Swap& swap : store_.ledger().replacements) {
     Underway::Step step = {.remove = swap.remove, .order = swap.order};
     for (const Swap::Addition& add : swap.add)
       (add.requested ? step.launched : step.held).push_back({add.group, add.delta});
@@ -164,7 +175,7 @@ std::vector<Underway::Step> Replacer::Steps() const {
 }
 
 bool Replacer::Protects(const kube::Node& node, const std::string& group) const {
-  for (const Swap& swap : journal_.ledger().replacements) {
+  for (const Swap& swap : store_.ledger().replacements) {
     for (const Swap::Addition& add : swap.add) {
       if (add.group != group || !add.requested) continue;
       if (absl::c_linear_search(add.nodes, node.meta.name) ||
@@ -176,14 +187,14 @@ bool Replacer::Protects(const kube::Node& node, const std::string& group) const 
 }
 
 bool Replacer::HasStoppedRolling(const std::string& group) const {
-  return journal_.ledger().stopped_rolls.contains(group);
+  return store_.ledger().stopped_rolls.contains(group);
 }
 
 // A group's new nodes are alike, so any that came after the request will do.
 void Replacer::Claim(Turn& turn, Swap& swap) {
   std::set<std::string> taken;
-  for (const Ledger::Removal& removal : journal_.ledger().removals) taken.insert(removal.node);
-  for (const Swap& other : journal_.ledger().replacements) {
+  for (const Ledger::Removal& removal : store_.ledger().removals) taken.insert(removal.node);
+  for (const Swap& other : store_.ledger().replacements) {
     taken.insert(other.remove.begin(), other.remove.end());
     for (const Swap::Addition& add : other.add) taken.insert(add.nodes.begin(), add.nodes.end());
   }
@@ -199,9 +210,10 @@ void Replacer::Claim(Turn& turn, Swap& swap) {
         continue;
       }
       add.nodes.push_back(name);
+      taken.insert(name);
       const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
       if (!swap.roll || !roll || !kube::Matches(*roll, node.meta.labels)) continue;
-      journal_.ledger().stopped_rolls[add.group] = kube::ToString(*roll);
+      store_.ledger().stopped_rolls[add.group] = kube::ToString(*roll);
       cluster_.Record(
           {.reason = "RollStopped",
            .message = absl::StrCat("the roll of group ", add.group, " has stopped: its new node ",
@@ -211,18 +223,19 @@ void Replacer::Claim(Turn& turn, Swap& swap) {
   }
 }
 
-std::string Replacer::Obstacle(Turn& turn, const Swap& swap, const Census& census) const {
+std::string Replacer::Obstacle(Turn& turn, const Swap& swap) const {
   for (const Swap::Addition& add : swap.add) {
-    if (turn.FindGroup(add.group) == nullptr) return absl::StrCat("group ", add.group, " is gone");
+    const GroupRegistry::Group* group = registry_.Find(add.group);
+    if (group == nullptr) return absl::StrCat("group ", add.group, " is gone");
     if (Missing(add) > 0 &&
-        turn.now() - swap.since > inventory_.OptionsOf(add.group).max_provision_time +
+        turn.now() - swap.since > registry_.OptionsOf(add.group).max_provision_time +
                                       options_.plan.max_node_startup_time) {
       return "its new nodes were not ready in time";
     }
-    const NodeCounts& counts = census.groups.at(add.group);
-    const auto* pause = setbacks_.growth.Find(add.group, turn.now());
+    const NodeCounts& counts = group->counts;
+    const BackoffPause* pause = registry_.GrowthBackoff(add.group);
     if (!add.requested && pause != nullptr && swap.order == Order::kLaunchFirst) return pause->why;
-    const bool settled = IsSettled(add.group, inventory_, journal_.ledger());
+    const bool settled = resizer_.IsSettled(add.group);
     if (add.requested && Missing(add) > 0 && settled && counts.upcoming + counts.starting == 0) {
       return pause != nullptr ? pause->why : "its new nodes did not come";
     }
@@ -233,10 +246,10 @@ std::string Replacer::Obstacle(Turn& turn, const Swap& swap, const Census& censu
 void Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
   // Once an old node is gone, the new ones are needed.
   const bool intact = absl::c_all_of(swap.remove, [&](const std::string& node) {
-    const Ledger::Removal* removal = journal_.ledger().RemovalOf(node);
+    const Ledger::Removal* removal = store_.ledger().RemovalOf(node);
     return turn.FindNode(node) != nullptr && (removal == nullptr || !removal->IsPastRecall());
   });
-  const absl::Status recorded = journal_.Commit([&](Ledger& ledger) {
+  const absl::Status recorded = store_.Commit([&](Ledger& ledger) {
     for (Ledger::Removal& removal : ledger.removals) {
       if (removal.replacement == swap.id && !removal.IsPastRecall())
         removal.phase = Ledger::Removal::Phase::kUndoing;
@@ -245,9 +258,9 @@ void Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
     Erase(ledger, swap.id);
   });
   if (!recorded.ok()) return;
-  for (const std::string& node : swap.remove) setbacks_.nodes.Fail(node, why, turn.now());
+  for (const std::string& node : swap.remove) undone_.Fail(node, why, turn.now());
   for (const Swap::Addition& add : swap.add) {
-    if (add.requested && Missing(add) > 0) setbacks_.growth.Fail(add.group, why, turn.now());
+    if (add.requested && Missing(add) > 0) registry_.FailGrowth(add.group, why, "timeout");
   }
   cluster_.Record(
       {.reason = "ReplacementUndone",
@@ -260,12 +273,12 @@ void Replacer::Finish(const Swap& swap) {
                    .message = absl::StrCat("replaced ", absl::StrJoin(swap.remove, ", "), " with ",
                                            absl::StrJoin(NewNodes(swap), ", ")),
                    .nodes = static_cast<int32_t>(swap.remove.size())});
-  Erase(journal_.ledger(), swap.id);
+  Erase(store_.ledger(), swap.id);
 }
 
 // While others are under way, waiting is how a roll is meant to go.
 void Replacer::ReportStall(const Plan& plan) {
-  if (!plan.replacements.empty() || !journal_.ledger().replacements.empty())
+  if (!plan.replacements.empty() || !store_.ledger().replacements.empty())
     return stall_codes_.clear();
   for (const Kept& kept : plan.kept) {
     if (!stall_codes_.insert(kept.code).second) continue;
@@ -276,14 +289,14 @@ void Replacer::ReportStall(const Plan& plan) {
   }
 }
 
-void Replacer::Step(Turn& turn, int64_t id, const Census& census) {
-  Swap& swap = SwapWith(journal_.ledger(), id);
+void Replacer::Step(Turn& turn, int64_t id) {
+  Swap& swap = SwapWith(store_.ledger(), id);
   const bool launches_first = swap.order == Order::kLaunchFirst;
   if (swap.phase == Swap::Phase::kFailed)
     return Undo(turn, Swap(swap), "an old node could not be removed");
   if (swap.phase == Swap::Phase::kDraining) {
     const auto is_its = [&](const Ledger::Removal& removal) { return removal.replacement == id; };
-    if (absl::c_any_of(journal_.ledger().removals, is_its)) return;
+    if (absl::c_any_of(store_.ledger().removals, is_its)) return;
     if (launches_first) return Finish(swap);
     swap.phase = Swap::Phase::kLaunching;
     swap.since = turn.now();
@@ -292,14 +305,13 @@ void Replacer::Step(Turn& turn, int64_t id, const Census& census) {
 
   Claim(turn, swap);
   if (absl::c_any_of(swap.add, [](const Swap::Addition& add) { return Missing(add) > 0; })) {
-    if (const std::string why = Obstacle(turn, swap, census); !why.empty())
-      Undo(turn, Swap(swap), why);
+    if (const std::string why = Obstacle(turn, swap); !why.empty()) Undo(turn, Swap(swap), why);
   } else if (!launches_first) {
     Finish(swap);
   } else {
     // Pending pods may have taken a rolled node's successor. The roll goes on, or at a limit it
     // never could, and budgets still guard the pods.
-    journal_
+    store_
         .Commit([&](Ledger& ledger) {
           Swap& next = SwapWith(ledger, id);
           next.phase = Swap::Phase::kDraining;
@@ -309,13 +321,13 @@ void Replacer::Step(Turn& turn, int64_t id, const Census& census) {
   }
 }
 
-void Replacer::Advance(Turn& turn, const Census& census) {
+void Replacer::Advance(Turn& turn) {
   const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
-  std::erase_if(journal_.ledger().stopped_rolls,
+  std::erase_if(store_.ledger().stopped_rolls,
                 [&](const auto& entry) { return !roll || entry.second != kube::ToString(*roll); });
   std::vector<int64_t> ids;
-  for (const Swap& swap : journal_.ledger().replacements) ids.push_back(swap.id);
-  for (const int64_t id : ids) Step(turn, id, census);
+  for (const Swap& swap : store_.ledger().replacements) ids.push_back(swap.id);
+  for (const int64_t id : ids) Step(turn, id);
 }
 
 }  // namespace plimsoll::autoscaler

@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "autoscaler/control/census.h"
-#include "autoscaler/control/gate.h"
-#include "autoscaler/control/journal.h"
-#include "autoscaler/control/setbacks.h"
+#include "autoscaler/actuation/resizer.h"
+#include "autoscaler/control/growth.h"
+#include "autoscaler/control/options.h"
 #include "autoscaler/control/turn.h"
+#include "autoscaler/groups/backoff.h"
+#include "autoscaler/groups/group_registry.h"
 
 namespace plimsoll::autoscaler {
 
@@ -17,17 +18,17 @@ namespace plimsoll::autoscaler {
 // drain, or the other way round. One that cannot finish is undone. The Drainer does the draining.
 class Replacer {
  public:
-  Replacer(Cluster& cluster, const Inventory& inventory, Journal& journal, Setbacks& setbacks,
-           const LoopOptions& options);
+  Replacer(Cluster& cluster, GroupRegistry& registry, LedgerStore& store, const Resizer& resizer,
+           Backoff<>& undone, const LoopOptions& options);
 
   // The plan's `kept` are the nodes that were to be rolled.
   absl::Status Start(Turn& turn, const Plan& plan);
-  void Advance(Turn& turn, const Census& census);
+  void Advance(Turn& turn);
 
   // Adds the nodes that replacements are ready to ask for.
-  void AddWants(std::map<std::string, Gate::Want>& wants) const;
-  // Marks those of the `sent` groups as asked for.
-  static void MarkRequested(const std::set<std::string>& sent, Ledger& ledger);
+  void AddWants(Wants& wants) const;
+  // Marks up to that many of the group's as asked for.
+  static void MarkRequested(const std::string& group, int32_t nodes, Ledger& ledger);
 
   std::vector<Underway::Step> Steps() const;
   // Whether the node is, or may turn out to be, a replacement's new one.
@@ -41,16 +42,17 @@ class Replacer {
                    bool forced, Ledger& ledger) const;
   void Claim(Turn& turn, Swap& swap);
   // Why its new nodes will not come, or empty.
-  std::string Obstacle(Turn& turn, const Swap& swap, const Census& census) const;
+  std::string Obstacle(Turn& turn, const Swap& swap) const;
   void Finish(const Swap& swap);
   void ReportStall(const Plan& plan);
-  void Step(Turn& turn, int64_t id, const Census& census);
+  void Step(Turn& turn, int64_t id);
   void Undo(Turn& turn, const Swap& swap, const std::string& why);
 
   Cluster& cluster_;
-  const Inventory& inventory_;
-  Journal& journal_;
-  Setbacks& setbacks_;
+  GroupRegistry& registry_;
+  LedgerStore& store_;
+  const Resizer& resizer_;
+  Backoff<>& undone_;  // By node.
   const LoopOptions& options_;
   std::set<std::string> stall_codes_;  // Reported since the roll last moved.
 };

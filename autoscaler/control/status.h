@@ -6,22 +6,10 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "autoscaler/groups/health.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 
 namespace plimsoll::autoscaler {
-
-struct NodeCounts {
-  int32_t registered() const { return ready + starting + unready + leaving; }
-
-  bool operator==(const NodeCounts&) const = default;
-
-  int32_t ready = 0;  // Cordoned ones too.
-  int32_t starting = 0;
-  int32_t unready = 0;
-  int32_t leaving = 0;
-  int32_t upcoming = 0;
-  int32_t overdue = 0;
-};
 
 // How things stood in a turn that could read both the cluster and the cloud.
 struct LoopStatus {

@@ -5,20 +5,21 @@
 
 namespace plimsoll::autoscaler {
 
-LoopStatus Summarise(const ClusterState& state, const Census& census, const Setbacks& setbacks,
-                     const Upsizer& upsizer, const Downsizer& downsizer,
-                     const HealthOptions& health) {
+LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,
+                     const Upsizer& upsizer, const Downsizer& downsizer) {
+  const HealthOptions& health = registry.health();
   LoopStatus status = {.time = state.now,
                        .gpu_label = state.gpu_label,
-                       .counts = census.cluster,
-                       .healthy = IsHealthy(census.cluster, health),
+                       .counts = registry.cluster_counts(),
+                       .healthy = IsHealthy(registry.cluster_counts(), health),
                        .unschedulable_pods = upsizer.unschedulable(),
                        .unneeded_nodes = std::ssize(downsizer.unneeded()),
                        .unremovable_nodes = downsizer.unremovable(),
                        .scale_down_paused = downsizer.IsPaused("", state.now)};
   for (const NodeGroup& spec : state.groups) {
-    const NodeCounts& counts = census.groups.at(spec.name);
-    const auto* pause = setbacks.growth.Find(spec.name, state.now);
+    const GroupRegistry::Group* known = registry.Find(spec.name);
+    const NodeCounts counts = known == nullptr ? NodeCounts() : known->counts;
+    const BackoffPause* pause = registry.GrowthBackoff(spec.name);
     LoopStatus::Group group = {spec, counts, IsHealthy(counts, health),
                                pause == nullptr ? "" : pause->why};
     if (pause != nullptr) group.backoff_code = pause->code;

@@ -108,7 +108,7 @@ std::string Upsizer::Purpose(const std::string& group) const {
           : absl::StrCat(" and ", others, others == 1 ? " other workload" : " other workloads"));
 }
 
-std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
+Wants Upsizer::Decide(Turn& turn, uint64_t epoch) {
   helped_.clear();
   placed_.clear();
   next_step_ = absl::InfiniteFuture();
@@ -152,7 +152,7 @@ std::map<std::string, Gate::Want> Upsizer::Decide(Turn& turn, uint64_t epoch) {
     helped_.clear();
     return {};
   }
-  std::map<std::string, Gate::Want> wants;
+  Wants wants;
   for (const ScaleUp& up : plan.scale_ups)
     wants[up.node_group] = {up.delta, Purpose(up.node_group)};
   return wants;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "autoscaler/control/cluster.h"
-#include "autoscaler/control/gate.h"
+#include "autoscaler/control/growth.h"
 #include "autoscaler/control/guards.h"
 #include "autoscaler/control/landing.h"
 #include "autoscaler/control/turn.h"
@@ -23,7 +23,7 @@ class Upsizer {
   bool IsUntried(const kube::Pod& pod) const;
 
   // `epoch` changes whenever the world does. Until then the last answer, if it was nothing, stands.
-  std::map<std::string, Gate::Want> Decide(Turn& turn, uint64_t epoch);
+  Wants Decide(Turn& turn, uint64_t epoch);
   // Call after Decide, in the same turn, with the groups that were asked to grow.
   void NoteSent(const Turn& turn, const std::set<std::string>& sent);
 

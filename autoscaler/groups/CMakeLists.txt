@@ -13,10 +13,12 @@ if(NOT PLIMSOLL_BUILD_PROGRAMS)
   return()
 endif()
 
-plimsoll_library(provider_groups
-  SOURCES apply.cc provider_groups.cc provider_join.cc provider_reading.cc
-  PUBLIC plimsoll::cloud_interface plimsoll::groups
-  PRIVATE absl::flat_hash_map absl::flat_hash_set)
+plimsoll_library(group_registry
+  SOURCES dead_nodes.cc group_registry.cc group_standing.cc health.cc instance_id.cc
+          instance_tracker.cc provider_cache.cc provider_join.cc provider_reading.cc
+  PUBLIC plimsoll::autoscaler plimsoll::cloud_interface plimsoll::groups absl::flat_hash_map
+         absl::flat_hash_set
+  PRIVATE plimsoll::scheduling ZLIB::ZLIB)
 
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 plimsoll_library(priorities

@@ -1,24 +1,38 @@
 // Sets a provider's readings against the cluster's Nodes. Does no I/O.
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <vector>
 
-#include "autoscaler/groups/provider_groups.h"
 #include "autoscaler/groups/provider_reading.h"
-#include "autoscaler/groups/sources.h"
 #include "plimsoll/kube/node.h"
 
 namespace plimsoll::autoscaler {
 
+struct Membership {
+  // With no ID in common, any instance may be any of the Nodes.
+  bool IsUnmatched() const { return !nodes.empty() && matched == 0; }
+
+  std::vector<const kube::Node*> nodes;
+  std::vector<const kube::Node*> node_of;  // By instance. Null for one that has no Node.
+  int64_t matched = 0;                     // How many of `nodes` are in `node_of`.
+};
+
+struct Joined {
+  std::vector<Membership> groups;           // One for each reading.
+  std::vector<const kube::Node*> unlisted;  // The nodes that no instance stands for.
+};
+
+// Joins each instance to the Node that has its ID, however the two spell it.
+Joined JoinById(const std::vector<const GroupReading*>& readings,
+                const std::vector<kube::Node>& nodes);
+
+// Moves the unlisted nodes that the provider claims into their groups. Returns warnings.
+std::vector<std::string> JoinByClaim(const std::vector<const GroupReading*>& readings,
+                                     const Claims& claims, Joined& joined);
+
 // Whether the node could be one of the group's, going by its labels alone.
 bool LooksLikeMember(const kube::Node& node, const GroupReading& reading);
-
-// The nodes that no instance stands for. Only these need NodeGroupForNode.
-std::vector<const kube::Node*> UnlistedNodes(const std::vector<GroupReading>& readings,
-                                             const std::vector<kube::Node>& nodes);
-
-// One group for each reading, in the same order, with its members, template and charge.
-ProviderGroups JoinWithNodes(const std::vector<GroupReading>& readings, const Claims& claims,
-                             const std::vector<kube::Node>& nodes, const TemplateOptions& options);
 
 }  // namespace plimsoll::autoscaler

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/call_error.h"
 #include "kube/text.h"
@@ -16,17 +16,6 @@ using cloudprovider::CloudProvider;
 using cloudprovider::Group;
 using cloudprovider::GroupOptions;
 using cloudprovider::WrongAnswer;
-
-// What is wrong with a list of groups or instances, if anything.
-template <typename Item>
-std::optional<std::string> FaultInIds(const std::vector<Item>& items) {
-  absl::flat_hash_set<absl::string_view> seen;
-  for (const Item& item : items) {
-    if (item.id.empty()) return "an id is empty";
-    if (!seen.insert(item.id).second) return Quote(item.id) + " is listed twice";
-  }
-  return std::nullopt;
-}
 
 bool IsAmount(double value) { return std::isfinite(value) && value >= 0; }
 
@@ -45,15 +34,6 @@ absl::StatusOr<int32_t> ReadTarget(CloudProvider& provider, const std::string& g
                      absl::StrCat("the target is ", *target));
 }
 
-absl::StatusOr<std::vector<cloudprovider::Instance>> ReadInstances(CloudProvider& provider,
-                                                                   const std::string& group) {
-  auto instances = provider.Instances(group);
-  if (!instances.ok()) return instances;
-  if (const auto fault = FaultInIds(*instances))
-    return WrongAnswer(provider, {"NodeGroupNodes", group}, *fault);
-  return instances;
-}
-
 ProviderReader::ProviderReader(CloudProvider& provider, const GroupOptions& defaults,
                                absl::Time now)
     : provider_(provider), defaults_(defaults), now_(now) {}
@@ -65,69 +45,73 @@ bool ProviderReader::IsRefusal(const absl::Status& error) {
   return !cloudprovider::IsNoAnswer(error);
 }
 
+void ProviderReader::SetAside(const absl::Status& error) {
+  warnings_.push_back(absl::StrCat(error.message(), "; going on without it"));
+}
+
 template <typename T>
 absl::StatusOr<std::optional<T>> ProviderReader::IfOffered(absl::StatusOr<T> answer) {
   if (answer.ok()) return std::optional<T>(*std::move(answer));
   if (!IsRefusal(answer.status())) return answer.status();
-  if (!cloudprovider::SaysNotImplemented(answer.status())) {
-    warnings_.push_back(absl::StrCat(answer.status().message(), "; going on without it"));
-  }
+  if (!cloudprovider::SaysNotImplemented(answer.status())) SetAside(answer.status());
   return std::optional<T>();
 }
 
 absl::StatusOr<std::vector<Group>> ProviderReader::ListGroups() {
-  absl::StatusOr<std::vector<Group>> groups = provider_.NodeGroups();
-  if (!groups.ok()) return groups;
-  std::sort(groups->begin(), groups->end(),
-            [](const Group& a, const Group& b) { return a.id < b.id; });
-  if (const auto fault = FaultInIds(*groups)) return WrongAnswer(provider_, {"NodeGroups"}, *fault);
-  for (const Group& group : *groups) {
-    if (group.min_size < 0 || group.min_size > group.max_size) {
-      return WrongAnswer(provider_, {"NodeGroups"},
-                         absl::StrCat(Quote(group.id), " has minSize ", group.min_size,
-                                      " and maxSize ", group.max_size));
+  absl::StatusOr<std::vector<Group>> listed = provider_.NodeGroups();
+  if (!listed.ok()) return listed;
+  // Of a group that is listed twice, the lower maximum stands.
+  std::sort(listed->begin(), listed->end(), [](const Group& a, const Group& b) {
+    return std::tie(a.id, a.max_size, a.min_size) < std::tie(b.id, b.max_size, b.min_size);
+  });
+  std::vector<Group> groups;
+  for (Group& group : *listed) {
+    if (group.id.empty()) {
+      SetAside(WrongAnswer(provider_, {"NodeGroups"}, "an id is empty"));
+    } else if (!groups.empty() && groups.back().id == group.id) {
+      SetAside(WrongAnswer(provider_, {"NodeGroups"}, Quote(group.id) + " is listed twice"));
+    } else {
+      groups.push_back(std::move(group));
     }
   }
   return groups;
 }
 
-absl::StatusOr<GroupReading> ProviderReader::ReadGroup(const Group& group) {
-  const absl::StatusOr<int32_t> target = ReadTarget(provider_, group.id);
-  if (!target.ok()) return target.status();
-
-  auto instances = ReadInstances(provider_, group.id);
-  if (!instances.ok()) return instances.status();
-
-  const auto options = IfOffered(provider_.Options(group.id, defaults_));
-  if (!options.ok()) return options.status();
-  if (*options && !IsSound(**options)) {
-    return WrongAnswer(provider_, {"NodeGroupGetOptions", group.id},
-                       "a threshold or a duration is negative, or is not a number");
-  }
-
-  auto node_template = IfOffered(provider_.Template(group.id));
-  if (!node_template.ok()) return node_template.status();
-
-  GroupReading reading{group, *target, *std::move(instances), *std::move(node_template), *options};
-  if (reading.node_template) {
-    const auto price = ReadPricePerHour(*reading.node_template);
-    if (!price.ok()) return price.status();
-    reading.price_per_hour = *price;
-  }
-  return reading;
+absl::StatusOr<std::optional<kube::Node>> ProviderReader::ReadTemplate(const std::string& group) {
+  return IfOffered(provider_.Template(group));
 }
 
-absl::StatusOr<std::optional<double>> ProviderReader::ReadPricePerHour(const kube::Node& node) {
-  auto price =
-      IfOffered(provider_.NodePrice(cloudprovider::RefTo(node), now_, now_ + absl::Hours(1)));
-  if (!price.ok() || !*price) return price;
-  if (!IsAmount(**price)) {
-    return WrongAnswer(provider_, {"PricingNodePrice", node.meta.name},
-                       absl::StrCat("the price is ", **price));
+absl::StatusOr<std::optional<GroupOptions>> ProviderReader::ReadOptions(const std::string& group) {
+  auto answer = IfOffered(provider_.Options(group, defaults_));
+  if (!answer.ok() || !*answer) return answer;
+  GroupOptions& options = **answer;
+  if (!IsSound(options)) {
+    SetAside(WrongAnswer(provider_, {"NodeGroupGetOptions", group},
+                         "a threshold or a duration is negative, or is not a number"));
+    const bool zero_or_max = options.zero_or_max;
+    options = defaults_;
+    options.zero_or_max = zero_or_max;
   }
+  // A time that a plugin leaves out arrives as zero, which would delete a machine as it boots.
+  for (absl::Duration GroupOptions::*time :
+       {&GroupOptions::unneeded_time, &GroupOptions::unready_time,
+        &GroupOptions::max_provision_time}) {
+    if (options.*time == absl::ZeroDuration()) options.*time = defaults_.*time;
+  }
+  return answer;
+}
+
+std::optional<double> ProviderReader::ReadPricePerHour(const kube::Node& node) {
+  const auto price =
+      IfOffered(provider_.NodePrice(cloudprovider::RefTo(node), now_, now_ + absl::Hours(1)));
+  if (!price.ok()) SetAside(price.status());
   // Zero is what a plugin says when it does not know.
-  if (**price == 0) price->reset();
-  return price;
+  const double amount = price.value_or(std::nullopt).value_or(0);
+  if (amount == 0) return std::nullopt;
+  if (IsAmount(amount)) return amount;
+  SetAside(WrongAnswer(provider_, {"PricingNodePrice", node.meta.name},
+                       absl::StrCat("the price is ", amount)));
+  return std::nullopt;
 }
 
 absl::StatusOr<std::string> ProviderReader::ReadGpuLabel() {

@@ -34,9 +34,6 @@ struct Claims {
 absl::StatusOr<int32_t> ReadTarget(cloudprovider::CloudProvider& provider,
                                    const std::string& group);
 
-absl::StatusOr<std::vector<cloudprovider::Instance>> ReadInstances(
-    cloudprovider::CloudProvider& provider, const std::string& group);
-
 // Makes read-only calls, one at a time. An optional call that the provider refuses counts as not
 // offered; one that it does not answer is a failure. Not thread-safe: use one for each thread.
 class ProviderReader {
@@ -45,20 +42,24 @@ class ProviderReader {
   ProviderReader(cloudprovider::CloudProvider& provider,
                  const cloudprovider::GroupOptions& defaults, absl::Time now);
 
-  // Sorted by ID. Refresh the provider first.
+  // Sorted by ID, each once. Refresh the provider first.
   absl::StatusOr<std::vector<cloudprovider::Group>> ListGroups();
-  absl::StatusOr<GroupReading> ReadGroup(const cloudprovider::Group& group);
-  absl::StatusOr<std::optional<double>> ReadPricePerHour(const kube::Node& node);
+  absl::StatusOr<std::optional<kube::Node>> ReadTemplate(const std::string& group);
+  // What the provider leaves out or gets wrong is as in the defaults.
+  absl::StatusOr<std::optional<cloudprovider::GroupOptions>> ReadOptions(const std::string& group);
+  // A price is never worth failing for.
+  std::optional<double> ReadPricePerHour(const kube::Node& node);
   absl::StatusOr<std::string> ReadGpuLabel();
   absl::StatusOr<Claims> ReadClaims(const std::vector<const kube::Node*>& nodes);
 
-  // Refusals that did not merely say "not implemented".
+  // Refusals that did not merely say "not implemented", and answers that were set aside.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   template <typename T>
   absl::StatusOr<std::optional<T>> IfOffered(absl::StatusOr<T> answer);
   bool IsRefusal(const absl::Status& error);
+  void SetAside(const absl::Status& error);
 
   cloudprovider::CloudProvider& provider_;
   cloudprovider::GroupOptions defaults_;

@@ -86,7 +86,17 @@ absl::Status ApiCluster::WriteLedger(const std::string& expected, const std::str
   if (reads_quotas_ && !mirror_.AnyQuotaServed()) {
     if (absl::Status none = kube::ConfirmNoQuotas(client_); !none.ok()) return none;
   }
-  return lease_.SwapAnnotation(kLedgerAnnotation, expected, text);
+  written_in_term_ = lease_.term();
+  return lease_.SwapAnnotation(kLedgerAnnotation, expected, text, /*as_holder=*/true);
+}
+
+absl::Status ApiCluster::RestoreLedger(const std::string& expected, const std::string& text) {
+  return lease_.SwapAnnotation(kLedgerAnnotation, expected, text, /*as_holder=*/false);
+}
+
+absl::Status ApiCluster::CheckLeading() {
+  const uint64_t term = lease_.term();
+  return term != 0 && term == written_in_term_ ? absl::OkStatus() : NotLeading();
 }
 
 }  // namespace plimsoll::autoscaler

@@ -22,6 +22,8 @@ class ApiCluster final : public Cluster {
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
   absl::StatusOr<std::string> ReadLedger() override;
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
+  absl::Status RestoreLedger(const std::string& expected, const std::string& text) override;
+  absl::Status CheckLeading() override;
   void Record(Event event) override { record_(std::move(event)); }
 
  private:
@@ -29,6 +31,7 @@ class ApiCluster final : public Cluster {
   kube::Lease& lease_;
   const bool reads_quotas_;
   std::function<void(Event)> record_;
+  uint64_t written_in_term_ = 0;
   ClusterState state_;
   kube::Mirror mirror_;
 };

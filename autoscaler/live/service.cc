@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/loop.h"
 #include "autoscaler/live/api_cluster.h"
 #include "autoscaler/live/log.h"
@@ -41,18 +42,23 @@ class Service {
     ApiCluster cluster(client_, *lease,
                        {loop_options_.config_namespace, loop_options_.plan.quotas_enabled},
                        Listeners(), [this](Event event) { Record(std::move(event)); });
+    loop_.emplace(cluster, cloud_, clock_, loop_options_,
+                  Loop::Live{.dry_run = options_.dry_run,
+                             .reports = true,
+                             .concurrent_reads = kConcurrentReads,
+                             .boot_id = BootId()});
     for (; !stop; absl::SleepFor(kTick)) {
       const absl::Status fresh = cluster.Observe().fresh;
-      FollowLease(*lease, cluster);
+      FollowLease(*lease);
       has_synced_ = has_synced_ || fresh.ok();
       // The wait for the first lists is no turn, and no failure.
-      if (loop_ && (has_synced_ || !kube::IsUnderway(fresh))) Drive(fresh.ok());
+      if (term_ != 0 && (has_synced_ || !kube::IsUnderway(fresh))) Drive(fresh.ok());
     }
 
     Log(Severity::kInfo, "stopping");
-    if (loop_ && !options_.dry_run) cloud_.Cleanup().IgnoreError();
+    if (term_ != 0 && !options_.dry_run) cloud_.Cleanup().IgnoreError();
     quotas_.StopWriting();
-    if (loop_) reporter_->StopLeading();
+    if (term_ != 0) reporter_->StopLeading();
     loop_.reset();
     lease.reset();
     for (const kube::Lane lane : {kube::Lane::kUrgent, kube::Lane::kStatus, kube::Lane::kEvents})
@@ -89,44 +95,41 @@ class Service {
     reporter_->Record(std::move(event));
   }
 
-  // Another may have led between two terms, so each starts with a loop that remembers nothing.
-  void FollowLease(const kube::Lease& lease, Cluster& cluster) {
+  void FollowLease(const kube::Lease& lease) {
     const uint64_t term = lease.term();
     if (term == 0) {
       const std::string why(lease.trouble().message());
       if (std::exchange(standby_cause_, why) != why && !why.empty())
         Log(Severity::kInfo, "standing by: " + why);
     }
-    if (std::exchange(term_, term) == term) return;
-    StepDown();
+    const uint64_t before = std::exchange(term_, term);
+    // Another may have led between two terms. Whatever fails here, a leader reports.
+    if (term != before || (term == 0 && clock_.Uptime() >= next_standby_read_)) {
+      loop_->StandBy().IgnoreError();
+      next_standby_read_ = clock_.Uptime() + options_.lease.retry_period;
+    }
+    if (term == before) return;
+    if (before != 0) {
+      quotas_.StopWriting();
+      reporter_->StandBy();
+    }
     if (term == 0) return;
     Log(Severity::kInfo, options_.dry_run ? "dry run: deciding, and writing nothing" : "leading");
     standby_cause_.clear();
-    loop_.emplace(
-        cluster, cloud_, clock_, loop_options_,
-        Loop::Live{
-            .dry_run = options_.dry_run, .reports = true, .concurrent_reads = kConcurrentReads});
     reporter_->StartLeading();
     if (!options_.dry_run) quotas_.StartWriting();
-  }
-
-  void StepDown() {
-    if (!loop_) return;
-    loop_.reset();
-    quotas_.StopWriting();
-    reporter_->StandBy();
   }
 
   void Drive(bool fresh) {
     if (news_.exchange(false)) loop_->NoticePendingPod();
     const bool recovered = fresh && !was_fresh_;
     was_fresh_ = fresh;
-    const absl::Time began = absl::Now();
-    if (!recovered && began < loop_->Due()) return;
+    if (!recovered && clock_.Now() < loop_->Due()) return;
+    const absl::Duration began = clock_.Uptime();
     const absl::Status outcome = loop_->RunOnce();
     const LoopStatus* status = loop_->status();
     if (status != nullptr) quotas_.SetGroups(*status);
-    reporter_->NoteTurn(outcome, absl::Now() - began, status);
+    reporter_->NoteTurn(outcome, clock_.Uptime() - began, status);
   }
 
   kube::Client& client_;
@@ -140,6 +143,7 @@ class Service {
 
   std::atomic<bool> news_ = false;
   uint64_t term_ = 0;
+  absl::Duration next_standby_read_;  // By the clock's Uptime.
   bool has_synced_ = false;
   bool was_fresh_ = false;
   std::string standby_cause_;

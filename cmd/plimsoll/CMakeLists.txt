@@ -14,7 +14,7 @@ plimsoll_program(plimsoll
           report/chart.cc report/decisions.cc report/file.cc report/html.cc report/page.cc
           report/style.cc
   LIBRARIES plimsoll::autoscaler plimsoll::cloudprovider plimsoll::groups plimsoll::manifest
-            plimsoll::live plimsoll::priorities plimsoll::provider_groups plimsoll::simulation
+            plimsoll::live plimsoll::priorities plimsoll::actuation plimsoll::simulation
             plimsoll::plugin_check
             absl::flat_hash_map absl::statusor absl::str_format absl::strings absl::time
             CLI11::CLI11 spdlog::spdlog nlohmann_json::nlohmann_json)

@@ -7,8 +7,8 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "autoscaler/control/registry_options.h"
 #include "autoscaler/groups/priorities.h"
-#include "autoscaler/groups/provider_groups.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/simulation/scenario_check.h"
 #include "cmd/plimsoll/print/text.h"
@@ -45,14 +45,37 @@ autoscaler::TemplateOptions TemplatesFor(const autoscaler::LoopOptions& loop) {
   return autoscaler::TemplateOptionsFor(loop.plan, loop.gpu_label, loop.scale_from_unschedulable);
 }
 
-absl::Status TakeGroupsFromPlugin(Cluster& cluster, const autoscaler::TemplateOptions& templates) {
-  autoscaler::ClusterState& state = cluster.state;
-  absl::StatusOr<autoscaler::ProviderGroups> read = autoscaler::ReadProviderGroups(
-      *cluster.plugin, state.objects.nodes, {.templates = templates, .now = state.now});
-  if (!read.ok()) return absl::UnavailableError(read.status().message());
-  Warn(read->warnings);
-  state.groups = std::move(read->groups);
-  state.gpu_label = read->gpu_label;
+// It is locked before anything is read, so that two commands never plan from the same picture.
+absl::Status OpenLedger(const Settings& settings, Cluster& cluster) {
+  absl::StatusOr<std::filesystem::path> path = std::filesystem::path(settings.ledger);
+  if (settings.ledger.empty()) {
+    const auto config = cloudprovider::LoadPluginConfig(settings.cloud_config);
+    path = config.ok() ? autoscaler::LedgerFile::DefaultPath(config->address) : config.status();
+  }
+  if (!path.ok()) return path.status();
+  absl::StatusOr<std::unique_ptr<autoscaler::LedgerFile>> file =
+      autoscaler::LedgerFile::Open(*path);
+  if (!file.ok()) return file.status();
+  cluster.ledger = *std::move(file);
+  return absl::OkStatus();
+}
+
+absl::Status TakeGroupsFromPlugin(const Settings& settings,
+                                  std::vector<kube::NodeGroupManifest> declared, Cluster& cluster) {
+  static const cloudprovider::RealClock clock;
+  cluster.session = std::make_unique<autoscaler::ProviderSession>(
+      *cluster.plugin, clock, autoscaler::RegistryOptionsFor(settings.loop),
+      std::make_shared<const std::vector<kube::NodeGroupManifest>>(std::move(declared)),
+      cluster.ledger.get());
+  if (cluster.ledger) {
+    if (const absl::Status loaded = cluster.session->LoadLedger(); !loaded.ok()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Printable(cluster.ledger->path().string()), ": ", loaded.message()));
+    }
+  }
+  const absl::Status read = cluster.session->ReadGroups(cluster.state, settings.loop.plan);
+  if (!read.ok()) return absl::UnavailableError(read.message());
+  Warn(cluster.session->Warnings());
   cluster.loaded = absl::Now();
   return absl::OkStatus();
 }
@@ -131,6 +154,9 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
     if (!plugin.ok()) return plugin.status();
     cluster.plugin = *std::move(plugin);
   }
+  if (settings.apply) {
+    if (absl::Status opened = OpenLedger(settings, cluster); !opened.ok()) return opened;
+  }
 
   absl::StatusOr<kube::Manifests> manifests = ReadObjects(settings);
   if (!manifests.ok()) return manifests.status();
@@ -140,10 +166,10 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   cluster.state.gpu_label = settings.loop.gpu_label;
   cluster.state.now = settings.now.value_or(cluster.loaded);
 
-  const autoscaler::TemplateOptions templates = TemplatesFor(settings.loop);
   const absl::Status grouped =
-      cluster.plugin ? TakeGroupsFromPlugin(cluster, templates)
-                     : TakeGroupsFromFiles(cluster.state, manifests->node_groups, templates);
+      cluster.plugin
+          ? TakeGroupsFromPlugin(settings, std::move(manifests->node_groups), cluster)
+          : TakeGroupsFromFiles(cluster.state, manifests->node_groups, TemplatesFor(settings.loop));
   if (!grouped.ok()) return grouped;
   Warn(IdleGpuTotalWarnings(cluster.state, settings.loop.plan.totals));
   return cluster;

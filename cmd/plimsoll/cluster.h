@@ -4,6 +4,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "autoscaler/actuation/ledger_file.h"
+#include "autoscaler/actuation/provider_session.h"
 #include "cmd/plimsoll/settings.h"
 #include "kube/manifest/loader.h"
 #include "plimsoll/autoscaler/cluster_state.h"
@@ -14,6 +16,8 @@ namespace plimsoll::cli {
 struct Cluster {
   autoscaler::ClusterState state;
   std::unique_ptr<cloudprovider::CloudProvider> plugin;  // Null without --cloud-config.
+  std::unique_ptr<autoscaler::LedgerFile> ledger;        // Null without --apply.
+  std::unique_ptr<autoscaler::ProviderSession> session;  // With the plugin.
   // When the objects were parsed and the plugin had answered. All later work is deciding.
   absl::Time loaded;
 };

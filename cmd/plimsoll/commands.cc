@@ -9,7 +9,6 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/time/clock.h"
-#include "autoscaler/groups/apply.h"
 #include "autoscaler/groups/priorities.h"
 #include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/usage.h"
@@ -99,7 +98,7 @@ absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Tim
   if (!settings.apply || !FlushOutput().ok()) return output.Finish();
 
   const autoscaler::ApplyReport report =
-      autoscaler::ApplyScaleUps(*cluster.plugin, cluster.state, *options, plan.scale_ups);
+      cluster.session->Apply(cluster.state, *options, plan.scale_ups);
   output.Print([&](Screen& screen) { ShowApplied(screen, report); },
                [&](DocumentWriter& out) { WriteApplied(out, report); });
   const absl::Status written = output.Finish();

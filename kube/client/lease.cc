@@ -135,10 +135,10 @@ absl::StatusOr<std::string> Lease::ReadAnnotation(const std::string& key) {
 }
 
 absl::Status Lease::SwapAnnotation(const std::string& key, const std::string& expected,
-                                   const std::string& value) {
+                                   const std::string& value, bool as_holder) {
   const json blank = Blank(options_);
   const auto swap = [&](json& lease) {
-    if (options_.elect && HolderOf(lease) != identity_)
+    if (as_holder && options_.elect && HolderOf(lease) != identity_)
       return absl::AbortedError("this process no longer leads");
     if (AnnotationOf(lease, key) != expected)
       return absl::AbortedError("another process has written it");

@@ -22,8 +22,7 @@ struct LeaseOptions {
   absl::Duration retry_period = absl::Seconds(2);
 };
 
-// Leader election as client-go does it, and an annotation on the Lease that only the leader can
-// write. Thread-safe.
+// Leader election as client-go does it, and an annotation on the Lease. Thread-safe.
 class Lease {
  public:
   // Starts to campaign. `client` must outlive it.
@@ -37,9 +36,10 @@ class Lease {
   absl::Status trouble() const;
 
   absl::StatusOr<std::string> ReadAnnotation(const std::string& key);
-  // Fails unless the value is `expected`, which is empty for none.
+  // Fails unless the value is `expected`, which is empty for none, or if `as_holder` and another
+  // process holds the Lease.
   absl::Status SwapAnnotation(const std::string& key, const std::string& expected,
-                              const std::string& value);
+                              const std::string& value, bool as_holder);
 
  private:
   void Campaign();

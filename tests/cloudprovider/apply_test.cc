@@ -1,7 +1,5 @@
-#include "autoscaler/groups/apply.h"
-
 #include "absl/synchronization/notification.h"
-#include "autoscaler/groups/provider_groups.h"
+#include "autoscaler/actuation/provider_session.h"
 #include "tests/cloudprovider/test_plugin.h"
 #include "tests/support/catch.h"
 
@@ -12,6 +10,24 @@ using autoscaler::ApplyReport;
 using autoscaler::ScaleUp;
 using Words = std::vector<std::string>;
 
+struct LedgerInMemory final : autoscaler::LedgerBackend {
+  absl::StatusOr<std::string> ReadLedger() override { return text; }
+  absl::Status WriteLedger(const std::string&, const std::string& next) override {
+    if (failure.ok()) text = next;
+    return failure;
+  }
+
+  std::string text;
+  absl::Status failure;
+};
+
+struct SetClock final : cloudprovider::Clock {
+  absl::Time Now() const override { return now; }
+  void SleepUntil(absl::Time wake) override { now = wake; }
+
+  absl::Time now = absl::FromUnixSeconds(1'800'000'000);
+};
+
 // Three empty groups, and a plan to grow them by 1, 3 and 1.
 struct Planned {
   Planned() {
@@ -19,12 +35,15 @@ struct Planned {
     ReadGroups();
   }
 
+  // As a new command would.
   void ReadGroups() {
-    state.groups = autoscaler::ReadProviderGroups(*client, {}, {}).value().groups;
+    session.emplace(*client, clock, autoscaler::RegistryOptions(), nullptr, &ledger);
+    REQUIRE(session->LoadLedger().ok());
+    REQUIRE(session->ReadGroups(state, options).ok());
   }
 
   Words Apply() {
-    report = autoscaler::ApplyScaleUps(*client, state, options, scale_ups);
+    report = session->Apply(state, options, scale_ups);
     Words outcomes;
     for (const auto& step : report.scale_ups) outcomes.emplace_back(ToString(step.outcome));
     return outcomes;
@@ -32,6 +51,9 @@ struct Planned {
 
   TestPlugin plugin;
   std::unique_ptr<cloudprovider::CloudProvider> client = Connect(plugin.server->Address());
+  SetClock clock;
+  LedgerInMemory ledger;
+  std::optional<autoscaler::ProviderSession> session;
   autoscaler::ClusterState state;
   autoscaler::PlanOptions options;
   std::vector<ScaleUp> scale_ups = {{"a", 1}, {"b", 3}, {"c", 1}};
@@ -86,6 +108,7 @@ TEST_CASE_METHOD(Planned, "a call that blocks past the timeout is found to have 
   absl::Notification release;
   plugin.before_answering = [&] { release.WaitForNotification(); };
   client = Connect(plugin.server->Address(), absl::Seconds(2));
+  ReadGroups();
   CHECK(Apply() == Words{"grew", "not tried", "not tried"});
   CHECK(absl::IsDeadlineExceeded(report.status));
   release.Notify();
@@ -117,10 +140,34 @@ TEST_CASE_METHOD(Planned, "a target that moves while an earlier group grows stop
 
 TEST_CASE_METHOD(Planned, "requests share a quota, and the one that would pass it is not sent") {
   state.objects.quotas.push_back(
-      {.meta = {.name = "cpus"}, .hard = {{"cpu", kube::Quantity::FromValue(16)}}});
+      {.meta = {.name = "all"}, .hard = {{"nodes", kube::Quantity::FromValue(4)}}});
   CHECK(Apply() == Words{"grew", "grew", "not tried"});
-  CHECK(Says(report.status, "16 cpu in quota \"cpus\""));
+  CHECK(Says(report.status, "4 nodes in quota \"all\""));
   CHECK(plugin.increases.size() == 2);
+}
+
+TEST_CASE_METHOD(Planned,
+                 "a group that only its template describes gets one node under a cpu limit") {
+  state.objects.quotas.push_back(
+      {.meta = {.name = "cpus"}, .hard = {{"cpu", kube::Quantity::FromValue(32)}}});
+  CHECK(Apply() == Words{"grew", "grew in part", "grew"});
+  CHECK(plugin.increases == Words{"a+1", "b+1", "c+1"});
+  CHECK(Says(report.status, "until one has registered"));
+}
+
+TEST_CASE_METHOD(Planned, "the next command charges a request that the cloud does not show") {
+  const auto [answer, minutes] = GENERATE(table<absl::Status, int>(
+      {{absl::OkStatus(), 2}, {absl::UnknownError("oops"), 2}, {absl::UnavailableError(""), 15}}));
+  plugin.increase = [answer = answer](const std::string&, int32_t) { return answer; };
+  scale_ups = {{"b", 3}};
+  Apply();
+  const auto charged_after = [&](absl::Duration wait) {
+    clock.now += wait;
+    ReadGroups();
+    return state.groups[1].upcoming + state.groups[1].doubtful;
+  };
+  CHECK(charged_after(absl::Minutes(minutes) - absl::Seconds(1)) == 3);
+  CHECK(charged_after(absl::Seconds(2)) == 0);
 }
 
 TEST_CASE_METHOD(Planned, "nothing is sent for a plan that is stale or unsound") {
@@ -132,7 +179,8 @@ TEST_CASE_METHOD(Planned, "nothing is sent for a plan that is stale or unsound")
   SECTION("a group is unknown") { scale_ups.push_back({"d", 1}); }
   SECTION("a group is named twice") { scale_ups.push_back({"a", 1}); }
   SECTION("a delta is not positive") { scale_ups[2].delta = 0; }
-  SECTION("a group would pass its maximum") { state.groups[2].doubtful = 10; }
+  SECTION("a group would pass its maximum") { state.groups[0].doubtful = 10; }
+  SECTION("the ledger cannot be written") { ledger.failure = absl::UnavailableError("disk full"); }
   SECTION("a group has no template") { state.groups[2].node_template.reset(); }
   SECTION("a group came from a file") { state.groups[2].target_size.reset(); }
   CHECK(Apply() == Words(scale_ups.size(), "not tried"));

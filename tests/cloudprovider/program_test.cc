@@ -6,10 +6,10 @@
 #include <csignal>
 #include <cstdio>
 
-#include "autoscaler/groups/provider_groups.h"
 #include "autoscaler/groups/sources.h"
 #include "kube/manifest/loader.h"
 #include "tests/cloudprovider/raw_peer.h"
+#include "tests/cloudprovider/read_groups.h"
 #include "tests/cloudprovider/test_plugin.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
@@ -92,8 +92,7 @@ TEST_CASE("the real dump's groups are the same through the plugin as from the fi
   const auto want =
       autoscaler::GroupsFromManifests(files.node_groups, files.objects.nodes, {.gpu_label = label});
 
-  const auto read =
-      autoscaler::ReadProviderGroups(*Connect(provider.Address()), files.objects.nodes, {});
+  const auto read = ReadGroups(*Connect(provider.Address()), files.objects.nodes, {});
   CHECK(read.value().gpu_label == label);
   CHECK(read->warnings.empty());
   REQUIRE(read->groups.size() == want.value().size());

@@ -1,9 +1,8 @@
 // Reading groups over gRPC from plugins with the habits that real ones have.
-#include "autoscaler/groups/provider_groups.h"
-
 #include <cmath>
 
 #include "tests/cloudprovider/raw_peer.h"
+#include "tests/cloudprovider/read_groups.h"
 #include "tests/cloudprovider/test_plugin.h"
 #include "tests/support/catch.h"
 
@@ -11,7 +10,6 @@ namespace plimsoll::testing {
 namespace {
 
 using autoscaler::NodeGroup;
-using autoscaler::ProviderGroups;
 using cloudprovider::Instance;
 using cloudprovider::NodeRef;
 using Names = std::vector<std::string>;
@@ -30,14 +28,14 @@ Instance Failed(const std::string& name) {
 // Group "a" has the cluster's two nodes.
 struct Cluster {
   absl::StatusOr<ProviderGroups> Read() const {
-    return autoscaler::ReadProviderGroups(*Connect(plugin.server->Address()), nodes, options);
+    return ReadGroups(*Connect(plugin.server->Address()), nodes, options);
   }
   NodeGroup GroupA() const { return Read().value().groups.at(0); }
 
   TestPlugin plugin;
   TestPlugin::Pool& a = plugin.AddGroup("a", 2, {Running("n1"), Running("n2")});
   std::vector<kube::Node> nodes = {Machine("n1", {{"pool", "a"}}), Machine("n2", {{"pool", "a"}})};
-  autoscaler::ProviderReadOptions options;
+  autoscaler::RegistryOptions options;
 };
 
 TEST_CASE_METHOD(Cluster, "a well-behaved plugin's word is taken") {
@@ -58,7 +56,7 @@ TEST_CASE_METHOD(Cluster, "a well-behaved plugin's word is taken") {
   CHECK(read.warnings.empty());
   CHECK(plugin.asked_about.empty());
 
-  options.templates.gpu_label = "ours";
+  options.provider.gpu_label = "ours";
   CHECK(Read().value().gpu_label == "ours");
 }
 
@@ -83,6 +81,9 @@ TEST_CASE_METHOD(Cluster, "a group is charged for all that may become a node") {
       {"being deleted, and being replaced", 2, {n1, Deleting("n2")}, 1, 0},
       {"a Node whose instance is gone, and its successor", 2, {n1, Creating("x")}, 1, 0},
       {"powered off, but listed as running", 2, {n1, n2, Running("x"), Running("y")}, 0, 2},
+      {"listed twice", 2, {n1, n2, n2}, 0, 1},
+      {"not named yet", 4, {n1, n2, Creating(""), Creating("")}, 2, 0},
+      {"with no ID at all", 2, {n1, n2, {}}, 0, 1},
       {"IDs are node names", 3, {{"n1"}, {"n2"}, {"n3"}}, 1, 0},
       {"IDs match nothing", 2, {{"101"}, {"102"}}, 0, 0},
       {"IDs match nothing, and the target is largest", 5, {{"101"}, {"102"}, {"103"}}, 3, 0},
@@ -112,6 +113,28 @@ TEST_CASE_METHOD(Cluster, "groups are sorted, and sized by NodeGroups alone") {
   CHECK(groups[1].members == Names{"n3"});
   CHECK(groups[1].max_size == 10);  // NodeGroupForNode said 0.
   CHECK(plugin.asked_about.front() == "n3");
+}
+
+TEST_CASE_METHOD(Cluster, "an instance joins its Node however its cloud spells the ID") {
+  const std::string azure = "azure:///subscriptions/s/resourceGroups/";
+  const auto [listed, provider_id, joins] = GENERATE_COPY(table<std::string, std::string, bool>({
+      {azure + "mc_rg/vmss/a/virtualMachines/0", azure + "MC_RG/vmss/a/virtualMachines/0", true},
+      {azure + "rg/vmss/a/virtualMachines/0", azure + "rg/vmss/b/virtualMachines/0", false},
+      {"0", azure + "rg/vmss/b/virtualMachines/0", false},
+      {"aws:///eu-1a/i-0abc", "aws:////i-0abc", true},
+      {"aws:///eu-1a/i-0abc", "aws:///eu-1a/i-0abd", false},
+      {"https://www.googleapis.com/compute/v1/projects/p/zones/z/instances/vm", "gce://p/z/vm",
+       true},
+      {"gce://p/y/vm", "gce://p/z/vm", false},
+      {"openstack:///5d7e", "openstack://region/5D7E", true},
+      {"4711", "hcloud://4711", true},
+      {"digitalocean://", "digitalocean://", false},
+  }));
+  CAPTURE(listed, provider_id);
+  a.instances[1].id = listed;
+  nodes[1].provider_id = provider_id;
+  CHECK(GroupA().members == (joins ? Names{"n1", "n2"} : Names{"n1"}));
+  CHECK(GroupA().upcoming == (joins ? 0 : 1));
 }
 
 TEST_CASE_METHOD(Cluster, "an ID that two groups list decides nothing") {
@@ -175,24 +198,27 @@ TEST_CASE_METHOD(Cluster, "any refusal of an optional call means that it is not 
   CHECK(read.warnings.size() == (warns ? 4 : 0));
 }
 
-TEST_CASE_METHOD(Cluster, "no call may time out, optional or not") {
-  const std::string rpc =
-      GENERATE("Refresh", "NodeGroups", "NodeGroupTargetSize", "NodeGroupNodes", "NodeGroupForNode",
-               "NodeGroupTemplateNodeInfo", "NodeGroupGetOptions", "PricingNodePrice", "GPULabel");
-  nodes.push_back(Machine("stranger"));
+TEST_CASE_METHOD(Cluster, "a call that says what the only group is may not time out") {
+  const std::string rpc = GENERATE("Refresh", "NodeGroups", "NodeGroupTargetSize", "NodeGroupNodes",
+                                   "NodeGroupTemplateNodeInfo", "NodeGroupGetOptions", "GPULabel");
   plugin.failures[rpc] = absl::DeadlineExceededError("");
   const absl::Status error = Read().status();
   CHECK(absl::IsDeadlineExceeded(error));
   CHECK(Says(error, plugin.server->Address() + ": " + rpc));
 }
 
+TEST_CASE_METHOD(Cluster, "a price or a claim that times out is named, and done without") {
+  const std::string rpc = GENERATE("NodeGroupForNode", "PricingNodePrice");
+  nodes.push_back(Machine("stranger"));
+  plugin.failures[rpc] = absl::DeadlineExceededError("");
+  const ProviderGroups read = Read().value();
+  CHECK(read.groups.at(0).members == Names{"n1", "n2"});
+  CHECK(Says(absl::UnknownError(read.warnings.at(0)), plugin.server->Address() + ": " + rpc));
+}
+
 TEST_CASE_METHOD(Cluster, "a plugin that dies before an optional call is reported") {
-  plugin.price = [&](const NodeRef&) {
-    for (const char* rpc : {"GPULabel", "NodeGroups"}) {
-      plugin.failures[rpc] = absl::UnavailableError("gone");
-    }
-    return 1;
-  };
+  for (const char* rpc : {"GPULabel", "NodeGroups"})
+    plugin.failures[rpc] = absl::UnavailableError("gone");
   const absl::Status error = Read().status();
   CHECK(absl::IsUnavailable(error));
   CHECK(Says(error, "GPULabel"));
@@ -222,46 +248,62 @@ TEST_CASE("a plugin that answers every call with nothing has a group that cannot
     replies[rpc] = "";
   }
   const RawPlugin plugin(replies);
-  const auto read = autoscaler::ReadProviderGroups(*Connect(plugin.Address()), {},
-                                                   {.defaults = {.utilization_threshold = 0.3}});
+  const auto read = ReadGroups(*Connect(plugin.Address()), {},
+                               {.provider = {.defaults = {.utilization_threshold = 0.3}}});
   CHECK_FALSE(read.value().groups.at(0).node_template.has_value());
   CHECK(read->warnings.empty());
   CHECK(plugin.LastRequest("NodeGroupGetOptions").find(Double(1, 0.3)) != std::string::npos);
 }
 
-TEST_CASE_METHOD(Cluster, "a wrong answer fails, with the address and the call") {
+TEST_CASE_METHOD(Cluster, "a wrong answer stops its group alone, with the address and the call") {
   std::string rpc = "NodeGroups";
   SECTION("a negative minimum") { plugin.groups[0].min_size = -1; }
   SECTION("a minimum above the maximum") { plugin.groups[0].min_size = 11; }
-  SECTION("a group twice") { plugin.AddGroup("a", 0); }
-  SECTION("a group with no ID") { plugin.AddGroup("", 0); }
-  SECTION("a minimum that no cluster could reach") {
-    plugin.groups[0].min_size = plugin.groups[0].max_size = 2'000'000'000;
-  }
-  SECTION("a target that is negative, or that no cluster could reach") {
+  SECTION("a negative target") {
     rpc = "NodeGroupTargetSize";
-    a.target = GENERATE(-1, 2'000'000'000);
-  }
-  SECTION("an instance twice, or with no ID") {
-    rpc = "NodeGroupNodes";
-    a.instances.push_back(GENERATE(Running("n1"), Instance()));
+    a.target = -1;
   }
   SECTION("a template with a negative capacity") {
     rpc = "NodeGroupTemplateNodeInfo";
     a.node_template->capacity["cpu"] = kube::Quantity::FromValue(-4);
   }
-  SECTION("a threshold that is not a number") {
-    rpc = "NodeGroupGetOptions";
-    a.options = cloudprovider::GroupOptions{.utilization_threshold = std::nan("")};
-  }
-  SECTION("an impossible price") {
-    rpc = "PricingNodePrice";
-    const double price = GENERATE(std::nan(""), HUGE_VAL, -1.0);
-    plugin.price = [price](const NodeRef&) { return price; };
-  }
   const absl::Status error = Read().status();
   CHECK(Says(error, plugin.server->Address() + ": " + rpc));
   CHECK(Says(error, "wrong answer"));
+
+  plugin.AddGroup("b", 0);
+  const ProviderGroups read = Read().value();
+  CHECK(Says(absl::UnknownError(read.groups.at(0).backoff), rpc));
+  CHECK(read.groups.at(1).backoff.empty());
+  CHECK(Says(absl::UnknownError(read.warnings.at(0)), "wrong answer"));
+}
+
+TEST_CASE_METHOD(Cluster, "a wrong answer that the group can do without is set aside") {
+  SECTION("a group twice") { plugin.groups.push_back({.id = "a", .max_size = 20}); }
+  SECTION("a group with no ID") { plugin.AddGroup("", 0); }
+  SECTION("a threshold that is not a number") {
+    a.options = cloudprovider::GroupOptions{.utilization_threshold = std::nan("")};
+  }
+  SECTION("an impossible price") {
+    const double price = GENERATE(std::nan(""), HUGE_VAL, -1.0);
+    plugin.price = [price](const NodeRef&) { return price; };
+  }
+  const ProviderGroups read = Read().value();
+  REQUIRE(read.groups.size() == 1);
+  const NodeGroup& group = read.groups[0];
+  CHECK(group.backoff.empty());
+  CHECK(group.max_size == 10);
+  CHECK(group.utilization_threshold.value_or(0.5) == 0.5);
+  CHECK_FALSE(group.price_per_hour.has_value());
+  CHECK(Says(absl::UnknownError(read.warnings.at(0)), "wrong answer"));
+}
+
+TEST_CASE_METHOD(Cluster, "a target that no cluster could reach is charged, and not planned onto") {
+  a.target = 2'000'000'000;
+  const NodeGroup group = GroupA();
+  CHECK(group.upcoming == 0);
+  CHECK(group.doubtful > 1'000'000'000);
+  CHECK_FALSE(group.backoff.empty());
 }
 
 }  // namespace

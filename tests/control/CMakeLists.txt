@@ -1,3 +1,4 @@
-plimsoll_test(control
-  SOURCES ledger_test.cc loop_test.cc rig.cc
-  LIBRARIES plimsoll::control plimsoll::simulated_cloud plimsoll_story)
+find_package(nlohmann_json REQUIRED)
+
+    plimsoll_test(control SOURCES ledger_test.cc loop_test.cc rig.cc LIBRARIES plimsoll::control
+                      plimsoll::simulated_cloud plimsoll_story nlohmann_json::nlohmann_json)

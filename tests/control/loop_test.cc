@@ -101,38 +101,33 @@ TEST_CASE("pods whose group refuses to grow do not wait for the scheduler to cat
   CHECK(rig.Size("dear") > 0);
 }
 
-TEST_CASE("a group that was never read stops growth under quotas, and later only itself") {
+TEST_CASE("a group that is slow to read holds up few turns") {
   Rig rig;
-  rig.plan.Group("broken", 4, 0.1);
-  rig.plan.Group("capped", 4, 0.2, {{"pool", "capped"}});
-  rig.plan.Group("free", 4, 0.3, {{"pool", "free"}});
-  rig.plan.Quota("cap", "pool=capped", {{"nodes", Q("5")}});
-  rig.plan.Pending(1, Only(App("web", "3"), {{"pool", "capped"}}));
-  rig.plan.Pending(1, Only(App("job", "3"), {{"pool", "free"}}));
-  rig.cloud.unreadable_group = "broken";
+  rig.plan.Group("quick", 4, 0.1);
+  rig.plan.Group("slow", 4, 0.2);
+  std::map<std::string, int> reads;
+  rig.cloud.before_target = [&](const std::string& group) {
+    ++reads[group];
+    if (group == "slow") rig.clock.now += Seconds(5);
+  };
   rig.Start();
-  rig.RunFor(Seconds(20));
-  CHECK(rig.Size("capped") == 0);
-  CHECK(rig.Size("free") == 1);
-
-  rig.cloud.unreadable_group.clear();
-  rig.cluster.state.objects.pods[0].marked_unschedulable = false;
-  rig.RunFor(Seconds(10));
-  rig.cloud.unreadable_group = "broken";
-  rig.cluster.state.objects.pods[0].marked_unschedulable = true;
-  rig.RunFor(Seconds(10));
-  CHECK(rig.Size("capped") == 1);
+  rig.RunFor(Minutes(10));
+  CHECK(reads["quick"] >= 60);
+  CHECK(reads["slow"] >= 5);
+  CHECK(reads["slow"] <= 12);
 }
 
-TEST_CASE("a plugin that starts one machine a call still gets to the size") {
+TEST_CASE("a plugin that starts one machine a call is waited for once, and gets to the size") {
   Rig rig;
   rig.plan.Group("a", 4, 0.1);
-  rig.plan.Pending(3, App("web", "3"));
+  rig.plan.Pending(6, App("web", "3"));
   rig.cloud.most_per_increase = 1;
   rig.Start();
-  rig.RunFor(Seconds(50));
-  CHECK(rig.Size("a") == 3);
-  CHECK(rig.cloud.increases == 3);
+  rig.RunFor(Minutes(2));
+  CHECK(rig.cloud.increases == 1);  // The rest may be coming one by one.
+  rig.RunFor(Minutes(2));
+  CHECK(rig.Size("a") == 6);
+  CHECK(rig.cloud.increases == 6);
 }
 
 TEST_CASE("an instance that never registers is deleted, and another group is tried") {

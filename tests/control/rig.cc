@@ -50,6 +50,7 @@ absl::StatusOr<std::optional<cloudprovider::Group>> QuirkyCloud::NodeGroupForNod
 }
 
 absl::StatusOr<int32_t> QuirkyCloud::TargetSize(const std::string& group) {
+  if (before_target) before_target(group);
   if (group == unreadable_group) return absl::InternalError("broken");
   if (group == absurd_group) return INT32_MAX;
   return real.TargetSize(group).value() + extra_target;
@@ -63,6 +64,7 @@ absl::StatusOr<QuirkyCloud::InstanceList> QuirkyCloud::Instances(const std::stri
 
 absl::Status QuirkyCloud::IncreaseSize(const std::string& group, int32_t delta) {
   ++increases;
+  if (increase_answer) return *increase_answer;
   if (group == full_group) return absl::ResourceExhaustedError("out of stock");
   return real.IncreaseSize(group, std::min(delta, most_per_increase));
 }

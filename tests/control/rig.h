@@ -72,7 +72,9 @@ struct QuirkyCloud final : cloudprovider::CloudProvider {
   std::string full_group;    // It refuses every increase.
   int32_t extra_target = 0;
   int32_t most_per_increase = 1000;
-  std::optional<absl::Status> delete_answer;  // If set, the call does nothing else.
+  std::optional<absl::Status> delete_answer;              // If set, the call does nothing else.
+  std::optional<absl::Status> increase_answer;            // Likewise.
+  std::function<void(const std::string&)> before_target;  // Given the group.
   bool delete_keeps_target = false;
   bool disowns_all = false;
   int increases = 0, deletes = 0, decreases = 0, claims = 0;

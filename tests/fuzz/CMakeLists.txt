@@ -22,10 +22,11 @@ endfunction()
 
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
+find_package(ZLIB REQUIRED)
 
 plimsoll_fuzzer(duration FuzzDuration)
-plimsoll_fuzzer(ledger FuzzLedger PARSER autoscaler/control/ledger.cc
-                LIBRARIES nlohmann_json::nlohmann_json)
+plimsoll_fuzzer(ledger FuzzLedger PARSER autoscaler/actuation/ledger.cc autoscaler/actuation/ledger_memory.cc
+                LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(fuzz-ledger PRIVATE
                            "$<TARGET_PROPERTY:plimsoll_autoscaler,INTERFACE_INCLUDE_DIRECTORIES>")
 plimsoll_fuzzer(manifest FuzzManifest LIBRARIES plimsoll::manifest simdjson::simdjson)

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "autoscaler/control/ledger.h"
+#include "autoscaler/actuation/ledger.h"
 #include "kube/well_known.h"
 #include "tests/simulation/limits_checker.h"
 #include "tests/support/reference_scheduler.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "autoscaler/groups/apply.h"
+#include "autoscaler/actuation/apply_report.h"
 #include "autoscaler/simulation/simulate.h"
 #include "cmd/plimsoll/print/document_writer.h"
 #include "plimsoll/autoscaler/plan.h"

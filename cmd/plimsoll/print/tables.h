@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "autoscaler/groups/apply.h"
+#include "autoscaler/actuation/apply_report.h"
 #include "autoscaler/simulation/simulate.h"
 #include "cmd/plimsoll/print/screen.h"
 #include "plimsoll/autoscaler/cluster_state.h"

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,9 +15,9 @@
 namespace plimsoll::autoscaler {
 
 struct Ledger {
-  static constexpr int kVersion = 1;
+  static constexpr int kVersion = 2;
 
-  // A call that changes a group's size, recorded before it is made. A group has one at most.
+  // A call that changes a group's size, recorded before it is made.
   struct Request {
     enum class Call : uint8_t { kIncrease, kDelete, kDecrease };
     enum class Answer : uint8_t { kNotYet, kOk, kError };
@@ -34,6 +35,10 @@ struct Ledger {
     // For a delete: each node's name, or instance's ID, and the ID that the group lists it by, if
     // any.
     std::map<std::string, std::string> instances;
+    // All that the group was charged before an increase. Version 1 did not record it.
+    std::optional<int32_t> prior_size;
+    int32_t shown = 0;      // The most of an increase that any reading has shown.
+    absl::Time progressed;  // When it was sent or answered, or the cloud last showed more of it.
 
     bool operator==(const Request&) const = default;
   };
@@ -77,7 +82,15 @@ struct Ledger {
     bool operator==(const Swap&) const = default;
   };
 
-  const Request* RequestOf(const std::string& group) const;
+  // When a process last wrote the ledger, so that the next can tell how long ago that was.
+  struct Written {
+    absl::Time time;
+    std::string boot_id;  // Processes that have the same one share the clock below.
+    int64_t uptime_ms = 0;
+
+    bool operator==(const Written&) const = default;
+  };
+
   Removal* RemovalOf(const std::string& node);
 
   bool operator==(const Ledger&) const = default;
@@ -88,6 +101,10 @@ struct Ledger {
   std::vector<Swap> replacements;
   // By group: the --roll-nodes selector that even its new nodes matched.
   std::map<std::string, std::string> stopped_rolls;
+  // Set by the first write. A ledger that was lost and begun again has another.
+  std::string id;
+  Written written;
+  std::string memory;  // From EncodeMemory.
 };
 
 std::string FormatLedger(const Ledger& ledger);

@@ -1,4 +1,4 @@
-// Sends a plan's scale-ups to a cloud provider, once.
+// What came of sending a plan's scale-ups to a cloud provider.
 #pragma once
 
 #include <cstdint>
@@ -7,23 +7,21 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "plimsoll/autoscaler/cluster_state.h"
-#include "plimsoll/autoscaler/options.h"
-#include "plimsoll/autoscaler/plan.h"
-#include "plimsoll/cloudprovider/cloud_provider.h"
 
 namespace plimsoll::autoscaler {
 
 enum class ApplyOutcome : uint8_t {
   kGrew,
   kGrewInPart,
-  kNotGrown,  // The provider refused, and the target did not rise.
+  kNotGrown,  // The provider refused, and the target has not risen.
   kUnknown,   // The request may have taken effect, or may yet.
   kNotTried,  // No request was sent.
 };
 
-// "grew", "grew in part", "not grown", "unknown" or "not tried".
-const char* ToString(ApplyOutcome outcome);
+inline const char* ToString(ApplyOutcome outcome) {
+  constexpr const char* kWords[] = {"grew", "grew in part", "not grown", "unknown", "not tried"};
+  return kWords[static_cast<int>(outcome)];
+}
 
 struct AppliedScaleUp {
   std::string node_group;
@@ -38,11 +36,5 @@ struct ApplyReport {
   std::vector<AppliedScaleUp> scale_ups;  // One for each that was given, in that order.
   absl::Status status;                    // Why it stopped. OK only if all went as planned.
 };
-
-// `state` is what the plan was made from, with groups from ReadProviderGroups. Sends nothing if any
-// group's target has moved since. Reserves quota before each request, never repeats one, judges it
-// by a fresh read of the target, and stops at the first that fails or stays unknown.
-ApplyReport ApplyScaleUps(cloudprovider::CloudProvider& provider, const ClusterState& state,
-                          const PlanOptions& options, const std::vector<ScaleUp>& scale_ups);
 
 }  // namespace plimsoll::autoscaler

@@ -1,0 +1,151 @@
+#include "autoscaler/actuation/ledger.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "autoscaler/actuation/stored_json.h"
+#include "kube/text.h"
+
+namespace plimsoll::autoscaler {
+
+using stored::Json;
+using stored::Names;
+
+static Names NamesOf(Ledger::Request::Call) { return {"Increase", "Delete", "Decrease"}; }
+static Names NamesOf(Ledger::Request::Answer) { return {"None", "OK", "Error"}; }
+static Names NamesOf(Ledger::Removal::Phase) {
+  return {"Tainting", "Evicting", "Deleting", "Deleted", "Undoing"};
+}
+static Names NamesOf(Ledger::Swap::Phase) { return {"Launching", "Booting", "Draining", "Failed"}; }
+static Names NamesOf(Replacement::Order) { return {"LaunchFirst", "TerminateFirst"}; }
+
+// Each record's fields are listed once, for both writing and reading.
+template <typename Visit>
+void Fields(Ledger::Request& r, Visit visit) {
+  visit("group", r.group);
+  visit("call", r.call);
+  visit("priorTarget", r.prior_target);
+  visit("delta", r.delta);
+  visit("sent", r.sent);
+  visit("expires", r.expires);
+  visit("answer", r.answer);
+  visit("labels", r.labels);
+  visit("capacity", r.capacity);
+  visit("instances", r.instances);
+  visit("priorSize", r.prior_size);
+  visit("shown", r.shown);
+  visit("progressed", r.progressed);
+}
+
+template <typename Visit>
+void Fields(Ledger::Removal& r, Visit visit) {
+  visit("node", r.node);
+  visit("group", r.group);
+  visit("phase", r.phase);
+  visit("since", r.since);
+  visit("cordoned", r.cordoned);
+  visit("drains", r.drains);
+  visit("forced", r.forced);
+  visit("replacement", r.replacement);
+}
+
+template <typename Visit>
+void Fields(Ledger::Swap::Addition& a, Visit visit) {
+  visit("group", a.group);
+  visit("delta", a.delta);
+  visit("requested", a.requested);
+  visit("nodes", a.nodes);
+}
+
+template <typename Visit>
+void Fields(Ledger::Swap& s, Visit visit) {
+  visit("id", s.id);
+  visit("order", s.order);
+  visit("roll", s.roll);
+  visit("phase", s.phase);
+  visit("since", s.since);
+  visit("remove", s.remove);
+  visit("add", s.add);
+}
+
+template <typename Visit>
+void Fields(Ledger::Written& w, Visit visit) {
+  visit("time", w.time);
+  visit("bootID", w.boot_id);
+  visit("uptimeMilliseconds", w.uptime_ms);
+}
+
+template <typename Visit>
+void Fields(Ledger& l, Visit visit) {
+  visit("serial", l.serial);
+  visit("requests", l.requests);
+  visit("removals", l.removals);
+  visit("replacements", l.replacements);
+  visit("stoppedRolls", l.stopped_rolls);
+  visit("id", l.id);
+  visit("written", l.written);
+  visit("memory", l.memory);
+}
+
+namespace {
+
+// Gives a version 1 ledger the fields that version 2 added.
+void Upgrade(Json& json) {
+  Ledger::Written never;
+  json.update({{"id", ""}, {"written", stored::Write(never)}, {"memory", ""}});
+  Json& requests = json.at("requests");
+  stored::Require(requests.is_array(), requests, "a list");
+  for (Json& request : requests)
+    request.update({{"priorSize", nullptr}, {"shown", 0}, {"progressed", request.at("sent")}});
+}
+
+bool HasSoundCounts(const Ledger& ledger) {
+  for (const Ledger::Request& request : ledger.requests) {
+    if ((request.delta > 0) != (request.call == Ledger::Request::Call::kIncrease)) return false;
+  }
+  for (const Ledger::Swap& swap : ledger.replacements) {
+    for (const Ledger::Swap::Addition& add : swap.add) {
+      if (add.delta <= 0) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Ledger::Removal* Ledger::RemovalOf(const std::string& node) {
+  const auto removal = std::find_if(removals.begin(), removals.end(),
+                                    [&](const Removal& r) { return r.node == node; });
+  return removal == removals.end() ? nullptr : &*removal;
+}
+
+std::string FormatLedger(const Ledger& ledger) {
+  Ledger copy = ledger;
+  Json json = stored::Write(copy);
+  json["version"] = Ledger::kVersion;
+  return stored::Dump(json);
+}
+
+absl::StatusOr<Ledger> ParseLedger(const std::string& text) {
+  Ledger ledger;
+  if (text.empty()) return ledger;
+  try {
+    Json json = Json::parse(text);
+    const Json& version = json.at("version");
+    stored::Require(version.is_number_integer() && version > 0, version, "a version");
+    if (version > Ledger::kVersion) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("the ledger has version ", version.dump(),
+                       ", from a newer Plimsoll; this one reads version ", Ledger::kVersion));
+    }
+    if (version == 1) Upgrade(json);
+    stored::Read(json, ledger);
+  } catch (const std::exception& error) {
+    return absl::FailedPreconditionError("the ledger is unreadable: " + Printable(error.what()));
+  }
+  if (!HasSoundCounts(ledger))
+    return absl::FailedPreconditionError("the ledger is unreadable: a delta has the wrong sign");
+  return ledger;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,228 @@
+// What the cloud must show for a request to end.
+#include <algorithm>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "autoscaler/actuation/resizer.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Answer = Ledger::Request::Answer;
+using Call = Ledger::Request::Call;
+using Phase = Ledger::Removal::Phase;
+
+bool TargetShows(const Ledger::Request& request, const GroupRegistry::Group& group) {
+  const int32_t expected = request.prior_target + request.delta;
+  return request.delta > 0 ? group.reading().target >= expected
+                           : group.reading().target <= expected;
+}
+
+// Only a reading from after the wait says that nothing came of it.
+bool HasExpired(const Ledger::Request& request, const GroupRegistry::Group* group, absl::Time now) {
+  const bool listed = group != nullptr && !absl::IsNotFound(group->provider->listing_error);
+  return (listed ? group->provider->read_at : now) >= request.expires;
+}
+
+// A provider that lists terminating machines as if they ran makes the target's rise look met
+// already. The nodes are on their way all the same, for as long as any may take.
+bool IsHiddenByTerminating(const Ledger::Request& request, const GroupRegistry::Group& group,
+                           absl::Time now) {
+  return TargetShows(request, group) && group.missing() > 0 &&
+         now - request.sent < group.options.max_provision_time;
+}
+
+void Lower(Ledger::Request& request, int32_t count) {
+  request.prior_target -= count;
+  if (request.prior_size) *request.prior_size -= count;
+}
+
+}  // namespace
+
+// An increase is shown as far as the group's size has risen from what it was charged before. That
+// is judged afresh by each reading, since a provider may show a write and then an older value.
+int32_t Resizer::Unshown(Request& request, const Group* group) const {
+  if (group == nullptr || !group->provider->has_target) return request.delta;
+  const int32_t in_target =
+      std::clamp(group->reading().target - request.prior_target, 0, request.delta);
+  if (!request.prior_size) request.prior_size = group->size() - in_target;
+  const int32_t shown = std::clamp(group->size() - *request.prior_size, 0, request.delta);
+
+  // Machines that leave can hide those that come, so any that comes counts as progress.
+  const absl::Duration settle_time = registry_.health().cloud_settle_time;
+  const bool moved =
+      std::max(shown, in_target) > request.shown ||
+      (shown < request.delta && group->last_arrival > request.progressed &&
+       clock_.Now() - request.sent < group->options.max_provision_time * request.delta);
+  if (moved) {
+    request.shown = std::max({request.shown, shown, in_target});
+    request.progressed = clock_.Now();
+    request.expires = std::max(request.expires, request.progressed + settle_time);
+  }
+  if (request.answer == Answer::kNotYet && shown == request.delta && in_target == request.delta) {
+    request.answer = Answer::kOk;
+    request.expires = clock_.Now() + settle_time;
+  }
+  return request.delta - shown;
+}
+
+bool Resizer::IsAwaited(const Request& request, const Group& group) const {
+  const absl::Time now = clock_.Now();
+  if (request.answer == Answer::kError || now - request.sent >= group.options.max_provision_time)
+    return false;
+  const absl::Time looked = group.provider->fault().ok() ? group.provider->read_at : now;
+  return looked - request.progressed < registry_.health().cloud_settle_time ||
+         IsHiddenByTerminating(request, group, now);
+}
+
+bool Resizer::HasEnded(const Request& request, const Group* group, int32_t unshown) const {
+  const absl::Time now = clock_.Now();
+  if (group == nullptr || !group->provider->has_target) return HasExpired(request, group, now);
+  // Nodes, unlike a provider's answers, do not go back to an earlier state.
+  const bool registered =
+      std::ssize(group->spec.members) >= *request.prior_size + request.delta ||
+      (request.answer == Answer::kOk && group->owed == 0 && group->delivered >= request.sent);
+  if (registered && TargetShows(request, *group)) return true;
+  return HasExpired(request, group, now) &&
+         (unshown == 0 || !IsHiddenByTerminating(request, *group, now));
+}
+
+void Resizer::NoteShortfall(const Request& request, const Group& group, int32_t unshown) {
+  if (unshown == 0 || request.shown == request.delta) return;
+  if (request.answer == Answer::kNotYet) {
+    Warn(request, "FailedToScaleUpGroup",
+         absl::StrCat("group ", request.group, " grew by ", request.shown, " of ", request.delta,
+                      ", and its request has expired"));
+  }
+  // Some plugins start one machine whatever they are asked for. Asking for no more than they give
+  // spares each call the wait.
+  if (request.answer == Answer::kOk && request.shown > 0 && group.missing() > 0) {
+    call_limits_[request.group] = {request.shown, clock_.Now() + registry_.health().backoff.reset};
+    registry_.Expect(request.group, -std::min(unshown, group.missing()));
+  }
+}
+
+void Resizer::ResolveIncreases() {
+  std::vector<Request>& requests = store_.ledger().requests;
+  const bool adopted = std::exchange(adoptions_seen_, store_.adoptions()) != store_.adoptions();
+  std::map<std::string, GroupRegistry::Requested> by_group;
+  for (auto request = requests.begin(); request != requests.end();) {
+    const Group* group = registry_.Find(request->group);
+    if (request->call != Call::kIncrease) {
+      by_group[request->group].unanswered |= request->answer == Answer::kNotYet;
+      ++request;
+      continue;
+    }
+    // While no process watched, machines may have been coming one by one.
+    if (adopted && request->shown > 0 && request->shown < request->delta)
+      request->expires =
+          std::max(request->expires, clock_.Now() + registry_.health().cloud_settle_time);
+    const int32_t unshown = Unshown(*request, group);
+    if (HasEnded(*request, group, unshown)) {
+      if (group != nullptr) NoteShortfall(*request, *group, unshown);
+      // Later requests counted on these nodes.
+      for (auto later = request + 1; later != requests.end(); ++later) {
+        if (later->group == request->group) Lower(*later, unshown);
+      }
+      request = requests.erase(request);
+      continue;
+    }
+    GroupRegistry::Requested& requested = by_group[request->group];
+    requested.unshown += unshown;
+    if (group != nullptr && IsAwaited(*request, *group)) requested.awaited += unshown;
+    requested.unanswered |= request->answer == Answer::kNotYet;
+    if (unshown > 0)
+      requested.like = {.meta = {.labels = request->labels}, .capacity = request->capacity};
+    ++request;
+  }
+  registry_.SetRequested(std::move(by_group));
+}
+
+void Resizer::ResolveShrinks() {
+  std::vector<Request>& requests = store_.ledger().requests;
+  for (size_t i = 0; i < requests.size();) {
+    if (requests[i].call != Call::kIncrease && ResolveShrink(Request(requests[i]))) {
+      requests.erase(requests.begin() + static_cast<ptrdiff_t>(i));
+    } else {
+      ++i;
+    }
+  }
+}
+
+bool Resizer::ResolveShrink(const Request& request) {
+  const Group* group = registry_.Find(request.group);
+  if (group == nullptr || absl::IsNotFound(group->provider->listing_error)) {
+    if (!HasExpired(request, group, clock_.Now())) return false;
+    FinishShrink(request, {}, /*target_fell=*/true);
+    return true;
+  }
+  const bool expired = HasExpired(request, group, clock_.Now());
+  if (!expired && group->provider->read_at < request.progressed) return false;
+
+  absl::flat_hash_set<std::string_view> live;
+  for (const cloudprovider::Instance& instance : group->reading().instances) {
+    if (instance.state != cloudprovider::Instance::State::kDeleting) live.insert(instance.id);
+  }
+  // Machines that were lost meanwhile lower the target too, so after an error or no answer the
+  // list has until the end of the wait to say which went.
+  const bool target_fell = TargetShows(request, *group);
+  const bool target_suffices = target_fell && (request.answer == Answer::kOk || expired);
+  std::set<std::string> staying;
+  for (const auto& [node, id] : request.instances) {
+    if (!target_suffices && (id.empty() ? !target_fell : live.contains(id))) staying.insert(node);
+  }
+  for (const std::string& id : shrinks_[request.group].unregistered) {
+    if (!target_suffices && live.contains(id)) staying.insert(id);
+  }
+  if (!expired && !(staying.empty() && target_fell)) return false;
+  FinishShrink(request, staying, target_fell || group->reading().target < request.prior_target);
+  return true;
+}
+
+// `staying` has the names of the nodes, or the IDs of the instances, that did not go.
+void Resizer::FinishShrink(const Request& request, const std::set<std::string>& staying,
+                           bool target_fell) {
+  const Shrink shrink = std::move(shrinks_[request.group]);
+  shrinks_.erase(request.group);
+  const auto note = [&](const std::string& name, const std::string& id) {
+    if (id.empty()) return;
+    registry_.NoteDelete(request.group, id,
+                         staying.contains(name) ? std::nullopt : std::optional(true));
+  };
+  for (const std::string& id : shrink.unregistered) note(id, id);
+  bool of_nodes = false;
+  for (const auto& [node, id] : request.instances) {
+    note(node, id);
+    Ledger::Removal* removal = store_.ledger().RemovalOf(node);
+    if (removal == nullptr) continue;
+    of_nodes = true;
+    removal->phase = staying.contains(node) ? Phase::kUndoing : Phase::kDeleted;
+    removal->since = clock_.Now();
+  }
+
+  if (staying.empty() && target_fell) {
+    // An increase that had shown in full must not look short for what was taken away since.
+    for (Request& increase : store_.ledger().requests) {
+      if (increase.group == request.group && increase.call == Call::kIncrease &&
+          increase.shown == increase.delta && increase.sent <= request.sent)
+        Lower(increase, -request.delta);
+    }
+    return;
+  }
+  const std::string why = !shrink.error.empty() ? shrink.error
+                          : staying.empty() && request.call == Call::kDelete
+                              ? "its target did not fall, so the cloud may make the nodes again"
+                              : "the request had no effect";
+  registry_.FailShrinking(request.group, why);
+  if (request.call == Call::kDecrease) {
+    Warn(request, "FailedToRevertScaleUp",
+         absl::StrCat("the target of group ", request.group, " did not fall as asked: ", why));
+  } else {
+    Warn(request, of_nodes ? "ScaleDownFailed" : "DeleteUnregisteredFailed",
+         absl::StrCat("deleting from group ", request.group, " went wrong: ", why));
+  }
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace plimsoll::autoscaler {
+
+struct Event {
+  // "Pod" or "Node". Empty for an event of the autoscaler as a whole, which is one decision.
+  std::string kind;
+  std::string namespace_name;
+  std::string name;
+  std::string uid;
+  std::string reason;
+  std::string message;
+  bool warning = false;
+  // For a decision about one group: which, and how many of its nodes.
+  std::string group;
+  int32_t nodes = 0;
+};
+
+using EventRecorder = std::function<void(Event)>;
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,255 @@
+// The registry's reading side: members, templates and what the provider's word comes to.
+#include "autoscaler/groups/group_registry.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_predictor.h"
+#include "autoscaler/groups/node_state.h"
+#include "autoscaler/groups/sources.h"
+#include "kube/text.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Group = GroupRegistry::Group;
+
+// What was learnt ages with no change to any object.
+constexpr absl::Duration kLongestJoinGap = absl::Minutes(15);
+constexpr absl::Duration kFirstShrinkingPause = absl::Seconds(20);
+
+// Its kubelet has stopped reporting, so it is not merely starting.
+bool IsUnreachable(const kube::Node& node) {
+  return absl::c_any_of(node.taints, [](const kube::Taint& taint) {
+    return taint.key == "node.kubernetes.io/unreachable";
+  });
+}
+
+void CopySettings(const GroupReading& reading, NodeGroup& spec) {
+  spec.min_size = std::max(reading.group.min_size, 0);
+  spec.max_size = std::max(reading.group.max_size, 0);
+  spec.price_per_hour = reading.price_per_hour;
+  if (!reading.options) return;
+  spec.zero_or_max = reading.options->zero_or_max;
+  spec.utilization_threshold = reading.options->utilization_threshold;
+  spec.gpu_utilization_threshold = reading.options->gpu_utilization_threshold;
+  spec.ignore_daemon_set_utilization = reading.options->ignore_daemon_set_utilization;
+}
+
+}  // namespace
+
+GroupRegistry::GroupRegistry(cloudprovider::CloudProvider& provider,
+                             const cloudprovider::Clock& clock, RegistryOptions options,
+                             EventRecorder record)
+    : clock_(clock),
+      options_(std::move(options)),
+      record_(std::move(record)),
+      cache_(provider, clock, options_.provider),
+      growth_backoff_(options_.health.backoff),
+      shrinking_backoff_({kFirstShrinkingPause, options_.health.backoff.max, absl::Hours(1)}) {}
+
+const Group* GroupRegistry::Find(const std::string& group) const {
+  const auto found = groups_.find(group);
+  return found == groups_.end() ? nullptr : &found->second;
+}
+
+cloudprovider::GroupOptions GroupRegistry::OptionsOf(const std::string& group) const {
+  const Group* found = Find(group);
+  return found == nullptr ? cache_.defaults() : found->options;
+}
+
+absl::Status GroupRegistry::Read() {
+  if (absl::Status read = cache_.ReadAll(); !read.ok()) return read;
+  std::erase_if(groups_,
+                [&](const auto& group) { return !cache_.entries().contains(group.first); });
+  for (const auto& [name, entry] : cache_.entries()) {
+    Group& group = groups_[name];
+    group.provider = &entry;
+    group.options = entry.reading.options.value_or(cache_.defaults());
+  }
+  return absl::OkStatus();
+}
+
+Joined GroupRegistry::JoinNodes(const Readings& readings, const std::vector<kube::Node>& nodes,
+                                const std::set<std::string>& deleted) {
+  Joined joined = JoinById(readings, nodes);
+  ids_match_ = ids_match_ || joined.unlisted.size() < nodes.size();
+  const absl::Duration settle_time = options_.health.cloud_settle_time;
+  dead_nodes_.Update(joined, [&](const kube::Node& node) {
+    if (deleted.contains(node.meta.name)) return false;
+    // A list that lags may drop a machine that is still starting, and then show it again.
+    const absl::Time settled = node.meta.created.value_or(absl::InfinitePast()) + settle_time;
+    if (settled > clock_.Now() && !IsUnreachable(node)) {
+      rejoin_at_ = std::min(rejoin_at_, settled);
+      return true;
+    }
+    return absl::c_any_of(groups_, [&](const auto& entry) {
+      const ProviderCache::Entry& read = *entry.second.provider;
+      return !read.size_error.ok() && read.reading.instances.empty() &&
+             LooksLikeMember(node, read.reading);
+    });
+  });
+  join_warnings_ = JoinByClaim(readings, cache_.ClaimsFor(joined.unlisted, settle_time), joined);
+  return joined;
+}
+
+void GroupRegistry::CountMembers(Group& group, const Membership& members,
+                                 const std::set<std::string>& deleted,
+                                 const absl::flat_hash_set<std::string>& known_nodes) {
+  const absl::Time now = clock_.Now();
+  const GroupReading& reading = group.reading();
+  NodeGroup& spec = group.spec;
+  int32_t arrived = 0;
+  int64_t deleted_nodes = 0;
+  for (const kube::Node* node : members.nodes) {
+    spec.members.push_back(node->meta.name);
+    if (joined_ && !known_nodes.contains(node->meta.name)) ++arrived;
+    if (deleted.contains(node->meta.name)) ++deleted_nodes;
+  }
+  absl::c_sort(spec.members);
+  group.instance_of.clear();
+  for (size_t i = 0; i < members.node_of.size(); ++i) {
+    const kube::Node* node = members.node_of[i];
+    if (node == nullptr || !IsBeingRemoved(*node)) continue;
+    group.instance_of[node->meta.name] = reading.instances[i].id;
+    if (deleted.contains(node->meta.name))
+      group.instances.NoteDelete(reading.instances[i].id, /*shown=*/true, now);
+  }
+
+  if (group.provider->has_target) {
+    group.instances.Update(reading, members, deleted_nodes, now);
+    spec.target_size = reading.target;
+    spec.upcoming = group.instances.unregistered().upcoming;
+    spec.doubtful = group.instances.unregistered().doubtful;
+  } else {
+    spec.doubtful = group.remembered_unregistered;
+  }
+  group.last_arrival =
+      arrived > 0 ? now : std::max(group.last_arrival, group.instances.last_arrival());
+  if (arrived > 0 && group.owed > 0) {
+    group.owed = std::max(*group.owed - arrived, 0);
+    if (group.owed == 0) group.delivered = now;
+  }
+}
+
+void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::string>& deleted) {
+  const absl::Time now = clock_.Now();
+  rejoin_at_ = now + kLongestJoinGap;
+  Readings readings;
+  for (const auto& [name, group] : groups_) readings.push_back(&group.reading());
+  const Joined joined = JoinNodes(readings, objects.nodes, deleted);
+  std::map<std::string_view, const kube::NodeGroupManifest*> declared;
+  if (declared_ != nullptr) {
+    for (const kube::NodeGroupManifest& manifest : *declared_)
+      declared[manifest.meta.name] = &manifest;
+  }
+  options_.templates.gpu_label = cache_.gpu_label();
+  const NodePredictor predictor(objects, options_.templates, now);
+
+  absl::flat_hash_set<std::string> known_nodes = std::exchange(joined_nodes_, {});
+  joined_nodes_.reserve(objects.nodes.size());
+  auto members = joined.groups.begin();
+  for (auto& [name, group] : groups_) {
+    cache_.SetMember(name, members->nodes.empty() ? nullptr : members->nodes.front());
+    group.spec = {.name = name};
+    CopySettings(group.reading(), group.spec);
+    CountMembers(group, *members, deleted, known_nodes);
+    joined_nodes_.insert(group.spec.members.begin(), group.spec.members.end());
+    // Where IDs tell nothing, the plugin's "not mine" is all there is, and it may have been an
+    // error.
+    group.may_have_stray =
+        !ids_match_ && absl::c_any_of(joined.unlisted, [&, &own = group](const kube::Node* node) {
+          return LooksLikeMember(*node, own.reading());
+        });
+
+    const GroupEvidence evidence = {group.reading().node_template, declared[name], members->nodes};
+    if (evidence.given || !evidence.members.empty() || !joined_) group.last_known = now;
+    if (now - group.last_known > options_.health.template_expiry) group.history = {};
+    predictor.Learn(evidence, group.history);
+    predictor.Predict(evidence, group.history, group.spec);
+    group.confirmed = IsConfirmed(evidence, group.history);
+    ++members;
+  }
+  // A member that a lagging list drops for a while does not arrive a second time.
+  for (const kube::Node* node : joined.unlisted) {
+    if (known_nodes.contains(node->meta.name)) joined_nodes_.insert(node->meta.name);
+  }
+  for (const auto& [name, manifest] : declared) {
+    if (manifest == nullptr || groups_.contains(manifest->meta.name)) continue;
+    join_warnings_.push_back(absl::StrCat(manifest->source, ": NodeGroup/", Printable(name),
+                                          " is not one of the provider's groups, and is ignored"));
+  }
+  joined_ = true;
+  ++revision_;
+}
+
+void GroupRegistry::Join(const kube::Objects& objects, uint64_t revision, const Declared& declared,
+                         const std::set<std::string>& deleted) {
+  const absl::Time now = clock_.Now();
+  const bool read_anew = cache_.TakeChanged();
+  if (std::exchange(stale_, false) || read_anew || revision != objects_revision_ ||
+      declared != declared_ || now >= rejoin_at_) {
+    objects_revision_ = revision;
+    declared_ = declared;
+    Rejoin(objects, deleted);
+  }
+  growth_backoff_.ForgetOld(now);
+  shrinking_backoff_.ForgetOld(now);
+  for (auto& [name, group] : groups_) {
+    group.instances.ForgetDeletes(now - options_.health.cloud_settle_time);
+    FindOverdue(group);
+  }
+}
+
+void GroupRegistry::NoteDelete(const std::string& group, const std::string& id,
+                               std::optional<bool> shown) {
+  const auto found = groups_.find(group);
+  if (found == groups_.end()) return;
+  InstanceTracker& instances = found->second.instances;
+  shown ? instances.NoteDelete(id, *shown, clock_.Now()) : instances.UndoDelete(id);
+  stale_ = true;
+}
+
+std::vector<std::string> GroupRegistry::warnings() const {
+  std::vector<std::string> all = cache_.warnings();
+  all.insert(all.end(), join_warnings_.begin(), join_warnings_.end());
+  for (const auto& [name, group] : groups_) {
+    all.insert(all.end(), group.provider->warnings.begin(), group.provider->warnings.end());
+    if (const absl::Status fault = group.provider->fault(); !fault.ok()) {
+      all.push_back(absl::StrCat("node group ", Quote(name), " is not resized: ", fault.message()));
+    }
+  }
+  return all;
+}
+
+Learnt GroupRegistry::learnt() const {
+  Learnt learnt = {.listed_nodes = dead_nodes_.once_listed()};
+  for (const auto& [name, group] : groups_) {
+    Learnt::Group& entry = learnt.groups[name];
+    entry = {.history = group.history,
+             .unregistered =
+                 std::min<int32_t>(group.spec.upcoming + group.spec.doubtful, kMostWantedNodes),
+             .has_members = !group.spec.members.empty()};
+    const auto pause = growth_backoff_.pauses().find(name);
+    if (pause != growth_backoff_.pauses().end() && pause->second.failed > group.delivered)
+      entry.backoff = pause->second;
+  }
+  return learnt;
+}
+
+void GroupRegistry::Restore(const Learnt& learnt) {
+  dead_nodes_.Restore(learnt.listed_nodes);
+  for (const auto& [name, entry] : learnt.groups) {
+    cache_.Remember(name);
+    Group& group = groups_[name];
+    group.provider = &cache_.entries().at(name);
+    group.history = entry.history;
+    group.remembered_unregistered = std::max(entry.unregistered, 0);
+    if (entry.backoff) growth_backoff_.Restore(name, *entry.backoff, clock_.Now());
+  }
+  stale_ = true;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+#include "autoscaler/event.h"
+#include "autoscaler/groups/dead_nodes.h"
+#include "autoscaler/groups/health.h"
+#include "autoscaler/groups/instance_tracker.h"
+#include "autoscaler/groups/learnt.h"
+#include "autoscaler/groups/node_template.h"
+#include "autoscaler/groups/provider_cache.h"
+
+namespace plimsoll::autoscaler {
+
+struct RegistryOptions {
+  ProviderCacheOptions provider;
+  TemplateOptions templates;  // Its GPU label is the provider's, or the one that outranks it.
+  HealthOptions health;
+};
+
+// The one picture of each of a provider's groups: its members, what its next node may be, what it
+// is charged, and how it has fared. Each cycle calls Read, Join and Publish, and the resizer adds
+// its requests in between.
+class GroupRegistry {
+ public:
+  using Declared = std::shared_ptr<const std::vector<kube::NodeGroupManifest>>;
+
+  // What a group's open requests come to.
+  struct Requested {
+    int32_t unshown = 0;  // Nodes that were asked for, and that the cloud does not show.
+    int32_t awaited = 0;  // How many of them are likely to come.
+    bool unanswered = false;
+    kube::Node like;  // What they are charged as, if nothing else is known of the group.
+  };
+
+  struct Group {
+    const GroupReading& reading() const { return provider->reading; }
+    // All that the provider's own word comes to: Nodes, instances that have none, and the target.
+    int32_t size() const {
+      return static_cast<int32_t>(spec.members.size()) + spec.upcoming + spec.doubtful;
+    }
+    // The Nodes that were asked for and are still expected, beyond those that the cloud shows.
+    int32_t missing() const { return owed.value_or(0) - (spec.upcoming - overdue.upcoming); }
+
+    const ProviderCache::Entry* provider = nullptr;
+    cloudprovider::GroupOptions options;
+    NodeGroup spec;  // Without requests and back-offs, which Publish adds.
+    GroupHistory history;
+    bool confirmed = false;  // More than the provider's template says what its nodes are.
+    std::map<std::string, std::string> instance_of;  // By member that is being removed.
+
+    InstanceTracker instances;
+    InstanceTracker::Overdue overdue;
+    // A Node that is in no group may be this one's, so no instance is known to lack one.
+    bool may_have_stray = false;
+    absl::Time last_arrival = absl::InfinitePast();  // Of an instance or a Node.
+    NodeCounts counts;                               // As of the last Publish.
+
+    Requested requested;
+    std::optional<int32_t> owed;  // Nodes that it was asked for, and has not given or failed to.
+    absl::Time delivered = absl::InfinitePast();   // When it last gave all that it owed.
+    absl::Time last_known = absl::InfinitePast();  // When it last had a template or a member.
+    int32_t remembered_unregistered = 0;           // From before a restart.
+  };
+
+  // The provider and the clock must outlive it.
+  GroupRegistry(cloudprovider::CloudProvider& provider, const cloudprovider::Clock& clock,
+                RegistryOptions options, EventRecorder record);
+
+  // Fails only if the provider as a whole does.
+  absl::Status Read();
+  // Sets what was read against the cluster's Nodes. `revision` differs from the last one if any
+  // object does. `deleted` has the nodes that the cloud has been seen to delete.
+  void Join(const kube::Objects& objects, uint64_t revision, const Declared& declared,
+            const std::set<std::string>& deleted);
+  // Sets the state's groups: what each is charged, and why it may not grow. Call it after Join.
+  void Publish(ClusterState& state, const PlanOptions& options);
+
+  ProviderCache& cache() { return cache_; }
+  void SetRequested(std::map<std::string, Requested> requested);
+  // The group was asked for this many more nodes. Unless they all register, it has failed.
+  void Expect(const std::string& group, int32_t nodes);
+  // See InstanceTracker::NoteDelete. With no `shown`, the instance is staying after all.
+  void NoteDelete(const std::string& group, const std::string& id, std::optional<bool> shown);
+
+  // Each returns whether a new pause began.
+  bool FailGrowth(const std::string& group, std::string why, std::string code);
+  bool FailShrinking(const std::string& group, std::string why);
+  // Null unless the group is backed off.
+  const BackoffPause* GrowthBackoff(const std::string& group) const;
+  bool IsShrinkingBackedOff(const std::string& group) const;
+
+  Learnt learnt() const;
+  // Adds what an earlier process had learnt. Call it before Read.
+  void Restore(const Learnt& learnt);
+
+  const std::map<std::string, Group>& groups() const { return groups_; }
+  const Group* Find(const std::string& group) const;
+  cloudprovider::GroupOptions OptionsOf(const std::string& group) const;
+  const HealthOptions& health() const { return options_.health; }
+  const std::set<std::string>& dead_nodes() const { return dead_nodes_.names(); }
+  const NodeCounts& cluster_counts() const { return cluster_counts_; }
+  // Rises whenever anything changes that a plan or `learnt` depends on, but for the time.
+  uint64_t revision() const { return revision_; }
+  // What is odd about the provider's answers, as of the last Join.
+  std::vector<std::string> warnings() const;
+
+ private:
+  using Readings = std::vector<const GroupReading*>;
+
+  // What Publish adds to a group, which can change with the time alone.
+  struct Standing {
+    NodeCounts counts;
+    int32_t doubtful = 0;
+    std::string backoff;
+    std::optional<absl::Time> failed_at;
+
+    bool operator==(const Standing&) const = default;
+  };
+
+  Joined JoinNodes(const Readings& readings, const std::vector<kube::Node>& nodes,
+                   const std::set<std::string>& deleted);
+  void CountMembers(Group& group, const Membership& members, const std::set<std::string>& deleted,
+                    const absl::flat_hash_set<std::string>& known_nodes);
+  void Rejoin(const kube::Objects& objects, const std::set<std::string>& deleted);
+  void FindOverdue(Group& group);
+  void BackOff(const Group& group, const char* reason, std::string why, std::string code);
+  NodeGroup Charged(Group& group);
+  std::string ObstacleTo(const Group& group) const;
+  void CountNodes(ClusterState& state, const PlanOptions& options);
+
+  const cloudprovider::Clock& clock_;
+  RegistryOptions options_;
+  const EventRecorder record_;
+  ProviderCache cache_;
+  DeadNodes dead_nodes_;
+  std::map<std::string, Group> groups_;
+  std::map<std::string, Requested> unknown_requested_;  // For groups that the provider lacks.
+  Backoff<> growth_backoff_;
+  Backoff<> shrinking_backoff_;  // Its provider did not delete or decrease as asked.
+
+  bool stale_ = true;
+  bool joined_ = false;
+  bool ids_match_ = false;  // Some instance has been found by its Node.
+  uint64_t objects_revision_ = 0;
+  Declared declared_;
+  absl::Time rejoin_at_ = absl::InfiniteFuture();
+  absl::flat_hash_set<std::string> joined_nodes_;  // Those that have been a member of any group.
+  std::vector<std::string> join_warnings_;
+
+  NodeCounts cluster_counts_;
+  std::vector<Standing> standings_;
+  uint64_t revision_ = 0;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,43 @@
+#include "autoscaler/groups/health.h"
+
+#include "autoscaler/scene/scene.h"
+
+namespace plimsoll::autoscaler {
+
+void NodeCounts::Add(const kube::Node& node, const NodeGroup* group, const ClusterState& state,
+                     const PlanOptions& options) {
+  switch (StateOf(node, group, state, options)) {
+    case Scene::NodeState::kReady:
+    case Scene::NodeState::kCordoned:
+      ++ready;
+      break;
+    case Scene::NodeState::kStarting:
+      ++starting;
+      break;
+    case Scene::NodeState::kUnready:
+      ++unready;
+      break;
+    case Scene::NodeState::kLeaving:
+      ++leaving;
+      break;
+  }
+}
+
+// Overdue nodes are left out: one group's stock-out must not make the whole cluster unhealthy.
+NodeCounts& NodeCounts::operator+=(const NodeCounts& other) {
+  ready += other.ready;
+  starting += other.starting;
+  unready += other.unready;
+  leaving += other.leaving;
+  upcoming += other.upcoming;
+  return *this;
+}
+
+bool IsHealthy(const NodeCounts& counts, const HealthOptions& options) {
+  const int32_t broken = counts.unready + counts.overdue;
+  return broken <= options.ok_unready_count ||
+         100.0 * broken <= options.max_unready_percentage *
+                               (counts.registered() + counts.upcoming + counts.overdue);
+}
+
+}  // namespace plimsoll::autoscaler
