@@ -39,7 +39,7 @@ Ledger LedgerStore::InOwnTime(Ledger ledger) const {
   const absl::Time now = clock_.Now();
   absl::Time written = ledger.written.time;
   for (const Ledger::Request& request : ledger.requests)
-    written = std::max(written, request.progressed);
+    written = std::max({written, request.sent, request.progressed});
   absl::Duration since = options_.trusts_wall_clock ? now - written : absl::ZeroDuration();
   if (!options_.boot_id.empty() && options_.boot_id == ledger.written.boot_id)
     since = clock_.Uptime() - absl::Milliseconds(ledger.written.uptime_ms);

@@ -52,18 +52,27 @@ int32_t Resizer::Unshown(Request& request, const Group* group) const {
 
   // Machines that leave can hide those that come, so any that comes counts as progress.
   const absl::Duration settle_time = registry_.health().cloud_settle_time;
+  const int32_t most =
+      request.answer == Answer::kNotYet ? std::min(shown, in_target) : std::max(shown, in_target);
   const bool moved =
-      std::max(shown, in_target) > request.shown ||
+      most > request.shown ||
       (shown < request.delta && group->last_arrival > request.progressed &&
        clock_.Now() - request.sent < group->options.max_provision_time * request.delta);
   if (moved) {
-    request.shown = std::max({request.shown, shown, in_target});
+    request.shown = std::max(request.shown, most);
     request.progressed = clock_.Now();
     request.expires = std::max(request.expires, request.progressed + settle_time);
   }
-  if (request.answer == Answer::kNotYet && shown == request.delta && in_target == request.delta) {
+  if (request.answer != Answer::kNotYet) return request.delta - shown;
+
+  // A reading that goes back to before the group shrank looks just like this request, and a call
+  // with no answer may land long after that has passed. So after a shrink, it must go on showing.
+  const bool whole = shown == request.delta && in_target == request.delta;
+  if (!whole && request.shown == request.delta) request.shown = std::min(shown, in_target);
+  if (whole && (group->last_shrink < request.sent - settle_time ||
+                group->provider->read_at - request.progressed >= settle_time)) {
     request.answer = Answer::kOk;
-    request.expires = clock_.Now() + settle_time;
+    request.expires = request.progressed + settle_time;
   }
   return request.delta - shown;
 }
@@ -82,7 +91,7 @@ bool Resizer::HasEnded(const Request& request, const Group* group, int32_t unsho
   if (group == nullptr || !group->provider->has_target) return HasExpired(request, group, now);
   // Nodes, unlike a provider's answers, do not go back to an earlier state.
   const bool registered =
-      std::ssize(group->spec.members) >= *request.prior_size + request.delta ||
+      group->ready_members >= *request.prior_size + request.delta ||
       (request.answer == Answer::kOk && group->owed == 0 && group->delivered >= request.sent);
   if (registered && TargetShows(request, *group)) return true;
   return HasExpired(request, group, now) &&

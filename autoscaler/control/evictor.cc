@@ -32,19 +32,33 @@ std::pair<int32_t, int64_t> Evictor::BandOf(const kube::Pod& pod) const {
   return above == bands.begin() ? *above : *std::prev(above);
 }
 
-absl::Status Evictor::Evict(const kube::Pod& pod) {
+int64_t Evictor::GraceOf(const kube::Pod& pod) const {
   const int64_t most = BandOf(pod).second;
   const int64_t own = pod.spec.termination_grace_seconds;
-  absl::Status evicted = cluster_.Evict(pod, most > 0 ? std::min(own, most) : own);
+  return most > 0 ? std::min(own, most) : own;
+}
+
+absl::Status Evictor::Evict(const kube::Pod& pod) {
+  absl::Status evicted = cluster_.Evict(pod, GraceOf(pod));
   if (evicted.ok())
     cluster_.Record(EventOn("Pod", pod.meta, "ScaleDown", "evicted to remove its node"));
   return evicted;
 }
 
+// A pod's deletion time is by the API server's clock, and this one may be ahead of that.
+bool Evictor::IsStuckTerminating(const kube::Pod& pod, absl::Time now) {
+  if (!pod.meta.deleted) return false;
+  const absl::Time grace_ends = grace_ends_
+                                    .try_emplace(kube::QualifiedName(pod.meta) + ' ' + pod.meta.uid,
+                                                 now + absl::Seconds(GraceOf(pod)))
+                                    .first->second;
+  return now >= grace_ends && IsLongTerminating(pod, now);
+}
+
 std::vector<const kube::Pod*> Evictor::NextToGo(std::vector<const kube::Pod*> pods,
-                                                absl::Time now) const {
+                                                absl::Time now) {
   std::erase_if(pods, [&](const kube::Pod* pod) {
-    return IsLongTerminating(*pod, now) || (GoesWithNode(*pod) && !pod->meta.deleted);
+    return IsStuckTerminating(*pod, now) || (GoesWithNode(*pod) && !pod->meta.deleted);
   });
   int32_t lowest = std::numeric_limits<int32_t>::max();
   for (const kube::Pod* pod : pods) lowest = std::min(lowest, BandOf(*pod).first);
@@ -54,6 +68,8 @@ std::vector<const kube::Pod*> Evictor::NextToGo(std::vector<const kube::Pod*> po
 
 std::map<std::string, Evictions> Evictor::EvictWorkloads(const PodsByNode& nodes, Lineup lineup,
                                                          absl::Time now) {
+  std::erase_if(grace_ends_,
+                [&](const auto& entry) { return now - entry.second > absl::Hours(1); });
   std::map<std::string, Evictions> by_node;
   std::vector<std::tuple<int64_t, int64_t, const kube::Pod*>> order;
   for (const auto& [node, pods] : nodes) {

@@ -37,12 +37,15 @@ class Evictor {
  private:
   // The lowest priority of the pod's band, and the band's grace.
   std::pair<int32_t, int64_t> BandOf(const kube::Pod& pod) const;
-  std::vector<const kube::Pod*> NextToGo(std::vector<const kube::Pod*> pods, absl::Time now) const;
+  int64_t GraceOf(const kube::Pod& pod) const;
+  bool IsStuckTerminating(const kube::Pod& pod, absl::Time now);
+  std::vector<const kube::Pod*> NextToGo(std::vector<const kube::Pod*> pods, absl::Time now);
   absl::Status Evict(const kube::Pod& pod);
 
   Cluster& cluster_;
   Guards& guards_;
   const EvictionOptions& options_;
+  std::map<std::string, absl::Time> grace_ends_;  // By terminating pod, on the loop's clock.
 };
 
 }  // namespace plimsoll::autoscaler

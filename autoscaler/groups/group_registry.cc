@@ -77,36 +77,47 @@ Joined GroupRegistry::JoinNodes(const Readings& readings, const std::vector<kube
   Joined joined = JoinById(readings, nodes);
   ids_match_ = ids_match_ || joined.unlisted.size() < nodes.size();
   const absl::Duration settle_time = options_.health.cloud_settle_time;
+  // A list that lags may drop a new machine, and then show it again.
+  const auto is_new = [&](const kube::Node& node) {
+    const absl::Time settled = node.meta.created.value_or(absl::InfinitePast()) + settle_time;
+    if (settled <= clock_.Now() || IsUnreachable(node) || deleted.contains(node.meta.name))
+      return false;
+    rejoin_at_ = std::min(rejoin_at_, settled);
+    return true;
+  };
   dead_nodes_.Update(joined, [&](const kube::Node& node) {
     if (deleted.contains(node.meta.name)) return false;
-    // A list that lags may drop a machine that is still starting, and then show it again.
-    const absl::Time settled = node.meta.created.value_or(absl::InfinitePast()) + settle_time;
-    if (settled > clock_.Now() && !IsUnreachable(node)) {
-      rejoin_at_ = std::min(rejoin_at_, settled);
-      return true;
-    }
+    if (is_new(node)) return true;
     return absl::c_any_of(groups_, [&](const auto& entry) {
       const ProviderCache::Entry& read = *entry.second.provider;
       return !read.size_error.ok() && read.reading.instances.empty() &&
              LooksLikeMember(node, read.reading);
     });
   });
-  join_warnings_ = JoinByClaim(readings, cache_.ClaimsFor(joined.unlisted, settle_time), joined);
+  Claims claims = cache_.ClaimsFor(joined.unlisted, settle_time);
+  for (const kube::Node* node : joined.unlisted) {
+    const auto was = joined_nodes_.find(node->meta.name);
+    if (was != joined_nodes_.end() && groups_.contains(was->second) && is_new(*node))
+      claims.group_by_node.insert(*was);
+  }
+  join_warnings_ = JoinByClaim(readings, claims, joined);
   return joined;
 }
 
 void GroupRegistry::CountMembers(Group& group, const Membership& members,
                                  const std::set<std::string>& deleted,
-                                 const absl::flat_hash_set<std::string>& known_nodes) {
+                                 const GroupByNode& known_nodes) {
   const absl::Time now = clock_.Now();
   const GroupReading& reading = group.reading();
   NodeGroup& spec = group.spec;
   int32_t arrived = 0;
   int64_t deleted_nodes = 0;
+  group.ready_members = 0;
   for (const kube::Node* node : members.nodes) {
     spec.members.push_back(node->meta.name);
     if (joined_ && !known_nodes.contains(node->meta.name)) ++arrived;
     if (deleted.contains(node->meta.name)) ++deleted_nodes;
+    if (node->ready) ++group.ready_members;
   }
   absl::c_sort(spec.members);
   group.instance_of.clear();
@@ -148,15 +159,20 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
   options_.templates.gpu_label = cache_.gpu_label();
   const NodePredictor predictor(objects, options_.templates, now);
 
-  absl::flat_hash_set<std::string> known_nodes = std::exchange(joined_nodes_, {});
+  const GroupByNode known_nodes = std::exchange(joined_nodes_, {});
   joined_nodes_.reserve(objects.nodes.size());
   auto members = joined.groups.begin();
   for (auto& [name, group] : groups_) {
     cache_.SetMember(name, members->nodes.empty() ? nullptr : members->nodes.front());
-    group.spec = {.name = name};
+    const int32_t size_before = group.size();
+    const NodeGroup before = std::exchange(group.spec, {.name = name});
     CopySettings(group.reading(), group.spec);
     CountMembers(group, *members, deleted, known_nodes);
-    joined_nodes_.insert(group.spec.members.begin(), group.spec.members.end());
+    for (const std::string& member : group.spec.members) joined_nodes_[member] = name;
+    if (group.spec.target_size < before.target_size || group.size() < size_before ||
+        !before.target_size) {
+      group.last_shrink = now;
+    }
     // Where IDs tell nothing, the plugin's "not mine" is all there is, and it may have been an
     // error.
     group.may_have_stray =
@@ -173,9 +189,12 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
     ++members;
   }
   // A member that a lagging list drops for a while does not arrive a second time.
-  for (const kube::Node* node : joined.unlisted) {
-    if (known_nodes.contains(node->meta.name)) joined_nodes_.insert(node->meta.name);
-  }
+  const auto keep = [&](const std::string& node) {
+    if (const auto known = known_nodes.find(node); known != known_nodes.end())
+      joined_nodes_.insert(*known);
+  };
+  for (const kube::Node* node : joined.unlisted) keep(node->meta.name);
+  for (const std::string& node : dead_nodes()) keep(node);
   for (const auto& [name, manifest] : declared) {
     if (manifest == nullptr || groups_.contains(manifest->meta.name)) continue;
     join_warnings_.push_back(absl::StrCat(manifest->source, ": NodeGroup/", Printable(name),

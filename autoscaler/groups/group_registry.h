@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "autoscaler/event.h"
 #include "autoscaler/groups/dead_nodes.h"
@@ -62,7 +62,10 @@ class GroupRegistry {
     // A Node that is in no group may be this one's, so no instance is known to lack one.
     bool may_have_stray = false;
     absl::Time last_arrival = absl::InfinitePast();  // Of an instance or a Node.
-    NodeCounts counts;                               // As of the last Publish.
+    // When its target or its size was last seen to fall, or it was first seen.
+    absl::Time last_shrink = absl::InfiniteFuture();
+    int32_t ready_members = 0;
+    NodeCounts counts;  // As of the last Publish.
 
     Requested requested;
     std::optional<int32_t> owed;  // Nodes that it was asked for, and has not given or failed to.
@@ -114,6 +117,7 @@ class GroupRegistry {
   std::vector<std::string> warnings() const;
 
  private:
+  using GroupByNode = absl::flat_hash_map<std::string, std::string>;
   using Readings = std::vector<const GroupReading*>;
 
   // What Publish adds to a group, which can change with the time alone.
@@ -129,7 +133,7 @@ class GroupRegistry {
   Joined JoinNodes(const Readings& readings, const std::vector<kube::Node>& nodes,
                    const std::set<std::string>& deleted);
   void CountMembers(Group& group, const Membership& members, const std::set<std::string>& deleted,
-                    const absl::flat_hash_set<std::string>& known_nodes);
+                    const GroupByNode& known_nodes);
   void Rejoin(const kube::Objects& objects, const std::set<std::string>& deleted);
   void FindOverdue(Group& group);
   void BackOff(const Group& group, const char* reason, std::string why, std::string code);
@@ -153,7 +157,7 @@ class GroupRegistry {
   uint64_t objects_revision_ = 0;
   Declared declared_;
   absl::Time rejoin_at_ = absl::InfiniteFuture();
-  absl::flat_hash_set<std::string> joined_nodes_;  // Those that have been a member of any group.
+  GroupByNode joined_nodes_;  // Those that are members, or have been.
   std::vector<std::string> join_warnings_;
 
   NodeCounts cluster_counts_;

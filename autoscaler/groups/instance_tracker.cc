@@ -26,7 +26,7 @@ struct InstanceTracker::Counts {
   int64_t booting = 0;
 };
 
-// `listed` is null for an instance whose ID is not its own, and which can therefore be neither
+// `listed` is null for an instance that has no ID yet, and which can therefore be neither
 // followed nor deleted.
 void InstanceTracker::Count(const Instance& instance, const Listed* listed, bool registered,
                             Counts& counts, absl::Time now) {
@@ -69,8 +69,14 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
     if (before == listed_.end() && updated_) last_arrival_ = now;
     seen = registered ? Listed{absl::InfiniteFuture()}
                       : Listed{std::min(seen.since, now), seen.launched};
-    const bool named = listed.try_emplace(instance.id, seen).second && !IsNameless(instance.id);
-    Count(instance, named ? &seen : nullptr, registered, counts, now);
+    if (IsNameless(instance.id)) {
+      listed[instance.id] = seen;
+      Count(instance, nullptr, registered, counts, now);
+    } else if (listed.try_emplace(instance.id, seen).second) {
+      Count(instance, &seen, registered, counts, now);
+    } else {
+      ++counts.unregistered;  // It may be a machine of its own, but nothing is expected of it.
+    }
   }
   listed_ = std::move(listed);
   updated_ = true;

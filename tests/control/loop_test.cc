@@ -83,7 +83,7 @@ TEST_CASE("more is bought for the same pods only once the scheduler has caught u
     CHECK(rig.Size("a") == 4);
   }
   rig.RunFor(Seconds(3));
-  CHECK(rig.Size("a") == 6);
+  CHECK(rig.Size("a") == 8);
 }
 
 TEST_CASE("pods whose group refuses to grow do not wait for the scheduler to catch up") {
@@ -122,6 +122,7 @@ TEST_CASE("a plugin that starts one machine a call is waited for once, and gets 
   rig.plan.Group("a", 4, 0.1);
   rig.plan.Pending(6, App("web", "3"));
   rig.cloud.most_per_increase = 1;
+  rig.on_boot = [](kube::Node&) { return false; };
   rig.Start();
   rig.RunFor(Minutes(2));
   CHECK(rig.cloud.increases == 1);  // The rest may be coming one by one.
@@ -151,7 +152,7 @@ TEST_CASE("an unregistered instance that cannot be deleted is reported as that")
   rig.on_boot = [](kube::Node&) { return false; };
   rig.cloud.delete_answer = absl::UnknownError("Not implemented");
   rig.Start();
-  rig.RunFor(Minutes(16));
+  rig.RunFor(Minutes(18));
   CHECK(rig.Count("DeleteUnregisteredFailed") > 0);
   CHECK(rig.Count("ScaleDownFailed") == 0);
 }
