@@ -32,12 +32,12 @@ struct CallCosts {
 constexpr char kNothing[] = "Nothing.";
 constexpr char kNoScaling[] = "Nothing is scaled.";
 constexpr char kLoopEnds[] = "The loop ends, so no group is scaled.";
-constexpr char kGroupStops[] = "plan fails, and run leaves the group alone.";
-constexpr char kWholeReadFails[] =
-    "It is a wrong answer: plan fails, and run leaves what it is about alone.";
+constexpr char kGroupStops[] = "The group is left alone and stays charged. The others are scaled.";
+constexpr char kSetAside[] = "It is a wrong answer, and stops at most what it is about.";
 constexpr char kFromMembers[] =
     "A member is the model for new nodes, and an empty group cannot grow.";
-constexpr char kFromCapacity[] = "Every group is priced from its capacity.";
+constexpr char kFromCapacity[] =
+    "The group's price is estimated from its capacity, for ranking only.";
 constexpr char kOptionDropped[] = "--expander=price drops the group as an option.";
 constexpr char kFlagsApply[] = "The flags apply.";
 constexpr char kBacksOff[] = "The group is backed off, and the next one is tried.";
@@ -109,7 +109,7 @@ constexpr Wording kWordings[] = {
     {Code::kUndecodable,
      "The reply, or the Node in it, does not decode. A Node is plain Protobuf, with no k8s "
      "envelope.",
-     {kWholeReadFails, "The call fails."}},
+     {kSetAside, "The call fails."}},
     {Code::kReplyPastLimit, "The reply is past Plimsoll's limits."},
     {Code::kReplyOver4MiB, "The reply is larger than 4 MiB.", {kNothing, "The call fails."}},
     {Code::kOldFormOnly,
@@ -122,12 +122,12 @@ constexpr Wording kWordings[] = {
     {Code::kNoGroups, "It lists no node group, so there was little to check.", {kNoScaling}},
     {Code::kBadId,
      "An ID is empty, or is listed more than once.",
-     {"An empty ID, or one repeated in a list, is a wrong answer: plan fails, and run leaves those "
-      "groups alone.",
+     {"Such an instance is charged, but cannot be deleted. A group with no ID is left out, and of "
+      "one listed twice the lower maxSize stands.",
       "Groups or machines are confused with each other."}},
     {Code::kBadSize,
      "A size is negative, or minSize is above maxSize.",
-     {kWholeReadFails, "It scales by the wrong sizes."}},
+     {kGroupStops, "It scales by the wrong sizes."}},
     {Code::kGroupOrderVaries,
      "The groups come in a different order from call to call.",
      {"Nothing: it sorts them.", "Ties between groups may fall differently in each loop."}},
@@ -147,7 +147,7 @@ constexpr Wording kWordings[] = {
      {"They take up maxSize and quota.", "Those with no Node are deleted as unregistered."}},
     {Code::kStateUnspecified,
      "An instance has no state.",
-     {"A machine that is going is not told from one that is coming.",
+     {"A machine is charged for as long as it is listed, even while it terminates.",
       "Its status is dropped, error included, so a failed creation waits out the provision time."}},
     {Code::kErrorInfoWithoutCode,
      "An instance has an errorInfo with no errorCode.",
@@ -163,7 +163,7 @@ constexpr Wording kWordings[] = {
       "Unless the two are equal, the machine is deleted as unregistered."}},
     {Code::kInstanceIdNotProviderId,
      "An instance's ID is not its Node's spec.providerID.",
-     {"It matches by the Node's name, or else charges the largest of target, instances and Nodes.",
+     {"It matches by the Node's name or the end of the provider ID.",
       "The machine is deleted as unregistered after the provision time, pods and all."}},
     {Code::kInstanceIdSpeltDifferently,
      "An instance's ID differs from its Node's spec.providerID in case or slashes.",
@@ -240,7 +240,9 @@ constexpr Wording kWordings[] = {
     {Code::kDefaultsNotEchoed,
      "Options came back as zero, though defaults had values. Start from defaults: the reply "
      "replaces them whole.",
-     {"A threshold of zero keeps every node that has pods, and a duration of zero waits for "
+     {"A threshold of zero keeps every node that has pods. For a duration of zero the flag "
+      "applies.",
+      "A threshold of zero keeps every node that has pods, and a duration of zero waits for "
       "nothing."}},
     {Code::kDefaultsOverridden,
      "It gives its own value for every threshold and duration.",
@@ -250,7 +252,8 @@ constexpr Wording kWordings[] = {
      {"Nothing: defaults are always sent."}},
     {Code::kBadAmount,
      "A price, threshold or duration is negative, or is not a number.",
-     {kWholeReadFails, "It is used as it is."}},
+     {"Such a price is estimated, and the flags stand in for such options.",
+      "It is used as it is."}},
     {Code::kZeroPrice,
      "The price is 0. If it is not known, answer UNIMPLEMENTED.",
      {"It counts as unknown. A member's price is used if there is one, or else capacity.",
@@ -266,11 +269,12 @@ constexpr Wording kWordings[] = {
     {Code::kIncreaseBlocks,
      "It does not answer promptly. Return once the target has moved, without waiting for the "
      "machines.",
-     {"The loop waits. After a timeout the request holds its quota until the target shows it.",
+     {"The loop waits. After a timeout the request is charged until the cloud shows it.",
       "The loop waits. After a timeout the group is backed off, though the machines come."}},
     {Code::kCallsSerialised,
      "Other calls wait while this one runs.",
-     {"No group can be read, so none is scaled, until it returns."}},
+     {"Loops are slower: it reads fewer groups at once, and none during a slow IncreaseSize.",
+      "Loops are slower."}},
     {Code::kStaleUntilRefresh,
      "The target shows a change only after Refresh.",
      {"Nothing: it refreshes before it reads.",
