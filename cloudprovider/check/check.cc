@@ -94,7 +94,7 @@ absl::StatusOr<Report> CheckPlugin(const PluginConfig& config, const std::vector
 
   CheckGpuCalls(session);
   CheckSizesAndInstances(session, *survey);
-  CheckMembership(session, nodes, *survey);
+  CheckMembership(session, nodes, options.canonical_id, *survey);
   CheckOptionalCalls(session, *survey);
   CheckUnknownGroup(session);
   CheckGroupOrder(session, *survey);

@@ -27,9 +27,13 @@ struct ExerciseOptions {
   std::function<bool()> interrupted = [] { return false; };
 };
 
+// Gives the same text for each spelling of a machine's ID that the autoscaler can match.
+using CanonicalId = std::function<std::string(const std::string&)>;
+
 struct Options {
   absl::Duration read_timeout = absl::Minutes(1);  // No read-only check starts after this long.
   ExerciseOptions exercise;
+  CanonicalId canonical_id = [](const std::string& id) { return id; };
 };
 
 // `nodes` are the cluster's, and may be none. Whatever the plugin does is in the report. A failure

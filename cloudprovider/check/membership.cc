@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cloudprovider/check/steps.h"
@@ -56,29 +55,23 @@ struct Matches {
   absl::flat_hash_set<std::string> judged;  // Instances whose ID was held against a provider ID.
 };
 
-// What stays of a provider ID when a cloud spells it another way, as Azure does the case of a
-// resource group.
-std::string Loosely(const std::string& id) {
-  std::string loose = absl::AsciiStrToLower(id);
-  std::erase(loose, '/');
-  return loose;
-}
-
 // An instance that is not listed by its Node's provider ID is most often listed by the Node's
 // name, or by the last part of that ID.
-Matches MatchNodes(Session& session, const std::vector<kube::Node>& nodes, const Survey& survey) {
+Matches MatchNodes(Session& session, const std::vector<kube::Node>& nodes, const Survey& survey,
+                   const CanonicalId& canonical_id) {
   Matches matches;
   matches.members.resize(survey.groups.size());
   const auto& listed = survey.group_by_instance;
-  absl::flat_hash_map<std::string, std::string> by_loose_id;
+  absl::flat_hash_map<std::string, std::string> by_canonical_id;
   if (!nodes.empty()) {
-    for (const auto& [id, group] : listed) by_loose_id[Loosely(id)] = id;
+    for (const auto& [id, group] : listed) by_canonical_id[canonical_id(id)] = id;
   }
   for (const kube::Node& node : nodes) {
     const std::string& id = node.provider_id;
     auto found = listed.find(id);
-    const auto respelt = found == listed.end() ? by_loose_id.find(Loosely(id)) : by_loose_id.end();
-    if (respelt != by_loose_id.end()) found = listed.find(respelt->second);
+    const auto respelt =
+        found == listed.end() ? by_canonical_id.find(canonical_id(id)) : by_canonical_id.end();
+    if (respelt != by_canonical_id.end()) found = listed.find(respelt->second);
     if (found == listed.end()) found = listed.find(node.meta.name);
     if (found == listed.end()) found = listed.find(id.substr(id.rfind('/') + 1));
     if (found == listed.end()) {
@@ -92,8 +85,8 @@ Matches MatchNodes(Session& session, const std::vector<kube::Node>& nodes, const
     }
     matches.judged.insert(found->first);
     if (found->first != id) {
-      const Code code = respelt == by_loose_id.end() ? Code::kInstanceIdNotProviderId
-                                                     : Code::kInstanceIdSpeltDifferently;
+      const Code code = respelt == by_canonical_id.end() ? Code::kInstanceIdNotProviderId
+                                                         : Code::kInstanceIdSpeltDifferently;
       session.Found(Rpc::kNodes, code, found->first, "the provider ID is " + Quote(id));
     }
   }
@@ -113,7 +106,8 @@ void CheckUnlisted(Session& session, const kube::Node& node, const Survey& surve
 
 }  // namespace
 
-void CheckMembership(Session& session, const std::vector<kube::Node>& nodes, Survey& survey) {
+void CheckMembership(Session& session, const std::vector<kube::Node>& nodes,
+                     const CanonicalId& canonical_id, Survey& survey) {
   if (nodes.empty()) session.Skipped(Rpc::kGroupForNode, Gap::kNoNodesGiven);
   if (survey.group_by_instance.empty()) session.Skipped(Rpc::kNodes, Gap::kNoInstanceListed);
 
@@ -126,7 +120,7 @@ void CheckMembership(Session& session, const std::vector<kube::Node>& nodes, Sur
                   "claimed by " + Quote(claim->id));
   }
 
-  const Matches matches = MatchNodes(session, nodes, survey);
+  const Matches matches = MatchNodes(session, nodes, survey, canonical_id);
   for (size_t i = 0; i < survey.groups.size(); ++i) {
     SurveyedGroup& group = survey.groups[i];
     group.nodes = matches.members[i];

@@ -40,7 +40,8 @@ std::string SizesOf(const Group& group);
 bool IsPlaceholder(const std::string& id);
 
 // membership.cc: whether Nodes, instances and NodeGroupForNode agree. Finds each group a member.
-void CheckMembership(Session& session, const std::vector<kube::Node>& nodes, Survey& survey);
+void CheckMembership(Session& session, const std::vector<kube::Node>& nodes,
+                     const CanonicalId& canonical_id, Survey& survey);
 
 // templates.cc. Returns the group's template, if there is one.
 std::optional<NodeRef> CheckTemplate(Session& session, const SurveyedGroup& group);

@@ -73,6 +73,11 @@ void CheckSteadiness(Session& session, const std::string& group, const kube::Nod
   }
 }
 
+// Machines of one type differ by a few pages of memory.
+bool IsWellAbove(const kube::Quantity& a, const kube::Quantity& b) {
+  return a.MilliValue() - b.MilliValue() > b.MilliValue() / 100;
+}
+
 // The first thing that would change what a new node is charged, or which pods it takes.
 std::optional<std::string> Difference(const kube::Node& model, const kube::Node& member) {
   const auto differs = [&](const std::string& what, const std::string& is, const std::string& was) {
@@ -88,7 +93,7 @@ std::optional<std::string> Difference(const kube::Node& model, const kube::Node&
     const auto promised = model.capacity.find(name);
     const bool named = promised != model.capacity.end();
     // A template need name no storage or huge pages, but a quota on devices depends on it.
-    if (named ? amount > promised->second
+    if (named ? IsWellAbove(amount, promised->second)
               : name.find('/') != std::string::npos && !amount.IsZero()) {
       return differs("capacity." + name, amount.ToString(),
                      named ? promised->second.ToString() : "");
@@ -96,7 +101,7 @@ std::optional<std::string> Difference(const kube::Node& model, const kube::Node&
   }
   for (const auto& [name, promised] : model.allocatable) {
     const auto own = member.allocatable.find(name);
-    if (own != member.allocatable.end() && own->second < promised)
+    if (own != member.allocatable.end() && IsWellAbove(promised, own->second))
       return differs("allocatable." + name, own->second.ToString(), promised.ToString());
   }
   return std::nullopt;

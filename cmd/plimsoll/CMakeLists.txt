@@ -15,7 +15,7 @@ plimsoll_program(plimsoll
           report/style.cc
   LIBRARIES plimsoll::autoscaler plimsoll::cloudprovider plimsoll::groups plimsoll::manifest
             plimsoll::live plimsoll::priorities plimsoll::actuation plimsoll::simulation
-            plimsoll::plugin_check
+            plimsoll::group_registry plimsoll::plugin_check
             absl::flat_hash_map absl::statusor absl::str_format absl::strings absl::time
             CLI11::CLI11 spdlog::spdlog nlohmann_json::nlohmann_json)
 set_source_files_properties(flags/command_line.cc PROPERTIES

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/instance_id.h"
 #include "cloudprovider/check/check.h"
 #include "cmd/plimsoll/print/check_report.h"
 #include "cmd/plimsoll/print/check_wording.h"
@@ -43,6 +44,7 @@ check::Options OptionsFor(const Settings& settings) {
                          .exercise = {.group = settings.exercise_group,
                                       .timeout = settings.exercise_timeout,
                                       .settle_time = settings.loop.health.cloud_settle_time}};
+  options.canonical_id = autoscaler::CanonicalId;
   options.exercise.interrupted = [] { return interrupted.load(); };
   options.exercise.announce = [&settings](const check::Mutation& call) {
     SurviveOneSignal();

@@ -2,6 +2,7 @@
 // quiet.
 #include <atomic>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "tests/cloudprovider/habit_plugin.h"
@@ -176,6 +177,7 @@ TEST_CASE_METHOD(Plugin, "habit: the template's zone changes now and then") {
 }
 
 TEST_CASE_METHOD(Plugin, "habit: a template that differs from the members") {
+  nodes[0].allocatable["cpu"] = kube::Quantity::FromMilli(3999);
   kube::Node& member = nodes[1];
   std::string seen;
   SECTION("in size") {
@@ -199,7 +201,8 @@ TEST_CASE_METHOD(Plugin, "habit: a template that differs from the members") {
 }
 
 TEST_CASE_METHOD(Plugin, "habit: IDs that are spelt otherwise than provider IDs") {
-  nodes[0].provider_id = GENERATE("cloud://A-1", "cloud:///a-1");
+  nodes[0].provider_id = "cloud://A-1";
+  options.canonical_id = [](const std::string& id) { return absl::AsciiStrToLower(id); };
   EditLookups([](pb::ExternalGrpcNode& node) {
     if (node.name() == "a-1") node.set_providerid("cloud://a-1");
   });

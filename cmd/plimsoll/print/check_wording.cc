@@ -166,7 +166,7 @@ constexpr Wording kWordings[] = {
      {"It matches by the Node's name or the end of the provider ID.",
       "The machine is deleted as unregistered after the provision time, pods and all."}},
     {Code::kInstanceIdSpeltDifferently,
-     "An instance's ID differs from its Node's spec.providerID in case or slashes.",
+     "An instance's ID is its Node's spec.providerID in another spelling.",
      {"Nothing: the two are matched.",
       "The machine is deleted as unregistered after the provision time, pods and all."}},
     {Code::kNodeNotListed,
