@@ -1,4 +1,5 @@
 find_package(nlohmann_json REQUIRED)
 
-    plimsoll_test(control SOURCES ledger_test.cc loop_test.cc rig.cc LIBRARIES plimsoll::control
-                      plimsoll::simulated_cloud plimsoll_story nlohmann_json::nlohmann_json)
+plimsoll_test(control
+  SOURCES guards_test.cc ledger_test.cc loop_test.cc rig.cc
+  LIBRARIES plimsoll::control plimsoll::simulated_cloud plimsoll_story nlohmann_json::nlohmann_json)
