@@ -40,7 +40,9 @@ struct Followed : testing::Scratch {
     std::string zones;
     const NodeGroupFiles::Groups groups = After(wait);
     for (const NodeGroupManifest& group : *groups) {
-      for (const auto& variant : group.variants) zones += variant.node.meta.labels.at("zone");
+      for (const auto& variant : group.variants) {
+        for (const auto& [key, value] : variant.node.meta.labels) zones += value;
+      }
     }
     return zones;
   }
