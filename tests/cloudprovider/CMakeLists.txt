@@ -1,6 +1,6 @@
 plimsoll_test(cloudprovider
   SOURCES apply_test.cc connection_test.cc limits_test.cc program_test.cc provider_groups_test.cc
-          raw_peer.cc simulated_cloud_test.cc wire_test.cc
+          raw_peer.cc simulated_cloud_test.cc simulated_habits_test.cc wire_test.cc
   LIBRARIES plimsoll::cloudprovider plimsoll::manifest plimsoll::actuation
             plimsoll::simulated_cloud gRPC::grpc++ protobuf::libprotobuf)
 add_dependencies(cloudprovider_test plimsoll-provider)

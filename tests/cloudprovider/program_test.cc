@@ -116,6 +116,16 @@ TEST_CASE("a target beyond the members starts as booting instances") {
   CHECK(instances[0].state == cloudprovider::Instance::State::kCreating);
 }
 
+TEST_CASE("flags give the cloud and its groups their habits") {
+  const Scratch dir;
+  Provider provider(
+      {"-f", dir.Write("a.yaml", kGroup), "--error-after-effect", "--silent-stock-out=a"});
+  const auto client = Connect(provider.Address());
+  CHECK(!client->IncreaseSize("a", 1).ok());
+  CHECK(client->TargetSize("a").value() == 3);
+  CHECK(client->Instances("a").value().size() == 2);
+}
+
 TEST_CASE("reflection describes the health service, so that grpcurl can call it") {
   const Scratch dir;
   Provider provider({"-f", dir.Write("a.yaml", kGroup)});
@@ -157,6 +167,8 @@ TEST_CASE("bad flags or input are exit 2, and help is not") {
       {{"-f", dir.Path("none.yaml")}, "none.yaml", 2},
       {{"-f", dir.Write("empty.yaml", "")}, "no NodeGroup", 2},
       {{"-f", file, "--boot-delay=soon"}, "--boot-delay", 2},
+      {{"-f", file, "--stale-reads=often"}, "--stale-reads", 2},
+      {{"-f", file, "--stock-out=b"}, "names the group", 2},
       {{"-f", file, "--cert", file}, "--cert requires", 2},
       {{"-f", file, "--cert", file, "--key", file, "--cacert", file}, "not a PEM file", 2},
       {{"--help"}, "Examples:", 0},
