@@ -1,4 +1,4 @@
-# The simulated cloud of `scripts/demo --live`.
+# The simulated cloud of `scripts/demo --live`: one group, which spans two zones.
 apiVersion: plimsoll/v1
 kind: NodeGroup
 metadata: {name: general}
@@ -7,3 +7,6 @@ spec:
   template:
     status:
       capacity: {cpu: 4, memory: 16Gi, pods: 110}
+  variants:
+  - {metadata: {labels: {topology.kubernetes.io/zone: a}}}
+  - {metadata: {labels: {topology.kubernetes.io/zone: b}}}

@@ -14,4 +14,5 @@ class DemoTest(unittest.TestCase):
         environment = os.environ | {"PLIMSOLL_BIN": str(BIN)}
         result = subprocess.run([ROOT / "scripts/demo", "--live"], env=environment, capture_output=True, text=True)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        self.assertRegex(result.stdout, r"(?s)sim-general[^\n]* a\n.*sim-general[^\n]* b\n")
         self.assertRegex(result.stdout, r"(?s)didn't trigger scale-up[^\n]*budget.*ScaleDown")
