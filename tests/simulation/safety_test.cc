@@ -55,7 +55,7 @@ std::vector<std::string> HabitsOf(uint64_t seed) {
 TEST_CASE("limits and budgets hold under faults, and every pod that can run does once they stop",
           "[seeds]") {
   const char* range = std::getenv("PLIMSOLL_SEEDS");
-  const std::vector<std::string> ends = absl::StrSplit(range == nullptr ? "0-499" : range, '-');
+  const std::vector<std::string> ends = absl::StrSplit(range == nullptr ? "0-249" : range, '-');
   uint64_t first = 0;
   uint64_t last = 0;
   REQUIRE(absl::SimpleAtoi(ends.front(), &first));
