@@ -14,9 +14,6 @@ spec:
     status:
       capacity: {cpu: 4, memory: 16Gi, pods: 58}
       allocatable: {cpu: 3920m, memory: 14Gi, pods: 58}
-  variants:
-  - {metadata: {labels: {topology.kubernetes.io/zone: a}}}
-  - {metadata: {labels: {topology.kubernetes.io/zone: b}}}
 ---
 apiVersion: plimsoll/v1
 kind: NodeGroup

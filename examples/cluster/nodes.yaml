@@ -2,7 +2,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: general-1
-  labels: {pool: general, kubernetes.io/hostname: general-1, topology.kubernetes.io/zone: a}
+  labels: {pool: general, kubernetes.io/hostname: general-1}
 spec:
   providerID: example://general-1
 status:
@@ -13,7 +13,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: general-2
-  labels: {pool: general, kubernetes.io/hostname: general-2, topology.kubernetes.io/zone: b}
+  labels: {pool: general, kubernetes.io/hostname: general-2}
 spec:
   providerID: example://general-2
 status:
