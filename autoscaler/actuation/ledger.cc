@@ -33,6 +33,7 @@ void Fields(Ledger::Request& r, Visit visit) {
   visit("capacity", r.capacity);
   visit("instances", r.instances);
   visit("priorSize", r.prior_size);
+  visit("priorUpcoming", r.prior_upcoming);
   visit("shown", r.shown);
   visit("progressed", r.progressed);
 }
@@ -96,7 +97,10 @@ void Upgrade(Json& json) {
   Json& requests = json.at("requests");
   stored::Require(requests.is_array(), requests, "a list");
   for (Json& request : requests)
-    request.update({{"priorSize", nullptr}, {"shown", 0}, {"progressed", request.at("sent")}});
+    request.update({{"priorSize", nullptr},
+                    {"priorUpcoming", 0},
+                    {"shown", 0},
+                    {"progressed", request.at("sent")}});
 }
 
 bool HasSoundCounts(const Ledger& ledger) {

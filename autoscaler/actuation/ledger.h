@@ -37,7 +37,8 @@ struct Ledger {
     std::map<std::string, std::string> instances;
     // All that the group was charged before an increase. Version 1 did not record it.
     std::optional<int32_t> prior_size;
-    int32_t shown = 0;      // The most of an increase that any reading has shown.
+    int32_t prior_upcoming = 0;  // How many of those had no Node, and might get one first.
+    int32_t shown = 0;           // The most of an increase that any reading has shown.
     absl::Time progressed;  // When it was sent or answered, or the cloud last showed more of it.
 
     bool operator==(const Request&) const = default;

@@ -42,16 +42,18 @@ void Fields(BackoffPause& pause, Visit visit) {
 }
 
 template <typename Visit>
-void Fields(Learnt::Group& group, Visit visit) {
+void Fields(LearntGroup& group, Visit visit) {
   visit("history", group.history);
   visit("unregistered", group.unregistered);
   visit("backoff", group.backoff);
+  visit("lastListed", group.last_listed);
+  visit("machines", group.machines);
 }
 
 template <typename Visit>
 void Fields(LedgerMemory& memory, Visit visit) {
-  visit("groups", memory.learnt.groups);
-  visit("listedNodes", memory.learnt.listed_nodes);
+  visit("groups", memory.learnt);
+
   visit("hardQuotas", memory.hard_quotas);
 }
 
@@ -69,38 +71,39 @@ std::string Compress(const std::string& json) {
   return absl::Base64Escape(bytes);
 }
 
-// Resets half of the groups for which `has` holds. Returns whether there was any.
-template <typename Has, typename Reset>
-bool ResetHalf(std::map<std::string, Learnt::Group>& groups, Has has, Reset reset) {
+// Forgets the history of half of the groups that `among` selects. Returns whether there was any.
+template <typename Among>
+bool ForgetHalf(Learnt& groups, Among among) {
   int64_t found = 0;
   for (auto& [name, group] : groups) {
-    if (has(group) && found++ % 2 == 0) reset(group);
+    if (among(group) && found++ % 2 == 0) group.history = {};
   }
   return found > 0;
 }
 
-template <typename T>
-bool Halve(std::vector<T>& list, size_t if_over) {
-  if (list.size() <= if_over) return false;
-  list.resize(list.size() / 2);
-  return true;
-}
-
 void Shorten(LedgerMemory& memory) {
   constexpr size_t kManyQuotas = 100;
-  constexpr size_t kManyNodes = 6000;
-  std::map<std::string, Learnt::Group>& groups = memory.learnt.groups;
-  const auto forget_history = [](Learnt::Group& group) { group.history = {}; };
-  const auto has_history = [](const Learnt::Group& group) {
-    return group.history != GroupHistory();
+  constexpr size_t kManyMachines = 6000;
+  Learnt& groups = memory.learnt;
+  const auto halve_quotas = [&](size_t if_over) {
+    if (memory.hard_quotas.size() <= if_over) return false;
+    memory.hard_quotas.resize(memory.hard_quotas.size() / 2);
+    return true;
   };
-  const auto can_be_relearnt = [&](const Learnt::Group& group) {
-    return group.has_members && has_history(group);
+  const auto halve_machines = [&](size_t if_over) {
+    size_t machines = 0;
+    for (const auto& [name, group] : groups) machines += group.machines.size();
+    if (machines <= if_over) return false;
+    for (auto& [name, group] : groups) group.machines.resize(group.machines.size() / 2);
+    return true;
   };
-  if (Halve(memory.hard_quotas, kManyQuotas) || Halve(memory.learnt.listed_nodes, kManyNodes) ||
-      ResetHalf(groups, can_be_relearnt, forget_history) ||
-      ResetHalf(groups, has_history, forget_history) || Halve(memory.hard_quotas, 0) ||
-      Halve(memory.learnt.listed_nodes, 0)) {
+  const auto has_history = [](const LearntGroup& group) { return group.history != GroupHistory(); };
+  const auto can_be_relearnt = [&](const LearntGroup& group) {
+    return !group.machines.empty() && has_history(group);
+  };
+  if (halve_quotas(kManyQuotas) || halve_machines(kManyMachines) ||
+      ForgetHalf(groups, can_be_relearnt) || ForgetHalf(groups, has_history) || halve_quotas(0) ||
+      halve_machines(0)) {
     return;
   }
   if (std::erase_if(groups, [](const auto& entry) { return entry.second.unregistered == 0; }) == 0)

@@ -150,7 +150,7 @@ void LedgerStore::ShiftTimes(absl::Duration by) {
   for (Ledger::Swap& swap : ledger_.replacements) swap.since += by;
   absl::StatusOr<LedgerMemory> memory = DecodeMemory(ledger_.memory);
   if (!memory.ok()) return;
-  for (auto& [name, group] : memory->learnt.groups) {
+  for (auto& [name, group] : memory->learnt) {
     if (!group.backoff) continue;
     group.backoff->failed += by;
     group.backoff->until += by;

@@ -85,7 +85,7 @@ absl::Status ProviderSession::ReadGroups(ClusterState& state, const PlanOptions&
   if (absl::Status read = registry_.Read(); !read.ok()) return read;
   absl::Status fault;
   for (const auto& [name, group] : registry_.groups()) {
-    if (absl::IsNotFound(group.provider->listing_error)) continue;
+    if (!group.provider->IsListed()) continue;
     fault = group.provider->fault();
     if (fault.ok()) break;
   }
@@ -97,7 +97,9 @@ absl::Status ProviderSession::ReadGroups(ClusterState& state, const PlanOptions&
 }
 
 std::vector<std::string> ProviderSession::Warnings() const {
-  std::vector<std::string> warnings = registry_.warnings();
+  std::vector<std::string> warnings;
+  for (const auto& [name, list] : registry_.warnings())
+    warnings.insert(warnings.end(), list.begin(), list.end());
   for (const auto& [name, group] : registry_.groups()) {
     const std::string subject = "node group " + Quote(name);
     if (group.spec.doubtful > 0) {

@@ -131,6 +131,8 @@ Resizer::Sent Resizer::Increase(const ClusterState& state, const NodeGroup& grou
                                 absl::FunctionRef<void(Ledger&)> with_record) {
   Request request = RequestFor(group.name, Call::kIncrease, delta);
   request.prior_size = static_cast<int32_t>(group.members.size()) + group.upcoming + group.doubtful;
+  const Group& known = *registry_.Find(group.name);
+  request.prior_upcoming = known.spec.upcoming + known.requested.unshown;
   request.labels = ChargedLabels(state, group.node_template->meta.labels);
   request.capacity = group.node_template->capacity;
   const Sent sent = Send(request, with_record, [&] {

@@ -22,7 +22,7 @@ bool TargetShows(const Ledger::Request& request, const GroupRegistry::Group& gro
 
 // Only a reading from after the wait says that nothing came of it.
 bool HasExpired(const Ledger::Request& request, const GroupRegistry::Group* group, absl::Time now) {
-  const bool listed = group != nullptr && !absl::IsNotFound(group->provider->listing_error);
+  const bool listed = group != nullptr && group->provider->IsListed();
   return (listed ? group->provider->read_at : now) >= request.expires;
 }
 
@@ -30,7 +30,8 @@ bool HasExpired(const Ledger::Request& request, const GroupRegistry::Group* grou
 // already. The nodes are on their way all the same, for as long as any may take.
 bool IsHiddenByTerminating(const Ledger::Request& request, const GroupRegistry::Group& group,
                            absl::Time now) {
-  return TargetShows(request, group) && group.missing() > 0 &&
+  return TargetShows(request, group) && request.prior_size > request.prior_target &&
+         std::ssize(group.reading().instances) > request.prior_target &&
          now - request.sent < group.options.max_provision_time;
 }
 
@@ -90,9 +91,11 @@ bool Resizer::HasEnded(const Request& request, const Group* group, int32_t unsho
   const absl::Time now = clock_.Now();
   if (group == nullptr || !group->provider->has_target) return HasExpired(request, group, now);
   // Nodes, unlike a provider's answers, do not go back to an earlier state.
-  const bool registered =
-      group->ready_members >= *request.prior_size + request.delta ||
-      (request.answer == Answer::kOk && group->owed == 0 && group->delivered >= request.sent);
+  const auto came = absl::c_count_if(group->members_created, [&](absl::Time created) {
+    return created > request.sent - absl::Seconds(1);
+  });
+  const bool registered = group->ready_members >= *request.prior_size + request.delta ||
+                          came >= request.prior_upcoming + request.delta;
   if (registered && TargetShows(request, *group)) return true;
   return HasExpired(request, group, now) &&
          (unshown == 0 || !IsHiddenByTerminating(request, *group, now));
@@ -133,7 +136,9 @@ void Resizer::ResolveIncreases() {
       if (group != nullptr) NoteShortfall(*request, *group, unshown);
       // Later requests counted on these nodes.
       for (auto later = request + 1; later != requests.end(); ++later) {
-        if (later->group == request->group) Lower(*later, unshown);
+        if (later->group != request->group) continue;
+        Lower(*later, unshown);
+        later->prior_upcoming = std::max(later->prior_upcoming - unshown, 0);
       }
       request = requests.erase(request);
       continue;
@@ -162,7 +167,7 @@ void Resizer::ResolveShrinks() {
 
 bool Resizer::ResolveShrink(const Request& request) {
   const Group* group = registry_.Find(request.group);
-  if (group == nullptr || absl::IsNotFound(group->provider->listing_error)) {
+  if (group == nullptr || !group->provider->IsListed()) {
     if (!HasExpired(request, group, clock_.Now())) return false;
     FinishShrink(request, {}, /*target_fell=*/true);
     return true;

@@ -280,7 +280,11 @@ void Drainer::WatchDeleted(Removal& removal, const kube::Node& node, absl::Time 
   const absl::Duration patience = registry_.OptionsOf(removal.group).max_provision_time;
   if (now - removal.since <= patience) return;
   if (now - terminating <= patience) {
-    removal.replacement = 0;  // Its replacement waits no longer.
+    // A replacement that launched first needs nothing more of it.
+    for (const Ledger::Swap& swap : store_.ledger().replacements) {
+      if (swap.id == removal.replacement && swap.order == Replacement::Order::kLaunchFirst)
+        removal.replacement = 0;
+    }
     return;
   }
   if (group != nullptr && group->instance_of.contains(removal.node))

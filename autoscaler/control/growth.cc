@@ -64,9 +64,10 @@ Growth::Outcome Growth::Send(Wants wants, const ClusterState& state,
     const HardLimitCheck::Grant grant = limits.Reserve(group, wanted[group.name]);
     NoteHeldBack(group.name, grant.why_fewer);
     if (grant.nodes == 0) continue;
-    const Resizer::Sent sent = resizer_.Increase(
-        state, group, grant.nodes, wants[group.name].why,
-        [&](Ledger& ledger) { Replacer::MarkRequested(group.name, grant.nodes, ledger); });
+    const Resizer::Sent sent =
+        resizer_.Increase(state, group, grant.nodes, wants[group.name].why, [&](Ledger& ledger) {
+          Replacer::MarkRequested(group.name, grant.nodes, state.now, ledger);
+        });
     outcome.status = sent.refusal;
     if (!sent.refusal.ok()) break;
     outcome.sent.insert(group.name);

@@ -10,7 +10,7 @@ namespace {
 
 // A purchase this soon after an eviction is taken to be its result.
 constexpr absl::Duration kEvictionMemory = absl::Minutes(5);
-constexpr absl::Duration kShieldTime = absl::Minutes(30);
+constexpr BackoffOptions kShieldTimes = {absl::Minutes(30), absl::Hours(24), absl::Hours(48)};
 // Long enough for a scheduler to have tried again, and for the nodes bought with it to have come.
 constexpr absl::Duration kIdlePatience = absl::Minutes(2);
 
@@ -63,20 +63,22 @@ Guards::Guards(Cluster& cluster, const LoopOptions& options)
       options_(options),
       bars_({options.health.backoff.initial,
              std::max(options.health.backoff.max, options.health.backoff.reset),
-             2 * options.health.backoff.reset}) {}
+             2 * options.health.backoff.reset}),
+      shields_(kShieldTimes) {}
 
 void Guards::NoteEviction(const kube::Pod& pod, absl::Time now) { evicted_[WorkloadOf(pod)] = now; }
 
 void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now) {
   const std::string workload = WorkloadOf(pod);
   purchases_.try_emplace({workload, group}, Watch{kube::QualifiedName(pod.meta), now});
-  if (!evicted_.contains(workload) || !shielded_.try_emplace(workload, now + kShieldTime).second)
-    return;
-  cluster_.Record({.reason = "ConsolidationBackoff",
-                   .message = absl::StrCat("a node was added for ", workload,
-                                           " just after its pods were moved, so they stay put for ",
-                                           absl::FormatDuration(kShieldTime)),
-                   .warning = true});
+  if (!evicted_.contains(workload) || !shields_.Fail(workload, "", now)) return;
+  shielded_.insert(workload);
+  cluster_.Record(
+      {.reason = "ConsolidationBackoff",
+       .message = absl::StrCat("a node was added for ", workload,
+                               " just after its pods were moved, so they stay put for ",
+                               absl::FormatDuration(shields_.Find(workload, now)->length())),
+       .warning = true});
 }
 
 std::string Guards::Disappointment(const Scene& scene, GroupId group, const Shape& shape,
@@ -134,8 +136,10 @@ bool Guards::ForgetOld(absl::Time now) {
   std::erase_if(purchases_,
                 [&](const auto& entry) { return now - entry.second.bought > patience; });
   std::erase_if(evicted_, [&](const auto& entry) { return now - entry.second > kEvictionMemory; });
-  const bool unshielded =
-      std::erase_if(shielded_, [&](const auto& entry) { return now >= entry.second; }) > 0;
+  const bool unshielded = std::erase_if(shielded_, [&](const std::string& workload) {
+                            return shields_.Find(workload, now) == nullptr;
+                          }) > 0;
+  shields_.ForgetOld(now);
   const auto before = barred_;
   bars_.ForgetOld(now);
   ListBars(now);

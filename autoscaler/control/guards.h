@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -54,8 +55,9 @@ class Guards {
   std::map<Purchase, Watch> purchases_;
   Backoff<Purchase> bars_;
   std::map<std::string, std::vector<std::string>> barred_;
-  std::map<std::string, absl::Time> evicted_;   // By workload.
-  std::map<std::string, absl::Time> shielded_;  // By workload: until when.
+  std::map<std::string, absl::Time> evicted_;  // By workload.
+  Backoff<> shields_;                          // By workload.
+  std::set<std::string> shielded_;             // Those whose shield is up.
 };
 
 }  // namespace plimsoll::autoscaler

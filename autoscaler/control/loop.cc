@@ -26,6 +26,7 @@ constexpr absl::Duration kLeastStep = absl::Seconds(2);
 // After a request, pods may need another group at once: it may be refused, or fail as it is made.
 constexpr absl::Duration kLookAfterRefusal = absl::Seconds(1);
 constexpr absl::Duration kLookAfterRequest = absl::Seconds(10);
+constexpr absl::Duration kFaultRepeat = absl::Minutes(15);
 
 }  // namespace
 
@@ -116,7 +117,7 @@ class Loop::Leader {
     Turn turn(state, plan_options_);
     replacer_.Advance(turn);
     NoteChanges(state);
-    turn.SetUnderway({replacer_.Steps(),
+    turn.SetUnderway({replacer_.Steps(turn),
                       [this](const kube::Pod& pod) { return upsizer_.IsUntried(pod); },
                       &guards_.barred()});
     if (!live_.dry_run) downsizer_.Note(drainer_.Advance(turn), now);
@@ -199,7 +200,7 @@ class Loop::Leader {
 
   void NoteChanges(const ClusterState& state) {
     const Ledger& ledger = store_.ledger();
-    ReportProviderFaults();
+    ReportProviderFaults(state.now);
     if (registry_.revision() == planned_revision_ && ledger.removals == planned_removals_ &&
         ledger.replacements == planned_replacements_) {
       return;
@@ -212,15 +213,19 @@ class Loop::Leader {
       ReadPriorities(state);
   }
 
-  // Each once, for as long as it lasts.
-  void ReportProviderFaults() {
-    std::set<std::string> faults;
-    for (std::string& fault : registry_.warnings()) {
-      if (!provider_faults_.contains(fault))
+  // A cloud's errors often carry a request ID, so a text that changes is not news at once.
+  void ReportProviderFaults(absl::Time now) {
+    const auto faults = registry_.warnings();
+    std::erase_if(reported_faults_, [&](const auto& entry) {
+      const auto current = faults.find(entry.first);
+      return now - entry.second.first >= kFaultRepeat &&
+             (current == faults.end() || current->second != entry.second.second);
+    });
+    for (const auto& [group, list] : faults) {
+      if (list.empty() || !reported_faults_.try_emplace(group, now, list).second) continue;
+      for (const std::string& fault : list)
         cluster_.Record({.reason = "CloudProviderFault", .message = fault, .warning = true});
-      faults.insert(std::move(fault));
     }
-    provider_faults_ = std::move(faults);
   }
 
   // A broken ConfigMap ranks no group, as in Cluster Autoscaler.
@@ -264,7 +269,8 @@ class Loop::Leader {
   std::string rehearsed_;
   std::string halted_;
   std::string priorities_fault_;
-  std::set<std::string> provider_faults_;
+  // By group: when its faults were last reported, and what they were.
+  std::map<std::string, std::pair<absl::Time, std::vector<std::string>>> reported_faults_;
 };
 
 Loop::Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,

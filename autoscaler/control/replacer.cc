@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "autoscaler/control/drainer.h"
 #include "autoscaler/control/events.h"
+#include "autoscaler/scheduling/pod_sorting.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -27,6 +28,10 @@ int32_t Missing(const Swap::Addition& add) {
   return add.delta - static_cast<int32_t>(add.nodes.size());
 }
 
+bool HasRequested(const Swap& swap) {
+  return absl::c_any_of(swap.add, [](const Swap::Addition& add) { return add.requested; });
+}
+
 std::vector<std::string> NewNodes(const Swap& swap) {
   std::vector<std::string> new_nodes;
   for (const Swap::Addition& add : swap.add)
@@ -41,7 +46,7 @@ const NodeGroup* GroupOf(const Turn& turn, const std::string& node) {
   return nullptr;
 }
 
-std::string Describe(const Turn& turn, const Replacement& replacement) {
+std::string Describe(Turn& turn, const Replacement& replacement) {
   std::string text = absl::StrCat(
       "replacing ", absl::StrJoin(replacement.remove, ", "), " with ",
       absl::StrJoin(replacement.add, " and ",
@@ -52,15 +57,17 @@ std::string Describe(const Turn& turn, const Replacement& replacement) {
       replacement.order == Order::kLaunchFirst ? ", launching first"
                                                : ", draining first at a hard limit");
   if (replacement.roll) return text + ", to upgrade";
-  double saving = 0;
+  const Scene& scene = turn.scene();
+  Price saving = {.known = true};
+  const auto add = [&](Price price, double times) {
+    saving = {saving.per_hour + price.per_hour * times, saving.known && price.known};
+  };
   for (const std::string& node : replacement.remove)
-    saving += GroupOf(turn, node)->price_per_hour.value_or(0);
+    add(scene.node_prices[scene.snapshot->FindNode(node)], 1);
   for (const ScaleUp& up : replacement.add)
-    saving -= turn.FindGroup(up.node_group)->price_per_hour.value_or(0) * up.delta;
-  const bool priced = absl::c_all_of(
-      turn.state().groups, [](const NodeGroup& group) { return group.price_per_hour.has_value(); });
-  return text +
-         (priced ? absl::StrFormat(", to save %.3f an hour", saving) : ", which is less capacity");
+    add(scene.groups[scene.FindGroup(up.node_group)].dearest, -up.delta);
+  return text + (saving.known ? absl::StrFormat(", to save %.3f an hour", saving.per_hour)
+                              : ", which is less capacity");
 }
 
 }  // namespace
@@ -142,11 +149,13 @@ void Replacer::AddWants(Wants& wants) const {
   }
 }
 
-void Replacer::MarkRequested(const std::string& group, int32_t nodes, Ledger& ledger) {
+void Replacer::MarkRequested(const std::string& group, int32_t nodes, absl::Time now,
+                             Ledger& ledger) {
   for (Swap& swap : ledger.replacements) {
     if (swap.phase != Swap::Phase::kLaunching) continue;
     for (size_t i = 0; i < swap.add.size() && nodes > 0; ++i) {
       if (swap.add[i].requested || swap.add[i].group != group) continue;
+      if (!HasRequested(swap) && swap.order == Order::kTerminateFirst) swap.since = now;
       if (const int32_t rest = swap.add[i].delta - nodes; rest > 0) {
         swap.add[i].delta = nodes;
         swap.add.push_back({group, rest});
@@ -159,12 +168,18 @@ void Replacer::MarkRequested(const std::string& group, int32_t nodes, Ledger& le
   }
 }
 
-std::vector<Underway::Step> Replacer::Steps() const {
+std::vector<Underway::Step> Replacer::Steps(const Turn& turn) const {
   std::vector<Underway::Step> steps(1);
   for (const Ledger::Removal& removal : store_.ledger().removals)
     steps[0].remove.push_back(removal.node);
-  steps[0].remove.insert(steps[0].remove.end(), registry_.dead_nodes().begin(),
-                         registry_.dead_nodes().end());
+  // A dead node's pods need places. Once they have gone it is planned as what it is, since the
+  // scheduler counts its zone for as long as the object stays.
+  const std::set<std::string>& dead = registry_.dead_nodes();
+  for (const auto& [node, pods] : turn.PodsOn({dead.begin(), dead.end()})) {
+    if (absl::c_any_of(
+            pods, [](const kube::Pod* pod) { return !pod->meta.deleted && !GoesWithNode(*pod); }))
+      steps[0].remove.push_back(node);
+  }
   for (const Swap& swap : store_.ledger().replacements) {
     Underway::Step step = {.remove = swap.remove, .order = swap.order};
     for (const Swap::Addition& add : swap.add)
@@ -227,9 +242,12 @@ std::string Replacer::Obstacle(Turn& turn, const Swap& swap) const {
   for (const Swap::Addition& add : swap.add) {
     const GroupRegistry::Group* group = registry_.Find(add.group);
     if (group == nullptr) return absl::StrCat("group ", add.group, " is gone");
-    if (Missing(add) > 0 &&
-        turn.now() - swap.since > registry_.OptionsOf(add.group).max_provision_time +
-                                      options_.plan.max_node_startup_time) {
+    // The room that draining first was to make comes only when the old machines are gone.
+    const absl::Duration patience =
+        swap.order == Order::kTerminateFirst && !HasRequested(swap)
+            ? kLongestTermination
+            : group->options.max_provision_time + options_.plan.max_node_startup_time;
+    if (Missing(add) > 0 && turn.now() - swap.since > patience) {
       return "its new nodes were not ready in time";
     }
     const NodeCounts& counts = group->counts;
@@ -304,6 +322,7 @@ void Replacer::Step(Turn& turn, int64_t id) {
   }
 
   Claim(turn, swap);
+
   if (absl::c_any_of(swap.add, [](const Swap::Addition& add) { return Missing(add) > 0; })) {
     if (const std::string why = Obstacle(turn, swap); !why.empty()) Undo(turn, Swap(swap), why);
   } else if (!launches_first) {

@@ -28,9 +28,10 @@ class Replacer {
   // Adds the nodes that replacements are ready to ask for.
   void AddWants(Wants& wants) const;
   // Marks up to that many of the group's as asked for.
-  static void MarkRequested(const std::string& group, int32_t nodes, Ledger& ledger);
+  static void MarkRequested(const std::string& group, int32_t nodes, absl::Time now,
+                            Ledger& ledger);
 
-  std::vector<Underway::Step> Steps() const;
+  std::vector<Underway::Step> Steps(const Turn& turn) const;
   // Whether the node is, or may turn out to be, a replacement's new one.
   bool Protects(const kube::Node& node, const std::string& group) const;
   bool HasStoppedRolling(const std::string& group) const;

@@ -14,7 +14,7 @@ if(NOT PLIMSOLL_BUILD_PROGRAMS)
 endif()
 
 plimsoll_library(group_registry
-  SOURCES dead_nodes.cc group_registry.cc group_standing.cc health.cc instance_id.cc
+  SOURCES former_members.cc group_registry.cc group_standing.cc health.cc instance_id.cc
           instance_tracker.cc provider_cache.cc provider_join.cc provider_reading.cc
   PUBLIC plimsoll::autoscaler plimsoll::cloud_interface plimsoll::groups absl::flat_hash_map
          absl::flat_hash_set

@@ -72,52 +72,67 @@ absl::Status GroupRegistry::Read() {
   return absl::OkStatus();
 }
 
+// The answer changes with the time alone, so the groups are joined again then.
+bool GroupRegistry::IsWithinSettleTime(absl::Time since) {
+  const absl::Time settled = since + options_.health.cloud_settle_time;
+  if (settled > clock_.Now()) rejoin_at_ = std::min(rejoin_at_, settled);
+  return settled > clock_.Now();
+}
+
+bool GroupRegistry::IsDead(const kube::Node& node, const FormerMembers::Machine& machine,
+                           bool deleted) {
+  if (node.ready) return false;
+  if (deleted) return true;
+  const Group* group = Find(machine.group);
+  if (group != nullptr && !group->provider->size_error.ok()) return false;
+  // A list that lags may drop a machine that is still starting, and then show it again.
+  return IsUnreachable(node) ||
+         !IsWithinSettleTime(node.meta.created.value_or(absl::InfinitePast()));
+}
+
 Joined GroupRegistry::JoinNodes(const Readings& readings, const std::vector<kube::Node>& nodes,
                                 const std::set<std::string>& deleted) {
   Joined joined = JoinById(readings, nodes);
-  ids_match_ = ids_match_ || joined.unlisted.size() < nodes.size();
-  const absl::Duration settle_time = options_.health.cloud_settle_time;
-  // A list that lags may drop a new machine, and then show it again.
-  const auto is_new = [&](const kube::Node& node) {
-    const absl::Time settled = node.meta.created.value_or(absl::InfinitePast()) + settle_time;
-    if (settled <= clock_.Now() || IsUnreachable(node) || deleted.contains(node.meta.name))
-      return false;
-    rejoin_at_ = std::min(rejoin_at_, settled);
-    return true;
-  };
-  dead_nodes_.Update(joined, [&](const kube::Node& node) {
-    if (deleted.contains(node.meta.name)) return false;
-    if (is_new(node)) return true;
-    return absl::c_any_of(groups_, [&](const auto& entry) {
-      const ProviderCache::Entry& read = *entry.second.provider;
-      return !read.size_error.ok() && read.reading.instances.empty() &&
-             LooksLikeMember(node, read.reading);
-    });
-  });
-  Claims claims = cache_.ClaimsFor(joined.unlisted, settle_time);
-  for (const kube::Node* node : joined.unlisted) {
-    const auto was = joined_nodes_.find(node->meta.name);
-    if (was != joined_nodes_.end() && groups_.contains(was->second) && is_new(*node))
-      claims.group_by_node.insert(*was);
+
+  former_members_.Update(readings, joined, clock_.Now());
+  dead_nodes_.clear();
+  for (const kube::Node* node : joined.superseded) {
+    if (!node->ready) dead_nodes_.insert(node->meta.name);
   }
+  std::map<std::string, std::string> lately_listed;
+  std::erase_if(joined.unlisted, [&](const kube::Node* node) {
+    const FormerMembers::Machine* machine = former_members_.Find(*node);
+    if (machine == nullptr) return false;
+    const bool was_deleted = deleted.contains(node->meta.name);
+    if (IsDead(*node, *machine, was_deleted)) return dead_nodes_.insert(node->meta.name).second;
+    // Likewise, a Node that runs stays in its group until the list has had time to catch up.
+    if (!was_deleted && groups_.contains(machine->group) &&
+        IsWithinSettleTime(machine->unlisted_since)) {
+      lately_listed[node->meta.name] = machine->group;
+    }
+    return false;
+  });
+  Claims claims = cache_.ClaimsFor(joined.unlisted, options_.health.cloud_settle_time);
+  claims.group_by_node.merge(lately_listed);
   join_warnings_ = JoinByClaim(readings, claims, joined);
   return joined;
 }
 
 void GroupRegistry::CountMembers(Group& group, const Membership& members,
-                                 const std::set<std::string>& deleted,
-                                 const GroupByNode& known_nodes) {
+                                 const std::set<std::string>& deleted, const Names& known_nodes) {
   const absl::Time now = clock_.Now();
   const GroupReading& reading = group.reading();
   NodeGroup& spec = group.spec;
   int32_t arrived = 0;
   int64_t deleted_nodes = 0;
   group.ready_members = 0;
+  group.members_created.clear();
   for (const kube::Node* node : members.nodes) {
     spec.members.push_back(node->meta.name);
     if (joined_ && !known_nodes.contains(node->meta.name)) ++arrived;
     if (deleted.contains(node->meta.name)) ++deleted_nodes;
     if (node->ready) ++group.ready_members;
+    if (node->meta.created) group.members_created.push_back(*node->meta.created);
   }
   absl::c_sort(spec.members);
   group.instance_of.clear();
@@ -130,12 +145,10 @@ void GroupRegistry::CountMembers(Group& group, const Membership& members,
   }
 
   if (group.provider->has_target) {
-    group.instances.Update(reading, members, deleted_nodes, now);
+    group.instances.Update(reading, members, former_members_, deleted_nodes, now);
     spec.target_size = reading.target;
     spec.upcoming = group.instances.unregistered().upcoming;
     spec.doubtful = group.instances.unregistered().doubtful;
-  } else {
-    spec.doubtful = group.remembered_unregistered;
   }
   group.last_arrival =
       arrived > 0 ? now : std::max(group.last_arrival, group.instances.last_arrival());
@@ -143,6 +156,22 @@ void GroupRegistry::CountMembers(Group& group, const Membership& members,
     group.owed = std::max(*group.owed - arrived, 0);
     if (group.owed == 0) group.delivered = now;
   }
+}
+
+// Without its instance list, nothing shows that a machine has gone. A lower target is believed once
+// its machines have had time to terminate.
+void GroupRegistry::HoldCharge(Group& group, int32_t size_before) {
+  const int32_t remembered = static_cast<int32_t>(group.spec.members.size()) +
+                             std::exchange(group.remembered_unregistered, 0);
+  const int32_t unseen = std::max(size_before, remembered) - group.size();
+  const ProviderCache::Entry& read = *group.provider;
+  if (unseen <= 0 || (read.has_target && read.size_error.ok())) {
+    group.held_since = absl::InfiniteFuture();
+    return;
+  }
+  group.held_since = std::min(group.held_since, clock_.Now());
+  if (!read.has_target || clock_.Now() - group.held_since < kLongestTermination)
+    group.spec.doubtful += unseen;
 }
 
 void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::string>& deleted) {
@@ -159,7 +188,7 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
   options_.templates.gpu_label = cache_.gpu_label();
   const NodePredictor predictor(objects, options_.templates, now);
 
-  const GroupByNode known_nodes = std::exchange(joined_nodes_, {});
+  const Names known_nodes = std::exchange(joined_nodes_, {});
   joined_nodes_.reserve(objects.nodes.size());
   auto members = joined.groups.begin();
   for (auto& [name, group] : groups_) {
@@ -168,15 +197,18 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
     const NodeGroup before = std::exchange(group.spec, {.name = name});
     CopySettings(group.reading(), group.spec);
     CountMembers(group, *members, deleted, known_nodes);
-    for (const std::string& member : group.spec.members) joined_nodes_[member] = name;
+    HoldCharge(group, size_before);
+    joined_nodes_.insert(group.spec.members.begin(), group.spec.members.end());
     if (group.spec.target_size < before.target_size || group.size() < size_before ||
         !before.target_size) {
       group.last_shrink = now;
     }
+    group.ids_match = group.ids_match || members->matched > 0;
     // Where IDs tell nothing, the plugin's "not mine" is all there is, and it may have been an
     // error.
     group.may_have_stray =
-        !ids_match_ && absl::c_any_of(joined.unlisted, [&, &own = group](const kube::Node* node) {
+        !group.ids_match &&
+        absl::c_any_of(joined.unlisted, [&, &own = group](const kube::Node* node) {
           return LooksLikeMember(*node, own.reading());
         });
 
@@ -190,8 +222,7 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
   }
   // A member that a lagging list drops for a while does not arrive a second time.
   const auto keep = [&](const std::string& node) {
-    if (const auto known = known_nodes.find(node); known != known_nodes.end())
-      joined_nodes_.insert(*known);
+    if (known_nodes.contains(node)) joined_nodes_.insert(node);
   };
   for (const kube::Node* node : joined.unlisted) keep(node->meta.name);
   for (const std::string& node : dead_nodes()) keep(node);
@@ -231,26 +262,28 @@ void GroupRegistry::NoteDelete(const std::string& group, const std::string& id,
   stale_ = true;
 }
 
-std::vector<std::string> GroupRegistry::warnings() const {
-  std::vector<std::string> all = cache_.warnings();
-  all.insert(all.end(), join_warnings_.begin(), join_warnings_.end());
+std::map<std::string, std::vector<std::string>> GroupRegistry::warnings() const {
+  std::map<std::string, std::vector<std::string>> all = {{"", cache_.warnings()}};
+  all[""].insert(all[""].end(), join_warnings_.begin(), join_warnings_.end());
   for (const auto& [name, group] : groups_) {
-    all.insert(all.end(), group.provider->warnings.begin(), group.provider->warnings.end());
-    if (const absl::Status fault = group.provider->fault(); !fault.ok()) {
-      all.push_back(absl::StrCat("node group ", Quote(name), " is not resized: ", fault.message()));
-    }
+    if (!group.provider->warnings.empty()) all[name] = group.provider->warnings;
+    if (const absl::Status fault = group.provider->fault(); !fault.ok())
+      all[name].push_back(
+          absl::StrCat("node group ", Quote(name), " is not resized: ", fault.message()));
   }
   return all;
 }
 
 Learnt GroupRegistry::learnt() const {
-  Learnt learnt = {.listed_nodes = dead_nodes_.once_listed()};
+  Learnt learnt;
+  auto machines = former_members_.Hashes();
   for (const auto& [name, group] : groups_) {
-    Learnt::Group& entry = learnt.groups[name];
+    LearntGroup& entry = learnt[name];
     entry = {.history = group.history,
              .unregistered =
                  std::min<int32_t>(group.spec.upcoming + group.spec.doubtful, kMostWantedNodes),
-             .has_members = !group.spec.members.empty()};
+             .machines = std::move(machines[name])};
+    if (!group.provider->IsListed()) entry.last_listed = group.provider->listed_at;
     const auto pause = growth_backoff_.pauses().find(name);
     if (pause != growth_backoff_.pauses().end() && pause->second.failed > group.delivered)
       entry.backoff = pause->second;
@@ -259,9 +292,9 @@ Learnt GroupRegistry::learnt() const {
 }
 
 void GroupRegistry::Restore(const Learnt& learnt) {
-  dead_nodes_.Restore(learnt.listed_nodes);
-  for (const auto& [name, entry] : learnt.groups) {
-    cache_.Remember(name);
+  for (const auto& [name, entry] : learnt) {
+    former_members_.Restore(name, entry.machines);
+    cache_.Remember(name, entry.last_listed.value_or(clock_.Now()));
     Group& group = groups_[name];
     group.provider = &cache_.entries().at(name);
     group.history = entry.history;

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "autoscaler/event.h"
-#include "autoscaler/groups/dead_nodes.h"
+#include "autoscaler/groups/former_members.h"
 #include "autoscaler/groups/health.h"
 #include "autoscaler/groups/instance_tracker.h"
 #include "autoscaler/groups/learnt.h"
@@ -61,17 +61,20 @@ class GroupRegistry {
     InstanceTracker::Overdue overdue;
     // A Node that is in no group may be this one's, so no instance is known to lack one.
     bool may_have_stray = false;
+    bool ids_match = false;  // Some instance of its has been found by its Node.
     absl::Time last_arrival = absl::InfinitePast();  // Of an instance or a Node.
     // When its target or its size was last seen to fall, or it was first seen.
     absl::Time last_shrink = absl::InfiniteFuture();
     int32_t ready_members = 0;
+    std::vector<absl::Time> members_created;
     NodeCounts counts;  // As of the last Publish.
 
     Requested requested;
     std::optional<int32_t> owed;  // Nodes that it was asked for, and has not given or failed to.
-    absl::Time delivered = absl::InfinitePast();   // When it last gave all that it owed.
-    absl::Time last_known = absl::InfinitePast();  // When it last had a template or a member.
-    int32_t remembered_unregistered = 0;           // From before a restart.
+    absl::Time delivered = absl::InfinitePast();     // When it last gave all that it owed.
+    absl::Time last_known = absl::InfinitePast();    // When it last had a template or a member.
+    int32_t remembered_unregistered = 0;             // From before a restart, until the next Join.
+    absl::Time held_since = absl::InfiniteFuture();  // See HoldCharge.
   };
 
   // The provider and the clock must outlive it.
@@ -109,15 +112,17 @@ class GroupRegistry {
   const Group* Find(const std::string& group) const;
   cloudprovider::GroupOptions OptionsOf(const std::string& group) const;
   const HealthOptions& health() const { return options_.health; }
-  const std::set<std::string>& dead_nodes() const { return dead_nodes_.names(); }
+  // Node objects that have outlived their machines, and are not ready. They count toward nothing.
+  const std::set<std::string>& dead_nodes() const { return dead_nodes_; }
   const NodeCounts& cluster_counts() const { return cluster_counts_; }
   // Rises whenever anything changes that a plan or `learnt` depends on, but for the time.
   uint64_t revision() const { return revision_; }
   // What is odd about the provider's answers, as of the last Join.
-  std::vector<std::string> warnings() const;
+  // They are by group, and the rest are under "".
+  std::map<std::string, std::vector<std::string>> warnings() const;
 
  private:
-  using GroupByNode = absl::flat_hash_map<std::string, std::string>;
+  using Names = absl::flat_hash_set<std::string>;
   using Readings = std::vector<const GroupReading*>;
 
   // What Publish adds to a group, which can change with the time alone.
@@ -130,10 +135,13 @@ class GroupRegistry {
     bool operator==(const Standing&) const = default;
   };
 
+  bool IsDead(const kube::Node& node, const FormerMembers::Machine& machine, bool deleted);
+  bool IsWithinSettleTime(absl::Time since);
   Joined JoinNodes(const Readings& readings, const std::vector<kube::Node>& nodes,
                    const std::set<std::string>& deleted);
   void CountMembers(Group& group, const Membership& members, const std::set<std::string>& deleted,
-                    const GroupByNode& known_nodes);
+                    const Names& known_nodes);
+  void HoldCharge(Group& group, int32_t size_before);
   void Rejoin(const kube::Objects& objects, const std::set<std::string>& deleted);
   void FindOverdue(Group& group);
   void BackOff(const Group& group, const char* reason, std::string why, std::string code);
@@ -145,7 +153,8 @@ class GroupRegistry {
   RegistryOptions options_;
   const EventRecorder record_;
   ProviderCache cache_;
-  DeadNodes dead_nodes_;
+  FormerMembers former_members_;
+  std::set<std::string> dead_nodes_;
   std::map<std::string, Group> groups_;
   std::map<std::string, Requested> unknown_requested_;  // For groups that the provider lacks.
   Backoff<> growth_backoff_;
@@ -153,11 +162,11 @@ class GroupRegistry {
 
   bool stale_ = true;
   bool joined_ = false;
-  bool ids_match_ = false;  // Some instance has been found by its Node.
+
   uint64_t objects_revision_ = 0;
   Declared declared_;
   absl::Time rejoin_at_ = absl::InfiniteFuture();
-  GroupByNode joined_nodes_;  // Those that are members, or have been.
+  Names joined_nodes_;  // Those that are members, or have been.
   std::vector<std::string> join_warnings_;
 
   NodeCounts cluster_counts_;

@@ -10,6 +10,9 @@
 
 namespace plimsoll::autoscaler {
 
+// A lifecycle hook holds a deleted machine for an hour by default, and may be renewed.
+inline constexpr absl::Duration kLongestTermination = absl::Hours(2);
+
 struct HealthOptions {
   absl::Duration max_provision_time = absl::Minutes(15);
   int32_t ok_unready_count = 3;

@@ -24,6 +24,7 @@ struct InstanceTracker::Counts {
   int64_t unregistered = 0;
   int64_t hopeless = 0;  // Live, but failed or about to be deleted.
   int64_t booting = 0;
+  int64_t perhaps_terminating = 0;  // Live, but it has lost its Node and gives no state.
 };
 
 // `listed` is null for an instance that has no ID yet, and which can therefore be neither
@@ -46,6 +47,8 @@ void InstanceTracker::Count(const Instance& instance, const Listed* listed, bool
   const bool booting = creating || (listed != nullptr && listed->launched);
   const bool hopeless = instance.error || deleted != deletes_.end();
   if (hopeless) ++counts.hopeless;
+  if (listed != nullptr && listed->had_node && instance.state == Instance::State::kUnspecified)
+    ++counts.perhaps_terminating;
   if (booting && !hopeless) ++counts.booting;
   if (listed == nullptr || deleted != deletes_.end()) return;
   if (instance.error && creating) {
@@ -56,7 +59,7 @@ void InstanceTracker::Count(const Instance& instance, const Listed* listed, bool
 }
 
 void InstanceTracker::Update(const GroupReading& reading, const Membership& members,
-                             int64_t deleted_nodes, absl::Time now) {
+                             const FormerMembers& former, int64_t deleted_nodes, absl::Time now) {
   failed_.clear();
   waiting_.clear();
   Counts counts;
@@ -65,10 +68,14 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
     const Instance& instance = reading.instances[i];
     const bool registered = members.node_of[i] != nullptr;
     const auto before = listed_.find(instance.id);
-    Listed seen = before == listed_.end() ? Listed{now, updated_} : before->second;
-    if (before == listed_.end() && updated_) last_arrival_ = now;
-    seen = registered ? Listed{absl::InfiniteFuture()}
-                      : Listed{std::min(seen.since, now), seen.launched};
+    const bool is_new = before == listed_.end();
+    if (is_new && updated_) last_arrival_ = now;
+    Listed seen = {absl::InfiniteFuture()};
+    if (!registered) {
+      seen.since = is_new ? now : std::min(before->second.since, now);
+      seen.had_node = former.HadNode(instance.id);
+      seen.launched = !seen.had_node && (is_new ? updated_ : before->second.launched);
+    }
     if (IsNameless(instance.id)) {
       listed[instance.id] = seen;
       Count(instance, nullptr, registered, counts, now);
@@ -86,9 +93,11 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
   const bool unmatched = members.IsUnmatched();
   // A deleted node that lingers must not stand in for one that is really coming.
   const int64_t arrived = unmatched ? nodes - deleted_nodes : counts.live_registered;
+  // A machine that is outside the target must not stand in for a unit that is still to be filled.
+  const int64_t unfilled = std::max<int64_t>(target - counts.live + counts.perhaps_terminating, 0);
   const int64_t extra = unmatched
                             ? std::max({target - arrived, counts.unregistered - nodes, int64_t{0}})
-                            : counts.unregistered + std::max<int64_t>(target - counts.live, 0);
+                            : counts.unregistered + unfilled;
   // Some plugins list powered-off machines as running, so one that says it is running is awaited
   // only as far as the target has room for it.
   const int64_t upcoming =

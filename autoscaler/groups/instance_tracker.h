@@ -8,7 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/time/time.h"
-#include "autoscaler/groups/provider_join.h"
+#include "autoscaler/groups/former_members.h"
 
 namespace plimsoll::autoscaler {
 
@@ -29,8 +29,8 @@ class InstanceTracker {
   };
 
   // `deleted_nodes` is how many of the members the cloud has been seen to delete.
-  void Update(const GroupReading& reading, const Membership& members, int64_t deleted_nodes,
-              absl::Time now);
+  void Update(const GroupReading& reading, const Membership& members, const FormerMembers& former,
+              int64_t deleted_nodes, absl::Time now);
   Overdue FindOverdue(absl::Time asked_before) const;
 
   // A provider that gives no states goes on listing a deleted machine as if nothing had happened.
@@ -46,7 +46,8 @@ class InstanceTracker {
 
  private:
   struct Listed {
-    absl::Time since;       // Since when it has had no Node.
+    absl::Time since;  // Since when it has had no Node.
+    bool had_node = false;
     bool launched = false;  // It first showed while the group was watched, and never had a Node.
   };
   struct Waiting {

@@ -12,21 +12,16 @@
 
 namespace plimsoll::autoscaler {
 
-struct Learnt {
-  struct Group {
-    GroupHistory history;
-    int32_t unregistered = 0;  // What it is charged beyond its Nodes, should it be unreadable.
-    std::optional<BackoffPause> backoff;
-    bool has_members = false;
+struct LearntGroup {
+  GroupHistory history;
+  int32_t unregistered = 0;  // What it is charged beyond its Nodes, should it be unreadable.
+  std::optional<BackoffPause> backoff;
+  std::optional<absl::Time> last_listed;  // If the provider no longer lists it.
+  std::vector<int64_t> machines;          // From FormerMembers.
 
-    bool operator==(const Group&) const = default;
-  };
-
-  std::map<std::string, Group> groups;
-  // Hashes of the Nodes that an instance has stood for, in order.
-  std::vector<int64_t> listed_nodes;
-
-  bool operator==(const Learnt&) const = default;
+  bool operator==(const LearntGroup&) const = default;
 };
+
+using Learnt = std::map<std::string, LearntGroup>;  // By group.
 
 }  // namespace plimsoll::autoscaler

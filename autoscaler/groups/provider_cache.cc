@@ -73,9 +73,10 @@ std::vector<std::string> ProviderCache::warnings() const {
   return all;
 }
 
-void ProviderCache::Remember(const std::string& group) {
-  const Entry entry = {
-      .reading = {.group = {.id = group}}, .listed_at = clock_.Now(), .listing_error = Unlisted()};
+void ProviderCache::Remember(const std::string& group, absl::Time last_listed) {
+  const Entry entry = {.reading = {.group = {.id = group}},
+                       .listed_at = std::min(last_listed, clock_.Now()),
+                       .listing_error = Unlisted()};
   if (entries_.try_emplace(group, entry).second) changed_ = true;
 }
 
@@ -152,22 +153,26 @@ void ProviderCache::ReadSize(const std::string& group) {
   Entry& entry = entries_.at(group);
   const absl::Time now = clock_.Now();
   entry.skipped_until = absl::InfinitePast();
-  entry.size_error = provider_.Refresh();
-  if (entry.size_error.ok()) ReadSize(entry);
+  if (const absl::Status refreshed = provider_.Refresh(); refreshed.ok()) {
+    ReadSize(entry);
+  } else {
+    entry.size_error = refreshed;
+  }
   if (entry.size_error.ok()) entry.read_at = now;
 }
 
 void ProviderCache::ReadSize(Entry& entry) {
   GroupReading& reading = entry.reading;
   const absl::StatusOr<int32_t> target = ReadTarget(provider_, reading.group.id);
-  entry.size_error = target.status();
+  const bool had_failed = !std::exchange(entry.size_error, target.status()).ok();
   if (!target.ok()) return;
   auto instances = provider_.Instances(reading.group.id);
   entry.size_error = instances.status();
   if (instances.ok()) {
+    if (had_failed) changed_ = true;
     Update(reading.instances, *std::move(instances));
   } else if (clock_.Now() - entry.read_at > options_.defaults.max_provision_time) {
-    // The list is out of date for good, and the target alone says what the group holds.
+    // The list is out of date for good.
     Update(reading.instances, {});
   }
   Update(reading.target, *target);

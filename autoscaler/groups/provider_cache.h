@@ -29,6 +29,7 @@ class ProviderCache {
   struct Entry {
     // Why the group cannot be resized as things stand.
     absl::Status fault() const;
+    bool IsListed() const { return !absl::IsNotFound(listing_error); }
 
     GroupReading reading;
     bool has_target = false;  // It has been read at least once.
@@ -57,8 +58,8 @@ class ProviderCache {
   void ReadTemplate(const std::string& group);
   // The next ReadAll reads the group even if it is slow.
   void Expire(const std::string& group) { entries_.at(group).skipped_until = absl::InfinitePast(); }
-  // Keeps a group that an earlier process knew, as if it had just dropped off the list.
-  void Remember(const std::string& group);
+  // Keeps a group that an earlier process knew, as one that has dropped off the list.
+  void Remember(const std::string& group, absl::Time last_listed);
   // Some plugins know prices only for machines that exist.
   void SetMember(const std::string& group, const kube::Node* member);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -40,10 +42,16 @@ void JoinUnlisted(const std::vector<const GroupReading*>& readings, Spell spell,
       if (place == places.end() || place->second.ambiguous) continue;
       Membership& members = joined.groups[place->second.group];
       const kube::Node*& listed = members.node_of[place->second.instance];
-      // A machine that registers under a new name leaves its old Node behind.
-      if (listed == nullptr) ++members.matched;
-      if (listed == nullptr || node->ready) listed = node;
-      members.nodes.push_back(node);
+      if (listed == nullptr) {
+        ++members.matched;
+        members.nodes.push_back(listed = node);
+      } else if (std::tie(node->ready, node->meta.created, node->meta.name) >
+                 std::tie(listed->ready, listed->meta.created, listed->meta.name)) {
+        std::replace(members.nodes.begin(), members.nodes.end(), listed, node);
+        joined.superseded.push_back(std::exchange(listed, node));
+      } else {
+        joined.superseded.push_back(node);
+      }
       return true;
     }
     return false;

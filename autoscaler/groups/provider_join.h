@@ -22,6 +22,8 @@ struct Membership {
 struct Joined {
   std::vector<Membership> groups;           // One for each reading.
   std::vector<const kube::Node*> unlisted;  // The nodes that no instance stands for.
+  // Those whose machine has registered again under another name. Deleting one would end the other.
+  std::vector<const kube::Node*> superseded;
 };
 
 // Joins each instance to the Node that has its ID, however the two spell it.

@@ -170,6 +170,53 @@ TEST_CASE_METHOD(Planned, "the next command charges a request that the cloud doe
   CHECK(charged_after(absl::Seconds(2)) == 0);
 }
 
+TEST_CASE_METHOD(Planned, "an increase that terminating machines hide stays charged") {
+  plugin.pools["a"].instances = {{"cloud://n1"}, {"cloud://n2"}};
+  state.objects.nodes = {Machine("n1"), Machine("n2")};
+  const absl::Status answer = GENERATE(absl::OkStatus(), absl::UnknownError("oops"));
+  plugin.increase = [&](const std::string& id, int32_t delta) {
+    plugin.pools[id].target += delta;
+    return answer;
+  };
+  scale_ups = {{"a", 1}};
+  ReadGroups();
+  Apply();
+  clock.now += absl::Minutes(10);
+  ReadGroups();
+  CHECK(state.groups[0].upcoming + state.groups[0].doubtful == 1);
+}
+
+TEST_CASE_METHOD(Planned, "an unanswered increase ends with its Node, though a machine has left") {
+  plugin.pools["a"].instances = {{"cloud://old", cloudprovider::Instance::State::kDeleting}};
+  plugin.increase = [](const std::string&, int32_t) { return absl::DeadlineExceededError(""); };
+  scale_ups = {{"a", 1}};
+  ReadGroups();
+  Apply();
+  clock.now += absl::Minutes(1);
+  plugin.pools["a"] = {1, {{"cloud://new"}}};
+  state.objects.nodes = {Machine("new")};
+  state.objects.nodes[0].meta.created = clock.now;
+  ReadGroups();
+  CHECK(state.groups[0].backoff.empty());
+  CHECK(state.groups[0].upcoming + state.groups[0].doubtful == 0);
+}
+
+TEST_CASE_METHOD(Planned,
+                 "a group that leaves the list keeps its charge for a while, and no longer") {
+  plugin.pools["a"].target = 3;
+  scale_ups.clear();
+  ReadGroups();
+  Apply();
+  plugin.groups.erase(plugin.groups.begin());
+  for (const size_t groups : {3, 3, 2}) {
+    clock.now += absl::Minutes(10);
+    ReadGroups();
+    REQUIRE(state.groups.size() == groups);
+    CHECK(state.groups[0].doubtful == (groups == 3 ? 3 : 0));
+    Apply();
+  }
+}
+
 TEST_CASE_METHOD(Planned, "nothing is sent for a plan that is stale or unsound") {
   SECTION("a group outside the plan has grown") {
     scale_ups.pop_back();

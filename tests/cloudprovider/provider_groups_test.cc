@@ -137,6 +137,16 @@ TEST_CASE_METHOD(Cluster, "an instance joins its Node however its cloud spells t
   CHECK(GroupA().upcoming == (joins ? 0 : 1));
 }
 
+TEST_CASE_METHOD(Cluster, "the Node that a machine left behind under its old name is no member") {
+  kube::Node old = Machine("old");
+  old.provider_id = nodes[1].provider_id;
+  old.ready = GENERATE(false, true);
+  nodes[1].meta.created = absl::FromUnixSeconds(1);
+  nodes.insert(GENERATE(false, true) ? nodes.begin() : nodes.end(), old);
+  plugin.owner = [](const NodeRef&) { return "a"; };
+  CHECK(GroupA().members == Names{"n1", "n2"});
+}
+
 TEST_CASE_METHOD(Cluster, "an ID that two groups list decides nothing") {
   plugin.AddGroup("b", 1, {Running("n2")});
   plugin.owner = [](const NodeRef& node) { return node.name == "n2" ? "b" : ""; };

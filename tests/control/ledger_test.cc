@@ -230,18 +230,36 @@ TEST_CASE("a back-off, and the charge of a group that cannot be read, outlast a 
   CHECK(rig.cloud.increases == 3);
 }
 
+TEST_CASE("machines outside the target stay charged while their list cannot be read") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Group("b", 4, 0.2);
+  rig.plan.Quota("all", "", {}, {{"nodes", Q("2")}});
+  rig.plan.Pending(1, App("web", "3"));
+  rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) { list.push_back({"held"}); };
+  rig.Start();
+  rig.RunFor(absl::Minutes(1));
+  rig.cloud.unlistable_group = "a";
+  if (GENERATE(false, true)) rig.Restart();
+  rig.RunFor(absl::Minutes(100));
+  CHECK(rig.cloud.increases == 0);
+  CHECK(rig.Count("CloudProviderFault") <= 8);
+  rig.RunFor(absl::Minutes(55));
+  CHECK(rig.cloud.increases == 1);
+}
+
 TEST_CASE("the ledger's memory fits its annotation, and keeps what cannot be learnt again") {
   std::mt19937_64 random(1);
   autoscaler::LedgerMemory memory;
   for (int i = 0; i < 50'000; ++i)
-    memory.learnt.listed_nodes.push_back(static_cast<uint32_t>(random()));
+    memory.learnt["large"].machines.push_back(static_cast<uint32_t>(random()));
   for (int i = 0; i < 10'000; ++i)
-    memory.learnt.groups["group-" + std::to_string(random())].unregistered = i % 100 == 0 ? 3 : 0;
+    memory.learnt["group-" + std::to_string(random())].unregistered = i % 100 == 0 ? 3 : 0;
   const std::string text = EncodeMemory(memory);
   CHECK(text.size() <= autoscaler::kMostMemoryBytes);
   int charged = 0;
   const autoscaler::LedgerMemory kept = autoscaler::DecodeMemory(text).value();
-  for (const auto& [name, group] : kept.learnt.groups) charged += group.unregistered;
+  for (const auto& [name, group] : kept.learnt) charged += group.unregistered;
   CHECK(charged == 300);
   CHECK_FALSE(autoscaler::DecodeMemory(text.substr(0, text.size() / 2)).ok());
 }

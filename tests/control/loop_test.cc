@@ -304,7 +304,11 @@ TEST_CASE("a node that the plugin lists under another ID and disowns is not dele
   Rig rig;
   rig.plan.Group("a", 4, 0.1);
   rig.plan.Node("n", "a", {App("db", "3")});
-  rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) { list.at(0).id = "vm-17"; };
+  rig.plan.Group("b", 4, 0.1);  // That its IDs match says nothing of the other's.
+  rig.plan.Node("m", "b", {App("db", "3")});
+  rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) {
+    if (list.at(0).id == "test://n") list[0].id = "vm-17";
+  };
   rig.cloud.disowns_all = true;
   rig.Start();
   rig.RunFor(Hours(2));

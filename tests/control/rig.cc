@@ -57,6 +57,8 @@ absl::StatusOr<int32_t> QuirkyCloud::TargetSize(const std::string& group) {
 }
 
 absl::StatusOr<QuirkyCloud::InstanceList> QuirkyCloud::Instances(const std::string& group) {
+  if (group == unlistable_group)
+    return absl::InternalError("request " + std::to_string(++failed_lists));
   InstanceList list = real.Instances(group).value();
   if (edit_list) edit_list(list);
   return list;

@@ -73,11 +73,12 @@ struct QuirkyCloud final : cloudprovider::CloudProvider {
   int32_t extra_target = 0;
   int32_t most_per_increase = 1000;
   std::optional<absl::Status> delete_answer;              // If set, the call does nothing else.
-  std::optional<absl::Status> increase_answer;            // Likewise.
+  std::string unlistable_group;                           // Only its instances cannot be read.
+  std::optional<absl::Status> increase_answer;            // If set, the call does nothing else.
   std::function<void(const std::string&)> before_target;  // Given the group.
   bool delete_keeps_target = false;
   bool disowns_all = false;
-  int increases = 0, deletes = 0, decreases = 0, claims = 0;
+  int increases = 0, deletes = 0, decreases = 0, claims = 0, failed_lists = 0;
 };
 
 // Groups, nodes and pods are set up in `plan` as for a planner's test, before Start.

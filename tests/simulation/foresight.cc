@@ -71,6 +71,14 @@ Foresight::Kinds Foresight::KindsOf(const std::string& group, absl::Time time) c
   return kinds;
 }
 
+Foresight::Kinds Foresight::AllKindsOf(const std::string& group, absl::Time time) const {
+  Kinds kinds = KindsOf(group, time);
+  for (const auto& [name, member] : members_) {
+    if (member.group == group && !IsRemembered(member, time)) kinds.push_back(member.model);
+  }
+  return kinds;
+}
+
 bool Foresight::IsUnproven(const std::string& group, absl::Time time) const {
   const Definition& definition = DefinitionAt(group, time);
   return definition.kinds.size() == 1 &&

@@ -19,6 +19,8 @@ class Foresight {
 
   // The variants that were declared at `time`, the template then, and what members had shown.
   Kinds KindsOf(const std::string& group, absl::Time time) const;
+  // Those, and what any member may have shown, however briefly.
+  Kinds AllKindsOf(const std::string& group, absl::Time time) const;
   // Whether only a template spoke for the group: no member had shown what comes of that one.
   bool IsUnproven(const std::string& group, absl::Time time) const;
   bool HasChangedSince(const std::string& group, absl::Time time) const;

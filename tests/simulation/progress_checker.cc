@@ -44,7 +44,7 @@ std::vector<Outlook> Outlooks(const Simulation& simulation, const Foresight& for
     if (group.variants.empty()) {
       outlook.coming.push_back(std::make_shared<const kube::Node>(group.node_template));
     }
-    outlook.charged = foresight.KindsOf(group.group.id, simulation.Now());
+    outlook.charged = foresight.AllKindsOf(group.group.id, simulation.Now());
     outlook.charged.insert(outlook.charged.end(), outlook.coming.begin(), outlook.coming.end());
     // Nobody can be expected to buy for a pod that the only word on the group says will not fit.
     if (foresight.IsUnproven(group.group.id, simulation.Now())) {

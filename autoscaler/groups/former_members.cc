@@ -1,0 +1,65 @@
+#include "autoscaler/groups/former_members.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "autoscaler/groups/instance_id.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// It is stored, so it must be the same in every process and release.
+int64_t HashOf(std::string_view id) {
+  const std::string text = CanonicalId(id);
+  return static_cast<int64_t>(crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+}
+
+int64_t HashOf(const kube::Node& node) {
+  return HashOf(IsNameless(node.provider_id) ? node.meta.name : node.provider_id);
+}
+
+}  // namespace
+
+void FormerMembers::Update(const std::vector<const GroupReading*>& readings, const Joined& joined,
+                           absl::Time now) {
+  absl::flat_hash_map<int64_t, Machine> machines(machines_.size());
+  for (size_t group = 0; group < readings.size(); ++group) {
+    const GroupReading& reading = *readings[group];
+    const Membership& members = joined.groups[group];
+    for (const kube::Node* node : members.nodes) machines[HashOf(*node)] = {reading.group.id};
+    for (size_t i = 0; i < members.node_of.size(); ++i) {
+      if (members.node_of[i] == nullptr && HadNode(reading.instances[i].id))
+        machines[HashOf(reading.instances[i].id)] = {reading.group.id};
+    }
+  }
+  for (const kube::Node* node : joined.unlisted) {
+    const auto known = machines_.find(HashOf(*node));
+    if (known == machines_.end()) continue;
+    machines[known->first] = {known->second.group, std::min(known->second.unlisted_since, now)};
+  }
+  machines_ = std::move(machines);
+}
+
+const FormerMembers::Machine* FormerMembers::Find(const kube::Node& node) const {
+  const auto known = machines_.find(HashOf(node));
+  return known == machines_.end() ? nullptr : &known->second;
+}
+
+bool FormerMembers::HadNode(std::string_view instance_id) const {
+  return machines_.contains(HashOf(instance_id));
+}
+
+std::map<std::string, std::vector<int64_t>> FormerMembers::Hashes() const {
+  std::map<std::string, std::vector<int64_t>> hashes;
+  for (const auto& [hash, machine] : machines_) hashes[machine.group].push_back(hash);
+  for (auto& [group, list] : hashes) std::sort(list.begin(), list.end());
+  return hashes;
+}
+
+void FormerMembers::Restore(const std::string& group, const std::vector<int64_t>& hashes) {
+  for (const int64_t hash : hashes) machines_.try_emplace(hash, Machine{group});
+}
+
+}  // namespace plimsoll::autoscaler
