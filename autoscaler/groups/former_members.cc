@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "autoscaler/groups/instance_id.h"
 
 namespace plimsoll::autoscaler {
@@ -25,6 +26,13 @@ int64_t HashOf(const kube::Node& node) {
 void FormerMembers::Update(const std::vector<const GroupReading*>& readings, const Joined& joined,
                            absl::Time now) {
   absl::flat_hash_map<int64_t, Machine> machines(machines_.size());
+  absl::flat_hash_set<std::string_view> unread;
+  for (const GroupReading* reading : readings) {
+    if (!reading->has_instances) unread.insert(reading->group.id);
+  }
+  for (const auto& entry : machines_) {
+    if (!unread.empty() && unread.contains(entry.second.group)) machines.insert(entry);
+  }
   for (size_t group = 0; group < readings.size(); ++group) {
     const GroupReading& reading = *readings[group];
     const Membership& members = joined.groups[group];

@@ -86,7 +86,7 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
     }
   }
   listed_ = std::move(listed);
-  updated_ = true;
+  updated_ = reading.has_instances;
 
   const int64_t target = reading.target;
   const int64_t nodes = std::ssize(members.nodes);

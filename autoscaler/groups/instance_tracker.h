@@ -65,7 +65,7 @@ class InstanceTracker {
              Counts& counts, absl::Time now);
   void AgeUnfilled(int64_t count, absl::Time now);
 
-  bool updated_ = false;
+  bool updated_ = false;  // From a reading that had instances, so that any other is new.
   Unregistered unregistered_;
   absl::Time last_arrival_ = absl::InfinitePast();
   absl::flat_hash_map<std::string, Listed> listed_;

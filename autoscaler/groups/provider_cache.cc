@@ -170,10 +170,12 @@ void ProviderCache::ReadSize(Entry& entry) {
   entry.size_error = instances.status();
   if (instances.ok()) {
     if (had_failed) changed_ = true;
+    Update(reading.has_instances, true);
     Update(reading.instances, *std::move(instances));
   } else if (clock_.Now() - entry.read_at > options_.defaults.max_provision_time) {
     // The list is out of date for good.
     Update(reading.instances, {});
+    Update(reading.has_instances, false);
   }
   Update(reading.target, *target);
   Update(entry.has_target, true);

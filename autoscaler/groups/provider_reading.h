@@ -22,6 +22,7 @@ struct GroupReading {
   std::optional<kube::Node> node_template;  // As given, however thin.
   std::optional<cloudprovider::GroupOptions> options;
   std::optional<double> price_per_hour;
+  bool has_instances = false;  // If not, `instances` is empty for want of an answer.
 };
 
 // What NodeGroupForNode said of some nodes.

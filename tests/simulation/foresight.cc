@@ -39,7 +39,11 @@ void Foresight::UpdateDefinitions(const Simulation& simulation) {
   for (const SimulatedGroup& group : simulation.cloud().Groups()) {
     std::vector<kube::Node> kinds = {group.ReportedTemplate()};
     if (!simulation.habits().undeclared.contains(group.group.id)) {
-      for (const SimulatedGroup::Variant& variant : group.variants) kinds.push_back(variant.node);
+      for (const SimulatedGroup::Variant& variant : group.variants) {
+        // A variant is declared over the template, so it lacks what that leaves out.
+        kube::Labels& labels = kinds.emplace_back(variant.node).meta.labels;
+        for (const std::string& key : group.habits.omitted_labels) labels.erase(key);
+      }
     }
     std::vector<Definition>& history = definitions_[group.group.id];
     if (history.empty() || history.back().kinds != kinds) {

@@ -98,7 +98,7 @@ int64_t LimitsChecker::Usage(const Simulation& simulation, const kube::CapacityQ
     int64_t charge = Charge(quota, resource, *machine.model);
     const auto launch = launches_.find(machine.name);
     if (launch != launches_.end() && launch->second.may_surprise &&
-        !foresight_.HadShown(machine.name, known_at)) {
+        (launch->second.asked_at == known_at || !foresight_.HadShown(machine.name, known_at))) {
       charge = std::min(charge, WorstCharge(quota, resource, launch->second.foreseen));
     }
     used += charge;
