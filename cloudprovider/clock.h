@@ -1,10 +1,9 @@
 #pragma once
 
-#include <ctime>
-
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "kube/uptime.h"
 
 namespace plimsoll::cloudprovider {
 
@@ -23,12 +22,7 @@ class RealClock final : public Clock {
  public:
   absl::Time Now() const override { return absl::Now(); }
   void SleepUntil(absl::Time wake) override { stopping_.WaitForNotificationWithDeadline(wake); }
-  // Unlike std::chrono::steady_clock, this one runs on while the machine is suspended.
-  absl::Duration Uptime() const override {
-    timespec time = {};
-    clock_gettime(CLOCK_BOOTTIME, &time);
-    return absl::DurationFromTimespec(time);
-  }
+  absl::Duration Uptime() const override { return kube::Uptime(); }
 
   // Ends every sleep, now and later, so that a program can exit. Call it once at most.
   void StopSleeping() { stopping_.Notify(); }

@@ -44,7 +44,7 @@ void Fields(BackoffPause& pause, Visit visit) {
 template <typename Visit>
 void Fields(LearntGroup& group, Visit visit) {
   visit("history", group.history);
-  visit("unregistered", group.unregistered);
+  visit("size", group.size);
   visit("backoff", group.backoff);
   visit("lastListed", group.last_listed);
   visit("machines", group.machines);
@@ -106,7 +106,7 @@ void Shorten(LedgerMemory& memory) {
       halve_machines(0)) {
     return;
   }
-  if (std::erase_if(groups, [](const auto& entry) { return entry.second.unregistered == 0; }) == 0)
+  if (std::erase_if(groups, [](const auto& entry) { return entry.second.size == 0; }) == 0)
     groups.erase(std::next(groups.begin(), std::ssize(groups) / 2), groups.end());
 }
 

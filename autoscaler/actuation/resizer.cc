@@ -77,9 +77,14 @@ std::set<std::string> Resizer::DeletedNodes() const {
 Resizer::Request Resizer::RequestFor(const std::string& name, Call call, int32_t delta) const {
   const Group& group = *registry_.Find(name);
   const absl::Time now = clock_.Now();
+  int32_t target = group.reading().target + group.requested.unshown;
+  for (const Request& open : store_.ledger().requests) {
+    if (open.group == name && open.call == Call::kIncrease && open.answer == Answer::kOk)
+      target = std::max(target, open.prior_target + open.delta);
+  }
   return {.group = name,
           .call = call,
-          .prior_target = group.reading().target + group.requested.unshown,
+          .prior_target = target,
           .delta = delta,
           .sent = now,
           .expires = now + std::max(group.options.max_provision_time,

@@ -145,7 +145,10 @@ void Resizer::ResolveIncreases() {
     }
     GroupRegistry::Requested& requested = by_group[request->group];
     requested.unshown += unshown;
-    if (group != nullptr && IsAwaited(*request, *group)) requested.awaited += unshown;
+    if (group != nullptr && IsAwaited(*request, *group)) {
+      requested.awaited += unshown;
+      requested.in_time += request->delta;
+    }
     requested.unanswered |= request->answer == Answer::kNotYet;
     if (unshown > 0)
       requested.like = {.meta = {.labels = request->labels}, .capacity = request->capacity};

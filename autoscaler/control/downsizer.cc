@@ -216,6 +216,12 @@ Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
   Plan plan = turn.desk().TryShrinking(scope);
   if (plan.cursor.single_node > choice_cursor_.single_node) chosen_ = {};  // There is more to try.
   choice_cursor_ = plan.cursor;
+  // Draining first for a saving stakes running pods on a launch, so not on a group that has failed.
+  std::erase_if(plan.replacements, [&](const Replacement& swap) {
+    return !swap.roll && swap.order == Replacement::Order::kTerminateFirst &&
+           std::any_of(swap.add.begin(), swap.add.end(),
+                       [&](const ScaleUp& up) { return registry_.LastFailure(up.node_group); });
+  });
   std::erase_if(plan.kept, [&](const Kept& kept) { return !to_roll.contains(kept.node); });
   for (const std::string& node : NodesRemovedBy(plan)) {
     unneeded_.erase(node);

@@ -56,14 +56,10 @@ NewNodes NewNodesOf(const Scene& scene, const Scene::Group& group, const Shape& 
 
 }  // namespace
 
-// Each try buys nodes that may be of no use, so the pauses between tries grow far longer than a
-// group's own back-off.
 Guards::Guards(Cluster& cluster, const LoopOptions& options)
     : cluster_(cluster),
       options_(options),
-      bars_({options.health.backoff.initial,
-             std::max(options.health.backoff.max, options.health.backoff.reset),
-             2 * options.health.backoff.reset}),
+      bars_(LongBackoff(options.health.backoff.initial, options.health.backoff)),
       shields_(kShieldTimes) {}
 
 void Guards::NoteEviction(const kube::Pod& pod, absl::Time now) { evicted_[WorkloadOf(pod)] = now; }

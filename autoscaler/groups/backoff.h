@@ -15,6 +15,13 @@ struct BackoffOptions {
   absl::Duration reset = absl::Hours(3);
 };
 
+// For what costs nodes or evictions each time that it is tried: its pauses grow far longer than a
+// group's own.
+inline BackoffOptions LongBackoff(absl::Duration initial, const BackoffOptions& of_groups) {
+  const absl::Duration max = std::max(of_groups.max, of_groups.reset);
+  return {initial, max, 2 * max};
+}
+
 struct BackoffPause {
   absl::Duration length() const { return until - failed; }
 

@@ -106,8 +106,9 @@ Joined GroupRegistry::JoinNodes(const Readings& readings, const std::vector<kube
     const bool was_deleted = deleted.contains(node->meta.name);
     if (IsDead(*node, *machine, was_deleted)) return dead_nodes_.insert(node->meta.name).second;
     // Likewise, a Node that runs stays in its group until the list has had time to catch up.
-    if (!was_deleted && groups_.contains(machine->group) &&
-        IsWithinSettleTime(machine->unlisted_since)) {
+    const Group* group = Find(machine->group);
+    if (!was_deleted && group != nullptr &&
+        (!group->reading().has_instances || IsWithinSettleTime(machine->unlisted_since))) {
       lately_listed[node->meta.name] = machine->group;
     }
     return false;
@@ -149,6 +150,8 @@ void GroupRegistry::CountMembers(Group& group, const Membership& members,
     spec.target_size = reading.target;
     spec.upcoming = group.instances.unregistered().upcoming;
     spec.doubtful = group.instances.unregistered().doubtful;
+  } else {
+    group.instances = {};
   }
   group.last_arrival =
       arrived > 0 ? now : std::max(group.last_arrival, group.instances.last_arrival());
@@ -158,11 +161,10 @@ void GroupRegistry::CountMembers(Group& group, const Membership& members,
   }
 }
 
-// Without its instance list, nothing shows that a machine has gone. A lower target is believed once
-// its machines have had time to terminate.
+// Without its instance list, nothing shows that a machine has gone. Those that have left the target
+// or the cluster stay charged until they have had time to terminate.
 void GroupRegistry::HoldCharge(Group& group, int32_t size_before) {
-  const int32_t remembered = static_cast<int32_t>(group.spec.members.size()) +
-                             std::exchange(group.remembered_unregistered, 0);
+  const int32_t remembered = std::exchange(group.remembered_size, 0);
   const int32_t unseen = std::max(size_before, remembered) - group.size();
   const ProviderCache::Entry& read = *group.provider;
   if (unseen <= 0 || (read.has_target && read.size_error.ok())) {
@@ -170,8 +172,7 @@ void GroupRegistry::HoldCharge(Group& group, int32_t size_before) {
     return;
   }
   group.held_since = std::min(group.held_since, clock_.Now());
-  if (!read.has_target || clock_.Now() - group.held_since < kLongestTermination)
-    group.spec.doubtful += unseen;
+  if (clock_.Now() - group.held_since < kLongestTermination) group.spec.doubtful += unseen;
 }
 
 void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::string>& deleted) {
@@ -280,13 +281,10 @@ Learnt GroupRegistry::learnt() const {
   for (const auto& [name, group] : groups_) {
     LearntGroup& entry = learnt[name];
     entry = {.history = group.history,
-             .unregistered =
-                 std::min<int32_t>(group.spec.upcoming + group.spec.doubtful, kMostWantedNodes),
+             .size = std::min<int32_t>(group.size(), kMostWantedNodes),
              .machines = std::move(machines[name])};
     if (!group.provider->IsListed()) entry.last_listed = group.provider->listed_at;
-    const auto pause = growth_backoff_.pauses().find(name);
-    if (pause != growth_backoff_.pauses().end() && pause->second.failed > group.delivered)
-      entry.backoff = pause->second;
+    if (LastFailure(name)) entry.backoff = growth_backoff_.pauses().at(name);
   }
   return learnt;
 }
@@ -298,7 +296,7 @@ void GroupRegistry::Restore(const Learnt& learnt) {
     Group& group = groups_[name];
     group.provider = &cache_.entries().at(name);
     group.history = entry.history;
-    group.remembered_unregistered = std::max(entry.unregistered, 0);
+    group.remembered_size = entry.size;
     if (entry.backoff) growth_backoff_.Restore(name, *entry.backoff, clock_.Now());
   }
   stale_ = true;

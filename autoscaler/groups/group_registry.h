@@ -37,6 +37,7 @@ class GroupRegistry {
   struct Requested {
     int32_t unshown = 0;  // Nodes that were asked for, and that the cloud does not show.
     int32_t awaited = 0;  // How many of them are likely to come.
+    int32_t in_time = 0;  // Nodes of requests that the cloud still has time to show.
     bool unanswered = false;
     kube::Node like;  // What they are charged as, if nothing else is known of the group.
   };
@@ -73,7 +74,7 @@ class GroupRegistry {
     std::optional<int32_t> owed;  // Nodes that it was asked for, and has not given or failed to.
     absl::Time delivered = absl::InfinitePast();     // When it last gave all that it owed.
     absl::Time last_known = absl::InfinitePast();    // When it last had a template or a member.
-    int32_t remembered_unregistered = 0;             // From before a restart, until the next Join.
+    int32_t remembered_size = 0;                     // From before a restart, until the next Join.
     absl::Time held_since = absl::InfiniteFuture();  // See HoldCharge.
   };
 
@@ -102,6 +103,8 @@ class GroupRegistry {
   bool FailShrinking(const std::string& group, std::string why);
   // Null unless the group is backed off.
   const BackoffPause* GrowthBackoff(const std::string& group) const;
+  // When it last failed to grow, unless that is forgotten or it has delivered since.
+  std::optional<absl::Time> LastFailure(const std::string& group) const;
   bool IsShrinkingBackedOff(const std::string& group) const;
 
   Learnt learnt() const;

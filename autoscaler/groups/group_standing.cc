@@ -47,6 +47,15 @@ const BackoffPause* GroupRegistry::GrowthBackoff(const std::string& group) const
   return growth_backoff_.Find(group, clock_.Now());
 }
 
+std::optional<absl::Time> GroupRegistry::LastFailure(const std::string& name) const {
+  const auto pause = growth_backoff_.pauses().find(name);
+  const Group* group = Find(name);
+  if (pause == growth_backoff_.pauses().end() || group == nullptr ||
+      pause->second.failed <= group->delivered)
+    return std::nullopt;
+  return pause->second.failed;
+}
+
 bool GroupRegistry::IsShrinkingBackedOff(const std::string& group) const {
   return shrinking_backoff_.Find(group, clock_.Now()) != nullptr;
 }
@@ -69,11 +78,16 @@ void GroupRegistry::FindOverdue(Group& group) {
   const absl::Duration patience = group.options.max_provision_time;
   const InstanceTracker::Overdue before =
       std::exchange(group.overdue, group.instances.FindOverdue(clock_.Now() - patience));
-  if (group.overdue.failed.size() > before.failed.size()) {
+  const auto newly_failed =
+      static_cast<int32_t>(std::ssize(group.overdue.failed) - std::ssize(before.failed));
+  const int32_t newly_late = group.overdue.upcoming - before.upcoming;
+  if (group.owed)
+    group.owed = std::max(*group.owed - std::max(newly_failed, 0) - std::max(newly_late, 0), 0);
+  if (newly_failed > 0) {
     const cloudprovider::InstanceError& error = *group.overdue.failed.back().error;
     BackOff(group, "ScaleUpFailed",
             absl::StrCat(error.code, error.message.empty() ? "" : ": ", error.message), error.code);
-  } else if (group.overdue.upcoming > before.upcoming) {
+  } else if (newly_late > 0) {
     BackOff(group, "ScaleUpTimedOut",
             "a node did not register within " + absl::FormatDuration(patience), "timeout");
   }
@@ -106,7 +120,7 @@ std::string GroupRegistry::ObstacleTo(const Group& group) const {
 
 NodeGroup GroupRegistry::Charged(Group& group) {
   // However it came about: a target that fell back, instances that vanished, a call with no effect.
-  if (const int32_t lost = group.missing() - group.requested.awaited; lost > 0) {
+  if (const int32_t lost = group.missing() - group.requested.in_time; lost > 0) {
     *group.owed -= lost;
     BackOff(group, "ScaleUpFailed",
             absl::StrCat("the cloud does not show ", Count(lost, "node"), " that it was asked for"),
@@ -116,7 +130,11 @@ NodeGroup GroupRegistry::Charged(Group& group) {
   spec.upcoming -= group.overdue.upcoming;
   spec.doubtful += group.overdue.upcoming;
   spec.backoff = ObstacleTo(group);
-  AddRequested(group.requested, std::clamp(group.missing(), 0, group.requested.awaited), spec);
+  // What makes a request look shown may be no machine of its own, such as an ID that is listed
+  // twice.
+  const int32_t awaited =
+      std::clamp(group.missing(), 0, group.requested.awaited + group.spec.doubtful);
+  AddRequested(group.requested, awaited, spec);
   return spec;
 }
 
@@ -163,11 +181,7 @@ void GroupRegistry::Publish(ClusterState& state, const PlanOptions& options) {
   for (const auto& [name, group] : groups_) {
     if (!IsHealthy(group.counts, options_.health))
       spec->backoff = "too many of the group's nodes are not ready";
-    const auto pause = growth_backoff_.pauses().find(name);
-    if (pause != growth_backoff_.pauses().end() && pause->second.failed > group.delivered &&
-        clock_.Now() - latest_failure < lately) {
-      spec->failed_at = pause->second.failed;
-    }
+    if (clock_.Now() - latest_failure < lately) spec->failed_at = LastFailure(name);
     standings.push_back({group.counts, spec->doubtful, spec->backoff, spec->failed_at});
     ++spec;
   }

@@ -24,7 +24,8 @@ struct InstanceTracker::Counts {
   int64_t unregistered = 0;
   int64_t hopeless = 0;  // Live, but failed or about to be deleted.
   int64_t booting = 0;
-  int64_t perhaps_terminating = 0;  // Live, but it has lost its Node and gives no state.
+  int64_t lost_node = 0;  // Live, but it once had a Node.
+  int64_t lost_node_and_stateless = 0;
 };
 
 // `listed` is null for an instance that has no ID yet, and which can therefore be neither
@@ -47,8 +48,10 @@ void InstanceTracker::Count(const Instance& instance, const Listed* listed, bool
   const bool booting = creating || (listed != nullptr && listed->launched);
   const bool hopeless = instance.error || deleted != deletes_.end();
   if (hopeless) ++counts.hopeless;
-  if (listed != nullptr && listed->had_node && instance.state == Instance::State::kUnspecified)
-    ++counts.perhaps_terminating;
+  if (listed != nullptr && listed->had_node) {
+    ++counts.lost_node;
+    if (instance.state == Instance::State::kUnspecified) ++counts.lost_node_and_stateless;
+  }
   if (booting && !hopeless) ++counts.booting;
   if (listed == nullptr || deleted != deletes_.end()) return;
   if (instance.error && creating) {
@@ -94,7 +97,9 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
   // A deleted node that lingers must not stand in for one that is really coming.
   const int64_t arrived = unmatched ? nodes - deleted_nodes : counts.live_registered;
   // A machine that is outside the target must not stand in for a unit that is still to be filled.
-  const int64_t unfilled = std::max<int64_t>(target - counts.live + counts.perhaps_terminating, 0);
+  const int64_t perhaps_terminating =
+      counts.live > target ? counts.lost_node : counts.lost_node_and_stateless;
+  const int64_t unfilled = std::max<int64_t>(target - counts.live + perhaps_terminating, 0);
   const int64_t extra = unmatched
                             ? std::max({target - arrived, counts.unregistered - nodes, int64_t{0}})
                             : counts.unregistered + unfilled;

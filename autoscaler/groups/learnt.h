@@ -14,7 +14,7 @@ namespace plimsoll::autoscaler {
 
 struct LearntGroup {
   GroupHistory history;
-  int32_t unregistered = 0;  // What it is charged beyond its Nodes, should it be unreadable.
+  int32_t size = 0;  // What it is charged, should it be unreadable.
   std::optional<BackoffPause> backoff;
   std::optional<absl::Time> last_listed;  // If the provider no longer lists it.
   std::vector<int64_t> machines;          // From FormerMembers.

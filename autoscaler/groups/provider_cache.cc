@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/health.h"
 #include "cloudprovider/call_error.h"
 #include "kube/parallel.h"
 #include "kube/text.h"
@@ -161,11 +162,23 @@ void ProviderCache::ReadSize(const std::string& group) {
   if (entry.size_error.ok()) entry.read_at = now;
 }
 
+void ProviderCache::ForgetSize(Entry& entry) {
+  Update(entry.has_target, false);
+  Update(entry.reading.target, 0);
+  Update(entry.reading.has_instances, false);
+  Update(entry.reading.instances, {});
+}
+
 void ProviderCache::ReadSize(Entry& entry) {
   GroupReading& reading = entry.reading;
   const absl::StatusOr<int32_t> target = ReadTarget(provider_, reading.group.id);
   const bool had_failed = !std::exchange(entry.size_error, target.status()).ok();
-  if (!target.ok()) return;
+  if (!target.ok()) {
+    // A provider goes on listing a group that was deleted, which must not hold quota for ever.
+    if (clock_.Now() - entry.target_read_at > kLongestTermination) ForgetSize(entry);
+    return;
+  }
+  entry.target_read_at = clock_.Now();
   auto instances = provider_.Instances(reading.group.id);
   entry.size_error = instances.status();
   if (instances.ok()) {
@@ -174,8 +187,7 @@ void ProviderCache::ReadSize(Entry& entry) {
     Update(reading.instances, *std::move(instances));
   } else if (clock_.Now() - entry.read_at > options_.defaults.max_provision_time) {
     // The list is out of date for good.
-    Update(reading.instances, {});
-    Update(reading.has_instances, false);
+    ForgetSize(entry);
   }
   Update(reading.target, *target);
   Update(entry.has_target, true);

@@ -32,7 +32,7 @@ class ProviderCache {
     bool IsListed() const { return !absl::IsNotFound(listing_error); }
 
     GroupReading reading;
-    bool has_target = false;  // It has been read at least once.
+    bool has_target = false;  // It has been read, and not long ago.
     // The target and the instances are from no earlier than this.
     absl::Time read_at = absl::InfinitePast();
     absl::Time listed_at;
@@ -41,6 +41,7 @@ class ProviderCache {
     absl::Status description_error;
     std::vector<std::string> warnings;
 
+    absl::Time target_read_at = absl::InfinitePast();
     absl::Time described_at = absl::InfinitePast();
     absl::Time skipped_until = absl::InfinitePast();
     int odd_errors = 0;
@@ -86,6 +87,7 @@ class ProviderCache {
   void ReadEach(const std::vector<Entry*>& entries);
   absl::Duration Read(Entry& entry);
   void ReadSize(Entry& entry);
+  void ForgetSize(Entry& entry);
   void ReadTemplate(Entry& entry);
   void Describe(Entry& entry);
   template <typename T, typename Ask>

@@ -23,11 +23,12 @@ class FaultyCluster final : public Cluster {
   void SpareLedgerWrites(bool spare) { spared_ = spare; }
 
   Observation Observe() override;
+  // As in a live cluster, a process that has lost the lead writes nothing.
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override {
-    return cluster_.EditNode(name, edit);
+    return leading_.ok() ? cluster_.EditNode(name, edit) : leading_;
   }
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override {
-    return cluster_.Evict(pod, grace_seconds);
+    return leading_.ok() ? cluster_.Evict(pod, grace_seconds) : leading_;
   }
   absl::StatusOr<std::string> ReadLedger() override { return cluster_.ReadLedger(); }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;

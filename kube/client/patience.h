@@ -2,20 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 
 #include "absl/status/status.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "kube/uptime.h"
 
 namespace plimsoll::kube {
-
-// The time on a clock that is never set back or forward.
-inline absl::Duration Uptime() {
-  return absl::FromChrono(std::chrono::duration_cast<std::chrono::nanoseconds>(
-      std::chrono::steady_clock::now().time_since_epoch()));
-}
 
 // How long a call may wait: until its time is up, or either of two flags is raised.
 class Patience {

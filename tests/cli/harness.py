@@ -20,6 +20,9 @@ TIMEOUT_SECONDS = 300
 # With no -f the program looks for a cluster as kubectl does, and a test must never find a real one.
 os.environ["KUBECONFIG"] = os.devnull
 os.environ.pop("KUBERNETES_SERVICE_HOST", None)
+# Nor may --apply keep its ledgers among the user's own.
+STATE = tempfile.TemporaryDirectory()
+os.environ["XDG_STATE_HOME"] = STATE.name
 
 EXAMPLE = ["-f", str(ROOT / "examples/cluster")]
 DUMP_FOLDER = ROOT / "tests/data/real-dump"

@@ -1,7 +1,9 @@
 """Planning with a gRPC plugin, and sending it the plan."""
 
+import fcntl
 import os
 import subprocess
+from pathlib import Path
 
 from harness import BIN, DUMP, DUMP_GROUPS, DUMP_SCALE_UP, EXAMPLE, ROOT, ProgramTest, growth
 
@@ -28,6 +30,25 @@ class PluginTest(ProgramTest):
         self.assertEqual(first["outcome"], "Unknown")
         self.assertRegex(first["message"], f"{provider.address}.*IncreaseSize")
         self.assertEqual({up["outcome"] for up in rest}, {"NotTried"})
+
+    def test_a_second_apply_charges_what_a_lagging_cloud_does_not_show(self):
+        provider = self.start_provider(*EXAMPLE, "--stale-for=10m")
+        apply = ["plan", *EXAMPLE, provider.flag, "--apply"]
+        first, *_ = self.document(*apply, status=1)["applied"]
+        self.assertEqual(first["outcome"], "Unknown")
+        self.assertNotIn(first["nodeGroup"], growth(self.document(*apply, status=1)))
+
+    def test_a_ledger_that_is_locked_or_is_no_ledger_stops_apply(self):
+        provider = self.start_provider(*EXAMPLE)
+        ledger = Path(os.environ["XDG_STATE_HOME"]) / "notes.txt"
+        apply = ["plan", *EXAMPLE, provider.flag, "--apply", f"--ledger={ledger}"]
+        with open(f"{ledger}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self.assertIn("another --apply", self.plimsoll(*apply, status=1).stderr)
+        ledger.write_text("my notes")
+        self.assertIn(str(ledger), self.plimsoll(*apply, status=2).stderr)
+        self.assertEqual(ledger.read_text(), "my notes")
+        self.assertEqual(growth(self.document("plan", *EXAMPLE, provider.flag))["gpu"], 1)
 
     def test_a_plan_that_cannot_be_shown_is_not_applied(self):
         provider = self.start_provider(*EXAMPLE)

@@ -89,8 +89,8 @@ TEST_CASE("the real dump's groups are the same through the plugin as from the fi
   const std::string label = "k8s.amazonaws.com/accelerator";
   Provider provider({"-f", groups, "-f", dump, "--gpu-label", label});
   const kube::Manifests files = kube::LoadManifests({groups, dump}).value();
-  const auto want =
-      autoscaler::GroupsFromManifests(files.node_groups, files.objects.nodes, {.gpu_label = label});
+  const auto want = autoscaler::GroupsWithoutProvider(
+      files.node_groups, {.nodes = files.objects.nodes}, {.gpu_label = label}, absl::Now());
 
   const auto read = ReadGroups(*Connect(provider.Address()), files.objects.nodes, {});
   CHECK(read.value().gpu_label == label);

@@ -254,12 +254,12 @@ TEST_CASE("the ledger's memory fits its annotation, and keeps what cannot be lea
   for (int i = 0; i < 50'000; ++i)
     memory.learnt["large"].machines.push_back(static_cast<uint32_t>(random()));
   for (int i = 0; i < 10'000; ++i)
-    memory.learnt["group-" + std::to_string(random())].unregistered = i % 100 == 0 ? 3 : 0;
+    memory.learnt["group-" + std::to_string(random())].size = i % 100 == 0 ? 3 : 0;
   const std::string text = EncodeMemory(memory);
   CHECK(text.size() <= autoscaler::kMostMemoryBytes);
   int charged = 0;
   const autoscaler::LedgerMemory kept = autoscaler::DecodeMemory(text).value();
-  for (const auto& [name, group] : kept.learnt) charged += group.unregistered;
+  for (const auto& [name, group] : kept.learnt) charged += group.size;
   CHECK(charged == 300);
   CHECK_FALSE(autoscaler::DecodeMemory(text.substr(0, text.size() / 2)).ok());
 }

@@ -96,7 +96,8 @@ void ProgressChecker::NoteEvent(const autoscaler::Event& event) {
   const std::set<std::string> words = absl::StrSplit(event.message, absl::ByAnyChar(" ,:;\""));
   if (event.warning) warned_of_.insert(words.begin(), words.end());
   if (event.reason == "RollStopped") stopped_.insert(words.begin(), words.end());
-  if (event.reason == "RollBlocked") said_roll_is_blocked_ = true;
+  if (event.reason == "RollBlocked" || event.reason == "ReplacementUndone")
+    said_roll_is_blocked_ = true;
   if (event.reason == "ReplaceNodes") said_roll_is_blocked_ = false;
 }
 
