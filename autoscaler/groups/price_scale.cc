@@ -16,6 +16,9 @@ constexpr double kPerGibibyte = 0.0045;
 constexpr double kPerGpu = 0.7;
 // Spot discounts, licences and dear accelerators together stay within this factor.
 constexpr double kMostOutOfLine = 50;
+// A price ranks as at most this many times the usual, so that it does not swamp the others in a
+// sum.
+constexpr double kDearestEstimate = 1e5;
 
 bool IsAmount(std::optional<double> price) { return price && std::isfinite(*price) && *price >= 0; }
 
@@ -70,7 +73,9 @@ bool PriceScale::IsOutOfLine(std::optional<double> price, const kube::Node* node
 
 Price PriceScale::Judge(std::optional<double> price, const kube::Node* node) const {
   if (IsAmount(price) && !IsOutOfLine(price, node)) return {*price, true};
-  return {scale_ * ListPrice(node), false};
+  const double usual = scale_ * ListPrice(node);
+  // A high price may be true, and to doubt it would cost money.
+  return {IsAmount(price) ? std::clamp(*price, usual, usual * kDearestEstimate) : usual, false};
 }
 
 Price PriceScale::Of(const NodeGroup& group) const {
@@ -79,9 +84,12 @@ Price PriceScale::Of(const NodeGroup& group) const {
 
 Price PriceScale::Of(const NodeGroup& group, const NodeVariant& variant) const {
   const Price own = Judge(variant.price_per_hour, &variant.node);
-  if (own.known) return own;
+  const auto is_too_high = [&](std::optional<double> price, const kube::Node* node) {
+    return OverListPrice(price, node).value_or(0) > scale_ * kMostOutOfLine;
+  };
+  if (own.known || is_too_high(variant.price_per_hour, &variant.node)) return own;
   const Price shared = Of(group);
-  return shared.known ? shared : own;
+  return shared.known || is_too_high(group.price_per_hour, TemplateOf(group)) ? shared : own;
 }
 
 std::vector<std::string> PriceScale::Warnings(const std::vector<NodeGroup>& groups) const {
@@ -96,7 +104,7 @@ std::vector<std::string> PriceScale::Warnings(const std::vector<NodeGroup>& grou
     warnings.push_back(absl::StrCat("node group ", Quote(group.name), " has a price of ", *absurd,
                                     ", over ", kMostOutOfLine,
                                     " times out of line with the others for its capacity, which is "
-                                    "taken as unknown"));
+                                    "taken as unknown and never ranks as cheap"));
   }
   return warnings;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <random>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/numeric/int128.h"
@@ -113,9 +114,13 @@ const Option* ChooseOption(const Market& market, std::vector<const Option*> opti
     KeepBest(market, expander, options);
   }
   KeepBest(market, Expander::kLeastCost, options);
+  // A known price beats an equal estimate.
+  const auto key = [&](const Option* option) {
+    return std::pair(!market.scene.groups[option->group].dearest.known, option->group);
+  };
   const auto first =
       std::min_element(options.begin(), options.end(),
-                       [](const Option* a, const Option* b) { return a->group < b->group; });
+                       [&](const Option* a, const Option* b) { return key(a) < key(b); });
   return first == options.end() ? nullptr : *first;
 }
 

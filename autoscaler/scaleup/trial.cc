@@ -22,7 +22,8 @@ std::vector<GroupId> GroupsToTry(const Scene& scene) {
   const bool ranked = ChoosesByRankFirst(scene.options.scale_up);
   const auto key = [&](GroupId id) {
     const Scene::Group& group = scene.groups[id];
-    return std::tuple(-group.failure_order, ranked ? group.rank : 0, -group.price);
+    return std::tuple(-group.failure_order, ranked ? group.rank : 0, -group.price,
+                      group.dearest.known);
   };
   absl::c_stable_sort(groups, [&](GroupId a, GroupId b) { return key(a) > key(b); });
   return groups;
