@@ -62,7 +62,11 @@ absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string
     // A plan buys the zones that spread calls for, and tries an unsure group for want of another.
     const bool tried = unsure(group) && (std::count(sure.begin(), sure.end(), group) > 0 ||
                                          (!any_sure && !spec.zero_or_max));
-    const Reason reason = tried ? Reason{} : reasons[group].value_or(Reason{});
+    Reason reason = reasons[group].value_or(Reason{});
+    if (tried)
+      reason.message =
+          "only some of the group's variants would take it, so the group will be tried with a few "
+          "nodes";
     explanation.node_groups.push_back(
         {spec.name, !reasons[group] || tried, reason.code, reason.message});
   }

@@ -55,7 +55,12 @@ void ShowVerdicts(Screen& screen, const char* title, const char* noun,
   }
   const auto fitting = std::count_if(verdicts.begin(), verdicts.end(),
                                      [](const autoscaler::Verdict& each) { return each.fits; });
-  screen.Heading(absl::StrCat(title, ": ", fitting, " of ", verdicts.size(), " can take it"));
+  const auto unsure = std::count_if(
+      verdicts.begin(), verdicts.end(),
+      [](const autoscaler::Verdict& each) { return each.fits && !each.code.empty(); });
+  screen.Heading(absl::StrCat(title, ": ", fitting - unsure, " of ", verdicts.size(),
+                              " can take it",
+                              unsure > 0 ? absl::StrCat(", and ", unsure, " may") : ""));
   const std::vector<Fold> folds = FoldVerdicts(verdicts);
   std::set<std::string> shown;
   for (const Fold& fold : folds) {

@@ -45,8 +45,8 @@ bool NamesFit(const std::vector<std::string>& names) {
 }
 
 Cell VerdictCell(const Fold& fold) {
-  if (fold.fits) return {"Fits", Tone::kGood};
-  return {fold.code, IsHeldBack(fold) ? Tone::kCaution : Tone::kBad};
+  if (fold.code.empty()) return {"Fits", Tone::kGood};
+  return {fold.code, fold.fits || IsHeldBack(fold) ? Tone::kCaution : Tone::kBad};
 }
 
 }  // namespace plimsoll::cli
