@@ -1,12 +1,13 @@
 #include "autoscaler/groups/variant_forecast.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "autoscaler/groups/node_traits.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -18,14 +19,9 @@ int64_t CapacityOf(const kube::Node& node, std::string_view resource) {
   return resource == kube::kCpu ? found->second.MilliValue() : found->second.Value();
 }
 
-// A kubelet reports a little less memory than the machine's nominal size.
-bool IsSameMemory(int64_t a, int64_t b) { return std::abs(a - b) <= std::max(a, b) / 10; }
-
-bool IsSameSize(const kube::Node& a, const kube::Node& b) {
+bool HaveSameSizeAndGpus(const kube::Node& a, const kube::Node& b) {
   const auto same = [&](const char* name) { return CapacityOf(a, name) == CapacityOf(b, name); };
-  return same(kube::kCpu) &&
-         IsSameMemory(CapacityOf(a, kube::kMemory), CapacityOf(b, kube::kMemory)) &&
-         absl::c_all_of(kube::kGpuResources, same);
+  return IsSameSize(a.capacity, b.capacity) && absl::c_all_of(kube::kGpuResources, same);
 }
 
 // Storage drivers have zone labels of their own, such as topology.ebs.csi.aws.com/zone.
@@ -42,7 +38,7 @@ struct Difference {
 };
 
 Difference Compare(const kube::Node& node, const kube::Node& variant) {
-  Difference difference;
+  Difference difference = {.in_size = !IsSameSize(node.capacity, variant.capacity)};
   auto own = node.meta.labels.begin();
   for (const auto& [key, value] : variant.meta.labels) {
     if (key == kube::kHostnameLabel) continue;
@@ -55,28 +51,12 @@ Difference Compare(const kube::Node& node, const kube::Node& variant) {
     }
   }
   for (const auto& [name, quantity] : variant.capacity) {
-    if (quantity.IsZero()) continue;
-    const int64_t reported = CapacityOf(node, name);
-    if (reported == 0) {
-      ++difference.missing;
-    } else if (name == kube::kCpu) {
-      difference.in_size |= reported != CapacityOf(variant, name);
-    } else if (name == kube::kMemory) {
-      difference.in_size |= !IsSameMemory(reported, CapacityOf(variant, name));
-    }
+    if (!quantity.IsZero() && CapacityOf(node, name) == 0) ++difference.missing;
   }
   return difference;
 }
 
 }  // namespace
-
-std::string_view ZoneOf(const kube::Node& node) {
-  for (const char* key : {kube::kZoneLabel, kube::kBetaZoneLabel}) {
-    const auto zone = node.meta.labels.find(std::string_view(key));
-    if (zone != node.meta.labels.end()) return zone->second;
-  }
-  return {};
-}
 
 VariantForecast::VariantForecast(const NodeGroup& group,
                                  const std::vector<const kube::Node*>& members)
@@ -86,7 +66,7 @@ VariantForecast::VariantForecast(const NodeGroup& group,
   std::map<std::string_view, std::vector<size_t>> by_zone;
   for (size_t i = 0; i < group.variants.size(); ++i) {
     const NodeVariant& variant = group.variants[i];
-    if (!variant.unlikely || none_expected) by_zone[ZoneOf(variant.node)].push_back(i);
+    if (!variant.unlikely || none_expected) by_zone[ZoneOf(variant.node.meta.labels)].push_back(i);
     for (const std::string& key : variant.unsure_labels)
       sure_parts_.try_emplace(i, variant.node).first->second.meta.labels.erase(key);
   }
@@ -106,15 +86,16 @@ void VariantForecast::ChooseLikelyNodes() {
     const kube::Node& node = variants[i].node;
     int64_t of_its_size = 0;
     for (const size_t other : expected)
-      of_its_size += IsSameSize(node, variants[other].node) ? variants[other].members : 0;
-    ranks[i] = {of_its_size, given && IsSameSize(node, *given), variants[i].members,
+      of_its_size += HaveSameSizeAndGpus(node, variants[other].node) ? variants[other].members : 0;
+    ranks[i] = {of_its_size, given && HaveSameSizeAndGpus(node, *given), variants[i].members,
                 given ? -Compare(node, *given).conflicts : 0};
   }
   const auto less_likely = [&](size_t a, size_t b) { return ranks[a] < ranks[b]; };
   const size_t commonest = *absl::c_max_element(expected, less_likely);
   for (Zone& zone : zones_) {
     const size_t local = *absl::c_max_element(zone.expected, less_likely);
-    zone.size_of = IsSameSize(variants[local].node, variants[commonest].node) ? local : commonest;
+    zone.size_of =
+        HaveSameSizeAndGpus(variants[local].node, variants[commonest].node) ? local : commonest;
     zone.likely = variants[zone.size_of];
     kube::Labels& labels = zone.likely.node.meta.labels;
     std::erase_if(labels, NamesPlace);
@@ -127,7 +108,7 @@ void VariantForecast::ChooseLikelyNodes() {
 void VariantForecast::DealZones(const std::vector<const kube::Node*>& members) {
   std::vector<int64_t> sizes(zones_.size());
   for (const kube::Node* member : members) {
-    const std::string_view name = ZoneOf(*member);
+    const std::string_view name = ZoneOf(member->meta.labels);
     const auto zone = absl::c_find_if(zones_, [&](const Zone& z) { return z.name == name; });
     if (zone != zones_.end()) {
       ++sizes[zone - zones_.begin()];
@@ -163,14 +144,14 @@ size_t VariantForecast::VariantOf(const kube::Node& member) const {
   const std::vector<NodeVariant>& variants = group_->variants;
   const auto awaited = awaited_zones_.find(member.meta.name);
   const std::string_view zone =
-      awaited == awaited_zones_.end() ? ZoneOf(member) : zones_[awaited->second].name;
+      awaited == awaited_zones_.end() ? ZoneOf(member.meta.labels) : zones_[awaited->second].name;
   // Comparing labels is slow, and size and zone mostly settle it.
   const int64_t cpu = CapacityOf(member, kube::kCpu);
   std::vector<size_t> nearest;
   std::pair<bool, bool> least = {true, true};
   for (size_t i = 0; i < variants.size(); ++i) {
     const std::pair distance(cpu != CapacityOf(variants[i].node, kube::kCpu),
-                             zone != ZoneOf(variants[i].node));
+                             zone != ZoneOf(variants[i].node.meta.labels));
     if (distance < least) nearest.clear();
     least = std::min(least, distance);
     if (distance == least) nearest.push_back(i);
@@ -186,7 +167,7 @@ size_t VariantForecast::VariantOf(const kube::Node& member) const {
 
 std::vector<const kube::Node*> VariantForecast::MayBecome(const kube::Node& member,
                                                           bool starting) const {
-  const bool awaits_zone = ZoneOf(member).empty() && !zones_.back().name.empty();
+  const bool awaits_zone = ZoneOf(member.meta.labels).empty() && !zones_.back().name.empty();
   if (!starting && Compare(member, SurePartOf(VariantOf(member))).missing == 0) return {};
   std::vector<const kube::Node*> matching;
   std::vector<const kube::Node*> incomplete;

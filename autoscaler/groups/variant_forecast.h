@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "autoscaler/groups/zone_rotation.h"
@@ -12,9 +11,6 @@
 #include "plimsoll/quota/tracker.h"
 
 namespace plimsoll::autoscaler {
-
-// Empty if it has no zone label.
-std::string_view ZoneOf(const kube::Node& node);
 
 // Which variants a group's next nodes are likely to be, and which its members are. The quota charge
 // and the planner both read it, so they agree.

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "autoscaler/groups/node_traits.h"
 #include "autoscaler/scene/prices.h"
 #include "autoscaler/scheduling/filters.h"
 
@@ -30,7 +31,8 @@ void Rank(const Scene& scene, const std::vector<NodeId>& old, std::vector<Cover>
   const auto key = [&](const Cover& cover) {
     const auto zones_left = std::count_if(old.begin(), old.end(), [&](NodeId node) {
       return std::none_of(cover.nodes.begin(), cover.nodes.end(), [&](GroupId group) {
-        return ZoneOf(*scene.groups[group].spec->node_template) == ZoneOf(scene.NodeOf(node));
+        return ZoneOf(scene.groups[group].spec->node_template->meta.labels) ==
+               ZoneOf(scene.NodeOf(node).meta.labels);
       });
     });
     return std::pair(cover.nodes.size(), zones_left);
@@ -67,7 +69,7 @@ SavingFinder::SavingFinder(const std::vector<NodeId>& nodes, Mover& mover)
         {node, scene_.node_prices[node].per_hour, covers_.CargoOf(pods, EligibilityFor({node}))});
   }
   const auto key = [&](const Entry& entry) {
-    return std::tuple(ZoneOf(scene_.NodeOf(entry.node)),
+    return std::tuple(ZoneOf(scene_.NodeOf(entry.node).meta.labels),
                       entry.cargo.amounts[kCpuColumn] / entry.price, entry.node);
   };
   std::sort(entries_.begin(), entries_.end(), [&](const Entry& a, const Entry& b) {

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "autoscaler/groups/node_traits.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/groups/variant_forecast.h"
 #include "tests/planner/story.h"
@@ -204,7 +205,8 @@ TEST_CASE("some variant holds each new node's pods, and all in its zone hold a r
     for (const NodeVariant& variant : group.variants) {
       if (variant.unlikely) continue;
       const bool holds = Holds(state, variant.node, pods);
-      all_hold.try_emplace(autoscaler::ZoneOf(variant.node), true).first->second &= holds;
+      all_hold.try_emplace(autoscaler::ZoneOf(variant.node.meta.labels), true).first->second &=
+          holds;
       any = any || holds;
     }
     CHECK(any);
