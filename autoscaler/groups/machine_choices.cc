@@ -52,6 +52,17 @@ MachineChoice Declared(MachineChoice choice, const kube::NodeGroupManifest::Vari
   return choice;
 }
 
+// Ties between variants go by what they are, and not by where the file lists them.
+bool VariantBefore(const kube::NodeGroupManifest::Variant& a,
+                   const kube::NodeGroupManifest::Variant& b) {
+  const auto key = [](const kube::NodeGroupManifest::Variant& v) {
+    return std::tie(v.node.meta.labels, v.node.capacity, v.node.allocatable, v.price_per_hour,
+                    v.node.unschedulable);
+  };
+  if (key(a) != key(b)) return key(a) < key(b);
+  return absl::c_lexicographical_compare(a.node.taints, b.node.taints, TaintBefore);
+}
+
 // `any_os` is for a template, which may well say Linux of Windows machines.
 bool Describes(const MachineChoice& choice, const MachineType& type, bool any_os) {
   const kube::Node& node = choice.node;
@@ -186,12 +197,13 @@ void AddAsMembersShow(MachineChoice said, const MachineTypes& types, bool any_os
 }
 
 // --roll-nodes on a label of the type says that the template's machines are to take over from it.
+// Limits still charges for it.
 bool IsBeingRolled(const MachineType& type, const kube::Labels& stated,
                    const TemplateOptions& options) {
   return absl::c_any_of(options.unshared_labels, [&](const std::string& key) {
-    const std::string* own = FindLabel(type.labels, key);
     const std::string* named = FindLabel(stated, key);
-    return own != nullptr && (named == nullptr || *named != *own);
+    return SelectsLabel(options.roll, key, type.labels) &&
+           (named == nullptr || *named != type.labels.at(key));
   });
 }
 
@@ -230,7 +242,9 @@ std::vector<MachineChoice> MachineChoicesOf(const GroupEvidence& evidence,
   const MachineChoice base = FromTemplate(history.present, history);
   std::vector<MachineChoice> choices;
   if (evidence.DeclaresVariants()) {
-    for (const kube::NodeGroupManifest::Variant& variant : evidence.declared->variants) {
+    std::vector<kube::NodeGroupManifest::Variant> declared = evidence.declared->variants;
+    absl::c_sort(declared, VariantBefore);
+    for (const kube::NodeGroupManifest::Variant& variant : declared) {
       const bool any_os = !variant.node.meta.labels.contains(kOsLabel);
       AddAsMembersShow(Declared(base, variant), types, any_os, choices);
     }

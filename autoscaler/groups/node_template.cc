@@ -148,10 +148,18 @@ TemplateOptions TemplateOptionsFor(const PlanOptions& options, std::string gpu_l
                                .uncordon = uncordon,
                                .startup_time = options.max_node_startup_time};
   if (!options.replace.roll) return templates;
+  templates.roll = *options.replace.roll;
   for (const kube::Requirement& requirement : options.replace.roll->requirements) {
     templates.unshared_labels.push_back(requirement.key);
   }
   return templates;
+}
+
+bool SelectsLabel(const kube::Selector& selector, const std::string& key,
+                  const kube::Labels& labels) {
+  kube::Selector on_key = selector;
+  std::erase_if(on_key.requirements, [&](const kube::Requirement& r) { return r.key != key; });
+  return labels.contains(key) && !on_key.requirements.empty() && kube::Matches(on_key, labels);
 }
 
 std::optional<kube::Node> CompleteTemplate(std::string_view group,

@@ -21,10 +21,15 @@ struct TemplateOptions {
   // Until it is this old, a node's labels and devices may be still to come.
   absl::Duration startup_time = absl::Minutes(15);
   size_t most_machine_types = 12;  // That a group's history tells apart.
+  kube::Selector roll;             // --roll-nodes
 };
 
 TemplateOptions TemplateOptionsFor(const PlanOptions& options, std::string gpu_label,
                                    bool uncordon);
+
+// Whether `labels` has the key, with a value that the selector asks for.
+bool SelectsLabel(const kube::Selector& selector, const std::string& key,
+                  const kube::Labels& labels);
 
 // Gives each capacity an allocatable that is no greater. `model` shows what is reserved, or is
 // null.

@@ -210,8 +210,9 @@ class VariantBuilder {
     for (const std::string& key : options_.unshared_labels) {
       if (!sized_ || choice.stated.contains(key)) continue;
       if (IsTopologyLabel(key) && !history_.template_zones.empty()) {
-        variant.unlikely |=
-            !history_.template_zones.contains(zone) && ZoneOf(choice.stated).empty();
+        variant.unlikely |= SelectsLabel(options_.roll, key, labels) &&
+                            !history_.template_zones.contains(zone) &&
+                            ZoneOf(choice.stated).empty();
       } else if (auto label = labels.extract(key)) {
         possible[key].insert(label.mapped());
       }

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_template.h"
+#include "autoscaler/groups/node_traits.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -34,6 +36,27 @@ int64_t AmountIn(const std::vector<quota::Charge>& charges, uint32_t account) {
   const auto found = std::partition_point(
       charges.begin(), charges.end(), [&](const quota::Charge& c) { return c.account < account; });
   return found != charges.end() && found->account == account ? found->amount : 0;
+}
+
+// What a new node would add to each account as a machine type or in a zone that only --roll-nodes
+// keeps from being expected: the most, if there are several.
+std::map<uint32_t, int64_t> RolledCharges(const Scene& scene, const Scene::Group& group,
+                                          const quota::Accounts& books) {
+  std::map<uint32_t, int64_t> most;
+  const std::optional<kube::Selector>& roll = scene.options.replace.roll;
+  if (!roll || !group.IsDealt()) return most;
+  for (const NodeVariant& variant : group.spec->variants) {
+    const auto selects = [&](const kube::Requirement& r) {
+      return (IsTopologyLabel(r.key) || IsMachineLabel(r.key, scene.state.gpu_label)) &&
+             SelectsLabel(*roll, r.key, variant.node.meta.labels);
+    };
+    if (!variant.unlikely ||
+        std::none_of(roll->requirements.begin(), roll->requirements.end(), selects))
+      continue;
+    for (const quota::Charge& charge : books.OfVariant({&variant.node, variant.unsure_labels}))
+      most[charge.account] = std::max(most[charge.account], charge.amount);
+  }
+  return most;
 }
 
 }  // namespace
@@ -166,12 +189,34 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
         if (cost.line != kNone) choices[choice].push_back(cost);
       }
     }
+    ChargeAsUnrolled(id, books, draft);
     if (scene_.groups[id].IsDealt()) StartDealing(id, draft);
   }
   for (NodeId node = 0; needs_nodes && node < entries_of_node_.size(); ++node) {
     for (const quota::Charge& charge : books.OfRegisteredNode(scene_.NodeOf(node).meta.name)) {
       if (line_of[charge.account] != kNone)
         entries_of_node_[node].push_back({line_of[charge.account], charge.amount});
+    }
+  }
+}
+
+// No flag lowers a charge, of new nodes or of those that the tracker has counted as coming.
+void Limits::ChargeAsUnrolled(GroupId id, const quota::Accounts& books, Draft& draft) {
+  const Scene::Group& group = scene_.groups[id];
+  const std::map<uint32_t, int64_t> rolled = RolledCharges(scene_, group, books);
+  if (rolled.empty()) return;
+  const int64_t coming = int64_t{group.spec->upcoming} + group.spec->doubtful;
+  for (size_t zone = 0; zone < costs_[id].choices.size(); ++zone) {
+    for (Cost& cost : costs_[id].choices[zone]) {
+      const Line& line = lines_[cost.line];
+      const auto found = rolled.find(line.account);
+      if (found == rolled.end() || found->second <= cost.likely) continue;
+      const int64_t more = std::min(
+          SaturatingProduct(found->second - cost.likely, group.forecast->CountIn(zone, coming)),
+          draft.Tally(line.margin));
+      draft.Adjust(line.settled, more);
+      draft.Adjust(line.margin, -more);
+      cost.likely = found->second;
     }
   }
 }

@@ -105,6 +105,7 @@ class Limits {
   // As GroupCosts::choices, but with accounts in place of lines.
   static std::vector<Costs> AccountCosts(const Scene::Group& group, const quota::Accounts& books);
   void AddAccounts(int64_t most_new_nodes, Draft& draft);
+  void ChargeAsUnrolled(GroupId id, const quota::Accounts& books, Draft& draft);
   void StartDealing(GroupId group, Draft& draft);
   void ChargeUnderway(const Underway::Step& step, Draft& draft) const;
   // Of the node that has `ahead` more of the group's charged before it.

@@ -45,9 +45,12 @@ absl::Status LoadCloud(const kube::Manifests& manifests,
   for (const kube::Node& node : manifests.objects.nodes) {
     for (const auto& [key, value] : node.meta.labels) keys.insert(key);
   }
-  const auto groups = autoscaler::GroupsFromManifests(
-      manifests.node_groups, manifests.objects.nodes,
-      {.gpu_label = cloud.GpuLabel().value(), .unshared_labels = {keys.begin(), keys.end()}});
+  autoscaler::TemplateOptions options = {.gpu_label = cloud.GpuLabel().value(),
+                                         .unshared_labels = {keys.begin(), keys.end()}};
+  for (const std::string& key : keys)
+    options.roll.requirements.push_back({key, kube::Requirement::Operator::kExists});
+  const auto groups =
+      autoscaler::GroupsFromManifests(manifests.node_groups, manifests.objects.nodes, options);
   if (!groups.ok()) return groups.status();
 
   std::map<std::string, const kube::Node*> by_name;

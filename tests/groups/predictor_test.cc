@@ -255,6 +255,9 @@ TEST_CASE("--roll-nodes lowers no charge") {
   World world = {Template(kType + "new", "cpu=4")};
   world.AddOld(kType + "old,team=ml", "cpu=16");
   world.options.unshared_labels = {"team", "node.kubernetes.io/instance-type"};
+  CHECK(world.Variants() == "16 4");
+  world.options.roll.requirements = {
+      {"node.kubernetes.io/instance-type", kube::Requirement::Operator::kIn, {"old"}}};
   CHECK(world.Next().meta.labels == Labels(kType + "new"));
   CHECK(world.Variants() == "16? 4");
   CHECK(world.Charges("team=ml"));
