@@ -306,7 +306,9 @@ bool Drainer::Finish(Removal& removal, Turn& turn, Outcome& outcome) {
     return false;
   }
   if (!dead) WatchDeleted(removal, *node, turn.now());
-  return dead;
+  // With the taint it would be planned as gone, though the scheduler counts its zone while it
+  // stays.
+  return dead && Untaint(cluster_, removal.node, /*uncordon=*/false);
 }
 
 void Drainer::Undo(Turn& turn, Outcome& outcome) {

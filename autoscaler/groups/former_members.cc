@@ -24,8 +24,12 @@ int64_t HashOf(const kube::Node& node) {
 }  // namespace
 
 void FormerMembers::Update(const std::vector<const GroupReading*>& readings, const Joined& joined,
-                           absl::Time now) {
+                           absl::Time now, absl::Duration lag) {
   absl::flat_hash_map<int64_t, Machine> machines(machines_.size());
+  absl::erase_if(unregistered_,
+                 [&](const auto& entry) { return now - entry.second.unlisted_since > lag; });
+  for (auto& [hash, machine] : unregistered_)
+    machine.unlisted_since = std::min(machine.unlisted_since, now);
   absl::flat_hash_set<std::string_view> unread;
   for (const GroupReading* reading : readings) {
     if (!reading->has_instances) unread.insert(reading->group.id);
@@ -38,14 +42,18 @@ void FormerMembers::Update(const std::vector<const GroupReading*>& readings, con
     const Membership& members = joined.groups[group];
     for (const kube::Node* node : members.nodes) machines[HashOf(*node)] = {reading.group.id};
     for (size_t i = 0; i < members.node_of.size(); ++i) {
-      if (members.node_of[i] == nullptr && HadNode(reading.instances[i].id))
-        machines[HashOf(reading.instances[i].id)] = {reading.group.id};
+      if (members.node_of[i] != nullptr) continue;
+      const int64_t hash = HashOf(reading.instances[i].id);
+      (machines_.contains(hash) ? machines : unregistered_)[hash] = {reading.group.id};
     }
   }
   for (const kube::Node* node : joined.unlisted) {
-    const auto known = machines_.find(HashOf(*node));
-    if (known == machines_.end()) continue;
-    machines[known->first] = {known->second.group, std::min(known->second.unlisted_since, now)};
+    const int64_t hash = HashOf(*node);
+    for (const auto* known : {&unregistered_, &machines_}) {
+      const auto found = known->find(hash);
+      if (found == known->end()) continue;
+      machines[hash] = {found->second.group, std::min(found->second.unlisted_since, now)};
+    }
   }
   machines_ = std::move(machines);
 }

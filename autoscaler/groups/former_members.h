@@ -20,8 +20,9 @@ class FormerMembers {
     absl::Time unlisted_since = absl::InfiniteFuture();  // Since when it has had only its Node.
   };
 
+  // A Node may show up to `lag` after its instance has gone.
   void Update(const std::vector<const GroupReading*>& readings, const Joined& joined,
-              absl::Time now);
+              absl::Time now, absl::Duration lag);
 
   // Null unless an instance has stood for the node.
   const Machine* Find(const kube::Node& node) const;
@@ -33,6 +34,7 @@ class FormerMembers {
 
  private:
   absl::flat_hash_map<int64_t, Machine> machines_;
+  absl::flat_hash_map<int64_t, Machine> unregistered_;  // Instances that have had no Node yet.
 };
 
 }  // namespace plimsoll::autoscaler

@@ -94,7 +94,7 @@ Joined GroupRegistry::JoinNodes(const Readings& readings, const std::vector<kube
                                 const std::set<std::string>& deleted) {
   Joined joined = JoinById(readings, nodes);
 
-  former_members_.Update(readings, joined, clock_.Now());
+  former_members_.Update(readings, joined, clock_.Now(), options_.health.cloud_settle_time);
   dead_nodes_.clear();
   for (const kube::Node* node : joined.superseded) {
     if (!node->ready) dead_nodes_.insert(node->meta.name);

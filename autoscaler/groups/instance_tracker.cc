@@ -93,7 +93,12 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
 
   const int64_t target = reading.target;
   const int64_t nodes = std::ssize(members.nodes);
-  const bool unmatched = members.IsUnmatched();
+  // With no ID in common, any instance may be any of the Nodes. Not so if a list has only dropped
+  // them.
+  const bool unmatched =
+      nodes > 0 && members.matched == 0 &&
+      std::none_of(members.nodes.begin(), members.nodes.end(),
+                   [&](const kube::Node* node) { return former.Find(*node) != nullptr; });
   // A deleted node that lingers must not stand in for one that is really coming.
   const int64_t arrived = unmatched ? nodes - deleted_nodes : counts.live_registered;
   // A machine that is outside the target must not stand in for a unit that is still to be filled.

@@ -11,9 +11,6 @@
 namespace plimsoll::autoscaler {
 
 struct Membership {
-  // With no ID in common, any instance may be any of the Nodes.
-  bool IsUnmatched() const { return !nodes.empty() && matched == 0; }
-
   std::vector<const kube::Node*> nodes;
   std::vector<const kube::Node*> node_of;  // By instance. Null for one that has no Node.
   int64_t matched = 0;                     // How many of `nodes` are in `node_of`.

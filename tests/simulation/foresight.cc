@@ -27,6 +27,7 @@ void Foresight::Update(const Simulation& simulation) {
         members_.try_emplace(one.name, Member{group.group.id, one.model, now}).first->second;
     member.shows_at = std::max({start, one.boots_at + habits.cluster.node_watch_lag,
                                 one.made_at + habits.cloud.stale_for});
+    member.may_show_at = one.boots_at + habits.cluster.node_watch_lag;
     member.stops_at = one.stops_at;
   });
   for (auto& [name, member] : members_) {
@@ -89,7 +90,7 @@ bool Foresight::IsUnproven(const std::string& group, absl::Time time) const {
          std::none_of(members_.begin(), members_.end(), [&](const auto& entry) {
            const Member& member = entry.second;
            return member.group == group && member.asked_at >= definition.since &&
-                  HadShown(entry.first, time);
+                  member.may_show_at <= time && member.may_show_at < member.stops_at;
          });
 }
 

@@ -38,6 +38,7 @@ class Foresight {
     absl::Time asked_at;
     absl::Time shows_at;
     absl::Time stops_at;
+    absl::Time may_show_at;  // With luck in when the cloud is read.
   };
 
   void UpdateDefinitions(const Simulation& simulation);

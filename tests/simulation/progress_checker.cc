@@ -119,7 +119,10 @@ void ProgressChecker::FindUnfinished(const Simulation& simulation, Problems& pro
   std::map<std::string, int> without_node;
   simulation.cloud().ForEachMachine([&](const SimulatedGroup& group, const SimulatedMachine& one) {
     if (one.HasKubelet(simulation.Now())) return;
-    if (failing_.contains(group.group.id) && IsStuck(simulation, one)) return;
+    // Groups that fail for good are tried in turn, so one of them is always being waited for.
+    if (failing_.contains(group.group.id) && !one.Exists(simulation.Now()) &&
+        one.fate != cloudprovider::Fate::kOutOfStock)
+      return;
     ++without_node[group.group.id];
   });
   for (const auto& [group, count] : without_node) {
