@@ -34,6 +34,7 @@ void Fields(Ledger::Request& r, Visit visit) {
   visit("instances", r.instances);
   visit("priorSize", r.prior_size);
   visit("priorUpcoming", r.prior_upcoming);
+  visit("newestNode", r.newest_node);
   visit("shown", r.shown);
   visit("progressed", r.progressed);
 }
@@ -99,6 +100,7 @@ void Upgrade(Json& json) {
   for (Json& request : requests)
     request.update({{"priorSize", nullptr},
                     {"priorUpcoming", 0},
+                    {"newestNode", request.at("expires")},
                     {"shown", 0},
                     {"progressed", request.at("sent")}});
 }

@@ -38,7 +38,10 @@ struct Ledger {
     // All that the group was charged before an increase. Version 1 did not record it.
     std::optional<int32_t> prior_size;
     int32_t prior_upcoming = 0;  // How many of those had no Node, and might get one first.
-    int32_t shown = 0;           // The most of an increase that any reading has shown.
+    // The cluster's newest Node then, by the API server's clock. A member that is newer has come
+    // since.
+    std::optional<absl::Time> newest_node;
+    int32_t shown = 0;      // The most of an increase that any reading has shown.
     absl::Time progressed;  // When it was sent or answered, or the cloud last showed more of it.
 
     bool operator==(const Request&) const = default;

@@ -138,6 +138,8 @@ Resizer::Sent Resizer::Increase(const ClusterState& state, const NodeGroup& grou
   request.prior_size = static_cast<int32_t>(group.members.size()) + group.upcoming + group.doubtful;
   const Group& known = *registry_.Find(group.name);
   request.prior_upcoming = known.spec.upcoming + known.requested.unshown;
+  for (const kube::Node& node : state.objects.nodes)
+    request.newest_node = std::max(request.newest_node, node.meta.created);
   request.labels = ChargedLabels(state, group.node_template->meta.labels);
   request.capacity = group.node_template->capacity;
   const Sent sent = Send(request, with_record, [&] {

@@ -91,9 +91,8 @@ bool Resizer::HasEnded(const Request& request, const Group* group, int32_t unsho
   const absl::Time now = clock_.Now();
   if (group == nullptr || !group->provider->has_target) return HasExpired(request, group, now);
   // Nodes, unlike a provider's answers, do not go back to an earlier state.
-  const auto came = absl::c_count_if(group->members_created, [&](absl::Time created) {
-    return created > request.sent - absl::Seconds(1);
-  });
+  const auto came = absl::c_count_if(
+      group->members_created, [&](absl::Time created) { return created > request.newest_node; });
   const bool registered = group->ready_members >= *request.prior_size + request.delta ||
                           came >= request.prior_upcoming + request.delta;
   if (registered && TargetShows(request, *group)) return true;

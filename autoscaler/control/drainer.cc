@@ -275,11 +275,13 @@ void Drainer::Abandon(Removal& removal, const kube::Node& node, const std::strin
 // one that the cloud means to keep is put back to use.
 void Drainer::WatchDeleted(Removal& removal, const kube::Node& node, absl::Time now) {
   const GroupRegistry::Group* group = registry_.Find(removal.group);
-  absl::Time& terminating = progress_[removal.node].terminating;
-  if (group != nullptr && IsTerminating(*group, removal.node)) terminating = now;
+  std::optional<absl::Time>& terminating = progress_[removal.node].terminating;
+  if (!terminating || (group != nullptr &&
+                       (!group->reading().has_instances || IsTerminating(*group, removal.node))))
+    terminating = now;
   const absl::Duration patience = registry_.OptionsOf(removal.group).max_provision_time;
   if (now - removal.since <= patience) return;
-  if (now - terminating <= patience) {
+  if (now - *terminating <= patience) {
     // A replacement that launched first needs nothing more of it.
     for (const Ledger::Swap& swap : store_.ledger().replacements) {
       if (swap.id == removal.replacement && swap.order == Replacement::Order::kLaunchFirst)

@@ -52,7 +52,7 @@ class Drainer {
     std::optional<absl::Time> emptied;
     std::optional<std::set<std::string>> checked;  // The pods that it had when evicting began.
     bool daemons_evicted = false;
-    absl::Time terminating = absl::InfinitePast();  // When its machine was last seen to be.
+    std::optional<absl::Time> terminating;  // When its machine last may have been.
   };
 
   void ClearLeftovers(Turn& turn);

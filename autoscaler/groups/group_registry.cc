@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/instance_id.h"
 #include "autoscaler/groups/node_predictor.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/sources.h"
@@ -25,6 +27,24 @@ bool IsUnreachable(const kube::Node& node) {
   return absl::c_any_of(node.taints, [](const kube::Taint& taint) {
     return taint.key == "node.kubernetes.io/unreachable";
   });
+}
+
+// A machine may have come and gone while no process watched. Kubernetes' own labels do not tell a
+// group's nodes from any others, so its template must have one more.
+bool DiedUnseen(const kube::Node& node, const std::vector<const GroupReading*>& readings) {
+  if (node.ready || !IsUnreachable(node) || IsNameless(node.provider_id)) return false;
+  const auto is_own = [](const auto& label) {
+    return !absl::StrContains(label.first, "kubernetes.io/") &&
+           !absl::StrContains(label.first, "k8s.");
+  };
+  bool like_any = false;
+  for (const GroupReading* reading : readings) {
+    if (!LooksLikeMember(node, *reading)) continue;
+    if (!reading->has_instances) return false;
+    like_any = like_any || (reading->node_template &&
+                            absl::c_any_of(reading->node_template->meta.labels, is_own));
+  }
+  return like_any;
 }
 
 void CopySettings(const GroupReading& reading, NodeGroup& spec) {
@@ -116,6 +136,9 @@ Joined GroupRegistry::JoinNodes(const Readings& readings, const std::vector<kube
   Claims claims = cache_.ClaimsFor(joined.unlisted, options_.health.cloud_settle_time);
   claims.group_by_node.merge(lately_listed);
   join_warnings_ = JoinByClaim(readings, claims, joined);
+  std::erase_if(joined.unlisted, [&](const kube::Node* node) {
+    return DiedUnseen(*node, readings) && dead_nodes_.insert(node->meta.name).second;
+  });
   return joined;
 }
 

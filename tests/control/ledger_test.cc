@@ -33,6 +33,7 @@ TEST_CASE("a version 1 ledger opens whole") {
                                          .expires = at + absl::Minutes(15),
                                          .labels = {{"pool", "general"}},
                                          .capacity = {{"cpu", Q("4")}, {"memory", Q("16Gi")}},
+                                         .newest_node = at + absl::Minutes(15),
                                          .progressed = at}},
                            .removals = {{"n1", "spot", Ledger::Removal::Phase::kEvicting,
                                          at - absl::Seconds(65), true, true, true, 40}},

@@ -334,6 +334,25 @@ TEST_CASE("Nodes that outlive their instances hold no quota and halt nothing") {
   CHECK(rig.Size("a") == 4);
 }
 
+TEST_CASE("an unreachable Node that was never listed holds quota, unless it has a group's labels") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1, {{"pool", "a"}});
+  rig.plan.Quota("all", "", {}, {{"nodes", Q("1")}});
+  rig.plan.Pending(1, App("web", "3"));
+  rig.nodes_linger = true;
+  rig.Start();
+  kube::Node& node =
+      rig.cluster.state.objects.nodes.emplace_back(*rig.plan.state.groups[0].node_template);
+  node.meta.name = "old";
+  node.provider_id = "test://old";
+  node.ready = false;
+  node.taints = {{"node.kubernetes.io/unreachable"}};
+  const bool is_like_the_group = GENERATE(false, true);
+  if (!is_like_the_group) node.meta.labels["pool"] = "other";
+  rig.RunFor(Seconds(30));
+  CHECK(rig.Size("a") == (is_like_the_group ? 1 : 0));
+}
+
 TEST_CASE("a deleted node that lingers does not stand in for one that is coming") {
   Rig rig;
   AddIdleNode(rig, {});

@@ -6,6 +6,8 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/control/taints.h"
+#include "kube/well_known.h"
 #include "tests/simulation/trace.h"
 
 namespace plimsoll::testing {
@@ -57,6 +59,14 @@ Problems CheckDeletion(const kube::Objects& objects, const Effect& effect) {
   return problems;
 }
 
+// Pods that came to a machine that was deleted, and is slow to go, would be killed with it.
+Problems CheckEdit(const Simulation& simulation, const std::string& name) {
+  const kube::Node* node = simulation.cluster().FindNode(name);
+  if (node == nullptr || !node->ready || autoscaler::HasTaint(*node, kube::kDeletionTaint))
+    return {};
+  return {name + " was deleted, and takes pods again"};
+}
+
 }  // namespace
 
 CheckedWorld::CheckedWorld(const World& world, Simulation::Hooks hooks)
@@ -80,6 +90,10 @@ void CheckedWorld::AfterEffect(const Simulation& simulation, const Effect& effec
                                                      : limits_.AfterChange(simulation));
   if (effect.kind == Effect::Kind::kEvict) Add(simulation, CheckEviction(objects, *effect.pod));
   if (effect.kind == Effect::Kind::kDelete) Add(simulation, CheckDeletion(objects, effect));
+  if (effect.kind == Effect::Kind::kDelete && effect.outcome.ok())
+    deleted_.insert(effect.nodes.begin(), effect.nodes.end());
+  if (effect.kind == Effect::Kind::kEditNode && deleted_.contains(effect.nodes.front()))
+    Add(simulation, CheckEdit(simulation, effect.nodes.front()));
   if (progress_.failing().empty()) quiet_since_ = std::max(quiet_since_, simulation.Elapsed());
 }
 

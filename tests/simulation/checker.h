@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "tests/simulation/limits_checker.h"
@@ -38,6 +39,7 @@ class CheckedWorld {
   LimitsChecker limits_;
   ProgressChecker progress_;
   Problems problems_;
+  std::set<std::string> deleted_;  // The nodes whose machines the autoscaler has deleted.
   int peak_ = 0;
   absl::Duration quiet_since_ = kCalmFrom;
   std::unique_ptr<Simulation> simulation_;

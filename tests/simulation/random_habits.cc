@@ -130,9 +130,20 @@ class Editor {
     world_.habits.groups[group].random_zone = true;
     if (dice_.Percent(70)) world_.habits.undeclared.insert(group);
   }
+  // Pods come while the old template may still be cached.
   void GrowingTemplate() {
-    const std::string group = AnyGroup();
     const absl::Duration at = AnyTime();
+    ResizeTemplate(at, 8);
+    const kube::ObjectMeta& app = world_.manifests.objects.workloads.front().meta;
+    world_.At(at + Seconds(dice_.Between(1, 20)), Scenario::Scale{kube::QualifiedName(app), 15});
+  }
+  // Machines of the old size may still be on their way.
+  void ShrinkingTemplate() { ResizeTemplate(SoonAfterAnEvent(), 1); }
+  void ResizeTemplate(absl::Duration at, int halves) {
+    const std::string group = AnyGroup();
+    const auto resize = [halves](kube::Node& node) {
+      SetCpu(node, std::max(CpuOf(node) * halves / 2, 2));
+    };
     NodeGroupManifest latest;
     ForEachManifest(group, [&](absl::Duration since, const NodeGroupManifest& manifest) {
       if (since <= at) latest = manifest;
@@ -140,8 +151,8 @@ class Editor {
     world_.At(at, Scenario::Apply{.node_groups = {latest}});
     ForEachManifest(group, [&](absl::Duration since, NodeGroupManifest& manifest) {
       if (since < at) return;
-      SetCpu(*manifest.node_template, 4 * CpuOf(*manifest.node_template));
-      for (auto& variant : manifest.variants) SetCpu(variant.node, 4 * CpuOf(variant.node));
+      resize(*manifest.node_template);
+      for (auto& variant : manifest.variants) resize(variant.node);
     });
   }
   void NominalTemplate() {
@@ -310,6 +321,7 @@ constexpr Habit kHabits[] = {
     {"odd-variant", &Editor::OddVariant},
     {"random-zone", &Editor::RandomZone},
     {"growing-template", &Editor::GrowingTemplate},
+    {"shrinking-template", &Editor::ShrinkingTemplate},
     {"nominal-template", &Editor::NominalTemplate},
     {"small-template", &Editor::SmallTemplate},
     {"omitted-label", &Editor::OmittedLabel},
