@@ -35,6 +35,18 @@ bool IsHiddenByTerminating(const Ledger::Request& request, const GroupRegistry::
          now - request.sent < group.options.max_provision_time;
 }
 
+// How many more machines are listed than the target keeps, but for those known to be deleted. It
+// shows a delete whose prior target was stale, or has been raised again since.
+int64_t Surplus(const GroupRegistry::Group& group,
+                const absl::flat_hash_set<std::string_view>& live, const Ledger& ledger) {
+  const int64_t deleted = absl::c_count_if(ledger.removals, [&](const Ledger::Removal& removal) {
+    const auto id = group.instance_of.find(removal.node);
+    return removal.phase == Phase::kDeleted && id != group.instance_of.end() &&
+           live.contains(id->second);
+  });
+  return std::ssize(live) - deleted - group.reading().target;
+}
+
 void Lower(Ledger::Request& request, int32_t count) {
   request.prior_target -= count;
   if (request.prior_size) *request.prior_size -= count;
@@ -183,7 +195,9 @@ bool Resizer::ResolveShrink(const Request& request) {
   }
   // Machines that were lost meanwhile lower the target too, so after an error or no answer the
   // list has until the end of the wait to say which went.
-  const bool target_fell = TargetShows(request, *group);
+  const bool target_fell =
+      TargetShows(request, *group) || (expired && request.call == Call::kDelete &&
+                                       Surplus(*group, live, store_.ledger()) >= -request.delta);
   const bool target_suffices = target_fell && (request.answer == Answer::kOk || expired);
   std::set<std::string> staying;
   for (const auto& [node, id] : request.instances) {

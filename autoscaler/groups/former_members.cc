@@ -58,6 +58,10 @@ void FormerMembers::Update(const std::vector<const GroupReading*>& readings, con
   machines_ = std::move(machines);
 }
 
+void FormerMembers::Add(const std::string& group, const kube::Node& node) {
+  machines_.try_emplace(HashOf(node), Machine{group, absl::InfinitePast()});
+}
+
 const FormerMembers::Machine* FormerMembers::Find(const kube::Node& node) const {
   const auto known = machines_.find(HashOf(node));
   return known == machines_.end() ? nullptr : &known->second;

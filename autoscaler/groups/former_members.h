@@ -24,6 +24,9 @@ class FormerMembers {
   void Update(const std::vector<const GroupReading*>& readings, const Joined& joined,
               absl::Time now, absl::Duration lag);
 
+  // For a Node whose instance was never seen.
+  void Add(const std::string& group, const kube::Node& node);
+
   // Null unless an instance has stood for the node.
   const Machine* Find(const kube::Node& node) const;
   bool HadNode(std::string_view instance_id) const;

@@ -29,22 +29,23 @@ bool IsUnreachable(const kube::Node& node) {
   });
 }
 
-// A machine may have come and gone while no process watched. Kubernetes' own labels do not tell a
-// group's nodes from any others, so its template must have one more.
-bool DiedUnseen(const kube::Node& node, const std::vector<const GroupReading*>& readings) {
-  if (node.ready || !IsUnreachable(node) || IsNameless(node.provider_id)) return false;
+// The group of a machine that came and went while no process watched, if any. Kubernetes' own
+// labels do not tell a group's nodes from any others, so its template must have one more.
+const GroupReading* DiedUnseenIn(const kube::Node& node,
+                                 const std::vector<const GroupReading*>& readings) {
+  if (node.ready || !IsUnreachable(node) || IsNameless(node.provider_id)) return nullptr;
   const auto is_own = [](const auto& label) {
     return !absl::StrContains(label.first, "kubernetes.io/") &&
            !absl::StrContains(label.first, "k8s.");
   };
-  bool like_any = false;
+  const GroupReading* like = nullptr;
   for (const GroupReading* reading : readings) {
     if (!LooksLikeMember(node, *reading)) continue;
-    if (!reading->has_instances) return false;
-    like_any = like_any || (reading->node_template &&
-                            absl::c_any_of(reading->node_template->meta.labels, is_own));
+    if (!reading->has_instances) return nullptr;
+    if (reading->node_template && absl::c_any_of(reading->node_template->meta.labels, is_own))
+      like = reading;
   }
-  return like_any;
+  return like;
 }
 
 void CopySettings(const GroupReading& reading, NodeGroup& spec) {
@@ -137,7 +138,11 @@ Joined GroupRegistry::JoinNodes(const Readings& readings, const std::vector<kube
   claims.group_by_node.merge(lately_listed);
   join_warnings_ = JoinByClaim(readings, claims, joined);
   std::erase_if(joined.unlisted, [&](const kube::Node* node) {
-    return DiedUnseen(*node, readings) && dead_nodes_.insert(node->meta.name).second;
+    const GroupReading* group = DiedUnseenIn(*node, readings);
+    if (group == nullptr) return false;
+    // The template's labels may change before the Node goes.
+    former_members_.Add(group->group.id, *node);
+    return dead_nodes_.insert(node->meta.name).second;
   });
   return joined;
 }
