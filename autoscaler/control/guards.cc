@@ -64,10 +64,14 @@ Guards::Guards(Cluster& cluster, const LoopOptions& options)
 
 void Guards::NoteEviction(const kube::Pod& pod, absl::Time now) { evicted_[WorkloadOf(pod)] = now; }
 
+bool Guards::WasMoved(const std::string& workload) const {
+  return evicted_.contains(workload) || pending_since_moved_.contains(workload);
+}
+
 void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now) {
   const std::string workload = WorkloadOf(pod);
   purchases_.try_emplace({workload, group}, Watch{kube::QualifiedName(pod.meta), now});
-  if (!evicted_.contains(workload) || !shields_.Fail(workload, "", now)) return;
+  if (!WasMoved(workload) || !shields_.Fail(workload, "", now)) return;
   shielded_.insert(workload);
   cluster_.Record(
       {.reason = "ConsolidationBackoff",
@@ -95,6 +99,15 @@ std::string Guards::Disappointment(const Scene& scene, GroupId group, const Shap
 }
 
 void Guards::CheckPurchases(Turn& turn, const std::map<std::string, const kube::Pod*>& pending) {
+  // A quota may put off the node that moved pods need.
+  if (!evicted_.empty() || !pending_since_moved_.empty()) {
+    std::set<std::string> still;
+    for (const auto& [name, pod] : pending) {
+      if (std::string workload = WorkloadOf(*pod); WasMoved(workload))
+        still.insert(std::move(workload));
+    }
+    pending_since_moved_ = std::move(still);
+  }
   for (auto entry = purchases_.begin(); entry != purchases_.end();) {
     const auto& [workload, name] = entry->first;
     const auto pod = pending.find(entry->second.pod);

@@ -35,6 +35,7 @@ class Guards {
   bool Shields(const Scene& scene, NodeId node) const;
 
  private:
+  bool WasMoved(const std::string& workload) const;
   using Purchase = std::pair<std::string, std::string>;  // Workload and group.
 
   struct Watch {
@@ -56,8 +57,9 @@ class Guards {
   Backoff<Purchase> bars_;
   std::map<std::string, std::vector<std::string>> barred_;
   std::map<std::string, absl::Time> evicted_;  // By workload.
-  Backoff<> shields_;                          // By workload.
-  std::set<std::string> shielded_;             // Those whose shield is up.
+  std::set<std::string> pending_since_moved_;
+  Backoff<> shields_;               // By workload.
+  std::set<std::string> shielded_;  // Those whose shield is up.
 };
 
 }  // namespace plimsoll::autoscaler

@@ -424,6 +424,14 @@ TEST_CASE("a workload that needed a node just after it was moved is left alone f
   std::vector<kube::Pod>& pods = rig.cluster.state.objects.pods;
   pods.push_back(App("web", "4"));
   pods.back().marked_unschedulable = true;
+  const bool quota_puts_it_off = GENERATE(false, true);
+  if (quota_puts_it_off) {
+    rig.plan.Quota("all", "", {}, {{"nodes", Q("1")}});
+    rig.cluster.state.objects.quotas = rig.plan.state.objects.quotas;
+    rig.RunFor(Minutes(10));
+    REQUIRE(rig.Size("a") == 1);
+    rig.cluster.state.objects.quotas.clear();
+  }
   rig.RunFor(Minutes(2));
   REQUIRE(rig.Size("a") == 2);
   pods.back().node_name = rig.cluster.state.objects.nodes.back().meta.name;
