@@ -29,7 +29,7 @@ bool AllowsCreate(element resource) {
   simdjson::dom::array verbs;
   if (resource["verbs"].get(verbs) != SUCCESS) return true;
   for (element verb : verbs) {
-    if (Is(std::move(verb), "create")) return true;
+    if (Is(element(verb), "create")) return true;
   }
   return false;
 }
