@@ -6,6 +6,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_state.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/instance_ref.h"
 
@@ -138,8 +139,7 @@ Resizer::Sent Resizer::Increase(const ClusterState& state, const NodeGroup& grou
   request.prior_size = static_cast<int32_t>(group.members.size()) + group.upcoming + group.doubtful;
   const Group& known = *registry_.Find(group.name);
   request.prior_upcoming = known.spec.upcoming + known.requested.unshown;
-  for (const kube::Node& node : state.objects.nodes)
-    request.newest_node = std::max(request.newest_node, node.meta.created);
+  request.newest_node = NewestNode(state.objects.nodes);
   request.labels = ChargedLabels(state, group.node_template->meta.labels);
   request.capacity = group.node_template->capacity;
   const Sent sent = Send(request, with_record, [&] {

@@ -35,6 +35,18 @@ bool IsHiddenByTerminating(const Ledger::Request& request, const GroupRegistry::
          now - request.sent < group.options.max_provision_time;
 }
 
+// Likewise, when something else lowers such a provider's target, it may have given up a machine
+// that runs and not a unit that is still to be filled. So the request lasts while any may come.
+bool MayYetBeFilled(const Ledger::Request& request, const GroupRegistry::Group& group,
+                    int32_t unshown, absl::Time now) {
+  return request.shown == request.delta && !group.spec.members.empty() &&
+         (group.spec.upcoming > 0 || (unshown > 0 && !TargetShows(request, group))) &&
+         now - request.sent < group.options.max_provision_time &&
+         absl::c_any_of(group.reading().instances, [](const cloudprovider::Instance& instance) {
+           return instance.state == cloudprovider::Instance::State::kUnspecified;
+         });
+}
+
 // How many more machines are listed than the target keeps, but for those known to be deleted. It
 // shows a delete whose prior target was stale, or has been raised again since.
 int64_t Surplus(const GroupRegistry::Group& group,
@@ -108,7 +120,7 @@ bool Resizer::HasEnded(const Request& request, const Group* group, int32_t unsho
   const bool registered = group->ready_members >= *request.prior_size + request.delta ||
                           came >= request.prior_upcoming + request.delta;
   if (registered && TargetShows(request, *group)) return true;
-  return HasExpired(request, group, now) &&
+  return HasExpired(request, group, now) && !MayYetBeFilled(request, *group, unshown, now) &&
          (unshown == 0 || !IsHiddenByTerminating(request, *group, now));
 }
 
@@ -188,6 +200,13 @@ bool Resizer::ResolveShrink(const Request& request) {
   }
   const bool expired = HasExpired(request, group, clock_.Now());
   if (!expired && group->provider->read_at < request.progressed) return false;
+  // A reading that goes back to before an increase looks just like this request.
+  const bool may_go_back = absl::c_any_of(store_.ledger().requests, [&](const Request& other) {
+    return other.group == request.group && other.call == Call::kIncrease;
+  });
+  if (!expired && may_go_back && request.answer != Answer::kOk &&
+      group->provider->read_at - request.sent < registry_.health().cloud_settle_time)
+    return false;
 
   absl::flat_hash_set<std::string_view> live;
   for (const cloudprovider::Instance& instance : group->reading().instances) {

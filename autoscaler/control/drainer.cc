@@ -35,9 +35,10 @@ std::string Newcomer(const std::vector<const kube::Pod*>& pods,
   return "";
 }
 
-// A provider that gives no states lists a terminating machine like any other, but outside the
-// target.
-bool IsTerminating(const GroupRegistry::Group& group, const std::string& node) {
+// A provider that gives no states lists a terminating machine like any other. It is outside the
+// target, but a unit that is still to be filled hides that.
+bool IsTerminating(const GroupRegistry::Group& group, const std::string& node,
+                   absl::Duration since_deleted) {
   using State = cloudprovider::Instance::State;
   const auto id = group.instance_of.find(node);
   if (id == group.instance_of.end()) return false;
@@ -46,7 +47,8 @@ bool IsTerminating(const GroupRegistry::Group& group, const std::string& node) {
       instances.begin(), instances.end(), [&](const cloudprovider::Instance& instance) {
         return instance.id == id->second && (instance.state == State::kDeleting ||
                                              (instance.state == State::kUnspecified &&
-                                              std::ssize(instances) > group.reading().target));
+                                              (since_deleted < kLongestTermination ||
+                                               std::ssize(instances) > group.reading().target)));
       });
 }
 
@@ -90,7 +92,7 @@ void Drainer::ClearLeftovers(Turn& turn) {
       const kube::Node& node = *turn.FindNode(member);
       if (!HasTaint(node, kube::kDeletionTaint) || store_.ledger().RemovalOf(member) != nullptr)
         continue;
-      if (IsTerminating(group, member)) continue;
+      if (IsTerminating(group, member, absl::InfiniteDuration())) continue;
       if (Untaint(cluster_, member, options_.eviction.cordon)) {
         cluster_.Record(EventOn("Node", node.meta, "ClusterAutoscalerCleanup",
                                 "removed a deletion taint that was left behind"));
@@ -276,8 +278,9 @@ void Drainer::Abandon(Removal& removal, const kube::Node& node, const std::strin
 void Drainer::WatchDeleted(Removal& removal, const kube::Node& node, absl::Time now) {
   const GroupRegistry::Group* group = registry_.Find(removal.group);
   std::optional<absl::Time>& terminating = progress_[removal.node].terminating;
-  if (!terminating || (group != nullptr &&
-                       (!group->reading().has_instances || IsTerminating(*group, removal.node))))
+  if (!terminating ||
+      (group != nullptr && (!group->reading().has_instances ||
+                            IsTerminating(*group, removal.node, now - removal.since))))
     terminating = now;
   const absl::Duration patience = registry_.OptionsOf(removal.group).max_provision_time;
   if (now - removal.since <= patience) return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scaledown/utilization.h"
 
@@ -37,12 +38,12 @@ struct NewNodes {
 };
 
 NewNodes NewNodesOf(const Scene& scene, const Scene::Group& group, const Shape& shape,
-                    absl::Time since) {
+                    std::optional<absl::Time> since) {
   NewNodes nodes = {.any_to_come = group.coming > 0};
   for (const NodeId node : group.members) {
     nodes.any_to_come |= scene.node_states[node] == Scene::NodeState::kStarting;
     if (scene.node_states[node] != Scene::NodeState::kReady ||
-        !RegisteredSince(scene.NodeOf(node), since))
+        scene.NodeOf(node).meta.created <= since)
       continue;
     if (!CouldEverTake(*scene.snapshot, node, shape)) {
       nodes.unsuited.push_back(node);
@@ -68,9 +69,10 @@ bool Guards::WasMoved(const std::string& workload) const {
   return evicted_.contains(workload) || pending_since_moved_.contains(workload);
 }
 
-void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now) {
+void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now,
+                          std::optional<absl::Time> newest_node) {
   const std::string workload = WorkloadOf(pod);
-  purchases_.try_emplace({workload, group}, Watch{kube::QualifiedName(pod.meta), now});
+  purchases_.try_emplace({workload, group}, Watch{kube::QualifiedName(pod.meta), now, newest_node});
   if (!WasMoved(workload) || !shields_.Fail(workload, "", now)) return;
   shielded_.insert(workload);
   cluster_.Record(
@@ -84,7 +86,7 @@ void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::
 std::string Guards::Disappointment(const Scene& scene, GroupId group, const Shape& shape,
                                    Watch& watch) const {
   const Scene::Group& spec = scene.groups[group];
-  const NewNodes nodes = NewNodesOf(scene, spec, shape, watch.bought);
+  const NewNodes nodes = NewNodesOf(scene, spec, shape, watch.newest_node);
   // Where the cloud picks the variant, one node in a few is all that a purchase counts on.
   const bool more_may_suit =
       spec.IsDealt() &&
@@ -93,9 +95,16 @@ std::string Guards::Disappointment(const Scene& scene, GroupId group, const Shap
   if (!nodes.unsuited.empty() && !more_may_suit) return scene.NodeOf(nodes.unsuited[0]).meta.name;
   const NodeId idle = nodes.idle;
   watch.over = !nodes.unsuited.empty() && nodes.any_suits && idle == kNone && !nodes.any_to_come;
+  // With a short --scale-down-unneeded-time it is removed before patience runs out.
+  const bool removed = !watch.idle_node.empty() && absl::c_none_of(spec.members, [&](NodeId node) {
+    return scene.node_states[node] == Scene::NodeState::kReady &&
+           scene.NodeOf(node).meta.name == watch.idle_node;
+  });
+  if (removed) return watch.idle_node;
+  watch.idle_node = idle == kNone ? "" : scene.NodeOf(idle).meta.name;
   const absl::Time now = scene.state.now;
   watch.idle_since = idle == kNone ? absl::InfiniteFuture() : std::min(watch.idle_since, now);
-  return now - watch.idle_since >= kIdlePatience ? scene.NodeOf(idle).meta.name : "";
+  return now - watch.idle_since >= kIdlePatience ? watch.idle_node : "";
 }
 
 void Guards::CheckPurchases(Turn& turn, const std::map<std::string, const kube::Pod*>& pending) {

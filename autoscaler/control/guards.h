@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -20,7 +21,8 @@ class Guards {
   Guards(Cluster& cluster, const LoopOptions& options);
 
   void NoteEviction(const kube::Pod& pod, absl::Time now);
-  void NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now);
+  void NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now,
+                    std::optional<absl::Time> newest_node);
 
   // Bars a workload from a group whose new node is ready and has not taken its pods. Call it before
   // the turn's scale-up is planned. `pending` is by qualified name.
@@ -41,7 +43,9 @@ class Guards {
   struct Watch {
     std::string pod;  // The first that a node was bought for.
     absl::Time bought;
+    std::optional<absl::Time> newest_node;
     absl::Time idle_since = absl::InfiniteFuture();  // Since when a new node has stood empty.
+    std::string idle_node;
     // Some of its nodes suited and some did not, so the next purchase is judged by its own.
     bool over = false;
   };

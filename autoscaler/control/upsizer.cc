@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "autoscaler/control/events.h"
+#include "autoscaler/groups/node_state.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -167,10 +168,11 @@ void Upsizer::NoteSent(const Turn& turn, const std::set<std::string>& sent) {
   }
   for (const auto& [group, pods] : std::exchange(helped_, {})) {
     if (!sent.contains(group)) continue;
+    const std::optional<absl::Time> newest_node = NewestNode(turn.state().objects.nodes);
     for (const kube::Pod* pod : pods) {
       cluster_.Record(EventOn("Pod", pod->meta, "TriggeredScaleUp",
                               "pod triggered scale-up of group " + group));
-      guards_.NotePurchase(group, *pod, turn.now());
+      guards_.NotePurchase(group, *pod, turn.now(), newest_node);
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "autoscaler/groups/node_state.h"
 
+#include <algorithm>
 #include <string_view>
 #include <tuple>
 
@@ -86,6 +87,12 @@ bool IsTransient(const kube::Taint& taint, const TaintOptions& taints) {
   return MeansNotReady(taint, taints) || absl::c_linear_search(kStateTaints, taint.key) ||
          taint.key.starts_with("status-taint.cluster-autoscaler.kubernetes.io/") ||
          absl::c_linear_search(taints.status_keys, taint.key);
+}
+
+std::optional<absl::Time> NewestNode(const std::vector<kube::Node>& nodes) {
+  std::optional<absl::Time> newest;
+  for (const kube::Node& node : nodes) newest = std::max(newest, node.meta.created);
+  return newest;
 }
 
 bool TaintBefore(const kube::Taint& a, const kube::Taint& b) {

@@ -1,8 +1,10 @@
 // What a node's labels, taints and conditions say about its role and where it is in its life.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "plimsoll/autoscaler/options.h"
 #include "plimsoll/kube/node.h"
@@ -24,6 +26,10 @@ bool IsUsable(const kube::Node& node, const TaintOptions& taints, const std::str
 
 // Whether a taint tells of one node's passing state, so that a new node would not keep it.
 bool IsTransient(const kube::Taint& taint, const TaintOptions& taints);
+
+// When the newest was created. That is by the API server's clock, which may differ from this
+// machine's, so it tells which nodes came later.
+std::optional<absl::Time> NewestNode(const std::vector<kube::Node>& nodes);
 
 // An order to sort taints by.
 bool TaintBefore(const kube::Taint& a, const kube::Taint& b);

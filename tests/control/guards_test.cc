@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "autoscaler/groups/node_state.h"
 #include "tests/control/rig.h"
 #include "tests/support/catch.h"
 
@@ -21,7 +22,8 @@ TEST_CASE("a group that is tried for a pod is backed off only if none of its new
   HandCluster events;
   const autoscaler::LoopOptions options;
   autoscaler::Guards guards(events, options);
-  guards.NotePurchase("wide", pod, cluster.state.now);
+  guards.NotePurchase("wide", pod, cluster.state.now,
+                      autoscaler::NewestNode(cluster.state.objects.nodes));
   group.upcoming = 2;
   const auto is_barred_after_node_in = [&](const std::string& zone) {
     kube::Node& node = cluster.Node("n" + std::to_string(group.upcoming--), "wide");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "kube/well_known.h"
+
 namespace plimsoll::testing {
 namespace {
 
@@ -45,6 +47,9 @@ void Foresight::UpdateDefinitions(const Simulation& simulation) {
         kube::Labels& labels = kinds.emplace_back(variant.node).meta.labels;
         for (const std::string& key : group.habits.omitted_labels) labels.erase(key);
       }
+    } else if (group.habits.random_zone) {
+      // The autoscaler may have been told any of its zones.
+      kinds.front().meta.labels.erase(kube::kZoneLabel);
     }
     std::vector<Definition>& history = definitions_[group.group.id];
     if (history.empty() || history.back().kinds != kinds) {
