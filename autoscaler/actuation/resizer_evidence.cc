@@ -39,7 +39,10 @@ bool IsHiddenByTerminating(const Ledger::Request& request, const GroupRegistry::
 // that runs and not a unit that is still to be filled. So the request lasts while any may come.
 bool MayYetBeFilled(const Ledger::Request& request, const GroupRegistry::Group& group,
                     int32_t unshown, absl::Time now) {
-  return request.shown == request.delta && !group.spec.members.empty() &&
+  // One that shows in part is of a plugin that starts only so many at once.
+  const bool accepted =
+      request.shown == request.delta || (request.shown == 0 && request.answer == Answer::kOk);
+  return accepted && !group.spec.members.empty() &&
          (group.spec.upcoming > 0 || (unshown > 0 && !TargetShows(request, group))) &&
          now - request.sent < group.options.max_provision_time &&
          absl::c_any_of(group.reading().instances, [](const cloudprovider::Instance& instance) {

@@ -119,6 +119,8 @@ struct GroupEvidence {
   // Variants, price and volume limits, and a template where `given` is absent.
   const kube::NodeGroupManifest* declared = nullptr;
   std::vector<const kube::Node*> members;
+  // It has machines with no Node, such as terminating ones, which may be of any earlier kind.
+  bool has_doubtful = false;
 
   // Null if there is none.
   const kube::Node* Template() const {

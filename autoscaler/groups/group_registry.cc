@@ -30,20 +30,23 @@ bool IsUnreachable(const kube::Node& node) {
 }
 
 // The group of a machine that came and went while no process watched, if any. Kubernetes' own
-// labels do not tell a group's nodes from any others, so its template must have one more.
+// labels differ within a group and agree between groups, so only a template's others count.
 const GroupReading* DiedUnseenIn(const kube::Node& node,
                                  const std::vector<const GroupReading*>& readings) {
-  if (node.ready || !IsUnreachable(node) || IsNameless(node.provider_id)) return nullptr;
-  const auto is_own = [](const auto& label) {
-    return !absl::StrContains(label.first, "kubernetes.io/") &&
-           !absl::StrContains(label.first, "k8s.");
+  if (node.ready || !IsUnreachable(node) || IsNameless(node.provider_id) || IsControlPlane(node))
+    return nullptr;
+  const auto is_standard = [](const auto& label) {
+    return absl::StrContains(label.first, "kubernetes.io/") ||
+           absl::StrContains(label.first, "k8s.");
   };
   const GroupReading* like = nullptr;
   for (const GroupReading* reading : readings) {
-    if (!LooksLikeMember(node, *reading)) continue;
+    kube::Labels own =
+        reading->node_template ? reading->node_template->meta.labels : kube::Labels();
+    std::erase_if(own, is_standard);
+    if (!absl::c_includes(node.meta.labels, own)) continue;
     if (!reading->has_instances) return nullptr;
-    if (reading->node_template && absl::c_any_of(reading->node_template->meta.labels, is_own))
-      like = reading;
+    if (!own.empty()) like = reading;
   }
   return like;
 }
@@ -241,7 +244,8 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
           return LooksLikeMember(*node, own.reading());
         });
 
-    const GroupEvidence evidence = {group.reading().node_template, declared[name], members->nodes};
+    const GroupEvidence evidence = {group.reading().node_template, declared[name], members->nodes,
+                                    group.spec.doubtful > 0};
     if (evidence.given || !evidence.members.empty() || !joined_) group.last_known = now;
     if (now - group.last_known > options_.health.template_expiry) group.history = {};
     predictor.Learn(evidence, group.history);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "autoscaler/groups/health.h"
 #include "autoscaler/groups/learning.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/node_traits.h"
@@ -129,14 +130,17 @@ bool ShowsChange(const kube::Node& node, const Template& earlier, const Template
 
 }  // namespace
 
-void LearnTemplate(const kube::Node* given, const TemplateOptions& options, absl::Time now,
+void LearnTemplate(const GroupEvidence& evidence, const TemplateOptions& options, absl::Time now,
                    GroupHistory& history) {
   // A time ahead of the clock would make every new node look older than the template.
   if (!std::exchange(history.seen, true) || history.since > now) history.since = now;
-  if (!history.earlier.empty() && now - history.since >= kEarlierTemplateLasts) {
+  const absl::Duration lasts =
+      kEarlierTemplateLasts + (evidence.has_doubtful ? kLongestTermination : absl::ZeroDuration());
+  if (!history.earlier.empty() && now - history.since >= lasts) {
     history.earlier.clear();
     history.since += kLateArrival;
   }
+  const kube::Node* given = evidence.Template();
   if (given == nullptr) return;
   LearnZone(given->meta.labels, history);
   Template next = Essentials(*given, options);

@@ -32,8 +32,8 @@ inline constexpr size_t kMostZones = 32;
 // The time for which nodes bought under an earlier template may still come.
 inline constexpr absl::Duration kEarlierTemplateLasts = absl::Hours(1);
 
-// Notes the template's zone and any change to the rest of it. `given` may be null.
-void LearnTemplate(const kube::Node* given, const TemplateOptions& options, absl::Time now,
+// Notes the template's zone and any change to the rest of it.
+void LearnTemplate(const GroupEvidence& evidence, const TemplateOptions& options, absl::Time now,
                    GroupHistory& history);
 
 // Whether the node was bought under the present template, as far as its age and looks can tell.

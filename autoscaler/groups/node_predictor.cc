@@ -58,7 +58,7 @@ void TrustTemplateAgain(GroupHistory& history) {
   for (const auto& [key, value] : history.present.labels) history.shared_labels.erase(key);
 }
 
-void Forget(const std::vector<Member>& members, GroupHistory& history) {
+void Forget(const std::vector<Member>& members, bool has_doubtful, GroupHistory& history) {
   std::vector<bool> has_members(history.machine_types.size());
   for (const Member& member : members) has_members[member.type] = true;
   const auto is_old = [](const auto& entry) { return entry.second > kDaysRemembered; };
@@ -68,7 +68,8 @@ void Forget(const std::vector<Member>& members, GroupHistory& history) {
   std::vector<MachineType> kept;
   for (size_t index = 0; index < has_members.size(); ++index) {
     MachineType& type = history.machine_types[index];
-    const bool superseded = type.outdated && !has_members[index] && history.earlier.empty();
+    const bool superseded =
+        type.outdated && !has_members[index] && !has_doubtful && history.earlier.empty();
     std::erase_if(type.zones, is_old);
     if (superseded) history.former_zones.insert(type.zones.begin(), type.zones.end());
     if (superseded || type.days_absent > kDaysRemembered) continue;
@@ -102,7 +103,7 @@ void NodePredictor::Learn(const GroupEvidence& evidence, GroupHistory& history) 
   const bool new_day = today != history.day;
   if (new_day) ForEachAge(history, empty, [](int32_t& age) { age += age <= kDaysRemembered; });
 
-  LearnTemplate(evidence.Template(), options_, now_, history);
+  LearnTemplate(evidence, options_, now_, history);
   std::vector<Member> members = MembersOf(evidence, history, options_, now_);
   LearnMachineTypes(members, cluster_, options_, history);
   LearnLabels(members, cluster_, options_, history);
@@ -111,7 +112,7 @@ void NodePredictor::Learn(const GroupEvidence& evidence, GroupHistory& history) 
   });
   if (!empty) history.days_empty = 0;
   if (history.days_empty > kDaysRemembered) TrustTemplateAgain(history);
-  Forget(members, history);
+  Forget(members, evidence.has_doubtful, history);
 
   if (!new_day) return;
   bool aged = false;

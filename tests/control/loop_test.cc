@@ -349,6 +349,7 @@ TEST_CASE("an unreachable Node that was never listed holds quota, unless it has 
   node.taints = {{"node.kubernetes.io/unreachable"}};
   const bool is_like_the_group = GENERATE(false, true);
   if (!is_like_the_group) node.meta.labels["pool"] = "other";
+  node.meta.labels[kZone] = "another";
   rig.RunFor(Seconds(30));
   CHECK(rig.Size("a") == (is_like_the_group ? 1 : 0));
 }
