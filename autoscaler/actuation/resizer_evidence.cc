@@ -185,6 +185,13 @@ void Resizer::ResolveIncreases() {
 
 void Resizer::ResolveShrinks() {
   std::vector<Request>& requests = store_.ledger().requests;
+  for (const Request& request : requests) {
+    // An earlier process may have sent it.
+    if (request.call != Call::kDelete || !shrinks_.try_emplace(request.group).second) continue;
+    for (const auto& [node, id] : request.instances) {
+      if (!id.empty()) registry_.NoteDelete(request.group, id, /*shown=*/false);
+    }
+  }
   for (size_t i = 0; i < requests.size();) {
     if (requests[i].call != Call::kIncrease && ResolveShrink(Request(requests[i]))) {
       requests.erase(requests.begin() + static_cast<ptrdiff_t>(i));

@@ -107,7 +107,11 @@ class Loop::Leader {
     if (absl::Status read = registry_.Read(); !read.ok()) return read;
     resizer_.ResolveShrinks();
     JoinGroups();
-    if (!live_.dry_run) CleanUpFailedInstances(registry_, resizer_, cluster_);
+    if (!live_.dry_run) {
+      // The write that ends a request must also have the member that ended it.
+      memory_.Save(state.objects.quotas);
+      CleanUpFailedInstances(registry_, resizer_, cluster_);
+    }
     JoinGroups();
     registry_.Publish(state, plan_options_);
 

@@ -20,6 +20,7 @@ int32_t Capped(int64_t count) {
 struct InstanceTracker::Counts {
   int64_t live = 0;  // Not being deleted: those that the target accounts for.
   int64_t live_registered = 0;
+  int64_t perhaps_deleted = 0;  // Of those, the ones with no state that a pending delete names.
   // The rest have no Node.
   int64_t unregistered = 0;
   int64_t hopeless = 0;  // Live, but failed or about to be deleted.
@@ -42,6 +43,8 @@ void InstanceTracker::Count(const Instance& instance, const Listed* listed, bool
   ++counts.live;
   if (registered) {
     ++counts.live_registered;
+    if (deleted != deletes_.end() && instance.state == Instance::State::kUnspecified)
+      ++counts.perhaps_deleted;
     return;
   }
   const bool creating = instance.state == Instance::State::kCreating;
@@ -103,7 +106,8 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
   const int64_t arrived = unmatched ? nodes - deleted_nodes : counts.live_registered;
   // A machine that is outside the target must not stand in for a unit that is still to be filled.
   const int64_t perhaps_terminating =
-      counts.live > target ? counts.lost_node : counts.lost_node_and_stateless;
+      counts.perhaps_deleted +
+      (counts.live > target ? counts.lost_node : counts.lost_node_and_stateless);
   const int64_t unfilled = std::max<int64_t>(target - counts.live + perhaps_terminating, 0);
   const int64_t extra = unmatched
                             ? std::max({target - arrived, counts.unregistered - nodes, int64_t{0}})

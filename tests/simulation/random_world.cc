@@ -115,7 +115,7 @@ class Generator {
 
   void SetFaults() {
     const auto chance = [&](double most) { return most * dice_.OneOf<double>({0, 0.3, 1}); };
-    world_.scenario.duration = absl::Hours(12);
+    world_.scenario.duration = absl::Hours(24);
     world_.scenario.boot_delay = absl::Seconds(dice_.OneOf<int>({0, 30, 90, 400}));
     world_.scenario.faults = {.failed_call = chance(0.1),
                               .lost_answer = chance(0.4),
