@@ -5,6 +5,7 @@
 
 #include "kube/manifest/admission.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/quantity_range.h"
 #include "kube/resource_hint.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
@@ -120,6 +121,10 @@ ResourceList DecodeAmounts(Field map) {
   ResourceList resources;
   for (const Field resource : map.Members()) {
     const std::optional<Quantity> amount = resource.Amount();
+    // Cpu is added up in millicores. A quota's limit may be larger, since it is only compared.
+    static const Quantity kMostCpu = Quantity::FromMilli(std::numeric_limits<int64_t>::max());
+    if (amount && resource.key() == kCpu && *amount > kMostCpu && !IsTooLarge(*amount))
+      resource.Invalid(Quote(resource.Text()) + kTooLarge + "m");
     if (!amount) continue;
     // MilliValue() saturates for a huge amount, which then stays as it is.
     const Quantity rounded = Quantity::FromMilli(amount->MilliValue(), amount->format());

@@ -17,7 +17,6 @@
 #include "kube/manifest/input_limits.h"
 #include "kube/quantity_range.h"
 #include "kube/text.h"
-#include "kube/well_known.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -232,12 +231,7 @@ std::optional<Quantity> Field::Amount() const {
   const std::optional<Quantity> amount = Quantity::Parse(text);
   if (amount && !amount->IsNegative()) {
     // It is returned all the same: to drop a live node's capacity would lower its charge.
-    static const Quantity kMostCpu = Quantity::FromMilli(std::numeric_limits<int64_t>::max());
-    if (key() == kCpu && *amount > kMostCpu) {
-      Invalid(Quote(text) + kTooLarge + "m");
-    } else if (IsTooLarge(*amount)) {
-      Invalid(Quote(text) + kTooLarge);
-    }
+    if (IsTooLarge(*amount)) Invalid(Quote(text) + kTooLarge);
     return amount;
   }
   Invalid(Quote(text) +

@@ -64,7 +64,8 @@ class QuotaTest(ProgramTest):
             deployment("big", 1, containers=[resources]),
             deployment("big", 1, overhead={"cpu": "HUGE"}),
         ):
-            past_millicores = ["1e17", "9223372036854776"] if '"cpu": "HUGE"' in json.dumps(item) else []
+            is_summed = '"cpu": "HUGE"' in json.dumps(item) and item["kind"] != "CapacityQuota"
+            past_millicores = ["1e17", "9223372036854776"] if is_summed else []
             for huge in ("1e400", "1e300", '"8Ei"', "9223372036854775808", *past_millicores):
                 with self.subTest(item["kind"], huge=huge):
                     text = json.dumps(item).replace('"HUGE"', huge)
