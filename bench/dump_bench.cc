@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/groups/usage.h"
 #include "bench/case.h"
@@ -23,6 +24,8 @@ namespace {
 
 struct Dump {
   absl::Status FindGroups() {
+    // As in `plan`. At the default time every node would seem to be still starting.
+    cluster.now = absl::Now();
     auto groups = autoscaler::GroupsWithoutProvider(manifests, cluster.objects, {}, cluster.now);
     if (!groups.ok()) return groups.status();
     cluster.groups = *std::move(groups);

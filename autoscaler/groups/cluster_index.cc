@@ -20,6 +20,7 @@ ClusterIndex::ClusterIndex(const kube::Objects& objects)
   for (const kube::CapacityQuota& quota : objects.quotas) {
     for (const kube::Requirement& requirement : quota.selector.requirements) {
       quotas_by_key_[requirement.key].push_back(&quota.selector);
+      if (!quota.hard.empty()) hard_quotas_by_key_[requirement.key].push_back(&quota.selector);
       for (const std::string& value : requirement.values) {
         quota_labels_.emplace(requirement.key, value);
       }
@@ -35,6 +36,12 @@ const std::map<std::string, int32_t>* ClusterIndex::VolumeLimitsOf(std::string_v
 absl::Span<const kube::Selector* const> ClusterIndex::QuotasOn(std::string_view key) const {
   const auto found = quotas_by_key_.find(key);
   if (found == quotas_by_key_.end()) return {};
+  return found->second;
+}
+
+absl::Span<const kube::Selector* const> ClusterIndex::HardQuotasOn(std::string_view key) const {
+  const auto found = hard_quotas_by_key_.find(key);
+  if (found == hard_quotas_by_key_.end()) return {};
   return found->second;
 }
 

@@ -26,6 +26,8 @@ class ClusterIndex {
 
   // The selectors of the quotas that have a requirement on this label.
   absl::Span<const kube::Selector* const> QuotasOn(std::string_view key) const;
+  // Likewise, of those with a hard limit.
+  absl::Span<const kube::Selector* const> HardQuotasOn(std::string_view key) const;
   bool IsNamedByQuota(std::string_view key, std::string_view value) const;
 
   // Adds the topology labels that nodes have beside the zone and region that `labels` names.
@@ -48,6 +50,7 @@ class ClusterIndex {
   const std::vector<kube::Node>& nodes_;
   absl::flat_hash_map<std::string_view, const kube::CsiNode*> csi_nodes_;
   absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>> quotas_by_key_;
+  absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>> hard_quotas_by_key_;
   absl::flat_hash_set<std::pair<std::string_view, std::string_view>> quota_labels_;
   mutable std::optional<NodeSurvey> survey_;
 };

@@ -48,9 +48,10 @@ void AppendWithUnsureLabels(NodeVariant variant, const PossibleLabels& possible,
     if (added) variant.unsure_labels.push_back(key);
     if (values.size() > 1 || label->second != *values.begin()) with_choice.push_back(&key);
   }
+  // Soft limits are charged the likely variant alone, so they need no others.
   std::set<kube::Labels> alternatives;
   for (const std::string* key : with_choice) {
-    for (const kube::Selector* selector : cluster.QuotasOn(*key)) {
+    for (const kube::Selector* selector : cluster.HardQuotasOn(*key)) {
       std::optional<kube::Labels> changes = ChangesToMatch(*selector, variant, possible);
       if (changes && !changes->empty()) alternatives.insert(*std::move(changes));
     }

@@ -133,11 +133,19 @@ std::vector<Limits::Costs> Limits::AccountCosts(const Scene::Group& group,
     return choices;
   }
   std::vector<std::vector<quota::Charge>> likely;
-  std::map<uint32_t, std::vector<int64_t>> amounts;  // By account, of the variants that it charges.
+  struct Range {
+    size_t variants = 0;  // How many the account charges.
+    int64_t least = quota::kUnlimited;
+    int64_t worst = 0;
+  };
+  std::map<uint32_t, Range> ranges;  // By account.
   for (const NodeVariant& variant : group.spec->variants) {
     likely.push_back(books.OfVariant({&variant.node, variant.unsure_labels}));
-    for (const quota::Charge& charge : likely.back())
-      amounts[charge.account].push_back(charge.amount);
+    for (const quota::Charge& charge : likely.back()) {
+      Range& range = ranges[charge.account];
+      range = {range.variants + 1, std::min(range.least, charge.amount),
+               std::max(range.worst, charge.amount)};
+    }
   }
   if (group.IsDealt()) likely.clear();
   for (size_t zone = 0; zone < group.zone_kinds.size(); ++zone) {
@@ -146,10 +154,9 @@ std::vector<Limits::Costs> Limits::AccountCosts(const Scene::Group& group,
   }
   for (const std::vector<quota::Charge>& charges : likely) {
     Costs& costs = choices.emplace_back();
-    for (const auto& [account, each] : amounts) {
-      const auto [least, worst] = std::minmax_element(each.begin(), each.end());
-      costs.push_back({account, std::min(AmountIn(charges, account), *worst), *worst,
-                       each.size() == group.spec->variants.size() ? *least : 0});
+    for (const auto& [account, range] : ranges) {
+      costs.push_back({account, std::min(AmountIn(charges, account), range.worst), range.worst,
+                       range.variants == group.spec->variants.size() ? range.least : 0});
     }
   }
   return choices;
