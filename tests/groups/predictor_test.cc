@@ -140,6 +140,19 @@ TEST_CASE("architecture and capacity type make variants of one size") {
   CHECK(world.Charges("karpenter.sh/capacity-type=spot"));
 }
 
+TEST_CASE("a label that members differ in makes more variants only for a hard limit on it") {
+  World world = {Template("", "cpu=4")};
+  for (const std::string rack : {"a", "b", "c"}) world.AddOld("rack=" + rack, "cpu=4");
+  const auto variants_with = [&](const std::string& soft, const std::string& hard) {
+    world.objects.quotas.clear();
+    for (const std::string rack : {"a", "b", "c"})
+      world.objects.quotas.push_back(Quota(rack, "rack=" + rack, soft, hard));
+    return world.Look().variants.size();
+  };
+  CHECK(variants_with("nodes=1", "") == 1);
+  CHECK(variants_with("", "nodes=1") == 3);
+}
+
 TEST_CASE("a node that is still starting is charged for, but nothing is planned on its word") {
   World world = {Template("", "cpu=4")};
   world.Look();
