@@ -12,6 +12,14 @@ std::string_view RegionOf(const kube::Labels& labels) {
   return region == nullptr ? std::string_view() : *region;
 }
 
+absl::Span<const kube::Selector* const> SelectorsOn(
+    const absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>>& by_key,
+    std::string_view key) {
+  const auto found = by_key.find(key);
+  if (found == by_key.end()) return {};
+  return found->second;
+}
+
 }  // namespace
 
 ClusterIndex::ClusterIndex(const kube::Objects& objects)
@@ -34,15 +42,11 @@ const std::map<std::string, int32_t>* ClusterIndex::VolumeLimitsOf(std::string_v
 }
 
 absl::Span<const kube::Selector* const> ClusterIndex::QuotasOn(std::string_view key) const {
-  const auto found = quotas_by_key_.find(key);
-  if (found == quotas_by_key_.end()) return {};
-  return found->second;
+  return SelectorsOn(quotas_by_key_, key);
 }
 
 absl::Span<const kube::Selector* const> ClusterIndex::HardQuotasOn(std::string_view key) const {
-  const auto found = hard_quotas_by_key_.find(key);
-  if (found == hard_quotas_by_key_.end()) return {};
-  return found->second;
+  return SelectorsOn(hard_quotas_by_key_, key);
 }
 
 bool ClusterIndex::IsNamedByQuota(std::string_view key, std::string_view value) const {
