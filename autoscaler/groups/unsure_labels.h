@@ -15,7 +15,8 @@ namespace plimsoll::autoscaler {
 using PossibleLabels = std::map<std::string, std::set<std::string>>;
 
 // Appends `variant`, with an unsure label for each possible key that it lacks. A variant holds one
-// value for a key, so an unlikely copy follows for each quota that only other values would match.
+// value for a key, so an unlikely copy follows for each hard quota that only other values would
+// match.
 void AppendWithUnsureLabels(NodeVariant variant, const PossibleLabels& possible,
                             const ClusterIndex& cluster, std::vector<NodeVariant>& variants);
 
