@@ -169,6 +169,12 @@ Resizer::Sent Resizer::Increase(const ClusterState& state, const NodeGroup& grou
   return sent;
 }
 
+void Resizer::NotePendingDeletes(const Request& request) {
+  for (const auto& [node, id] : request.instances) {
+    if (!id.empty()) registry_.NoteDelete(request.group, id, /*shown=*/false);
+  }
+}
+
 // A call that could not be recorded is not made, and the next cycle tries again.
 void Resizer::SendShrink(const Request& request, Shrink shrink,
                          absl::FunctionRef<absl::Status()> call) {
@@ -181,9 +187,7 @@ void Resizer::SendShrink(const Request& request, Shrink shrink,
   const Sent sent = Send(request, mark_deleting, call);
   if (!sent.refusal.ok()) return;
   shrink.error = std::string(sent.answer.message());
-  for (const auto& [node, id] : request.instances) {
-    if (!id.empty()) registry_.NoteDelete(request.group, id, /*shown=*/false);
-  }
+  NotePendingDeletes(request);
   for (const std::string& id : shrink.unregistered)
     registry_.NoteDelete(request.group, id, /*shown=*/false);
   shrinks_[request.group] = std::move(shrink);

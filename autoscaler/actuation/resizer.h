@@ -75,6 +75,7 @@ class Resizer {
             absl::FunctionRef<absl::Status()> call);
   void SendShrink(const Request& request, Shrink shrink, absl::FunctionRef<absl::Status()> call);
 
+  void NotePendingDeletes(const Request& request);
   int32_t Unshown(Request& request, const Group* group) const;
   bool IsAwaited(const Request& request, const Group& group) const;
   bool HasEnded(const Request& request, const Group* group, int32_t unshown) const;

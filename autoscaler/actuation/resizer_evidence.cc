@@ -187,10 +187,8 @@ void Resizer::ResolveShrinks() {
   std::vector<Request>& requests = store_.ledger().requests;
   for (const Request& request : requests) {
     // An earlier process may have sent it.
-    if (request.call != Call::kDelete || !shrinks_.try_emplace(request.group).second) continue;
-    for (const auto& [node, id] : request.instances) {
-      if (!id.empty()) registry_.NoteDelete(request.group, id, /*shown=*/false);
-    }
+    if (request.call == Call::kDelete && shrinks_.try_emplace(request.group).second)
+      NotePendingDeletes(request);
   }
   for (size_t i = 0; i < requests.size();) {
     if (requests[i].call != Call::kIncrease && ResolveShrink(Request(requests[i]))) {
