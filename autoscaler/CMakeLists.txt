@@ -9,7 +9,7 @@ plimsoll_library(scheduling PART_OF autoscaler
           scheduling/room_table.cc scheduling/scan.cc scheduling/scheduler.cc
           scheduling/shape_compiler.cc scheduling/shape_index.cc scheduling/snapshot.cc
           scheduling/topology.cc scheduling/volumes.cc scheduling/wording.cc
-          scheduling/common_template.cc
+          scheduling/common_template.cc scheduling/default_spread.cc scheduling/recreated_pods.cc
   PUBLIC plimsoll::kube absl::flat_hash_map absl::hash absl::inlined_vector absl::span
   PRIVATE absl::flat_hash_set absl::strings hwy::hwy)
 # A fused multiply-add rounds differently, and a plan must not depend on the processor.
@@ -23,8 +23,10 @@ plimsoll_library(autoscaler PART_OF autoscaler
   SOURCES desk.cc explain_pod.cc mended.cc planner.cc
           scene/limits.cc scene/prices.cc scene/scene.cc scene/templates.cc
           scaledown/budgets.cc scaledown/consolidate.cc scaledown/covers.cc scaledown/dependents.cc
+          scaledown/drain_replay.cc scaledown/local_volumes.cc
           scaledown/drain_rules.cc scaledown/mover.cc scaledown/recheck.cc scaledown/savings.cc
           scaledown/shrink.cc scaledown/utilization.cc
+          scaleup/colocation.cc scaleup/preemption.cc
           scaleup/auction.cc scaleup/expanders.cc scaleup/filler.cc scaleup/market.cc
           scaleup/open_nodes.cc scaleup/pass.cc scaleup/reasons.cc scaleup/scale_up.cc
           scaleup/price_bound.cc scaleup/search.cc scaleup/similar.cc scaleup/trial.cc scaleup/veto.cc

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "autoscaler/scaledown/shrink.h"
+#include "autoscaler/scaleup/preemption.h"
 #include "autoscaler/scaleup/scale_up.h"
 #include "kube/parallel.h"
 
@@ -19,6 +20,7 @@ Desk::Desk(const Scene& scene, bool bounded)
       draft_(*scene.snapshot, scene.options.threads),
       limits_(scene, MostNodesAdded(scene) + MostNodesReplaced(scene), draft_) {
   AddNodes(scene, limits_, bounded, draft_, growth_);
+  if (bounded) growth_.left_out = FindPreemptors(scene, draft_);
 }
 
 std::vector<Placement> Desk::Placements() const {

@@ -13,7 +13,8 @@ namespace plimsoll::autoscaler {
 // A plan in the making. Scale-up is decided first, and removals on top of it.
 class Desk {
  public:
-  // Only a `bounded` plan has a lower bound on its price, which takes time and decides nothing.
+  // Only a `bounded` plan has a lower bound on its price, and says what it leaves out. Both take
+  // time and decide nothing.
   explicit Desk(const Scene& scene, bool bounded = false);
 
   // The scale-ups and the pods that stay pending.

@@ -18,6 +18,7 @@ struct Event {
   // For a decision about one group: which, and how many of its nodes.
   std::string group;
   int32_t nodes = 0;
+  bool always_logged = false;  // Even though it is on a pod or a node.
 };
 
 using EventRecorder = std::function<void(Event)>;

@@ -44,13 +44,12 @@ absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string
   for (NodeId node = 0; node < draft.node_count(); ++node) {
     const Filter refuser = Refuser(draft, shape, node);
     explanation.nodes.push_back({draft.RowOf(node).node->meta.name, refuser == Filter::kPasses,
-                                 FilterName(refuser),
-                                 DescribeRefusal(draft, shape, node, refuser)});
+                                 FilterName(refuser), DescribeRefusal(draft, *id, node, refuser)});
   }
 
   const Limits limits(scene, MostNodesAdded(scene), draft);
   const Market market = OpenMarket(scene, limits, {*id}, draft);
-  const std::vector<std::optional<Reason>> reasons = JudgeGroups(market, {0}, draft).front();
+  const std::vector<std::optional<Reason>> reasons = JudgeGroups(market, {{0, *id}}, draft).front();
   const std::vector<GroupId>& sure = market.demands[0].groups;
   const auto unsure = [&](GroupId group) {
     return reasons[group] && reasons[group]->code == kVariantUnsure;

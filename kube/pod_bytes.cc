@@ -42,6 +42,8 @@ class Heap {
   static size_t Owned(const Requirement& r) { return Of(r.key, r.values); }
   static size_t Owned(const Selector& s) { return Of(s.requirements); }
   static size_t Owned(const NodeSelectorTerm& t) { return Of(t.labels, t.fields); }
+  static size_t Owned(const PreferredNodeTerm& p) { return Of(p.term); }
+  static size_t Owned(const PreferredPodTerm& p) { return Of(p.term); }
   static size_t Owned(const SpreadConstraint& s) { return Of(s.selector, s.topology_key); }
   static size_t Owned(const Toleration& t) { return Of(t.key, t.value); }
   static size_t Owned(const Taint& t) { return Of(t.key, t.value); }
@@ -62,7 +64,8 @@ class Heap {
   static size_t Owned(const PodSpec& s) {
     return Of(s.containers, s.init_containers, s.pod_resources, s.overhead, s.host_ports,
               s.node_selector, s.node_affinity, s.affinity, s.anti_affinity, s.spread,
-              s.tolerations, s.volumes, s.scheduler_name);
+              s.tolerations, s.volumes, s.scheduler_name, s.preferred_nodes, s.preferred_pods,
+              s.required_features);
   }
 };
 

@@ -30,6 +30,8 @@ inline constexpr char kNodeGroupLabel[] = "plimsoll/node-group";
 inline constexpr const char* kTaintEffects[] = {"NoSchedule", "PreferNoSchedule", "NoExecute"};
 inline constexpr char kDeletionTaint[] = "ToBeDeletedByClusterAutoscaler";
 inline constexpr char kDeletionCandidateTaint[] = "DeletionCandidateOfClusterAutoscaler";
+// Marks a new node that is cordoned to keep its room for the pods of the node that it replaces.
+inline constexpr char kReservedTaint[] = "plimsoll/reserved";
 inline constexpr char kUnschedulableTaint[] = "node.kubernetes.io/unschedulable";
 
 inline constexpr char kMirrorAnnotation[] = "kubernetes.io/config.mirror";

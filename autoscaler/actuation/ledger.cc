@@ -49,6 +49,7 @@ void Fields(Ledger::Removal& r, Visit visit) {
   visit("drains", r.drains);
   visit("forced", r.forced);
   visit("replacement", r.replacement);
+  visit("cleanup", r.cleanup);
 }
 
 template <typename Visit>
@@ -71,6 +72,16 @@ void Fields(Ledger::Swap& s, Visit visit) {
 }
 
 template <typename Visit>
+void Fields(Ledger::Displaced& d, Visit visit) {
+  visit("bound", d.bound);
+  visit("ready", d.ready);
+  visit("pending", d.pending);
+  visit("group", d.group);
+  visit("roll", d.roll);
+  visit("nodes", d.nodes);
+}
+
+template <typename Visit>
 void Fields(Ledger::Written& w, Visit visit) {
   visit("time", w.time);
   visit("bootID", w.boot_id);
@@ -87,12 +98,13 @@ void Fields(Ledger& l, Visit visit) {
   visit("id", l.id);
   visit("written", l.written);
   visit("memory", l.memory);
+  visit("displaced", l.displaced);
+  visit("backoffs", l.backoffs);
 }
 
 namespace {
 
-// Gives a version 1 ledger the fields that version 2 added.
-void Upgrade(Json& json) {
+void AddFieldsOfVersion2(Json& json) {
   Ledger::Written never;
   json.update({{"id", ""}, {"written", stored::Write(never)}, {"memory", ""}});
   Json& requests = json.at("requests");
@@ -103,6 +115,14 @@ void Upgrade(Json& json) {
                     {"newestNode", request.at("expires")},
                     {"shown", 0},
                     {"progressed", request.at("sent")}});
+}
+
+void AddFieldsOfVersion3(Json& json) {
+  json.update({{"displaced", Json::object()}, {"backoffs", Json::object()}});
+  Json& removals = json.at("removals");
+  stored::Require(removals.is_array(), removals, "a list");
+  for (Json& removal : removals)
+    removal["cleanup"] = removal.at("forced") == true && removal.at("replacement") == 0;
 }
 
 bool HasSoundCounts(const Ledger& ledger) {
@@ -137,14 +157,15 @@ absl::StatusOr<Ledger> ParseLedger(const std::string& text) {
   if (text.empty()) return ledger;
   try {
     Json json = Json::parse(text);
-    const Json& version = json.at("version");
+    const Json version = json.at("version");
     stored::Require(version.is_number_integer() && version > 0, version, "a version");
     if (version > Ledger::kVersion) {
       return absl::FailedPreconditionError(
           absl::StrCat("the ledger has version ", version.dump(),
                        ", from a newer Plimsoll; this one reads version ", Ledger::kVersion));
     }
-    if (version == 1) Upgrade(json);
+    if (version < 2) AddFieldsOfVersion2(json);
+    if (version < 3) AddFieldsOfVersion3(json);
     stored::Read(json, ledger);
   } catch (const std::exception& error) {
     return absl::FailedPreconditionError("the ledger is unreadable: " + Printable(error.what()));

@@ -9,13 +9,14 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "autoscaler/groups/backoff.h"
 #include "plimsoll/autoscaler/plan.h"
 #include "plimsoll/kube/selector.h"
 
 namespace plimsoll::autoscaler {
 
 struct Ledger {
-  static constexpr int kVersion = 2;
+  static constexpr int kVersion = 3;
 
   // A call that changes a group's size, recorded before it is made.
   struct Request {
@@ -59,6 +60,7 @@ struct Ledger {
     bool drains = false;    // It had pods to evict.
     bool forced = false;    // Its pods go whether or not they have another place.
     int64_t replacement = 0;
+    bool cleanup = false;  // It is the new node of a replacement that was undone.
 
     bool IsPastRecall() const { return phase == Phase::kDeleting || phase == Phase::kDeleted; }
     bool operator==(const Removal&) const = default;
@@ -86,6 +88,23 @@ struct Ledger {
     bool operator==(const Swap&) const = default;
   };
 
+  struct PodCounts {
+    int32_t bound = 0;
+    int32_t ready = 0;
+    int32_t pending = 0;
+
+    bool operator==(const PodCounts&) const = default;
+  };
+
+  // A workload whose evicted pods have yet to run again, with its counts from before.
+  struct Displaced : PodCounts {
+    std::string group;
+    bool roll = false;
+    std::vector<std::string> nodes;  // Those that it was evicted from, while their steps last.
+
+    bool operator==(const Displaced&) const = default;
+  };
+
   // When a process last wrote the ledger, so that the next can tell how long ago that was.
   struct Written {
     absl::Time time;
@@ -108,7 +127,9 @@ struct Ledger {
   // Set by the first write. A ledger that was lost and begun again has another.
   std::string id;
   Written written;
-  std::string memory;  // From EncodeMemory.
+  std::string memory;                                                   // From EncodeMemory.
+  std::map<std::string, Displaced> displaced;                           // By workload.
+  std::map<std::string, std::map<std::string, BackoffPause>> backoffs;  // By kind, then by key.
 };
 
 std::string FormatLedger(const Ledger& ledger);

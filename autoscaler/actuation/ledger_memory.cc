@@ -34,14 +34,6 @@ void Fields(CapacityQuota& quota, Visit visit) {
 namespace plimsoll::autoscaler {
 
 template <typename Visit>
-void Fields(BackoffPause& pause, Visit visit) {
-  visit("why", pause.why);
-  visit("code", pause.code);
-  visit("failed", pause.failed);
-  visit("until", pause.until);
-}
-
-template <typename Visit>
 void Fields(LearntGroup& group, Visit visit) {
   visit("history", group.history);
   visit("size", group.size);

@@ -148,12 +148,13 @@ void LedgerStore::ShiftTimes(absl::Duration by) {
   for (Ledger::Request& request : ledger_.requests) Shift(request, by);
   for (Ledger::Removal& removal : ledger_.removals) removal.since += by;
   for (Ledger::Swap& swap : ledger_.replacements) swap.since += by;
+  for (auto& [kind, pauses] : ledger_.backoffs) {
+    for (auto& [key, pause] : pauses) pause.Shift(by);
+  }
   absl::StatusOr<LedgerMemory> memory = DecodeMemory(ledger_.memory);
   if (!memory.ok()) return;
   for (auto& [name, group] : memory->learnt) {
-    if (!group.backoff) continue;
-    group.backoff->failed += by;
-    group.backoff->until += by;
+    if (group.backoff) group.backoff->Shift(by);
   }
   ledger_.memory = EncodeMemory(*std::move(memory));
 }

@@ -37,6 +37,10 @@ class Cluster : public LedgerBackend {
   // OK once deletion has begun, or if the pod is gone. ResourceExhausted if a budget refuses.
   virtual absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) = 0;
 
+  // Sets a pending pod's nominatedNodeName, which holds its room there against pods of no higher
+  // priority. OK if it is gone or has a node.
+  virtual absl::Status Nominate(const kube::Pod& pod, const std::string& node) = 0;
+
   // Never blocks.
   virtual void Record(Event event) = 0;
 };

@@ -20,6 +20,9 @@ constexpr absl::Duration kLongestSurveyGap = absl::Minutes(1);
 // Pods age and pauses end with no change to any object.
 constexpr absl::Duration kLongestRest = absl::Minutes(15);
 
+// A boot and a drain take about 3 minutes, at the default time. Short timers shorten it too.
+constexpr double kOverlapInUnneededTimes = 0.3;
+
 std::vector<std::string> NodesRemovedBy(const Plan& plan) {
   std::vector<std::string> nodes;
   for (const ScaleDown& down : plan.scale_downs) nodes.push_back(down.node);
@@ -31,14 +34,16 @@ std::vector<std::string> NodesRemovedBy(const Plan& plan) {
 }  // namespace
 
 Downsizer::Downsizer(const GroupRegistry& registry, const LedgerStore& store,
-                     const Resizer& resizer, const Replacer& replacer, const Backoff<>& undone,
-                     const Guards& guards, const LoopOptions& options)
+                     const Resizer& resizer, const Replacer& replacer, const Backoffs& backoffs,
+                     const Guards& guards, const DisruptionGuard& disruption,
+                     const LoopOptions& options)
     : registry_(registry),
       store_(store),
       resizer_(resizer),
       replacer_(replacer),
-      undone_(undone),
+      backoffs_(backoffs),
       guards_(guards),
+      disruption_(disruption),
       options_(options) {}
 
 void Downsizer::Pause(const std::string& group, absl::Time until) {
@@ -79,7 +84,7 @@ void Downsizer::TrustSoftTaints(Turn& turn) {
 bool Downsizer::IsFree(const Scene& scene, NodeId node) const {
   if (scene.group_of[node] == kNone) return false;
   const kube::Node& object = scene.NodeOf(node);
-  return undone_.Find(object.meta.name, scene.state.now) == nullptr &&
+  return backoffs_.nodes.Find(object.meta.name, scene.state.now) == nullptr &&
          !replacer_.Protects(object, scene.groups[scene.group_of[node]].spec->name);
 }
 
@@ -87,6 +92,8 @@ ShrinkScope Downsizer::Slice(const Cursor& cursor) const {
   ShrinkScope scope = {ShrinkScope::None, ShrinkScope::None, ShrinkScope::None};
   scope.cursor = cursor;
   scope.slice = kSlice;
+  scope.steps_stand_alone = true;
+  scope.overlap = options_.shrink.unneeded_time * kOverlapInUnneededTimes;
   if (!options_.plan.clock) scope.most_seeds = kSeedsInSlice;
   return scope;
 }
@@ -164,42 +171,49 @@ Allowance Downsizer::Remaining(const Turn& turn) const {
   return allowance;
 }
 
-Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
-  const Allowance allowance = Remaining(turn);
+Downsizer::Due Downsizer::FindDue(Turn& turn, const Allowance& allowance) {
   const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
-  std::set<std::string> to_remove, to_save, to_roll;
+  Due due;
   for (const NodeGroup& group : turn.state().groups) {
     if (unneeded_.empty() && prospects_.empty() && !roll) break;
     if (registry_.IsShrinkingBackedOff(group.name) || !resizer_.IsSettled(group.name)) continue;
-    const bool may_roll =
-        roll && allowance.replacements.Admits(1) && !replacer_.HasStoppedRolling(group.name);
+    const bool rolls = roll && !replacer_.HasStoppedRolling(group.name);
+    const bool may_launch =
+        allowance.replacements.Admits(1) && !replacer_.HasUnusableNode(group.name);
     for (const std::string& node : group.members) {
+      const bool outdated = rolls && kube::Matches(*roll, turn.FindNode(node)->meta.labels);
       if (const auto since = unneeded_.find(node); since != unneeded_.end()) {
-        if (allowance.removals.Admits(1) && HasWaited(turn, group, node, since->second))
-          to_remove.insert(node);
-        continue;  // It is not worth upgrading either.
+        // It is not worth upgrading, and its removal is then part of the roll, which has no pauses.
+        if (allowance.removals.Admits(1) &&
+            (outdated || HasWaited(turn, group, node, since->second)))
+          due.to_remove.insert(node);
+        continue;
       }
-      if (may_roll && kube::Matches(*roll, turn.FindNode(node)->meta.labels)) to_roll.insert(node);
+      if (outdated && may_launch) due.to_roll.insert(node);
       const auto prospect = prospects_.find(node);
       if (prospect != prospects_.end() && HasWaited(turn, group, node, prospect->second.since))
-        to_save.insert(node);
+        due.to_save.insert(node);
     }
   }
-  backlog_ = std::ssize(to_remove) + std::ssize(to_save) > options_.shrink.max_removals;
+  backlog_ = std::ssize(due.to_remove) + std::ssize(due.to_save) > options_.shrink.max_removals;
   // Planning is costly, so look first for a node that the caps would let go.
-  if (!allowance.drains.Admits(1))
-    std::erase_if(to_remove, [&](const std::string& node) { return !empty_.contains(node); });
+  const bool may_drain = allowance.drains.Admits(1) && disruption_.MayDrain();
+  if (!may_drain)
+    std::erase_if(due.to_remove, [&](const std::string& node) { return !empty_.contains(node); });
   // Many savings need no new node, and those would be found only to be refused.
-  if (!allowance.replacements.Admits(1) || !allowance.drains.Admits(1)) to_save.clear();
+  if (!allowance.replacements.Admits(1) || !may_drain) due.to_save.clear();
+  return due;
+}
 
-  std::set<std::string> due = to_remove;
-  due.insert(to_save.begin(), to_save.end());
-  due.insert(to_roll.begin(), to_roll.end());
+Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
+  Allowance allowance = Remaining(turn);
+  const Due due = FindDue(turn, allowance);
   const bool tried = due == last_due_ && epoch == chosen_.epoch &&
                      turn.now() - chosen_.time < options_.shrink.recheck_timeout;
-  if (due.empty() || tried) return {};
-  last_due_ = std::move(due);
+  if (due == Due() || tried) return {};
+  last_due_ = due;
   chosen_ = {epoch, turn.now()};
+  if (!disruption_.MayDrain()) allowance.drains.most = 0;
 
   const Scene& scene = turn.scene();
   const auto among = [&](const std::set<std::string>& names, bool for_saving) {
@@ -209,20 +223,23 @@ Plan Downsizer::Choose(Turn& turn, uint64_t epoch) {
     };
   };
   ShrinkScope scope = Slice(choice_cursor_);
-  scope.scale_down = among(to_remove, /*for_saving=*/true);
-  scope.consolidate = among(to_save, /*for_saving=*/true);
-  scope.roll = among(to_roll, /*for_saving=*/false);
+  scope.scale_down = among(due.to_remove, /*for_saving=*/true);
+  scope.consolidate = among(due.to_save, /*for_saving=*/true);
+  scope.roll = among(due.to_roll, /*for_saving=*/false);
   scope.allowance = allowance;
+  std::set<std::string> rolls;
+  for (const Ledger::Swap& swap : store_.ledger().replacements) {
+    if (swap.roll && !swap.add.empty()) rolls.insert(swap.add.front().group);
+  }
+  scope.objection = [&](const Swap& swap, bool roll) {
+    std::optional<Kept> kept = disruption_.Objection(scene, swap, roll, rolls);
+    if (roll && !kept) rolls.insert(scene.groups[swap.add.front()].spec->name);
+    return kept;
+  };
   Plan plan = turn.desk().TryShrinking(scope);
   if (plan.cursor.single_node > choice_cursor_.single_node) chosen_ = {};  // There is more to try.
   choice_cursor_ = plan.cursor;
-  // Draining first for a saving stakes running pods on a launch, so not on a group that has failed.
-  std::erase_if(plan.replacements, [&](const Replacement& swap) {
-    return !swap.roll && swap.order == Replacement::Order::kTerminateFirst &&
-           std::any_of(swap.add.begin(), swap.add.end(),
-                       [&](const ScaleUp& up) { return registry_.LastFailure(up.node_group); });
-  });
-  std::erase_if(plan.kept, [&](const Kept& kept) { return !to_roll.contains(kept.node); });
+  std::erase_if(plan.kept, [&](const Kept& kept) { return !due.to_roll.contains(kept.node); });
   for (const std::string& node : NodesRemovedBy(plan)) {
     unneeded_.erase(node);
     prospects_.erase(node);

@@ -17,8 +17,8 @@ namespace plimsoll::autoscaler {
 class Downsizer {
  public:
   Downsizer(const GroupRegistry& registry, const LedgerStore& store, const Resizer& resizer,
-            const Replacer& replacer, const Backoff<>& undone, const Guards& guards,
-            const LoopOptions& options);
+            const Replacer& replacer, const Backoffs& backoffs, const Guards& guards,
+            const DisruptionGuard& disruption, const LoopOptions& options);
 
   // The steps to start now. `epoch` changes whenever the world does, and searches rest until then.
   Plan Decide(Turn& turn, uint64_t epoch);
@@ -42,6 +42,15 @@ class Downsizer {
     int64_t sweep;  // The last in which it was part of a saving.
   };
 
+  // The nodes that have waited long enough, by what is to be done with them.
+  struct Due {
+    std::set<std::string> to_remove;
+    std::set<std::string> to_save;
+    std::set<std::string> to_roll;
+
+    bool operator==(const Due&) const = default;
+  };
+
   void Pause(const std::string& group, absl::Time until);
   void TrustSoftTaints(Turn& turn);
   bool IsFree(const Scene& scene, NodeId node) const;
@@ -50,6 +59,7 @@ class Downsizer {
   bool HasWaited(Turn& turn, const NodeGroup& group, const std::string& node,
                  absl::Time since) const;
   Allowance Remaining(const Turn& turn) const;
+  Due FindDue(Turn& turn, const Allowance& allowance);
   Plan Choose(Turn& turn, uint64_t epoch);
   ShrinkScope Slice(const Cursor& cursor) const;
 
@@ -57,8 +67,9 @@ class Downsizer {
   const LedgerStore& store_;
   const Resizer& resizer_;
   const Replacer& replacer_;
-  const Backoff<>& undone_;  // By node.
+  const Backoffs& backoffs_;
   const Guards& guards_;
+  const DisruptionGuard& disruption_;
   const LoopOptions& options_;
 
   std::map<std::string, absl::Time> paused_until_;  // By group, or under "" for all.
@@ -77,7 +88,7 @@ class Downsizer {
 
   bool backlog_ = false;  // More nodes are due than may go at once.
   Stamp chosen_;
-  std::set<std::string> last_due_;
+  Due last_due_;
   Cursor choice_cursor_;
 };
 

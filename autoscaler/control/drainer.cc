@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/control/events.h"
-#include "autoscaler/control/taints.h"
-#include "autoscaler/scaledown/recheck.h"
+#include "autoscaler/groups/node_state.h"
+
 #include "autoscaler/scheduling/pod_sorting.h"
 #include "kube/well_known.h"
 
@@ -15,6 +16,9 @@ namespace {
 
 using Phase = Ledger::Removal::Phase;
 
+// For a scheduler to bind a pod that has a place, with its longest back-off.
+constexpr absl::Duration kTimeToSchedule = absl::Minutes(1);
+
 constexpr char kDelayDeletionPrefix[] = "delay-deletion.cluster-autoscaler.kubernetes.io/";
 
 bool AsksToDelayDeletion(const kube::Node& node) {
@@ -22,17 +26,17 @@ bool AsksToDelayDeletion(const kube::Node& node) {
   return first != node.meta.annotations.end() && first->first.starts_with(kDelayDeletionPrefix);
 }
 
-// The name of a pod that is not among those `checked`, or empty. The first call sets them.
-std::string Newcomer(const std::vector<const kube::Pod*>& pods,
-                     std::optional<std::set<std::string>>& checked) {
+// A pod that is not among those `checked`, or null. The first call sets them.
+const kube::Pod* Newcomer(const std::vector<const kube::Pod*>& pods,
+                          std::optional<std::set<std::string>>& checked) {
   const bool first = !checked;
   if (first) checked.emplace();
   for (const kube::Pod* pod : pods) {
     if (GoesWithNode(*pod)) continue;
-    std::string name = kube::QualifiedName(pod->meta);
-    if (checked->insert(name + ' ' + pod->meta.uid).second && !first) return name;
+    if (checked->insert(kube::QualifiedName(pod->meta) + ' ' + pod->meta.uid).second && !first)
+      return pod;
   }
-  return "";
+  return nullptr;
 }
 
 // A provider that gives no states lists a terminating machine like any other. It is outside the
@@ -67,20 +71,22 @@ Ledger::Removal NewRemoval(const kube::Node& node, const std::string& group,
   return {.node = node.meta.name,
           .group = group,
           .since = now,
-          .cordoned = options.cordon && !node.unschedulable,
+          .cordoned = options.cordon && !IsCordoned(node),
           .drains = std::any_of(pods.begin(), pods.end(),
                                 [](const kube::Pod* pod) { return !GoesWithNode(*pod); })};
 }
 
 Drainer::Drainer(Cluster& cluster, const cloudprovider::Clock& clock, GroupRegistry& registry,
-                 LedgerStore& store, Resizer& resizer, Backoff<>& undone, Guards& guards,
-                 const LoopOptions& options)
+                 LedgerStore& store, Resizer& resizer, Backoffs& backoffs, Guards& guards,
+                 DisplacedPods& displaced, DisruptionGuard& disruption, const LoopOptions& options)
     : cluster_(cluster),
       clock_(clock),
       registry_(registry),
       store_(store),
       resizer_(resizer),
-      undone_(undone),
+      backoffs_(backoffs),
+      displaced_(displaced),
+      disruption_(disruption),
       options_(options),
       evictor_(cluster, guards, options.eviction) {}
 
@@ -136,50 +142,107 @@ bool Drainer::IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Tim
   return false;
 }
 
-void Drainer::Recheck(Turn& turn, const std::vector<Removal*>& ready) {
-  if (ready.empty()) return;
-  const Scene& scene = turn.scene();
-  std::vector<NodeId> draining;
-  for (const Removal& removal : store_.ledger().removals) {
-    const NodeId node = scene.snapshot->FindNode(removal.node);
-    if (removal.phase == Phase::kEvicting && node != kNone) draining.push_back(node);
+// A restart with another flag is how an operator stops what is under way.
+void Drainer::StopIfDisabled(Turn& turn) {
+  if (options_.plan.scale_down.enabled) return;
+  for (Removal& removal : store_.ledger().removals) {
+    const kube::Node* node = turn.FindNode(removal.node);
+    if (node != nullptr && removal.replacement == 0 && !removal.cleanup &&
+        removal.phase <= Phase::kEvicting)
+      Abandon(removal, *node, "--scale-down-enabled is off");
   }
-  // The removals of one step stand or fall together. Returns whether they stand.
-  const auto check = [&](const std::vector<Removal*>& step, const std::vector<NodeId>& nodes,
-                         Lineup lineup) {
-    const std::optional<Kept> kept =
-        autoscaler::Recheck(scene, nodes, !step.front()->forced, draining, lineup);
-    for (Removal* removal : step) {
-      if (kept) {
-        Abandon(*removal, *turn.FindNode(removal->node), kept->message);
-      } else {
-        removal->phase = Phase::kEvicting;
-        removal->since = turn.now();
-      }
-    }
-    return !kept;
-  };
-  std::map<int64_t, std::vector<Removal*>> replacements;
-  for (Removal* removal : ready) {
-    if (removal->replacement != 0) replacements[removal->replacement].push_back(removal);
+}
+
+// Undoing a replacement wastes a node, so it waits longer.
+absl::Duration Drainer::PatienceFor(const Removal& removal) const {
+  const absl::Duration most = options_.eviction.max_eviction_time;
+  return removal.replacement == 0 ? most : std::max(most, options_.health.max_provision_time);
+}
+
+// Returns whether the drain goes on in this turn.
+bool Drainer::Follow(Removal& removal, const DrainVerdict& verdict, Turn& turn) {
+  using Kind = DrainVerdict::Kind;
+  const kube::Node& node = *turn.FindNode(removal.node);
+  const bool begins = removal.phase == Phase::kTainting;
+  if (begins) {
+    removal.phase = Phase::kEvicting;
+    removal.since = turn.now();
   }
-  std::vector<NodeId> replaced;
-  for (const auto& [id, step] : replacements) {
-    std::vector<NodeId> nodes;
-    for (const Removal* removal : step) nodes.push_back(scene.snapshot->FindNode(removal->node));
-    // A forced step's pods need no places, so no other step may fail for want of them.
-    std::vector<NodeId>& passed = step.front()->forced ? draining : replaced;
-    std::vector<NodeId> line = nodes;
-    line.insert(line.end(), replaced.begin(), replaced.end());
-    if (check(step, line, Lineup::kLargestFirst))
-      passed.insert(passed.begin(), nodes.begin(), nodes.end());
+  std::optional<absl::Time>& awaiting = progress_[removal.node].awaiting;
+  const bool awaits =
+      verdict.kind == Kind::kAwaitScheduler || verdict.kind == Kind::kAwaitOtherDrains;
+  awaiting = awaits ? awaiting.value_or(turn.now()) : std::optional<absl::Time>();
+  switch (verdict.kind) {
+    case Kind::kGo:
+      return true;
+    case Kind::kUndo:
+      break;
+    case Kind::kAwaitRoom:
+      if ((!begins || removal.replacement != 0) &&
+          turn.now() - removal.since <= PatienceFor(removal))
+        return false;
+      break;
+    case Kind::kAwaitOtherDrains:
+      if (turn.now() - *awaiting <= PatienceFor(removal)) return false;
+      break;
+    case Kind::kAwaitScheduler:
+      if (turn.now() - *awaiting <= kTimeToSchedule) return false;
+      if (!verdict.pod->marked_unschedulable) return true;
+      break;
   }
-  draining.insert(draining.end(), replaced.begin(), replaced.end());
-  for (Removal* removal : ready) {
-    const NodeId node = scene.snapshot->FindNode(removal->node);
-    if (removal->replacement == 0 && check({removal}, {node}, Lineup::kSmallestFirst))
-      draining.push_back(node);
+  // A drain that has evicted nothing costs little to try again.
+  Abandon(removal, node, verdict.why, begins ? nullptr : verdict.pod);
+  return false;
+}
+
+PodsByNode Drainer::Review(Turn& turn, const std::vector<std::string>& ready) {
+  Ledger& ledger = store_.ledger();
+  std::vector<std::string> draining = ready;
+  for (const Removal& removal : ledger.removals) {
+    if (removal.phase == Phase::kEvicting && turn.FindNode(removal.node) != nullptr)
+      draining.push_back(removal.node);
   }
+  PodsByNode nodes = turn.PodsOn(draining);
+  std::erase_if(nodes, [&](const auto& node) {
+    Removal& removal = *ledger.RemovalOf(node.first);
+    return removal.phase != Phase::kTainting &&
+           !MayEvict(removal, *turn.FindNode(node.first), node.second);
+  });
+  for (const auto& [name, verdict] : ReviewDrains(turn, ledger, nodes, displaced_)) {
+    Removal& removal = *ledger.RemovalOf(name);
+    const bool begins = removal.phase == Phase::kTainting;
+    if (removal.phase == Phase::kUndoing || !Follow(removal, verdict, turn) ||
+        (begins && !MayEvict(removal, *turn.FindNode(name), nodes[name])))
+      nodes.erase(name);
+  }
+  // The removals of one step stand or fall together.
+  std::set<int64_t> failed;
+  for (const Removal& removal : ledger.removals) {
+    if (removal.phase == Phase::kUndoing && removal.replacement != 0)
+      failed.insert(removal.replacement);
+  }
+  std::erase_if(nodes, [&](const auto& node) {
+    const Removal& removal = *ledger.RemovalOf(node.first);
+    return removal.phase != Phase::kEvicting || failed.contains(removal.replacement);
+  });
+  return nodes;
+}
+
+void Drainer::NoteDisplaced(Turn& turn, const PodsByNode& nodes) {
+  Ledger& ledger = store_.ledger();
+  std::vector<DisplacedPods::Drain> drains;
+  for (auto [name, pods] : nodes) {
+    std::erase_if(pods, [&](const kube::Pod* pod) {
+      return GoesWithNode(*pod) || pod->meta.deleted ||
+             pod->spec.priority < options_.plan.expendable_priority_cutoff;
+    });
+    const Removal* removal = ledger.RemovalOf(name);
+    const bool roll = absl::c_any_of(ledger.replacements, [&](const Ledger::Swap& swap) {
+      return swap.id == removal->replacement && swap.roll;
+    });
+    drains.push_back({removal, roll, std::move(pods)});
+  }
+  displaced_.NoteDrains(turn.state(), drains);
 }
 
 bool Drainer::MayEvict(Removal& removal, const kube::Node& node, const Pods& pods) {
@@ -189,9 +252,12 @@ bool Drainer::MayEvict(Removal& removal, const kube::Node& node, const Pods& pod
     return false;
   }
   // One that tolerates the taint would come back after every eviction.
-  const std::string newcomer = Newcomer(pods, progress_[removal.node].checked);
-  if (newcomer.empty()) return true;
-  Abandon(removal, node, absl::StrCat("pod ", newcomer, " came to it while it was being drained"));
+  const kube::Pod* newcomer = Newcomer(pods, progress_[removal.node].checked);
+  if (newcomer == nullptr) return true;
+  Abandon(removal, node,
+          absl::StrCat("pod ", kube::QualifiedName(newcomer->meta),
+                       " came to it while it was being drained"),
+          newcomer);
   return false;
 }
 
@@ -206,19 +272,15 @@ bool Drainer::IsDrained(Removal& removal, const kube::Node& node, const Pods& po
     evictions = {.empty = false, .progress = true};
   }
   if (evictions.progress) removal.since = now;
-  // Undoing a replacement wastes a node, so it waits longer for a budget.
-  const absl::Duration patience =
-      removal.replacement == 0
-          ? options.max_eviction_time
-          : std::max(options.max_eviction_time, options_.health.max_provision_time);
   if (!evictions.empty) {
     progress.emptied.reset();
-    if (now - removal.since <= patience) return false;
+    if (now - removal.since <= PatienceFor(removal)) return false;
     for (const kube::Pod* pod : evictions.refused) {
       cluster_.Record(EventOn("Pod", pod->meta, "ScaleDownFailed",
                               "could not be evicted, so its node stays", /*warning=*/true));
     }
-    Abandon(removal, node, "could not evict " + evictions.refusal);
+    Abandon(removal, node, "could not evict " + evictions.refusal,
+            evictions.refused.empty() ? nullptr : evictions.refused.back());
     return false;
   }
   progress.emptied = progress.emptied.value_or(now);
@@ -233,9 +295,6 @@ bool Drainer::IsDrained(Removal& removal, const kube::Node& node, const Pods& po
 // Adds those of the nodes that can be deleted to `empty`.
 void Drainer::Drain(Turn& turn, PodsByNode nodes, Lineup lineup, NodesByGroup& empty) {
   Ledger& ledger = store_.ledger();
-  std::erase_if(nodes, [&](const auto& node) {
-    return !MayEvict(*ledger.RemovalOf(node.first), *turn.FindNode(node.first), node.second);
-  });
   for (auto& [name, evictions] : evictor_.EvictWorkloads(nodes, lineup, turn.now())) {
     Removal& removal = *ledger.RemovalOf(name);
     const kube::Node* node = turn.FindNode(name);
@@ -256,11 +315,18 @@ void Drainer::Delete(Turn& turn, const NodesByGroup& empty) {
     std::vector<const kube::Node*> batch = nodes;
     if (!spec.zero_or_max) batch.resize(std::min(batch.size(), Resizer::kMostNodesToDelete));
     resizer_.DeleteNodes(group, batch);
+    for (const kube::Node* node : batch) {
+      if (store_.ledger().RemovalOf(node->meta.name)->phase == Phase::kEvicting) continue;
+      cluster_.Record(Logged(EventOn("Node", node->meta, "ScaleDown",
+                                     "asked the cloud to delete it from group " + group)));
+    }
   }
 }
 
-void Drainer::Abandon(Removal& removal, const kube::Node& node, const std::string& why) {
+void Drainer::Abandon(Removal& removal, const kube::Node& node, const std::string& why,
+                      const kube::Pod* culprit) {
   removal.phase = Phase::kUndoing;
+  disruption_.NoteUndoneDrain(removal.node, culprit, why, clock_.Now());
   cluster_.Record(EventOn("Node", node.meta, "ScaleDownFailed", why, /*warning=*/true));
   cluster_.Record({.reason = "ScaleDownFailed",
                    .message = absl::StrCat("keeping node ", removal.node, ": ", why),
@@ -330,7 +396,7 @@ void Drainer::Undo(Turn& turn, Outcome& outcome) {
   std::erase_if(store_.ledger().removals, [&](const Removal& removal) {
     if (removal.phase != Phase::kUndoing || !Untaint(cluster_, removal.node, removal.cordoned))
       return false;
-    undone_.Fail(removal.node, "", turn.now());
+    backoffs_.nodes.Fail(removal.node, "", turn.now());
     outcome.failed.insert(removal.group);
     return true;
   });
@@ -339,26 +405,21 @@ void Drainer::Undo(Turn& turn, Outcome& outcome) {
 Drainer::Outcome Drainer::Advance(Turn& turn) {
   next_step_ = absl::InfiniteFuture();
   ClearLeftovers(turn);
-  std::vector<Removal*> ready;
+  StopIfDisabled(turn);
+  std::vector<std::string> ready;
   for (Removal& removal : store_.ledger().removals) {
     const kube::Node* node = turn.FindNode(removal.node);
     if (node != nullptr && removal.phase == Phase::kTainting &&
-        IsReadyToDrain(removal, *node, turn.now())) {
-      ready.push_back(&removal);
-    }
+        IsReadyToDrain(removal, *node, turn.now()))
+      ready.push_back(removal.node);
   }
-  Recheck(turn, ready);
+  PodsByNode removed = Review(turn, ready);
+  NoteDisplaced(turn, removed);
 
-  std::vector<std::string> evicting;
-  for (const Removal& removal : store_.ledger().removals) {
-    if (removal.phase == Phase::kEvicting && turn.FindNode(removal.node) != nullptr)
-      evicting.push_back(removal.node);
-  }
   // Node by node, the small pods of one replacement would take the room for the next one's large.
-  PodsByNode removed = turn.PodsOn(evicting);
   PodsByNode replaced;
-  for (const std::string& node : evicting) {
-    if (store_.ledger().RemovalOf(node)->replacement != 0) replaced.insert(removed.extract(node));
+  for (const Removal& removal : store_.ledger().removals) {
+    if (removal.replacement != 0) replaced.insert(removed.extract(removal.node));
   }
   NodesByGroup empty;
   Drain(turn, std::move(replaced), Lineup::kLargestFirst, empty);

@@ -12,4 +12,9 @@ inline Event EventOn(const char* kind, const kube::ObjectMeta& meta, const char*
   return {kind, meta.namespace_name, meta.name, meta.uid, reason, std::move(message), warning};
 }
 
+inline Event Logged(Event event) {
+  event.always_logged = true;
+  return event;
+}
+
 }  // namespace plimsoll::autoscaler

@@ -41,18 +41,19 @@ int64_t Evictor::GraceOf(const kube::Pod& pod) const {
 absl::Status Evictor::Evict(const kube::Pod& pod) {
   absl::Status evicted = cluster_.Evict(pod, GraceOf(pod));
   if (evicted.ok())
-    cluster_.Record(EventOn("Pod", pod.meta, "ScaleDown", "evicted to remove its node"));
+    cluster_.Record(
+        Logged(EventOn("Pod", pod.meta, "ScaleDown", "evicted to remove node " + pod.node_name)));
   return evicted;
 }
 
-// A pod's deletion time is by the API server's clock, and this one may be ahead of that.
+// Its own grace period may be days. Its deletion time is by the API server's clock, not this one.
 bool Evictor::IsStuckTerminating(const kube::Pod& pod, absl::Time now) {
   if (!pod.meta.deleted) return false;
-  const absl::Time grace_ends = grace_ends_
-                                    .try_emplace(kube::QualifiedName(pod.meta) + ' ' + pod.meta.uid,
-                                                 now + absl::Seconds(GraceOf(pod)))
-                                    .first->second;
-  return now >= grace_ends && IsLongTerminating(pod, now);
+  const absl::Duration wait =
+      absl::Seconds(GraceOf(pod)) + std::min(kTerminationSlack, options_.max_eviction_time);
+  return now >=
+         grace_ends_.try_emplace(kube::QualifiedName(pod.meta) + ' ' + pod.meta.uid, now + wait)
+             .first->second;
 }
 
 std::vector<const kube::Pod*> Evictor::NextToGo(std::vector<const kube::Pod*> pods,
@@ -71,19 +72,16 @@ std::map<std::string, Evictions> Evictor::EvictWorkloads(const PodsByNode& nodes
   std::erase_if(grace_ends_,
                 [&](const auto& entry) { return now - entry.second > absl::Hours(1); });
   std::map<std::string, Evictions> by_node;
-  std::vector<std::tuple<int64_t, int64_t, const kube::Pod*>> order;
+  std::vector<std::pair<EvictionRank, const kube::Pod*>> order;
   for (const auto& [node, pods] : nodes) {
     const std::vector<const kube::Pod*> next = NextToGo(pods, now);
     by_node[node].empty = next.empty();
-    for (const kube::Pod* pod : next) {
-      const int64_t bulk = BulkOf(*pod);
-      order.emplace_back(-int64_t{pod->spec.priority},
-                         lineup == Lineup::kLargestFirst ? -bulk : bulk, pod);
-    }
+    for (const kube::Pod* pod : next)
+      order.emplace_back(RankForEviction(pod->spec, BulkOf(*pod), lineup), pod);
   }
   std::sort(order.begin(), order.end());
 
-  for (const auto& [urgency, bulk, pod] : order) {
+  for (const auto& [rank, pod] : order) {
     Evictions& evictions = by_node[pod->node_name];
     if (pod->meta.deleted) {
       evictions.progress = true;

@@ -4,6 +4,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_state.h"
 #include "autoscaler/scaledown/utilization.h"
 
 namespace plimsoll::autoscaler {
@@ -11,23 +12,8 @@ namespace {
 
 // A purchase this soon after an eviction is taken to be its result.
 constexpr absl::Duration kEvictionMemory = absl::Minutes(5);
-constexpr BackoffOptions kShieldTimes = {absl::Minutes(30), absl::Hours(24), absl::Hours(48)};
 // Long enough for a scheduler to have tried again, and for the nodes bought with it to have come.
 constexpr absl::Duration kIdlePatience = absl::Minutes(2);
-
-// Whether the node would have room for the shape if it ran only its DaemonSets.
-bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape) {
-  auto free = snapshot.nodes[node].allocatable;
-  for (const PodId pod : snapshot.Residents(node)) {
-    if (!snapshot.ShapeOf(pod).goes_with_node) continue;
-    for (const Request& request : snapshot.ShapeOf(pod).requests)
-      free[request.column] -= request.amount;
-  }
-  return snapshot.class_sets[shape.allowed].Has(snapshot.nodes[node].node_class) &&
-         std::all_of(shape.requests.begin(), shape.requests.end(), [&](const Request& request) {
-           return request.amount <= free[request.column];
-         });
-}
 
 // What has come of a group's purchases since some time, for pods of one shape.
 struct NewNodes {
@@ -37,8 +23,9 @@ struct NewNodes {
   bool any_to_come = false;
 };
 
-NewNodes NewNodesOf(const Scene& scene, const Scene::Group& group, const Shape& shape,
+NewNodes NewNodesOf(Turn& turn, const Scene::Group& group, const Shape& shape,
                     std::optional<absl::Time> since) {
+  const Scene& scene = turn.scene();
   NewNodes nodes = {.any_to_come = group.coming > 0};
   for (const NodeId node : group.members) {
     nodes.any_to_come |= scene.node_states[node] == Scene::NodeState::kStarting;
@@ -50,18 +37,16 @@ NewNodes NewNodesOf(const Scene& scene, const Scene::Group& group, const Shape& 
       continue;
     }
     nodes.any_suits = true;
-    if (IsIdle(*scene.snapshot, node)) nodes.idle = node;
+    if (IsIdle(*scene.snapshot, node) && !IsReserved(*turn.FindNode(scene.NodeOf(node).meta.name)))
+      nodes.idle = node;
   }
   return nodes;
 }
 
 }  // namespace
 
-Guards::Guards(Cluster& cluster, const LoopOptions& options)
-    : cluster_(cluster),
-      options_(options),
-      bars_(LongBackoff(options.health.backoff.initial, options.health.backoff)),
-      shields_(kShieldTimes) {}
+Guards::Guards(Cluster& cluster, Backoffs& backoffs, const LoopOptions& options)
+    : cluster_(cluster), backoffs_(backoffs), options_(options) {}
 
 void Guards::NoteEviction(const kube::Pod& pod, absl::Time now) { evicted_[WorkloadOf(pod)] = now; }
 
@@ -73,20 +58,21 @@ void Guards::NotePurchase(const std::string& group, const kube::Pod& pod, absl::
                           std::optional<absl::Time> newest_node) {
   const std::string workload = WorkloadOf(pod);
   purchases_.try_emplace({workload, group}, Watch{kube::QualifiedName(pod.meta), now, newest_node});
-  if (!WasMoved(workload) || !shields_.Fail(workload, "", now)) return;
-  shielded_.insert(workload);
-  cluster_.Record(
-      {.reason = "ConsolidationBackoff",
-       .message = absl::StrCat("a node was added for ", workload,
-                               " just after its pods were moved, so they stay put for ",
-                               absl::FormatDuration(shields_.Find(workload, now)->length())),
-       .warning = true});
+  if (!WasMoved(workload) || !backoffs_.rebought.Fail(workload, "", now)) return;
+
+  cluster_.Record({.reason = "ConsolidationBackoff",
+                   .message = absl::StrCat(
+                       "a node was added for ", workload,
+                       " just after its pods were moved, so they stay put for ",
+                       absl::FormatDuration(backoffs_.rebought.Find(workload, now)->length())),
+                   .warning = true});
 }
 
-std::string Guards::Disappointment(const Scene& scene, GroupId group, const Shape& shape,
+std::string Guards::Disappointment(Turn& turn, GroupId group, const Shape& shape,
                                    Watch& watch) const {
+  const Scene& scene = turn.scene();
   const Scene::Group& spec = scene.groups[group];
-  const NewNodes nodes = NewNodesOf(scene, spec, shape, watch.newest_node);
+  const NewNodes nodes = NewNodesOf(turn, spec, shape, watch.newest_node);
   // Where the cloud picks the variant, one node in a few is all that a purchase counts on.
   const bool more_may_suit =
       spec.IsDealt() &&
@@ -127,8 +113,9 @@ void Guards::CheckPurchases(Turn& turn, const std::map<std::string, const kube::
     const Scene& scene = turn.scene();
     const Shape& shape =
         scene.snapshot->ShapeOf(static_cast<PodId>(pod->second - scene.state.objects.pods.data()));
-    const std::string node = Disappointment(scene, scene.FindGroup(name), shape, entry->second);
-    if (!node.empty() && bars_.Fail(entry->first, node, turn.now())) {
+    const std::string node = Disappointment(turn, scene.FindGroup(name), shape, entry->second);
+    if (!node.empty() &&
+        backoffs_.purchases.Fail(absl::StrCat(workload, " ", name), "", turn.now())) {
       cluster_.Record(
           {.reason = "ScaleUpIneffective",
            .message = absl::StrCat("node ", node, " was added for ", workload,
@@ -143,32 +130,27 @@ void Guards::CheckPurchases(Turn& turn, const std::map<std::string, const kube::
 
 void Guards::ListBars(absl::Time now) {
   barred_.clear();
-  for (const auto& [purchase, pause] : bars_.pauses()) {
-    if (bars_.Find(purchase, now) != nullptr) barred_[purchase.first].push_back(purchase.second);
+  for (const auto& [key, pause] : backoffs_.purchases.pauses()) {
+    const size_t space = key.find(' ');
+    if (now < pause.until) barred_[key.substr(0, space)].push_back(key.substr(space + 1));
   }
 }
 
-bool Guards::ForgetOld(absl::Time now) {
+void Guards::ForgetOld(absl::Time now) {
   const absl::Duration patience =
       options_.health.max_provision_time + options_.plan.max_node_startup_time;
   std::erase_if(purchases_,
                 [&](const auto& entry) { return now - entry.second.bought > patience; });
   std::erase_if(evicted_, [&](const auto& entry) { return now - entry.second > kEvictionMemory; });
-  const bool unshielded = std::erase_if(shielded_, [&](const std::string& workload) {
-                            return shields_.Find(workload, now) == nullptr;
-                          }) > 0;
-  shields_.ForgetOld(now);
-  const auto before = barred_;
-  bars_.ForgetOld(now);
   ListBars(now);
-  return unshielded || barred_ != before;
 }
 
 bool Guards::Shields(const Scene& scene, NodeId node) const {
-  if (shielded_.empty()) return false;
-  const absl::Span<const PodId> pods = scene.snapshot->Residents(node);
-  return std::any_of(pods.begin(), pods.end(), [&](PodId pod) {
-    return shielded_.contains(WorkloadOf(scene.state.objects.pods[pod]));
+  if (backoffs_.rebought.pauses().empty() && backoffs_.undrainable.pauses().empty()) return false;
+  return absl::c_any_of(scene.snapshot->Residents(node), [&](PodId pod) {
+    const std::string workload = WorkloadOf(scene.state.objects.pods[pod]);
+    return backoffs_.rebought.Find(workload, scene.state.now) != nullptr ||
+           backoffs_.undrainable.Find(workload, scene.state.now) != nullptr;
   });
 }
 

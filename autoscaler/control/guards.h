@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "autoscaler/control/backoffs.h"
 #include "autoscaler/control/cluster.h"
 #include "autoscaler/control/options.h"
 #include "autoscaler/control/turn.h"
-#include "autoscaler/groups/backoff.h"
 
 namespace plimsoll::autoscaler {
 
@@ -18,7 +18,7 @@ namespace plimsoll::autoscaler {
 // wrong: buying again and again for a pod that never runs, or removing a node only to buy it back.
 class Guards {
  public:
-  Guards(Cluster& cluster, const LoopOptions& options);
+  Guards(Cluster& cluster, Backoffs& backoffs, const LoopOptions& options);
 
   void NoteEviction(const kube::Pod& pod, absl::Time now);
   void NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now,
@@ -28,8 +28,7 @@ class Guards {
   // the turn's scale-up is planned. `pending` is by qualified name.
   void CheckPurchases(Turn& turn, const std::map<std::string, const kube::Pod*>& pending);
   bool IsWatching() const { return !purchases_.empty(); }
-  // Returns whether a bar was lifted.
-  bool ForgetOld(absl::Time now);
+  void ForgetOld(absl::Time now);
 
   // By workload.
   const std::map<std::string, std::vector<std::string>>& barred() const { return barred_; }
@@ -51,19 +50,17 @@ class Guards {
   };
 
   // The name of a node that shows the purchase was in vain, or empty.
-  std::string Disappointment(const Scene& scene, GroupId group, const Shape& shape,
-                             Watch& watch) const;
+  std::string Disappointment(Turn& turn, GroupId group, const Shape& shape, Watch& watch) const;
   void ListBars(absl::Time now);
 
   Cluster& cluster_;
+  Backoffs& backoffs_;
   const LoopOptions& options_;
   std::map<Purchase, Watch> purchases_;
-  Backoff<Purchase> bars_;
+
   std::map<std::string, std::vector<std::string>> barred_;
   std::map<std::string, absl::Time> evicted_;  // By workload.
   std::set<std::string> pending_since_moved_;
-  Backoff<> shields_;               // By workload.
-  std::set<std::string> shielded_;  // Those whose shield is up.
 };
 
 }  // namespace plimsoll::autoscaler

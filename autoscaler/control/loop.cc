@@ -13,6 +13,7 @@
 #include "autoscaler/control/instance_cleaner.h"
 #include "autoscaler/control/pacer.h"
 #include "autoscaler/control/registry_options.h"
+#include "autoscaler/control/room_reservation.h"
 #include "autoscaler/control/soft_taints.h"
 #include "autoscaler/control/summary.h"
 #include "autoscaler/control/upsizer.h"
@@ -60,17 +61,21 @@ class Loop::Leader {
         store_(lasting.store),
         plan_options_(options_.plan),
         pacer_(options_.pace),
-        undone_(LongBackoff(options_.shrink.recheck_timeout, options_.health.backoff)),
+        backoffs_(options_),
         registry_(lasting.cloud, clock_, RegistryOptionsFor(options_, live_.concurrent_reads),
                   lasting.record),
         resizer_(lasting.cloud, clock_, registry_, store_, lasting.record),
         memory_(registry_, store_, lasting.record),
         growth_(cluster_, registry_, resizer_, plan_options_),
-        guards_(cluster_, options_),
-        drainer_(cluster_, clock_, registry_, store_, resizer_, undone_, guards_, options_),
-        replacer_(cluster_, registry_, store_, resizer_, undone_, options_),
-        upsizer_(cluster_, guards_, options_),
-        downsizer_(registry_, store_, resizer_, replacer_, undone_, guards_, options_) {
+        guards_(cluster_, backoffs_, options_),
+        disruption_(cluster_, registry_, backoffs_, displaced_, options_),
+        drainer_(cluster_, clock_, registry_, store_, resizer_, backoffs_, guards_, displaced_,
+                 disruption_, options_),
+        replacer_(cluster_, registry_, store_, resizer_, backoffs_, displaced_, disruption_,
+                  options_),
+        upsizer_(cluster_, guards_, disruption_, options_),
+        downsizer_(registry_, store_, resizer_, replacer_, backoffs_, guards_, disruption_,
+                   options_) {
     plan_options_.exclude_from_quotas = [this](const kube::Node& node) {
       const auto& excluded = options_.plan.exclude_from_quotas;
       return registry_.dead_nodes().contains(node.meta.name) || (excluded && excluded(node));
@@ -98,6 +103,10 @@ class Loop::Leader {
     if (absl::Status loaded = live_.dry_run ? absl::OkStatus() : store_.Follow(); !loaded.ok())
       return Halt("LedgerUnusable", loaded, absl::IsFailedPrecondition(loaded));
     memory_.Recall();
+    if (std::exchange(adoptions_, store_.adoptions()) != store_.adoptions()) {
+      backoffs_.Restore(store_.ledger(), now);
+      displaced_.Restore(store_.ledger(), now);
+    }
     seen_ = cluster_.Observe();
     if (!seen_.fresh.ok()) return seen_.fresh;
     ClusterState& state = *seen_.state;
@@ -115,23 +124,53 @@ class Loop::Leader {
     JoinGroups();
     registry_.Publish(state, plan_options_);
 
-    undone_.ForgetOld(now);
-    if (guards_.ForgetOld(now)) ++epoch_;
     Turn turn(state, plan_options_);
-    replacer_.Advance(turn);
-    NoteChanges(state);
-    turn.SetUnderway({replacer_.Steps(turn),
-                      [this](const kube::Pod& pod) { return upsizer_.IsUntried(pod); },
-                      &guards_.barred()});
-    if (!live_.dry_run) downsizer_.Note(drainer_.Advance(turn), now);
-
-    absl::Status status = Decide(turn);
+    absl::Status status;
+    if (Advance(turn)) {
+      status = Decide(turn);
+    } else {
+      next_look_ = now + kLookAfterRefusal;
+    }
     if (!live_.dry_run) {
       memory_.Save(state.objects.quotas);
+      backoffs_.Save(store_.ledger());
+      displaced_.Save(store_.ledger());
       status.Update(store_.Flush());
     }
-    if (live_.reports) status_ = Summarise(state, registry_, upsizer_, downsizer_);
+    if (live_.reports) {
+      status_ = Summarise(state, registry_, upsizer_, downsizer_);
+      status_->stops = replacer_.Stalls();
+      for (const auto& [group, codes] : disruption_.stops())
+        status_->stops[group].insert(codes.begin(), codes.end());
+    }
     return status;
+  }
+
+  // Takes each drain and replacement a step on. Returns whether the turn's objects are still fit to
+  // plan on, which they are not while they show a node as leaving that is staying after all.
+  bool Advance(Turn& turn) {
+    const auto plan_around_steps = [&] {
+      turn.SetUnderway({replacer_.Steps(turn),
+                        [this](const kube::Pod& pod) { return upsizer_.IsUntried(pod); },
+                        &guards_.barred()});
+    };
+    // Until the first plan, nothing is known of a backlog.
+    const bool has_backlog = !has_planned_ || !upsizer_.limited().empty();
+    if (disruption_.Observe(turn, store_.ledger(), has_backlog)) ++epoch_;
+    if (backoffs_.ForgetOld(turn.now())) ++epoch_;
+    guards_.ForgetOld(turn.now());
+    replacer_.Advance(turn);
+    NoteChanges(turn.state());
+    plan_around_steps();
+    if (live_.dry_run) return true;
+    if (replacer_.BeginDrains(turn)) {
+      plan_around_steps();
+      ++epoch_;
+    }
+    const Drainer::Outcome drained = drainer_.Advance(turn);
+    downsizer_.Note(drained, turn.now());
+    ReserveRoom(turn, store_.ledger(), displaced_, cluster_);
+    return drained.failed.empty();
   }
 
   void JoinGroups() {
@@ -151,6 +190,7 @@ class Loop::Leader {
     halted_.clear();
     absl::Status status;
     Wants wants = upsizer_.Decide(turn, epoch_);
+    has_planned_ = true;
     if (live_.dry_run) return Rehearse(turn, wants);
     const Wants for_pods = wants;
     // A scale-up goes out at once. Searching for savings can wait for the next turn.
@@ -250,23 +290,27 @@ class Loop::Leader {
   PlanOptions plan_options_;
 
   Pacer pacer_;
-  Backoff<> undone_;  // By node: its removal was undone.
+  Backoffs backoffs_;
+  DisplacedPods displaced_;
   GroupRegistry registry_;
   Resizer resizer_;
   MemoryKeeper memory_;
   Growth growth_;
   Guards guards_;
+  DisruptionGuard disruption_;
   Drainer drainer_;
   Replacer replacer_;
   Upsizer upsizer_;
   Downsizer downsizer_;
 
   Cluster::Observation seen_;
+  std::optional<uint64_t> adoptions_;
   // All that a decision depends on, but for the time, as of the last change of `epoch_`.
   uint64_t planned_revision_ = 0;
   std::vector<Ledger::Removal> planned_removals_;
   std::vector<Ledger::Swap> planned_replacements_;
   uint64_t epoch_ = 1;
+  bool has_planned_ = false;
   absl::Time next_look_;
   std::optional<LoopStatus> status_;
   std::string rehearsed_;

@@ -6,8 +6,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "autoscaler/control/drain_review.h"
 #include "autoscaler/control/drainer.h"
 #include "autoscaler/control/events.h"
+#include "autoscaler/scaledown/recheck.h"
+#include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 
 namespace plimsoll::autoscaler {
@@ -73,34 +76,38 @@ std::string Describe(Turn& turn, const Replacement& replacement) {
 }  // namespace
 
 Replacer::Replacer(Cluster& cluster, GroupRegistry& registry, LedgerStore& store,
-                   const Resizer& resizer, Backoff<>& undone, const LoopOptions& options)
+                   const Resizer& resizer, Backoffs& backoffs, const DisplacedPods& displaced,
+                   DisruptionGuard& disruption, const LoopOptions& options)
     : cluster_(cluster),
       registry_(registry),
       store_(store),
       resizer_(resizer),
-      undone_(undone),
+      backoffs_(backoffs),
+      displaced_(displaced),
+      disruption_(disruption),
       options_(options) {}
 
-void Replacer::AddRemovals(Turn& turn, const std::vector<std::string>& nodes, int64_t replacement,
-                           bool forced, Ledger& ledger) const {
+void Replacer::AddRemovals(Turn& turn, const std::vector<std::string>& nodes,
+                           const Ledger::Removal& kind, Ledger& ledger) const {
   for (const auto& [name, pods] : turn.PodsOn(nodes)) {
     const NodeGroup* group = GroupOf(turn, name);
     if (group == nullptr || ledger.RemovalOf(name) != nullptr) continue;
     ledger.removals.push_back(
         NewRemoval(*turn.FindNode(name), group->name, pods, options_.eviction, turn.now()));
-    ledger.removals.back().replacement = replacement;
-    ledger.removals.back().forced = forced;
+    ledger.removals.back().replacement = kind.replacement;
+    ledger.removals.back().forced = kind.forced;
+    ledger.removals.back().cleanup = kind.cleanup;
   }
 }
 
 absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
-  ReportStall(plan);
+  ReportStall(turn, plan);
   if (plan.scale_downs.empty() && plan.replacements.empty()) return absl::OkStatus();
   absl::Status recorded = store_.Commit(
       [&](Ledger& ledger) {
         std::vector<std::string> unneeded;
         for (const ScaleDown& down : plan.scale_downs) unneeded.push_back(down.node);
-        AddRemovals(turn, unneeded, 0, /*forced=*/false, ledger);
+        AddRemovals(turn, unneeded, {}, ledger);
         for (const Replacement& replacement : plan.replacements) {
           // The serial never repeats, so it serves as an id.
           Swap swap = {++ledger.serial,         replacement.order, replacement.roll,
@@ -108,7 +115,7 @@ absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
           for (const ScaleUp& up : replacement.add) swap.add.push_back({up.node_group, up.delta});
           if (swap.order == Order::kTerminateFirst) {
             swap.phase = Swap::Phase::kDraining;
-            AddRemovals(turn, swap.remove, swap.id, /*forced=*/true, ledger);
+            AddRemovals(turn, swap.remove, {.forced = true, .replacement = swap.id}, ledger);
           }
           ledger.replacements.push_back(std::move(swap));
         }
@@ -182,6 +189,8 @@ std::vector<Underway::Step> Replacer::Steps(const Turn& turn) const {
   }
   for (const Swap& swap : store_.ledger().replacements) {
     Underway::Step step = {.remove = swap.remove, .order = swap.order};
+    // Its pods stay where they are, or more such nodes would be bought for them.
+    if (waits_.contains(swap.id) && waits_.at(swap.id).unusable) step.remove.clear();
     for (const Swap::Addition& add : swap.add)
       (add.requested ? step.launched : step.held).push_back({add.group, add.delta});
     steps.push_back(std::move(step));
@@ -191,6 +200,7 @@ std::vector<Underway::Step> Replacer::Steps(const Turn& turn) const {
 
 bool Replacer::Protects(const kube::Node& node, const std::string& group) const {
   for (const Swap& swap : store_.ledger().replacements) {
+    if (absl::c_linear_search(swap.remove, node.meta.name)) return true;
     for (const Swap::Addition& add : swap.add) {
       if (add.group != group || !add.requested) continue;
       if (absl::c_linear_search(add.nodes, node.meta.name) ||
@@ -203,6 +213,20 @@ bool Replacer::Protects(const kube::Node& node, const std::string& group) const 
 
 bool Replacer::HasStoppedRolling(const std::string& group) const {
   return store_.ledger().stopped_rolls.contains(group);
+}
+
+bool Replacer::HasUnusableNode(const std::string& group) const {
+  return absl::c_any_of(store_.ledger().replacements, [&](const Swap& swap) {
+    return waits_.contains(swap.id) && waits_.at(swap.id).unusable &&
+           absl::c_any_of(swap.add, [&](const Swap::Addition& add) { return add.group == group; });
+  });
+}
+
+DisruptionGuard::Stops Replacer::Stalls() const {
+  DisruptionGuard::Stops stalls = stalls_;
+  for (const auto& [group, selector] : store_.ledger().stopped_rolls)
+    stalls[group].insert("TemplateMatches");
+  return stalls;
 }
 
 // A group's new nodes are alike, so any that came after the request will do.
@@ -261,29 +285,82 @@ std::string Replacer::Obstacle(Turn& turn, const Swap& swap) const {
   return "";
 }
 
-void Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
-  // Once an old node is gone, the new ones are needed.
-  const bool intact = absl::c_all_of(swap.remove, [&](const std::string& node) {
-    const Ledger::Removal* removal = store_.ledger().RemovalOf(node);
-    return turn.FindNode(node) != nullptr && (removal == nullptr || !removal->IsPastRecall());
-  });
+std::string Replacer::Cancellation(Turn& turn, const Swap& swap) const {
+  const ReplaceOptions& options = options_.plan.replace;
+  if (!IsIntact(turn, swap)) return "";
+  if (!swap.roll && !options.consolidate) return "--replace-nodes is off";
+  const auto is_due = [&](const std::string& node) {
+    return options.roll && kube::Matches(*options.roll, turn.FindNode(node)->meta.labels);
+  };
+  if (swap.roll && absl::c_none_of(swap.remove, is_due)) return "it no longer matches --roll-nodes";
+  if (swap.order == Order::kTerminateFirst && !options.terminate_before_launch)
+    return "--terminate-before-launch is off";
+  return "";
+}
+
+// Once an old node is gone, the new ones are needed.
+bool Replacer::IsIntact(Turn& turn, const Swap& swap) const {
+  return (swap.order == Order::kLaunchFirst || swap.phase >= Swap::Phase::kDraining) &&
+         absl::c_all_of(swap.remove, [&](const std::string& node) {
+           const Ledger::Removal* removal = store_.ledger().RemovalOf(node);
+           return turn.FindNode(node) != nullptr && !registry_.dead_nodes().contains(node) &&
+                  (removal == nullptr || !removal->IsPastRecall());
+         });
+}
+
+// The new nodes that are of no use if it is undone. One that has pods stays, since moving them
+// back would disrupt them again.
+std::vector<std::string> Replacer::SpareNodes(Turn& turn, const Swap& swap) const {
+  std::vector<std::string> nodes;
+  if (IsIntact(turn, swap)) nodes = NewNodes(swap);
+  for (const Swap::Addition& add : swap.add) {
+    const NodeGroup* group = turn.FindGroup(add.group);
+    if (group == nullptr || !add.requested || Missing(add) == 0) continue;
+    for (const std::string& name : group->members) {
+      const kube::Node& node = *turn.FindNode(name);
+      if (RegisteredSince(node, swap.since) &&
+          StateOf(node, group, turn.state(), turn.options()) == Scene::NodeState::kUnready)
+        nodes.push_back(name);
+    }
+  }
+  std::vector<std::string> idle;
+  for (const auto& [name, pods] : turn.PodsOn(nodes)) {
+    if (absl::c_all_of(pods, [](const kube::Pod* pod) { return GoesWithNode(*pod); }))
+      idle.push_back(name);
+  }
+  return idle;
+}
+
+// `swap` must be a copy. Returns whether the ledger took the change.
+bool Replacer::Undo(Turn& turn, const Swap& swap, const std::string& why) {
+  const std::vector<std::string> spare = SpareNodes(turn, swap);
   const absl::Status recorded = store_.Commit([&](Ledger& ledger) {
     for (Ledger::Removal& removal : ledger.removals) {
       if (removal.replacement == swap.id && !removal.IsPastRecall())
         removal.phase = Ledger::Removal::Phase::kUndoing;
     }
-    if (intact) AddRemovals(turn, NewNodes(swap), 0, /*forced=*/swap.roll, ledger);
+    AddRemovals(turn, spare, {.cleanup = true}, ledger);
     Erase(ledger, swap.id);
   });
-  if (!recorded.ok()) return;
-  for (const std::string& node : swap.remove) undone_.Fail(node, why, turn.now());
-  for (const Swap::Addition& add : swap.add) {
-    if (add.requested && Missing(add) > 0) registry_.FailGrowth(add.group, why, "timeout");
+  if (!recorded.ok()) return false;
+  for (const std::string& node : swap.remove) {
+    backoffs_.nodes.Fail(node, "", turn.now());
+    if (turn.FindNode(node) != nullptr) disruption_.NoteUndoneDrain(node, nullptr, why, turn.now());
   }
   cluster_.Record(
       {.reason = "ReplacementUndone",
        .message = absl::StrCat("gave up replacing ", absl::StrJoin(swap.remove, ", "), ": ", why),
        .warning = true});
+  return true;
+}
+
+void Replacer::UndoFailedLaunch(Turn& turn, const Swap& swap, const std::string& why) {
+  if (!Undo(turn, swap, why)) return;
+  for (const Swap::Addition& add : swap.add) {
+    if (Missing(add) == 0) continue;
+    if (add.requested) registry_.FailGrowth(add.group, why, "timeout");
+    disruption_.NoteBadNode(swap, add.group, why, turn.now());
+  }
 }
 
 void Replacer::Finish(const Swap& swap) {
@@ -291,15 +368,27 @@ void Replacer::Finish(const Swap& swap) {
                    .message = absl::StrCat("replaced ", absl::StrJoin(swap.remove, ", "), " with ",
                                            absl::StrJoin(NewNodes(swap), ", ")),
                    .nodes = static_cast<int32_t>(swap.remove.size())});
+  disruption_.NoteReplaced(swap);
   Erase(store_.ledger(), swap.id);
 }
 
 // While others are under way, waiting is how a roll is meant to go.
-void Replacer::ReportStall(const Plan& plan) {
-  if (!plan.replacements.empty() || !store_.ledger().replacements.empty())
-    return stall_codes_.clear();
+void Replacer::ReportStall(Turn& turn, const Plan& plan) {
+  if (!plan.replacements.empty() || !store_.ledger().replacements.empty()) return stalls_.clear();
+  // What is known stands until the nodes are tried again, or none is left to roll.
+  const DisruptionGuard::Stops known = stalls_;
+  const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
+  const auto is_due = [&](const kube::Node& node) {
+    return kube::Matches(*roll, node.meta.labels);
+  };
+  if (!plan.kept.empty() || (!known.empty() && absl::c_none_of(turn.state().objects.nodes, is_due)))
+    stalls_.clear();
+  std::set<std::string> told;
+  for (const auto& [group, codes] : known) told.insert(codes.begin(), codes.end());
   for (const Kept& kept : plan.kept) {
-    if (!stall_codes_.insert(kept.code).second) continue;
+    if (kept.code == kWaitsItsTurn) continue;
+    stalls_[GroupOf(turn, kept.node)->name].insert(kept.code);
+    if (!told.insert(kept.code).second) continue;
     cluster_.Record(
         {.reason = "RollBlocked",
          .message = absl::StrCat("node ", kept.node, " cannot be rolled: ", kept.message),
@@ -310,8 +399,12 @@ void Replacer::ReportStall(const Plan& plan) {
 void Replacer::Step(Turn& turn, int64_t id) {
   Swap& swap = SwapWith(store_.ledger(), id);
   const bool launches_first = swap.order == Order::kLaunchFirst;
-  if (swap.phase == Swap::Phase::kFailed)
-    return Undo(turn, Swap(swap), "an old node could not be removed");
+  const std::string ended = swap.phase == Swap::Phase::kFailed ? "an old node could not be removed"
+                                                               : Cancellation(turn, swap);
+  if (!ended.empty()) {
+    Undo(turn, Swap(swap), ended);
+    return;
+  }
   if (swap.phase == Swap::Phase::kDraining) {
     const auto is_its = [&](const Ledger::Removal& removal) { return removal.replacement == id; };
     if (absl::c_any_of(store_.ledger().removals, is_its)) return;
@@ -324,20 +417,82 @@ void Replacer::Step(Turn& turn, int64_t id) {
   Claim(turn, swap);
 
   if (absl::c_any_of(swap.add, [](const Swap::Addition& add) { return Missing(add) > 0; })) {
-    if (const std::string why = Obstacle(turn, swap); !why.empty()) Undo(turn, Swap(swap), why);
+    if (const std::string why = Obstacle(turn, swap); !why.empty())
+      UndoFailedLaunch(turn, Swap(swap), why);
   } else if (!launches_first) {
     Finish(swap);
-  } else {
-    // Pending pods may have taken a rolled node's successor. The roll goes on, or at a limit it
-    // never could, and budgets still guard the pods.
-    store_
-        .Commit([&](Ledger& ledger) {
-          Swap& next = SwapWith(ledger, id);
-          next.phase = Swap::Phase::kDraining;
-          AddRemovals(turn, next.remove, id, /*forced=*/next.roll, ledger);
-        })
-        .IgnoreError();
   }
+}
+
+// `swap` must be a copy. Returns whether its old nodes are now planned otherwise.
+bool Replacer::AwaitPlaces(Turn& turn, const Swap& swap, const Kept& kept) {
+  const Snapshot& snapshot = *turn.scene().snapshot;
+  const kube::Pod* pod = FindPodOn(turn, swap.remove, kept.pod);
+  const std::vector<std::string> names = NewNodes(swap);
+  const auto all_new = [&](auto holds) {
+    return absl::c_all_of(names,
+                          [&](const std::string& name) { return holds(snapshot.FindNode(name)); });
+  };
+  const bool unsuited =
+      pod != nullptr && all_new([&](NodeId node) {
+        return !CouldEverTake(snapshot, node, snapshot.ShapeOf(turn.IdsOf({pod})[0]));
+      });
+  const bool idle = all_new([&](NodeId node) { return IsIdle(snapshot, node); });
+  Wait& wait = waits_.try_emplace(swap.id, Wait{turn.now()}).first->second;
+  const bool changed = std::exchange(wait.unusable, unsuited || idle) != (unsuited || idle);
+  // An agent may yet take a taint off, and room that was taken may be bought again.
+  const absl::Duration patience =
+      wait.unusable ? options_.plan.max_node_startup_time : options_.health.max_provision_time;
+  if (turn.now() - wait.since < patience) return changed;
+
+  const std::string why = absl::StrCat(kept.message, ", even with ", absl::StrJoin(names, ", "));
+  const bool unusable = wait.unusable;
+  if (!Undo(turn, swap, why)) return changed;
+  for (const Swap::Addition& add : swap.add) {
+    if (unusable) {
+      disruption_.NoteBadNode(swap, add.group, why, turn.now());
+    } else {
+      disruption_.NoteRoomTaken(add.group, turn.now());
+    }
+  }
+  if (!unsuited && pod != nullptr) backoffs_.undrainable.Fail(WorkloadOf(*pod), why, turn.now());
+  return true;
+}
+
+bool Replacer::BeginDrains(Turn& turn) {
+  std::vector<Swap> arrived;
+  for (const Swap& swap : store_.ledger().replacements) {
+    if (swap.phase == Swap::Phase::kBooting && swap.order == Order::kLaunchFirst &&
+        absl::c_none_of(swap.add, [](const Swap::Addition& add) { return Missing(add) > 0; }))
+      arrived.push_back(swap);
+  }
+  bool changed =
+      std::erase_if(waits_, [&](const auto& wait) {
+        return absl::c_none_of(arrived, [&](const Swap& swap) { return swap.id == wait.first; });
+      }) > 0;
+  if (arrived.empty()) return changed;
+
+  const Scene& scene = turn.scene();
+  DrainCheck check(scene, IncomingPods(turn, displaced_));
+  for (const Ledger::Removal& removal : store_.ledger().removals) {
+    if (!removal.forced && removal.phase <= Ledger::Removal::Phase::kEvicting)
+      check.Move(IdsOf(scene, {removal.node}), Lineup::kLargestFirst);
+  }
+  for (const Swap& swap : arrived) {
+    const std::vector<NodeId> nodes = IdsOf(scene, swap.remove);
+    if (const std::optional<Kept> kept = check.Blocker(nodes)) {
+      changed = Undo(turn, swap, kept->message) || changed;
+    } else if (const std::optional<Kept> stranded = check.Move(nodes, Lineup::kLargestFirst)) {
+      changed = AwaitPlaces(turn, swap, *stranded) || changed;
+    } else {
+      const absl::Status recorded = store_.Commit([&](Ledger& ledger) {
+        SwapWith(ledger, swap.id).phase = Swap::Phase::kDraining;
+        AddRemovals(turn, swap.remove, {.replacement = swap.id}, ledger);
+      });
+      if (recorded.ok() && waits_.erase(swap.id) > 0) changed = true;
+    }
+  }
+  return changed;
 }
 
 void Replacer::Advance(Turn& turn) {

@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "autoscaler/actuation/resizer.h"
+#include "autoscaler/control/disruption_guard.h"
 #include "autoscaler/control/growth.h"
 #include "autoscaler/control/options.h"
 #include "autoscaler/control/turn.h"
-#include "autoscaler/groups/backoff.h"
+
 #include "autoscaler/groups/group_registry.h"
 
 namespace plimsoll::autoscaler {
@@ -19,11 +20,15 @@ namespace plimsoll::autoscaler {
 class Replacer {
  public:
   Replacer(Cluster& cluster, GroupRegistry& registry, LedgerStore& store, const Resizer& resizer,
-           Backoff<>& undone, const LoopOptions& options);
+           Backoffs& backoffs, const DisplacedPods& displaced, DisruptionGuard& disruption,
+           const LoopOptions& options);
 
   // The plan's `kept` are the nodes that were to be rolled.
   absl::Status Start(Turn& turn, const Plan& plan);
   void Advance(Turn& turn);
+  // Starts the drain of each replacement whose new nodes have come, once its pods have places.
+  // Returns whether Steps has changed in a way that bears on this turn's plan.
+  bool BeginDrains(Turn& turn);
 
   // Adds the nodes that replacements are ready to ask for.
   void AddWants(Wants& wants) const;
@@ -32,30 +37,49 @@ class Replacer {
                             Ledger& ledger);
 
   std::vector<Underway::Step> Steps(const Turn& turn) const;
-  // Whether the node is, or may turn out to be, a replacement's new one.
+  // Whether the node is a replacement's old one, or is or may turn out to be a new one.
   bool Protects(const kube::Node& node, const std::string& group) const;
   bool HasStoppedRolling(const std::string& group) const;
+  // Whether a new node of the group has come, and cannot take its pods so far.
+  bool HasUnusableNode(const std::string& group) const;
+  // By group, the codes of what keeps a roll from its next node.
+  DisruptionGuard::Stops Stalls() const;
 
  private:
   using Swap = Ledger::Swap;
 
-  void AddRemovals(Turn& turn, const std::vector<std::string>& nodes, int64_t replacement,
-                   bool forced, Ledger& ledger) const;
+  // A replacement whose new nodes are ready, and whose pods would find no place.
+  struct Wait {
+    absl::Time since;
+    bool unusable = false;  // More nodes like them would not help.
+  };
+
+  void AddRemovals(Turn& turn, const std::vector<std::string>& nodes, const Ledger::Removal& kind,
+                   Ledger& ledger) const;
   void Claim(Turn& turn, Swap& swap);
   // Why its new nodes will not come, or empty.
   std::string Obstacle(Turn& turn, const Swap& swap) const;
+  // Why it is no longer wanted, or empty.
+  std::string Cancellation(Turn& turn, const Swap& swap) const;
+  bool IsIntact(Turn& turn, const Swap& swap) const;
+  std::vector<std::string> SpareNodes(Turn& turn, const Swap& swap) const;
   void Finish(const Swap& swap);
-  void ReportStall(const Plan& plan);
+  void ReportStall(Turn& turn, const Plan& plan);
   void Step(Turn& turn, int64_t id);
-  void Undo(Turn& turn, const Swap& swap, const std::string& why);
+  bool AwaitPlaces(Turn& turn, const Swap& swap, const Kept& kept);
+  bool Undo(Turn& turn, const Swap& swap, const std::string& why);
+  void UndoFailedLaunch(Turn& turn, const Swap& swap, const std::string& why);
 
   Cluster& cluster_;
   GroupRegistry& registry_;
   LedgerStore& store_;
   const Resizer& resizer_;
-  Backoff<>& undone_;  // By node.
+  Backoffs& backoffs_;
+  const DisplacedPods& displaced_;
+  DisruptionGuard& disruption_;
   const LoopOptions& options_;
-  std::set<std::string> stall_codes_;  // Reported since the roll last moved.
+  DisruptionGuard::Stops stalls_;  // Reported since the roll last moved.
+  std::map<int64_t, Wait> waits_;  // By replacement.
 };
 
 }  // namespace plimsoll::autoscaler

@@ -1,7 +1,6 @@
 #include "autoscaler/control/soft_taints.h"
 
 #include "absl/strings/str_cat.h"
-#include "autoscaler/control/taints.h"
 #include "autoscaler/groups/node_state.h"
 #include "kube/well_known.h"
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct LoopStatus {
   double memory_bytes = 0;
   // By resource, how many groups a quota or a total keeps from growing for a pending pod.
   std::map<std::string, int64_t> limited_groups;
+  // By group, the codes of what has stopped its roll or its drains.
+  std::map<std::string, std::set<std::string>> stops;
 };
 
 }  // namespace plimsoll::autoscaler

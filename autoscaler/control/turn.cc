@@ -35,6 +35,19 @@ std::map<std::string, std::vector<const kube::Pod*>> Turn::PodsOn(
   return pods;
 }
 
+std::vector<PodId> Turn::IdsOf(const std::vector<const kube::Pod*>& pods) const {
+  std::vector<PodId> ids;
+  for (const kube::Pod* pod : pods)
+    ids.push_back(static_cast<PodId>(pod - state_.objects.pods.data()));
+  return ids;
+}
+
+void Turn::SetUnderway(Underway underway) {
+  desk_.reset();
+  scene_.reset();
+  underway_ = std::move(underway);
+}
+
 const Scene& Turn::scene() {
   if (!scene_) scene_.emplace(SetScene(state_, options_, View::kPlanning, std::move(underway_)));
   return *scene_;

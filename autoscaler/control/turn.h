@@ -30,8 +30,10 @@ class Turn {
   std::map<std::string, std::vector<const kube::Pod*>> PodsOn(
       const std::vector<std::string>& nodes) const;
 
-  // The state's groups must not change after this.
-  void SetUnderway(Underway underway) { underway_ = std::move(underway); }
+  std::vector<PodId> IdsOf(const std::vector<const kube::Pod*>& pods) const;
+
+  // The state's groups must not change after this. It ends the life of any earlier scene.
+  void SetUnderway(Underway underway);
   const Scene& scene();
   Desk& desk();
 

@@ -45,11 +45,13 @@ bool IsBelowMinimum(const NodeGroup& group) {
 
 }  // namespace
 
-Upsizer::Upsizer(Cluster& cluster, Guards& guards, const LoopOptions& options)
-    : cluster_(cluster), guards_(guards), options_(options) {}
+Upsizer::Upsizer(Cluster& cluster, Guards& guards, const DisruptionGuard& disruption,
+                 const LoopOptions& options)
+    : cluster_(cluster), guards_(guards), disruption_(disruption), options_(options) {}
 
 bool Upsizer::IsUntried(const kube::Pod& pod) const {
-  if (pod.marked_unschedulable || !pod.node_name.empty()) return false;
+  if (!pod.node_name.empty()) return false;
+  if (pod.marked_unschedulable) return disruption_.IsReturning(pod);
   const std::string& scheduler = pod.spec.scheduler_name;
   return !absl::c_linear_search(options_.bypassed_schedulers,
                                 scheduler.empty() ? "default-scheduler" : scheduler);

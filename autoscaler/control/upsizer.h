@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "autoscaler/control/cluster.h"
+#include "autoscaler/control/disruption_guard.h"
 #include "autoscaler/control/growth.h"
 #include "autoscaler/control/guards.h"
 #include "autoscaler/control/landing.h"
@@ -17,7 +18,8 @@ namespace plimsoll::autoscaler {
 // Decides what to grow for pending pods and minimum sizes, and tells each pod what came of it.
 class Upsizer {
  public:
-  Upsizer(Cluster& cluster, Guards& guards, const LoopOptions& options);
+  Upsizer(Cluster& cluster, Guards& guards, const DisruptionGuard& disruption,
+          const LoopOptions& options);
 
   // Whether the pod is pending, and its scheduler has yet to refuse it.
   bool IsUntried(const kube::Pod& pod) const;
@@ -42,6 +44,7 @@ class Upsizer {
 
   Cluster& cluster_;
   Guards& guards_;
+  const DisruptionGuard& disruption_;
   const LoopOptions& options_;
   uint64_t epoch_ = 0;
   absl::Time next_look_ = absl::InfinitePast();

@@ -13,6 +13,7 @@ struct BackoffOptions {
   absl::Duration initial = absl::Minutes(5);
   absl::Duration max = absl::Minutes(30);
   absl::Duration reset = absl::Hours(3);
+  int factor = 2;
 };
 
 // For what costs nodes or evictions each time that it is tried: its pauses grow far longer than a
@@ -24,6 +25,10 @@ inline BackoffOptions LongBackoff(absl::Duration initial, const BackoffOptions& 
 
 struct BackoffPause {
   absl::Duration length() const { return until - failed; }
+  void Shift(absl::Duration by) {
+    failed += by;
+    until += by;
+  }
 
   bool operator==(const BackoffPause&) const = default;
 
@@ -33,7 +38,16 @@ struct BackoffPause {
   absl::Time until;
 };
 
-// Pauses that double with each failure, and are forgotten after a quiet spell.
+// For the ledger.
+template <typename Visit>
+void Fields(BackoffPause& pause, Visit visit) {
+  visit("why", pause.why);
+  visit("code", pause.code);
+  visit("failed", pause.failed);
+  visit("until", pause.until);
+}
+
+// Pauses that grow with each failure, and are forgotten after a quiet spell.
 template <typename Key = std::string>
 class Backoff {
  public:
@@ -44,7 +58,7 @@ class Backoff {
     if (Find(key, now) != nullptr) return false;
     BackoffPause& pause = pauses_[key];
     const absl::Duration length =
-        std::max(std::min(pause.length() * 2, options_.max), options_.initial);
+        std::max(std::min(pause.length() * options_.factor, options_.max), options_.initial);
     pause = {std::move(why), std::move(code), now, now + length};
     return true;
   }
@@ -62,6 +76,8 @@ class Backoff {
     const auto entry = pauses_.find(key);
     return entry != pauses_.end() && now < entry->second.until ? &entry->second : nullptr;
   }
+
+  void Forget(const Key& key) { pauses_.erase(key); }
 
   void ForgetOld(absl::Time now) {
     std::erase_if(pauses_, [&](const auto& entry) {

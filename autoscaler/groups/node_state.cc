@@ -20,6 +20,7 @@ constexpr std::string_view kNotReadyTaints[] = {
 constexpr std::string_view kStateTaints[] = {
     kube::kDeletionTaint,
     kube::kDeletionCandidateTaint,
+    kube::kReservedTaint,
     kube::kUnschedulableTaint,
     "node.kubernetes.io/unreachable",
     "node.kubernetes.io/memory-pressure",
@@ -69,11 +70,15 @@ bool IsControlPlane(const kube::Node& node) {
   return node.meta.labels.contains("node-role.kubernetes.io/control-plane");
 }
 
-bool IsBeingRemoved(const kube::Node& node) {
-  return node.meta.deleted.has_value() || absl::c_any_of(node.taints, [](const kube::Taint& taint) {
-           return taint.key == kube::kDeletionTaint;
-         });
+bool HasTaint(const kube::Node& node, std::string_view key) {
+  return absl::c_any_of(node.taints, [&](const kube::Taint& taint) { return taint.key == key; });
 }
+
+bool IsBeingRemoved(const kube::Node& node) {
+  return node.meta.deleted.has_value() || HasTaint(node, kube::kDeletionTaint);
+}
+
+bool IsReserved(const kube::Node& node) { return HasTaint(node, kube::kReservedTaint); }
 
 bool IsUsable(const kube::Node& node, const TaintOptions& taints, const std::string& gpu_label) {
   if (!node.ready) return false;

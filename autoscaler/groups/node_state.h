@@ -20,6 +20,12 @@ bool IsControlPlane(const kube::Node& node);
 // It has the deletion taint, or its object is terminating.
 bool IsBeingRemoved(const kube::Node& node);
 
+bool HasTaint(const kube::Node& node, std::string_view key);
+
+// Whether it is cordoned only until the pods that it was bought for are ready to take it.
+bool IsReserved(const kube::Node& node);
+inline bool IsCordoned(const kube::Node& node) { return node.unschedulable && !IsReserved(node); }
+
 // It is ready, has no taint of a failed or starting node, and reports the GPUs that its GPU label
 // promises.
 bool IsUsable(const kube::Node& node, const TaintOptions& taints, const std::string& gpu_label);

@@ -32,7 +32,7 @@ const kube::Node* ChooseModel(const Members& members, const kube::Node& given,
     const auto lasting_taints = absl::c_count_if(
         node.taints, [&](const kube::Taint& taint) { return !IsTransient(taint, options.taints); });
     return std::make_tuple(!IsUsable(node, options.taints, options.gpu_label), IsBeingRemoved(node),
-                           node.unschedulable, QuantityOf(node.capacity, kube::kCpu) != cpu,
+                           IsCordoned(node), QuantityOf(node.capacity, kube::kCpu) != cpu,
                            lasting_taints, -CountNonZero(node.capacity),
                            std::string_view(node.meta.name));
   };
@@ -100,7 +100,7 @@ void AddModelTraits(kube::Node& node, const kube::Node& model, const TemplateOpt
     if (!absl::c_linear_search(node.taints, taint)) node.taints.push_back(taint);
   }
   // A cordon that came with a removal says nothing about the group.
-  node.unschedulable = model.unschedulable && !IsBeingRemoved(model);
+  node.unschedulable = IsCordoned(model) && !IsBeingRemoved(model);
 }
 
 // What a node with this capacity offers to pods, judging by the model.

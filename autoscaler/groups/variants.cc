@@ -32,7 +32,7 @@ bool AreAllCordoned(const std::vector<const kube::Node*>& members) {
   bool any = false;
   for (const kube::Node* member : members) {
     if (IsBeingRemoved(*member)) continue;
-    if (!member->unschedulable) return false;
+    if (!IsCordoned(*member)) return false;
     any = true;
   }
   return any;

@@ -77,6 +77,37 @@ absl::Status ApiCluster::Evict(const kube::Pod& pod, int64_t grace_seconds) {
   return absl::IsNotFound(answer.status()) ? absl::OkStatus() : answer.status();
 }
 
+// Cluster Autoscaler's RBAC allows an update of a pod's status, and no patch. It allows no get of a
+// pod either, so the pod is read as a list of one.
+absl::Status ApiCluster::Nominate(const kube::Pod& pod, const std::string& node) {
+  constexpr int kTries = 3;
+  if (lease_.term() == 0) return NotLeading();
+  const std::string pods =
+      absl::StrCat("/api/v1/namespaces/", kube::Escape(pod.meta.namespace_name), "/pods");
+  const std::string name = kube::Escape(pod.meta.name);
+  absl::Status status;
+  for (int i = 0; i == 0 || (i < kTries && absl::IsAborted(status)); ++i) {
+    const absl::StatusOr<std::string> text =
+        client_.Send({.path = absl::StrCat(pods, "?fieldSelector=metadata.name%3D", name),
+                      .timeout = kWriteTimeout});
+    if (!text.ok()) return text.status();
+    json list = json::parse(*text, nullptr, /*allow_exceptions=*/false);
+    if (!list.is_object() || !list["items"].is_array() || list["items"].empty())
+      return absl::OkStatus();
+    json& stored = list["items"][0];
+    if (!stored.is_object() || !stored["status"].is_object() || stored["spec"].contains("nodeName"))
+      return absl::OkStatus();
+    stored["status"]["nominatedNodeName"] = node;
+    status = client_
+                 .Send({.method = "PUT",
+                        .path = absl::StrCat(pods, "/", name, "/status"),
+                        .body = stored.dump(),
+                        .timeout = kWriteTimeout})
+                 .status();
+  }
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
 absl::StatusOr<std::string> ApiCluster::ReadLedger() {
   return lease_.ReadAnnotation(kLedgerAnnotation);
 }

@@ -20,6 +20,7 @@ class ApiCluster final : public Cluster {
   Observation Observe() override;
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
+  absl::Status Nominate(const kube::Pod& pod, const std::string& node) override;
   absl::StatusOr<std::string> ReadLedger() override;
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
   absl::Status RestoreLedger(const std::string& expected, const std::string& text) override;

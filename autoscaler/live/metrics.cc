@@ -64,6 +64,7 @@ int UnremovableReason(std::string_view code) {
                                                            {"NoController", kBlockedByPod},
                                                            {"SystemPod", kBlockedByPod},
                                                            {"LocalStorage", kBlockedByPod},
+                                                           {"OtherScheduler", kBlockedByPod},
                                                            {"TooFewReplicas", kBlockedByPod},
                                                            {"DisruptionBudget", kBlockedByPod},
                                                            {"Unsupported", kBlockedByPod}};
@@ -119,6 +120,13 @@ void AddGroups(Gauges& out, const LoopStatus& status) {
       [](auto& group) { return group.max_size; });
   add("node_group_target_count", "A group's target size.",
       [](auto& group) { return group.target_size.value_or(0); });
+}
+
+void AddStops(Gauges& out, const LoopStatus& status) {
+  out.Begin("disruption_stopped", "1 while a group's roll or drains have stopped, by reason.");
+  for (const auto& [group, codes] : status.stops) {
+    for (const std::string& code : codes) out.Add(1, {{"node_group", group}, {"reason", code}});
+  }
 }
 
 void AddQuotas(Gauges& out, const std::vector<QuotaStatusController::Usage>& usages) {
@@ -281,6 +289,8 @@ void Metrics::NoteTurn(const absl::Status& outcome, absl::Duration took, const L
     AddCluster(out, *status);
     AddLimits(out, state.options.totals, *status);
     if (state.options.per_group_metrics) AddGroups(out, *status);
+    Gauges own(state.gauges, "plimsoll_");
+    AddStops(own, *status);
     for (const auto& [resource, reason] : kSkipReasons) {
       const auto groups = status->limited_groups.find(resource);
       if (groups == status->limited_groups.end()) continue;

@@ -20,7 +20,7 @@ void LogEvent(const Event& event) {
     return Log(event.warning ? Severity::kWarning : Severity::kInfo,
                absl::StrCat(event.reason, ": ", event.message));
   }
-  Log(Severity::kDebug,
+  Log(event.always_logged ? Severity::kInfo : Severity::kDebug,
       absl::StrCat(event.reason, ": ", event.kind, " ", event.namespace_name,
                    event.namespace_name.empty() ? "" : "/", event.name, ": ", event.message));
 }

@@ -14,6 +14,8 @@ Budgets::Budgets(const Scene& scene, Draft& draft)
   for (BudgetId id = 0; id < budgets.size(); ++id) {
     const kube::PodDisruptionBudget& budget = budgets[id];
     allowed_.push_back(budget.disruptions_allowed.value_or(0));
+    evicts_unready_.push_back(
+        kube::EvictsUnreadyFreely(budget, budget.current_healthy, budget.desired_healthy));
     spent_.push_back(draft.NewTally(0));
     any_missing = any_missing || !budget.disruptions_allowed;
     if (!budget.selector) continue;
@@ -42,8 +44,16 @@ void Budgets::WorkOutMissingStatuses() {
   }
   for (BudgetId id = 0; id < allowed_.size(); ++id) {
     if (objects.budgets[id].disruptions_allowed) continue;
-    allowed_[id] = kube::DisruptionsAllowed(objects.budgets[id], expected[id], healthy[id]);
+    const kube::PodDisruptionBudget& budget = objects.budgets[id];
+    allowed_[id] = kube::DisruptionsAllowed(budget, expected[id], healthy[id]);
+    evicts_unready_[id] =
+        kube::EvictsUnreadyFreely(budget, healthy[id], kube::DesiredHealthy(budget, expected[id]));
   }
+}
+
+bool Budgets::IsSpentBy(PodId id, BudgetId budget) const {
+  const kube::Pod& pod = scene_.state.objects.pods[id];
+  return !kube::IgnoresBudgets(pod) && (pod.ready || !evicts_unready_[budget]);
 }
 
 std::vector<Budgets::Need> Budgets::NeedsOf(NodeId node) const {
@@ -52,6 +62,7 @@ std::vector<Budgets::Need> Budgets::NeedsOf(NodeId node) const {
     const Shape& shape = scene_.snapshot->ShapeOf(pod);
     if (shape.goes_with_node || shape.terminating) continue;
     for (const BudgetId id : Covering(pod)) {
+      if (!IsSpentBy(pod, id)) continue;
       const auto need =
           std::find_if(needs.begin(), needs.end(), [&](const Need& n) { return n.budget == id; });
       if (need == needs.end()) {

@@ -38,6 +38,10 @@ class Budgets {
     return covering_[scene_.snapshot->shape_of[pod]];
   }
 
+  // Whether evicting the pod takes from a PodDisruptionBudget that covers it.
+  bool IsSpentBy(PodId pod, BudgetId budget) const;
+  int64_t Allowed(BudgetId budget) const { return allowed_[budget]; }
+
   // Spends what draining the node takes. On an overdraft, some may have been spent.
   std::optional<Overdraft> Spend(Draft& draft, NodeId node, Pace pace) const;
 
@@ -57,6 +61,7 @@ class Budgets {
   const Scene& scene_;
   std::vector<absl::InlinedVector<BudgetId, 1>> covering_;  // By shape.
   std::vector<int64_t> allowed_;
+  std::vector<bool> evicts_unready_;
   std::vector<Draft::TallyId> spent_;
 };
 

@@ -95,12 +95,16 @@ class Consolidator {
 
   bool Make(Swap& swap) {
     Draft& draft = mover_.draft();
-    if (std::any_of(swap.remove.begin(), swap.remove.end(),
-                    [&](NodeId n) { return draft.IsRemoved(n); })) {
+    const bool must_stand_alone = scope_.steps_stand_alone && !swap.add.empty();
+    if (std::any_of(swap.remove.begin(), swap.remove.end(), [&](NodeId n) {
+          return draft.IsRemoved(n) || (must_stand_alone && !draft.Arrivals(n).empty());
+        })) {
       return false;
     }
     Fork fork(draft);
     if (mover_.Make(swap) || LeavesNodeEmpty(draft, swap)) return false;
+    if (!swap.add.empty() && scope_.objection && scope_.objection(swap, /*roll=*/false))
+      return false;
     fork.Commit();
     allowance_.Take(swap, mover_.BusyNodes(swap));
     result_.swaps.push_back(swap);

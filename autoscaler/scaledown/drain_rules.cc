@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "autoscaler/scheduling/wording.h"
+#include "kube/disruption.h"
 #include "kube/duration.h"
 #include "kube/live_owner.h"
 #include "kube/well_known.h"
@@ -16,7 +17,6 @@ namespace {
 
 constexpr char kSafeLocalVolumes[] = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 constexpr char kDoNotDisrupt[] = "karpenter.sh/do-not-disrupt";
-constexpr absl::Duration kTerminationSlack = absl::Seconds(30);
 
 // A Deployment owns pods directly only where it stands for those that it is short of.
 constexpr std::string_view kKnownOwners[] = {"ReplicaSet", "ReplicationController", "StatefulSet",
@@ -44,9 +44,9 @@ bool IsMarkedDoNotDisrupt(const kube::Pod& pod, absl::Time now) {
   return span ? IsYoungerThan(pod, *span, now) : mark == "true";
 }
 
-const kube::Volume* UnsafeLocalVolume(const kube::Pod& pod) {
+const kube::Volume* UnsafeLocalVolume(const kube::Pod& pod, const LocalVolumes& persistent) {
   for (const kube::Volume& volume : pod.spec.volumes) {
-    if (volume.kind != kube::Volume::Kind::kLocal) continue;
+    if (volume.kind != kube::Volume::Kind::kLocal && !persistent.IsHostPath(pod, volume)) continue;
     const std::vector<std::string> safe =
         absl::StrSplit(Annotation(pod.meta, kSafeLocalVolumes), ',');
     if (std::find(safe.begin(), safe.end(), volume.name) == safe.end()) return &volume;
@@ -63,9 +63,10 @@ bool IsLongTerminating(const kube::Pod& pod, absl::Time now) {
 }
 
 DrainRules::DrainRules(const Scene& scene, const Budgets& budgets)
-    : scene_(scene), budgets_(budgets) {
+    : scene_(scene), budgets_(budgets), local_volumes_(scene.state.objects) {
   for (const kube::Workload& workload : scene.state.objects.workloads) {
     workloads_[{workload.kind, workload.meta.namespace_name, workload.meta.name}] = &workload;
+    pins_pods_ = pins_pods_ || !workload.pod_template.node_name.empty();
   }
 }
 
@@ -80,7 +81,12 @@ std::optional<Kept> DrainRules::Blocker(NodeId node) const {
   for (const PodId pod : scene_.snapshot->Residents(node)) {
     if (std::optional<Kept> kept = PodBlocker(pod)) return kept;
   }
-  return std::nullopt;
+  const kube::PersistentVolume* volume = local_volumes_.On(scene_.NodeOf(node));
+  if (volume == nullptr) return std::nullopt;
+  return Kept{.code = "LocalVolume",
+              .message = absl::StrCat("PersistentVolume ", volume->meta.name,
+                                      volume->claim.empty() ? "" : " of claim ", volume->claim,
+                                      " has its data on it")};
 }
 
 std::optional<Kept> DrainRules::NodeBlocker(NodeId node) const {
@@ -119,7 +125,7 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
     return KeptBy(pod, "NotSafeToEvict",
                   absl::StrCat("is annotated ", kube::kSafeToEvictAnnotation, "=", safe));
   }
-  if (!shape.terminating && budgets_.Covering(id).size() > 1) {
+  if (budgets_.Covering(id).size() > 1 && !kube::IgnoresBudgets(pod)) {
     const auto name = [&](size_t i) {
       return kube::QualifiedName(scene_.state.objects.budgets[budgets_.Covering(id)[i]].meta);
     };
@@ -136,7 +142,17 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
         absl::StrCat("cannot move: ", DescribeRefusedEverywhere(shape)));
   }
   if (std::optional<Kept> kept = OwnerBlocker(pod)) return kept;
+  if (const kube::Workload* owner = pins_pods_ && shape.NeedsNewPlace() ? OwnerOf(pod) : nullptr;
+      owner != nullptr && owner->pod_template.node_name == pod.node_name)
+    return KeptBy(pod, "NoPlaceForPod", "cannot move: its template has the nodeName of this node");
   return safe == "true" ? std::nullopt : UnmarkedPodBlocker(id);
+}
+
+const kube::Workload* DrainRules::OwnerOf(const kube::Pod& pod) const {
+  const std::optional<kube::OwnerReference>& owner = pod.meta.controller;
+  if (!owner) return nullptr;
+  const auto workload = workloads_.find({owner->kind, pod.meta.namespace_name, owner->name});
+  return workload == workloads_.end() ? nullptr : workload->second;
 }
 
 std::optional<Kept> DrainRules::OwnerBlocker(const kube::Pod& pod) const {
@@ -145,19 +161,18 @@ std::optional<Kept> DrainRules::OwnerBlocker(const kube::Pod& pod) const {
   const bool should_be_listed = kube::OwnerShouldBeListed(pod) && !pod.meta.deleted;
   if (!should_be_listed && options.min_replica_count == 0) return std::nullopt;
   const kube::OwnerReference& owner = *pod.meta.controller;
-  const auto workload = workloads_.find({owner.kind, pod.meta.namespace_name, owner.name});
-  if (workload == workloads_.end() && should_be_listed) {
+  const kube::Workload* workload = OwnerOf(pod);
+  if (workload == nullptr && should_be_listed) {
     return KeptBy(pod, "NoController",
                   absl::StrCat("is owned by ", owner.kind, " ", owner.name,
                                ", which is gone or cannot be read"));
   }
-  if (workload == workloads_.end() || !owner.kind.starts_with("Replica") ||
-      workload->second->replicas >= options.min_replica_count) {
+  if (workload == nullptr || !owner.kind.starts_with("Replica") ||
+      workload->replicas >= options.min_replica_count) {
     return std::nullopt;
   }
-  return KeptBy(
-      pod, "TooFewReplicas",
-      absl::StrCat("is one of ", workload->second->replicas, ", below --min-replica-count"));
+  return KeptBy(pod, "TooFewReplicas",
+                absl::StrCat("is one of ", workload->replicas, ", below --min-replica-count"));
 }
 
 // The rules that safe-to-evict=true lifts.
@@ -172,6 +187,11 @@ std::optional<Kept> DrainRules::UnmarkedPodBlocker(PodId id) const {
     return KeptBy(pod, "NoController",
                   absl::StrCat("is owned by a ", kind, ", which may not make it again"));
   }
+  if (!HasAllowedScheduler(pod.spec, scene_.options)) {
+    return KeptBy(pod, "OtherScheduler",
+                  "has a scheduler that is not in --allowed-scheduler-names, so no node would be "
+                  "added for it");
+  }
   if (options.skip_system_pods && pod.meta.namespace_name == "kube-system" &&
       budgets_.Covering(id).empty() &&
       IsYoungerThan(pod, options.system_pod_timeout, scene_.state.now)) {
@@ -179,7 +199,8 @@ std::optional<Kept> DrainRules::UnmarkedPodBlocker(PodId id) const {
                   absl::StrCat("is in kube-system, has no budget, and is not yet ",
                                absl::FormatDuration(options.system_pod_timeout), " old"));
   }
-  const kube::Volume* volume = options.skip_local_storage ? UnsafeLocalVolume(pod) : nullptr;
+  const kube::Volume* volume =
+      options.skip_local_storage ? UnsafeLocalVolume(pod, local_volumes_) : nullptr;
   if (volume == nullptr) return std::nullopt;
   return KeptBy(pod, "LocalStorage", absl::StrCat("would lose its local volume ", volume->name));
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/scaledown/drain_replay.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/reorder.h"
 
@@ -21,6 +22,12 @@ std::vector<NodeId> ReadyNodes(const Scene& scene) {
 
 }  // namespace
 
+// A pod that tolerates the drain goes first, while its node is too full to draw it back.
+EvictionRank RankForEviction(const kube::PodSpec& spec, int64_t bulk, Lineup lineup) {
+  return {!ToleratesDrain(spec), -int64_t{spec.priority},
+          lineup == Lineup::kLargestFirst ? -bulk : bulk};
+}
+
 Mover::Mover(const Rules& rules, Draft& draft)
     : rules_(rules), draft_(draft), scheduler_(draft.snapshot(), ReadyNodes(rules.scene)) {}
 
@@ -29,7 +36,15 @@ std::optional<Snag> Mover::Make(Swap& swap, Pace pace) {
   if (std::optional<Snag> snag = Admit(swap, pace)) return snag;
   const bool launches = !swap.add.empty() && swap.order == Replacement::Order::kLaunchFirst;
   const Lineup lineup = launches ? Lineup::kLargestFirst : Lineup::kSmallestFirst;
+  std::vector<PodId> residents;
+  for (const NodeId node : swap.remove) AppendDisplaced(node, residents);
+  std::erase_if(residents, [&](PodId pod) { return draft_.PlaceOf(pod) != kNone; });
+  LineUp(residents, lineup);
+  std::optional<Stranded> on_the_way = ReplayDrain(rules_, swap, KindsOf(swap, std::nullopt),
+                                                   std::move(residents), scheduler_, draft_);
+  // The plainer cause comes first, and it names all the pods that a new node would be for.
   if (std::optional<Snag> snag = MovePods(swap, lineup)) return snag;
+  if (on_the_way) return *std::move(on_the_way);
   fork.Commit();
   return std::nullopt;
 }
@@ -132,27 +147,28 @@ std::optional<Snag> Mover::Replay(const Swap& swap, const std::vector<TemplateId
   return Stranded{std::move(stranded)};
 }
 
-// A ReplicaSet makes a new pod as soon as the old is evicted. Other controllers may wait until it
-// has stopped, and a budget may hold the eviction back.
+// A PodDisruptionBudget may hold an eviction back.
 bool Mover::KeepsItsTurn(PodId pod) const {
-  const std::optional<kube::OwnerReference>& owner =
-      rules_.scene.state.objects.pods[pod].meta.controller;
-  return owner && owner->kind == "ReplicaSet" && rules_.budgets.Covering(pod).empty();
+  return ReturnsAtOnce(rules_.scene.state.objects.pods[pod]) &&
+         rules_.budgets.Covering(pod).empty();
 }
 
 void Mover::LineUp(std::vector<PodId>& pods, Lineup lineup) const {
   const bool largest_first =
       lineup == Lineup::kLargestFirst &&
       std::all_of(pods.begin(), pods.end(), [&](PodId pod) { return KeepsItsTurn(pod); });
-  const auto key = [&](PodId pod) {
+  std::vector<std::pair<EvictionRank, PodId>> ranks;
+  for (const PodId pod : pods) {
     const Shape& shape = draft_.snapshot().ShapeOf(pod);
-    return std::tuple(-int64_t{shape.priority}, largest_first ? -shape.Bulk() : shape.Bulk(), pod);
-  };
-  std::sort(pods.begin(), pods.end(), [&](PodId a, PodId b) { return key(a) < key(b); });
+    ranks.emplace_back(
+        RankForEviction(shape.pod->spec, shape.Bulk(),
+                        largest_first ? Lineup::kLargestFirst : Lineup::kSmallestFirst),
+        pod);
+  }
+  std::sort(ranks.begin(), ranks.end());
+  for (size_t i = 0; i < pods.size(); ++i) pods[i] = ranks[i].second;
 }
 
-// Returns the pods that found no place. Unless asked to `finish`, it stops at the first for which
-// there can be none.
 std::vector<PodId> Mover::Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,
                                    bool finish) {
   const Snapshot& snapshot = draft_.snapshot();
@@ -190,12 +206,29 @@ Kept Mover::Describe(const Snag& snag, NodeId node) const {
     }
     return {.code = reason.code, .message = reason.message, .limit = reason.limit};
   }
-  const PodId pod = std::get<Stranded>(snag).pods.front();
+  const auto& stranded = std::get<Stranded>(snag);
+  const PodId pod = stranded.pods.front();
   const std::string name = kube::QualifiedName(rules_.scene.state.objects.pods[pod].meta);
-  const char* why = draft_.snapshot().home_of[pod] == node
-                        ? " would find no other place"
-                        : " would lose the place that the plan gives it";
-  return {.code = "NoPlaceForPod", .message = absl::StrCat("pod ", name, why), .pod = name};
+  const auto kept = [&](const char* code, const char* why) {
+    return Kept{.code = code, .message = absl::StrCat("pod ", name, " ", why), .pod = name};
+  };
+  switch (stranded.cause) {
+    case Stranded::Cause::kWaitsForItsNode:
+      return kept("NoPlaceForPod",
+                  "would have no place while its node is there, and its PodDisruptionBudget would "
+                  "then stop the drain");
+    case Stranded::Cause::kToleratesDrain:
+      return kept("ToleratesDrain",
+                  "tolerates the cordon and the deletion taint, so it would be scheduled back onto "
+                  "its node");
+    case Stranded::Cause::kBacklog:
+      return kept("NoPlaceForPod", "would lose its room on the new node to pods that are pending");
+    case Stranded::Cause::kNoRoom:
+      break;
+  }
+  return kept("NoPlaceForPod", draft_.snapshot().home_of[pod] == node
+                                   ? "would find no other place"
+                                   : "would lose the place that the plan gives it");
 }
 
 }  // namespace plimsoll::autoscaler

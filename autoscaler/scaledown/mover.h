@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <tuple>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -19,10 +21,21 @@ struct Rules {
   const Limits& limits;
   const Budgets& budgets;
   const Dependents& dependents;
+  // By shape, the pods that stay pending. They would take a new node's room if they could.
+  std::vector<std::pair<ShapeId, int64_t>> backlog;
+  absl::Duration overlap;  // See ShrinkScope.
 };
 
 struct Stranded {
+  enum class Cause : uint8_t {
+    kNoRoom,
+    kWaitsForItsNode,  // It has a place once its node is gone, which its PDB then prevents.
+    kToleratesDrain,   // It would come back to its node.
+    kBacklog,
+  };
+
   std::vector<PodId> pods;  // Not empty.
+  Cause cause = Cause::kNoRoom;
 };
 
 // Why a swap cannot be made. It is worded only if it is reported.
@@ -33,6 +46,17 @@ enum class Lineup : uint8_t {
   kSmallestFirst,  // For a removal. It leaves least room for the large, so it is a safe guess.
   kLargestFirst,   // For a replacement. The large take the new nodes, and the small fill gaps.
 };
+
+// Lower goes first.
+using EvictionRank = std::tuple<bool, int64_t, int64_t>;
+EvictionRank RankForEviction(const kube::PodSpec& spec, int64_t bulk, Lineup lineup);
+
+// A ReplicaSet makes a new pod as soon as the old is evicted. Other controllers may wait until it
+// has stopped.
+inline bool ReturnsAtOnce(const kube::Pod& pod) {
+  return pod.meta.controller && (pod.meta.controller->kind.starts_with("Replica") ||
+                                 pod.meta.controller->kind == "Deployment");
+}
 
 // Makes swaps in one draft. Each thread needs its own, on a draft of its own.
 class Mover {
@@ -53,6 +77,11 @@ class Mover {
   // out of its turn, they are replayed smallest first whatever the lineup.
   std::optional<Snag> MovePods(const Swap& swap, Lineup lineup = Lineup::kSmallestFirst);
 
+  // Places pods in order, on ready nodes and on the `added`, and returns those that found none.
+  // Unless asked to `finish`, it stops at the first for which there can be none.
+  std::vector<PodId> Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,
+                              bool finish);
+
   // How many of the swap's nodes have pods of their own to evict.
   int64_t BusyNodes(const Swap& swap) const;
   // The pods that would need a new place if the node went.
@@ -68,8 +97,6 @@ class Mover {
   std::optional<Snag> Replay(const Swap& swap, const std::vector<TemplateId>& kinds, Lineup lineup);
   bool KeepsItsTurn(PodId pod) const;
   void LineUp(std::vector<PodId>& pods, Lineup lineup) const;
-  std::vector<PodId> Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,
-                              bool finish);
 
   const Rules& rules_;
   Draft& draft_;

@@ -1,27 +1,43 @@
 #include "autoscaler/scaledown/recheck.h"
 
-#include "autoscaler/scaledown/drain_rules.h"
+#include "absl/algorithm/container.h"
 
 namespace plimsoll::autoscaler {
 
-std::optional<Kept> Recheck(const Scene& scene, const std::vector<NodeId>& nodes, bool need_places,
-                            const std::vector<NodeId>& draining, Lineup lineup) {
-  Draft draft(*scene.snapshot);
-  const Budgets budgets(scene, draft);
-  const DrainRules drain_rules(scene, budgets);
-  for (const NodeId node : nodes) {
-    if (std::optional<Kept> kept = drain_rules.Blocker(node)) return kept;
+DrainCheck::DrainCheck(const Scene& scene, const std::vector<PodId>& incoming)
+    : draft_(*scene.snapshot),
+      budgets_(scene, draft_),
+      drain_rules_(scene, budgets_),
+      limits_(scene, 0, draft_),
+      dependents_(*scene.snapshot),
+      rules_({scene, limits_, budgets_, dependents_}),
+      mover_(rules_, draft_) {
+  // One that has been drained is about to go, and will then stop counting for spread.
+  for (NodeId node = 0; node < draft_.registered_count(); ++node) {
+    const absl::Span<const PodId> pods = scene.snapshot->Residents(node);
+    if (scene.node_states[node] == Scene::NodeState::kLeaving &&
+        absl::c_none_of(pods,
+                        [&](PodId pod) { return scene.snapshot->ShapeOf(pod).NeedsNewPlace(); }))
+      draft_.RemoveNode(node);
   }
-  if (!need_places) return std::nullopt;
+  mover_.Schedule(incoming, {}, /*finish=*/true);
+}
 
-  const Limits limits(scene, 0, draft);
-  const Dependents dependents(*scene.snapshot);
-  const Rules rules = {scene, limits, budgets, dependents};
-  Mover mover(rules, draft);
-  for (const NodeId node : draining) mover.MovePods({{node}});
-  const std::optional<Snag> snag = mover.MovePods({nodes}, lineup);
-  if (!snag) return std::nullopt;
-  return mover.Describe(*snag, nodes.front());
+std::optional<Kept> DrainCheck::Blocker(const std::vector<NodeId>& nodes) const {
+  for (const NodeId node : nodes) {
+    if (std::optional<Kept> kept = drain_rules_.Blocker(node)) return kept;
+  }
+  return std::nullopt;
+}
+
+std::optional<Kept> DrainCheck::Move(std::vector<NodeId> nodes, Lineup lineup) {
+  std::erase_if(nodes, [&](NodeId node) { return draft_.IsRemoved(node); });
+  if (nodes.empty()) return std::nullopt;
+  Fork fork(draft_);
+  if (const std::optional<Snag> snag = mover_.MovePods({nodes}, lineup))
+    return mover_.Describe(*snag, nodes.front());
+  fork.Commit();
+  return std::nullopt;
 }
 
 }  // namespace plimsoll::autoscaler

@@ -3,15 +3,34 @@
 #include <optional>
 #include <vector>
 
+#include "autoscaler/scaledown/drain_rules.h"
 #include "autoscaler/scaledown/mover.h"
-#include "autoscaler/scene/scene.h"
-#include "plimsoll/autoscaler/plan.h"
 
 namespace plimsoll::autoscaler {
 
-// Checks leaving nodes once more, just before their pods are evicted: the drain rules and, if they
-// `need_places`, a replay after that of the `draining` nodes. Budgets are left to the API server.
-std::optional<Kept> Recheck(const Scene& scene, const std::vector<NodeId>& nodes, bool need_places,
-                            const std::vector<NodeId>& draining, Lineup lineup);
+// Checks leaving nodes once more, before each round of evictions. PodDisruptionBudgets are left to
+// the API server. The scene must outlive it.
+class DrainCheck {
+ public:
+  // The `incoming` pending pods are about to take room of their own.
+  DrainCheck(const Scene& scene, const std::vector<PodId>& incoming);
+
+  std::optional<Kept> Blocker(const std::vector<NodeId>& nodes) const;
+  // Whether the pod was among the incoming, and there is no room for it.
+  bool HasNoPlace(PodId pod) const { return draft_.PlaceOf(pod) == kNone; }
+
+  // Gives the nodes' pods places, beside those that earlier calls gave. If one would have none, it
+  // changes nothing and says which.
+  std::optional<Kept> Move(std::vector<NodeId> nodes, Lineup lineup);
+
+ private:
+  Draft draft_;
+  const Budgets budgets_;
+  const DrainRules drain_rules_;
+  const Limits limits_;
+  const Dependents dependents_;
+  const Rules rules_;
+  Mover mover_;
+};
 
 }  // namespace plimsoll::autoscaler

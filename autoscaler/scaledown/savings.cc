@@ -26,6 +26,18 @@ constexpr double kRounding = 1e-9;
 // In this order, NaN gives zero too.
 double MinSaving(const Scene& scene) { return std::max(0.0, scene.options.replace.min_saving); }
 
+// The least share of their price that a swap of these nodes must save.
+double LeastShare(const Rules& rules, const std::vector<NodeId>& nodes) {
+  double share = MinSaving(rules.scene);
+  for (const NodeId node : nodes) {
+    const std::optional<absl::Time>& created = rules.scene.NodeOf(node).meta.created;
+    if (!created || rules.overlap <= absl::ZeroDuration()) continue;
+    const absl::Duration age = std::max(rules.scene.state.now - *created, absl::ZeroDuration());
+    share = std::max(share, absl::FDivDuration(rules.overlap, age + rules.overlap));
+  }
+  return share;
+}
+
 // Cheapest first. Among equals, pods are likelier to fit in the zones that they came from.
 void Rank(const Scene& scene, const std::vector<NodeId>& old, std::vector<Cover>& covers) {
   const auto key = [&](const Cover& cover) {
@@ -115,7 +127,8 @@ Finding SavingFinder::Replace(Mover& mover, const std::vector<NodeId>& nodes) co
       price += scene_.node_prices[node].per_hour;
     mover.AppendDisplaced(node, pods);
   }
-  const double most = price * (1 - std::max(MinSaving(scene_) - kRounding, kRounding));
+  const double most =
+      price * (1 - std::max(LeastShare(mover.rules(), nodes) - kRounding, kRounding));
 
   std::vector<Cover> covers;
   Swap swap = {nodes};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 
 #include "absl/time/time.h"
 #include "autoscaler/scene/limits.h"
@@ -50,6 +51,15 @@ struct ShrinkScope {
   Filter consolidate = Every;
   Filter goes_first = None;  // In scale-down.
   Allowance allowance;
+  // Has the last word on each replacement: it is made unless this says why not.
+  std::function<std::optional<Kept>(const Swap&, bool roll)> objection;
+
+  // The loop's steps finish in any order, and any may fail. So no swap for a saving takes a node to
+  // which another step sends pods.
+  bool steps_stand_alone = false;
+  // How long old and new nodes are both paid for. A swap must win that back within as long as its
+  // youngest node has run, which is the best guess at how long it would last.
+  absl::Duration overlap;
 
   Cursor cursor;
   // These cut each search shorter than its own timeout.

@@ -24,6 +24,15 @@ namespace {
 constexpr int64_t kNewNodesPerNode = 2;
 constexpr int64_t kNewNodesAnyway = 64;
 
+std::vector<std::pair<ShapeId, int64_t>> BacklogOf(const Scene& scene, const Draft& draft) {
+  std::map<ShapeId, int64_t> pods;
+  for (const PodId pod : scene.snapshot->pending) {
+    if (draft.PlaceOf(pod) == kNone && scene.snapshot->ShapeOf(pod).NeedsNewPlace())
+      ++pods[scene.snapshot->shape_of[pod]];
+  }
+  return {pods.begin(), pods.end()};
+}
+
 class Shrinker {
  public:
   Shrinker(const Scene& scene, const Limits& limits, const ShrinkScope& scope, Draft& draft,
@@ -37,7 +46,7 @@ class Shrinker {
         budgets_(scene, draft),
         drain_rules_(scene, budgets_),
         dependents_(*scene.snapshot),
-        rules_({scene, limits, budgets_, dependents_}),
+        rules_({scene, limits, budgets_, dependents_, BacklogOf(scene, draft), scope.overlap}),
         mover_(rules_, draft),
         timer_(options_.clock, std::min(options_.scale_down.timeout, scope.slice)),
         nodes_(draft.registered_count()) {}
@@ -180,6 +189,20 @@ class Shrinker {
     return own == kNone || WouldBeRolled(scene_, own) ? kNone : own;
   }
 
+  void TryRolling(NodeId id, Swap& swap) {
+    Fork fork(draft_);
+    if (const std::optional<Snag> snag = mover_.Make(swap)) {
+      nodes_[id].kept = mover_.Describe(*snag, id);
+    } else if (auto objection =
+                   scope_.objection ? scope_.objection(swap, /*roll=*/true) : std::nullopt) {
+      nodes_[id].kept = std::move(objection);
+    } else {
+      fork.Commit();
+      allowance_.Take(swap, 0);
+      Record(swap, /*roll=*/true);
+    }
+  }
+
   void Roll() {
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       if (!nodes_[id].to_roll || !nodes_[id].drainable || draft_.IsRemoved(id)) continue;
@@ -195,11 +218,8 @@ class Shrinker {
         Keep(id, "ZeroOrMax", "its group cannot be resized by one node");
       } else if (!group.backoff.empty()) {
         Keep(id, "Backoff", group.backoff);
-      } else if (const std::optional<Snag> snag = mover_.Make(swap)) {
-        nodes_[id].kept = mover_.Describe(*snag, id);
       } else {
-        allowance_.Take(swap, 0);
-        Record(swap, /*roll=*/true);
+        TryRolling(id, swap);
       }
     }
   }

@@ -56,6 +56,19 @@ bool IsIdle(const Snapshot& snapshot, NodeId node) {
                      [&](PodId pod) { return snapshot.ShapeOf(pod).goes_with_node; });
 }
 
+bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape) {
+  auto free = snapshot.nodes[node].allocatable;
+  for (const PodId pod : snapshot.Residents(node)) {
+    if (!snapshot.ShapeOf(pod).goes_with_node || !snapshot.ShapeOf(pod).takes_room) continue;
+    for (const Request& request : snapshot.ShapeOf(pod).requests)
+      free[request.column] -= request.amount;
+  }
+  return snapshot.class_sets[shape.allowed].Has(snapshot.nodes[node].node_class) &&
+         std::all_of(shape.requests.begin(), shape.requests.end(), [&](const Request& request) {
+           return request.amount <= free[request.column];
+         });
+}
+
 Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node) {
   static const NodeGroup* const kNoGroup = new NodeGroup();
   const Snapshot& snapshot = *scene.snapshot;
@@ -71,7 +84,7 @@ Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node) {
   Gauge gauges[] = {Gauge(row, gpu != nullptr ? FindColumn(snapshot, gpu) : kCpuColumn),
                     Gauge(row, gpu != nullptr ? kNone : kMemoryColumn)};
   for (const PodId id : snapshot.Residents(node)) {
-    const Shape& shape = snapshot.ShapeOf(id);
+    const Shape& shape = snapshot.shapes[snapshot.RunningShapeOf(id)];
     const kube::Pod& pod = scene.state.objects.pods[id];
     if (!shape.takes_room || (shape.terminating && IsLongTerminating(pod, scene.state.now)))
       continue;

@@ -18,6 +18,9 @@ struct Utilization {
 // Whether the node runs nothing but DaemonSet and mirror pods.
 bool IsIdle(const Snapshot& snapshot, NodeId node);
 
+// Whether the node would have room for the shape if it ran only its DaemonSets.
+bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape);
+
 Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node);
 
 }  // namespace plimsoll::autoscaler

@@ -90,7 +90,7 @@ const Option* Auction::BestAmong(const std::vector<GroupId>& groups,
     options.push_back(&bid.option);
     best = std::max(best, bid.option.merit);
   }
-  return ChooseOption(market_, std::move(options));
+  return ChooseOption(market_, filler_, std::move(options));
 }
 
 const Option* Auction::BestByRank(const std::vector<int64_t>& room) {

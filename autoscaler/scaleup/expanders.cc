@@ -3,11 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <random>
+#include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/numeric/int128.h"
+#include "autoscaler/groups/node_traits.h"
+#include "autoscaler/scheduling/filters.h"
 #include "autoscaler/scheduling/requests.h"
 #include "kube/well_known.h"
 
@@ -47,6 +52,26 @@ double Waste(const Market& market, const Option& option) {
     return bought == 0 ? 0 : 1 - static_cast<double>(requested) / bought;
   };
   return unused(kube::kCpu, offer.cpu_millicores) + unused(kube::kMemory, offer.memory_bytes);
+}
+
+std::string_view ZoneOf(const Scene& scene, const Option& option) {
+  return autoscaler::ZoneOf(scene.groups[option.group].spec->node_template->meta.labels);
+}
+
+// The weight of the preferred node affinity that the option meets, for each of its pods.
+double PreferenceFor(const Market& market, const Filler& filler, const Option& option) {
+  const Snapshot& snapshot = *market.scene.snapshot;
+  const TemplateId kind = option.picked == kNone ? filler.NextKind(option.group) : option.picked;
+  int64_t weight = 0;
+  int64_t pods = 0;
+  for (const Load& load : option.loads) {
+    for (const Portion& portion : load) {
+      weight += portion.count * PreferenceFor(snapshot, market.ShapeOf(portion.demand),
+                                              snapshot.templates[kind].row.node_class);
+      pods += portion.count;
+    }
+  }
+  return static_cast<double>(weight) / static_cast<double>(std::max<int64_t>(pods, 1));
 }
 
 // Higher is better.
@@ -108,20 +133,28 @@ bool ChoosesByCost(const ScaleUpOptions& options) {
   return first == options.expanders.end() || *first == Expander::kLeastCost;
 }
 
-const Option* ChooseOption(const Market& market, std::vector<const Option*> options) {
+const Option* ChooseOption(const Market& market, const Filler& filler,
+                           std::vector<const Option*> options) {
   if (market.scene.options.scale_up.own_expander) KeepBestByOwnExpander(market, options);
   for (const Expander expander : market.scene.options.scale_up.expanders) {
     KeepBest(market, expander, options);
   }
   KeepBest(market, Expander::kLeastCost, options);
-  // A known price beats an equal estimate.
+  if (options.size() < 2) return options.empty() ? nullptr : options.front();
+  // Among equals, a known price beats an estimate. Then the pods' own preference decides, and then
+  // the emptiest zone, so that the loss of one zone takes the least.
+  std::map<std::string_view, int64_t> in_zone;
+  for (const Option* option : options)
+    in_zone[ZoneOf(market.scene, *option)] += filler.SizeOf(option->group);
   const auto key = [&](const Option* option) {
-    return std::pair(!market.scene.groups[option->group].dearest.known, option->group);
+    return std::tuple(!market.scene.groups[option->group].dearest.known,
+                      -PreferenceFor(market, filler, *option),
+                      in_zone[ZoneOf(market.scene, *option)], option->group);
   };
   const auto first =
       std::min_element(options.begin(), options.end(),
                        [&](const Option* a, const Option* b) { return key(a) < key(b); });
-  return first == options.end() ? nullptr : *first;
+  return *first;
 }
 
 }  // namespace plimsoll::autoscaler

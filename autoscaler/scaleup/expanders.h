@@ -12,6 +12,7 @@ namespace plimsoll::autoscaler {
 bool ChoosesByCost(const ScaleUpOptions& options);
 
 // Runs the chain of expanders. Price, then the group's name, break the ties that are left.
-const Option* ChooseOption(const Market& market, std::vector<const Option*> options);
+const Option* ChooseOption(const Market& market, const Filler& filler,
+                           std::vector<const Option*> options);
 
 }  // namespace plimsoll::autoscaler

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "autoscaler/scaleup/colocation.h"
 #include "autoscaler/scheduling/filters.h"
 
 namespace plimsoll::autoscaler {
@@ -79,7 +80,8 @@ double Filler::Suitability(const Candidate& candidate, NodeId node) const {
   const bool counted = strategy_.tier_of[candidate.demand] < strategy_.counted_tiers;
   double worth = counted ? 1 : market_.demands[candidate.demand].value;
   if (!strategy_.favour.empty()) worth *= strategy_.favour[candidate.demand];
-  if (!shape.drawn_to.empty()) worth *= kCompanyBonus;
+  if (!shape.drawn_to.empty() && !BeginsSet(draft_, market_.demands[candidate.demand]))
+    worth *= kCompanyBonus;
   if (strategy_.dearest_first && !counted) return worth;
   double squares = 0;
   for (const Request& request : shape.requests) {
@@ -128,6 +130,7 @@ bool Filler::OtherPodsAdmit(const Candidate& candidate, NodeId node) const {
     }
   }
   return AffinityAllows(draft_, shape, node) &&
+         HasRoomForSet(draft_, market_.demands[candidate.demand], node) &&
          TokenRefuser(draft_, shape, node) == Filter::kPasses;
 }
 

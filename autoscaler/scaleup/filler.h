@@ -64,6 +64,10 @@ class Filler {
   }
 
   int32_t Added(GroupId group) const { return added_[group]; }
+  // The nodes that the group has so far: its members that stay, and those in the draft.
+  int32_t SizeOf(GroupId group) const {
+    return market_.scene.groups[group].size - market_.scene.groups[group].coming + added_[group];
+  }
 
   void StopAnticipating() { anticipates_spread_ = false; }
   int64_t steps() const { return steps_; }

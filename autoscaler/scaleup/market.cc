@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
+#include "autoscaler/scaleup/colocation.h"
 #include "autoscaler/scaleup/similar.h"
 #include "autoscaler/scaleup/veto.h"
 #include "autoscaler/scheduling/filters.h"
@@ -29,7 +30,10 @@ std::vector<Demand> SortIntoDemands(const Scene& scene, const std::vector<PodId>
     const std::vector<std::string>* barred = BarredGroups(scene, objects[pod]);
     const auto [position, added] = positions.try_emplace({shape, veto, barred}, demands.size());
     if (added)
-      demands.push_back({.shape = shape, .veto = vetoes.Describe(veto, pod), .barred = barred});
+      demands.push_back({.shape = shape,
+                         .veto = vetoes.Describe(veto, pod),
+                         .barred = barred,
+                         .takes_room = veto != Veto::kExpendable && veto != Veto::kOtherScheduler});
     demands[position->second].pods.push_back(pod);
   }
   const auto older = [&](PodId a, PodId b) {
@@ -106,6 +110,7 @@ Market OpenMarket(const Scene& scene, const Limits& limits, const std::vector<Po
   Market market = {scene, limits, SortIntoDemands(scene, pods)};
   market.customers.resize(scene.groups.size());
   FindGroups(scene, draft, market.demands);
+  FindColocatedSets(scene, draft, market.demands);
   Rank(market);
   market.similar = SimilarGroups(scene, draft);
   return market;

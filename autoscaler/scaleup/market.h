@@ -29,6 +29,10 @@ struct Demand {
   uint32_t level = 0;           // 0 for the highest priority among all demands, then 1, and so on.
   std::vector<GroupId> groups;  // Those whose new node is sure to have room for one.
   double value = 0;             // The least that a pod costs on nodes full of its like.
+  bool takes_room = true;       // On the nodes that there are.
+  // If its first pod begins a set that must share a node: what counts them, and all they request.
+  CounterId set_counter = kNone;
+  std::vector<Request> set_requests;
 };
 
 // What is wanted and what can be bought.

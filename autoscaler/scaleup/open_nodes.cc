@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "autoscaler/scaleup/colocation.h"
 #include "autoscaler/scheduling/filters.h"
 
 namespace plimsoll::autoscaler {
@@ -29,6 +30,9 @@ int64_t OpenNodes::Context(const Shape& shape) const {
 bool OpenNodes::FillNode(DemandId demand, NodeId node) {
   const Shape& shape = market_.ShapeOf(demand);
   std::vector<PodId>& pods = waiting_[demand];
+  // Whatever is bought, kube-scheduler begins a set on a registered node that has room for one pod.
+  if (node >= draft_.registered_count() && !HasRoomForSet(draft_, market_.demands[demand], node))
+    return false;
   for (++steps_; !pods.empty() && Fits(draft_, shape, node); ++steps_) {
     draft_.Place(pods.back(), node);
     pods.pop_back();
@@ -62,13 +66,22 @@ std::vector<NodeId> OpenNodes::WithRoom(const Shape& shape, NodeId from) const {
 bool OpenNodes::FillOne(DemandId demand) {
   const Shape& shape = market_.ShapeOf(demand);
   const std::vector<PodId>& pods = waiting_[demand];
-  if (pods.empty() || !shape.takes_room) return false;
+  if (pods.empty() || !market_.demands[demand].takes_room) return false;
   const size_t before = pods.size();
   Progress& progress = progress_[demand];
   const auto visit = [&](NodeId node) {
     if (FillNode(demand, node) && shape.DependsOnOrder()) progress.blocked.push_back(node);
     return !pods.empty();
   };
+  if (BeginsSet(draft_, market_.demands[demand])) {
+    // The scheduler prefers the emptiest node, so a set has its best chance.
+    for (const NodeId node : WithRoom(shape, progress.next)) {
+      if (BeginsSet(draft_, market_.demands[demand]) &&
+          HasRoomForSet(draft_, market_.demands[demand], node))
+        FillNode(demand, node);
+    }
+    if (pods.size() < before) FillAfter({demand});
+  }
   if (snug_) {
     std::vector<std::pair<int64_t, NodeId>> by_leftover;
     for (const NodeId node : WithRoom(shape, std::exchange(progress.next, draft_.node_count()))) {

@@ -161,11 +161,8 @@ class Pass {
 
   GroupId SmallestThatTakes(GroupId chosen, const Load& load, Source source) {
     std::vector<GroupId> groups = market_.similar[chosen];
-    const auto size = [&](GroupId id) {
-      return scene_.groups[id].size - scene_.groups[id].coming + added_[id];
-    };
     std::stable_sort(groups.begin(), groups.end(),
-                     [&](GroupId a, GroupId b) { return size(a) < size(b); });
+                     [&](GroupId a, GroupId b) { return filler_.SizeOf(a) < filler_.SizeOf(b); });
     for (const GroupId group : groups) {
       const int64_t room =
           source == Source::kComing ? Spare(group) : market_.limits.Headroom(draft_, group);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/algorithm/container.h"
+#include "autoscaler/scaleup/colocation.h"
 #include "autoscaler/scheduling/filters.h"
 #include "autoscaler/scheduling/wording.h"
 
@@ -12,9 +14,10 @@ namespace {
 constexpr char kDoesNotFit[] = "DoesNotFit";
 
 // `node` is a new node of the group, or kNone if it has no template.
-std::optional<Reason> Judge(const Market& market, DemandId demand, const NodeGroup& group,
+std::optional<Reason> Judge(const Market& market, WaitingPod waiting, const NodeGroup& group,
                             NodeId node, const std::optional<Reason>& obstacle,
                             const Draft& draft) {
+  const auto [demand, pod] = waiting;
   if (std::optional<Reason> veto = market.demands[demand].veto) {
     veto->node_group = group.name;
     return veto;
@@ -27,20 +30,22 @@ std::optional<Reason> Judge(const Market& market, DemandId demand, const NodeGro
     return Reason{group.name, "Backoff",
                   "the last node added for this workload did not take its pods"};
   }
+  if (refuser == Filter::kPasses && !HasRoomForSet(draft, market.demands[demand], node))
+    return Reason{group.name, kDoesNotFit,
+                  "the node lacks room for all the pods that must share it"};
   if (refuser == Filter::kPasses) return obstacle;
-  return Reason{group.name, kDoesNotFit, DescribeRefusal(draft, shape, node, refuser)};
+  return Reason{group.name, kDoesNotFit, DescribeRefusal(draft, pod, node, refuser)};
 }
 
 std::vector<std::optional<Reason>> JudgeKind(const Market& market,
-                                             const std::vector<DemandId>& demands, GroupId group,
+                                             const std::vector<WaitingPod>& pods, GroupId group,
                                              TemplateId kind, Draft& draft) {
   const std::optional<Reason> obstacle = market.limits.Obstacle(draft, group, kind);
   const Fork fork(draft);
   const NodeId node = kind == kNone ? kNone : draft.AddNode(kind);
   std::vector<std::optional<Reason>> reasons;
-  for (const DemandId demand : demands)
-    reasons.push_back(
-        Judge(market, demand, *market.scene.groups[group].spec, node, obstacle, draft));
+  for (const WaitingPod pod : pods)
+    reasons.push_back(Judge(market, pod, *market.scene.groups[group].spec, node, obstacle, draft));
   return reasons;
 }
 
@@ -48,7 +53,7 @@ bool IsMisfit(const std::optional<Reason>& reason) { return reason && reason->co
 
 // The verdict of the variant that comes nearest to taking the pod, the largest of equals.
 std::vector<std::optional<Reason>> JudgeVariants(const Market& market,
-                                                 const std::vector<DemandId>& demands, GroupId id,
+                                                 const std::vector<WaitingPod>& pods, GroupId id,
                                                  Draft& draft) {
   const Scene::Group& group = market.scene.groups[id];
   std::vector<TemplateId> kinds = group.variant_kinds;
@@ -57,9 +62,9 @@ std::vector<std::optional<Reason>> JudgeVariants(const Market& market,
   std::stable_sort(kinds.begin(), kinds.end(), [&](TemplateId a, TemplateId b) {
     return templates[b].row.allocatable < templates[a].row.allocatable;
   });
-  std::vector<std::optional<Reason>> best = JudgeKind(market, demands, id, kinds.front(), draft);
+  std::vector<std::optional<Reason>> best = JudgeKind(market, pods, id, kinds.front(), draft);
   for (size_t k = 1; k < kinds.size(); ++k) {
-    std::vector<std::optional<Reason>> reasons = JudgeKind(market, demands, id, kinds[k], draft);
+    std::vector<std::optional<Reason>> reasons = JudgeKind(market, pods, id, kinds[k], draft);
     for (size_t i = 0; i < best.size(); ++i) {
       if (!reasons[i] || (IsMisfit(best[i]) && !IsMisfit(reasons[i])))
         best[i] = std::move(reasons[i]);
@@ -69,7 +74,7 @@ std::vector<std::optional<Reason>> JudgeVariants(const Market& market,
   const Fork fork(draft);
   const NodeId sure = draft.AddNode(group.kind);
   for (size_t i = 0; i < best.size(); ++i) {
-    if (best[i] || Fits(draft, market.ShapeOf(demands[i]), sure)) continue;
+    if (best[i] || Fits(draft, market.ShapeOf(pods[i].demand), sure)) continue;
     best[i] = Reason{group.spec->name, kVariantUnsure,
                      "only some of the group's variants would take it, so the group is tried with "
                      "a few nodes at a time, and only if no other is sure to"};
@@ -77,18 +82,36 @@ std::vector<std::optional<Reason>> JudgeVariants(const Market& market,
   return best;
 }
 
+std::vector<Reason> ReasonsFrom(const Market& market, DemandId demand,
+                                std::vector<std::optional<Reason>> verdicts) {
+  std::vector<Reason> reasons;
+  for (GroupId group = 0; group < verdicts.size(); ++group) {
+    reasons.push_back(
+        std::move(verdicts[group])
+            .value_or(Reason{market.scene.groups[group].spec->name, kDoesNotFit,
+                             "another node would upset the spread of the pods that are placed"}));
+  }
+  if (reasons.empty()) {
+    reasons.push_back(market.demands[demand].veto.value_or(
+        Reason{"", "NoNodeGroups", "no node has room, and there is no node group"}));
+  }
+  return reasons;
+}
+
+bool HaveSameMessage(const Reason& a, const Reason& b) { return a.message == b.message; }
+
 }  // namespace
 
 std::vector<std::vector<std::optional<Reason>>> JudgeGroups(const Market& market,
-                                                            const std::vector<DemandId>& demands,
+                                                            const std::vector<WaitingPod>& pods,
                                                             Draft& draft) {
-  std::vector<std::vector<std::optional<Reason>>> reasons(demands.size());
-  for (GroupId id = 0; id < market.scene.groups.size() && !demands.empty(); ++id) {
+  std::vector<std::vector<std::optional<Reason>>> reasons(pods.size());
+  for (GroupId id = 0; id < market.scene.groups.size() && !pods.empty(); ++id) {
     const Scene::Group& group = market.scene.groups[id];
     std::vector<std::optional<Reason>> verdicts =
-        group.variant_kinds.empty() ? JudgeKind(market, demands, id, group.kind, draft)
-                                    : JudgeVariants(market, demands, id, draft);
-    for (size_t i = 0; i < demands.size(); ++i) reasons[i].push_back(std::move(verdicts[i]));
+        group.variant_kinds.empty() ? JudgeKind(market, pods, id, group.kind, draft)
+                                    : JudgeVariants(market, pods, id, draft);
+    for (size_t i = 0; i < pods.size(); ++i) reasons[i].push_back(std::move(verdicts[i]));
   }
   return reasons;
 }
@@ -96,30 +119,29 @@ std::vector<std::vector<std::optional<Reason>>> JudgeGroups(const Market& market
 std::vector<Unschedulable> ExplainLeftovers(const Market& market,
                                             const std::vector<std::vector<PodId>>& left,
                                             Draft& draft) {
-  std::vector<DemandId> demands;
+  std::vector<WaitingPod> pods;
   for (DemandId id = 0; id < left.size(); ++id) {
-    if (!left[id].empty()) demands.push_back(id);
+    if (left[id].empty()) continue;
+    pods.push_back({id, left[id].back()});
+    const VolumeNeeds* volumes = market.ShapeOf(id).volumes;
+    if (volumes == nullptr || (volumes->binding.empty() && volumes->zones.empty())) continue;
+    // A reason may name the pod's own volume.
+    for (size_t i = left[id].size() - 1; i-- > 0;) pods.push_back({id, left[id][i]});
   }
-  std::vector<std::vector<std::optional<Reason>>> judged = JudgeGroups(market, demands, draft);
+  std::vector<std::vector<std::optional<Reason>>> judged = JudgeGroups(market, pods, draft);
 
-  std::vector<Unschedulable> result(demands.size());
-  for (size_t i = 0; i < demands.size(); ++i) {
-    Unschedulable& entry = result[i];
-    for (const PodId pod : left[demands[i]]) {
-      entry.pods.push_back(kube::QualifiedName(market.scene.state.objects.pods[pod].meta));
-    }
-    std::sort(entry.pods.begin(), entry.pods.end());
-    for (GroupId group = 0; group < judged[i].size(); ++group) {
-      entry.reasons.push_back(
-          std::move(judged[i][group])
-              .value_or(Reason{market.scene.groups[group].spec->name, kDoesNotFit,
-                               "another node would upset the spread of the pods that are placed"}));
-    }
-    if (entry.reasons.empty()) {
-      entry.reasons.push_back(market.demands[demands[i]].veto.value_or(
-          Reason{"", "NoNodeGroups", "no node has room, and there is no node group"}));
-    }
+  std::vector<Unschedulable> result;
+  for (size_t i = 0; i < pods.size(); ++i) {
+    const auto [demand, pod] = pods[i];
+    std::vector<Reason> reasons = ReasonsFrom(market, demand, std::move(judged[i]));
+    const bool follows = i > 0 && pods[i - 1].demand == demand;
+    if (!follows || !absl::c_equal(reasons, result.back().reasons, HaveSameMessage))
+      result.push_back({.reasons = std::move(reasons)});
+    const bool stands_for_all = !follows && (i + 1 == pods.size() || pods[i + 1].demand != demand);
+    for (const PodId each : stands_for_all ? left[demand] : std::vector{pod})
+      result.back().pods.push_back(kube::QualifiedName(market.scene.state.objects.pods[each].meta));
   }
+  for (Unschedulable& entry : result) std::sort(entry.pods.begin(), entry.pods.end());
   std::sort(result.begin(), result.end(),
             [](const Unschedulable& a, const Unschedulable& b) { return a.pods[0] < b.pods[0]; });
   return result;

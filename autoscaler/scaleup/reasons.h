@@ -12,10 +12,15 @@ namespace plimsoll::autoscaler {
 // The code for a group that may or may not give a node that takes the pod.
 inline constexpr char kVariantUnsure[] = "VariantUnsure";
 
-// For each of `demands` and then each group, why one more node would not take a pod, or nothing if
+struct WaitingPod {
+  DemandId demand;
+  PodId pod;
+};
+
+// For each of `pods` and then each group, why one more node would not take it, or nothing if
 // it would. The draft is left as it was.
 std::vector<std::vector<std::optional<Reason>>> JudgeGroups(const Market& market,
-                                                            const std::vector<DemandId>& demands,
+                                                            const std::vector<WaitingPod>& pods,
                                                             Draft& draft);
 
 // Says why each demand's `left` pods stay pending on the finished draft.

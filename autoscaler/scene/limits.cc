@@ -1,6 +1,7 @@
 #include "autoscaler/scene/limits.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -11,6 +12,8 @@
 
 namespace plimsoll::autoscaler {
 namespace {
+
+constexpr int32_t kNoCap = std::numeric_limits<int32_t>::max();
 
 using Side = Breach::Side;
 
@@ -62,7 +65,10 @@ std::map<uint32_t, int64_t> RolledCharges(const Scene& scene, const Scene::Group
 }  // namespace
 
 Limits::Limits(const Scene& scene, int64_t most_new_nodes, Draft& draft)
-    : scene_(scene), costs_(scene.groups.size()), entries_of_node_(scene.group_of.size()) {
+    : scene_(scene),
+      may_add_(draft.NewTally(scene.options.scale_up.max_nodes.value_or(kNoCap))),
+      costs_(scene.groups.size()),
+      entries_of_node_(scene.group_of.size()) {
   for (GroupId id = 0; id < scene.groups.size(); ++id) {
     const Scene::Group& group = scene.groups[id];
     const NodeGroup& spec = *group.spec;
@@ -301,7 +307,7 @@ int64_t Limits::Headroom(const Draft& draft, GroupId id, TemplateId picked) cons
   }
   const Costs& costs = CostsOf(draft, id, picked, 0);
   const bool by_turn = costs_[id].by_turn;
-  int64_t nodes = quota::kUnlimited;
+  int64_t nodes = draft.Tally(may_add_);
   for (size_t i = 0; i < costs.size(); ++i) {
     nodes = std::min(nodes,
                      by_turn ? NodesThatFit(draft, id, picked, i) : NodesThatFit(draft, costs[i]));
@@ -321,6 +327,7 @@ void Limits::Grow(Draft& draft, GroupId group, int64_t count, TemplateId picked)
     if (worst != likely) draft.Adjust(line.margin, worst - likely);
   }
   if (by_turn) draft.Adjust(costs_[group].turn, count);
+  if (scene_.options.scale_up.max_nodes) draft.Adjust(may_add_, -count);
 }
 
 int64_t Limits::Step(const Draft& draft, GroupId group) const {
@@ -342,8 +349,10 @@ std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, Templa
     if (costs[i].line == group) break;
   }
   if (first == nullptr) {
-    if (spec.backoff.empty()) return std::nullopt;
-    return Reason{spec.name, "Backoff", spec.backoff};
+    if (!spec.backoff.empty()) return Reason{spec.name, "Backoff", spec.backoff};
+    if (draft.Tally(may_add_) >= step) return std::nullopt;
+    return Reason{spec.name, "ScaleUpLimitReached",
+                  "--max-nodes-per-scaleup allows no more in this scale-up"};
   }
   const Line& line = lines_[first->line];
   const int64_t likely = costs_[group].by_turn

@@ -119,6 +119,7 @@ class Limits {
   void TakeTurns(Draft& draft, const Swap& swap) const;
 
   const Scene& scene_;
+  Draft::TallyId may_add_;   // How many more nodes the scale-ups may have.
   std::vector<Line> lines_;  // The groups' sizes come first.
   std::vector<GroupCosts> costs_;
   std::vector<std::vector<Entry>> entries_of_node_;

@@ -13,6 +13,7 @@
 #include "autoscaler/scene/templates.h"
 #include "autoscaler/scheduling/common_template.h"
 #include "kube/parallel.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -69,6 +70,14 @@ kube::Node OnceStarted(kube::Node node, const kube::Node* model, const TaintOpti
   for (const auto& [name, quantity] : model->allocatable) {
     if (node.allocatable[name].IsZero()) node.allocatable[name] = quantity;
   }
+  return node;
+}
+
+kube::Node Released(kube::Node node) {
+  node.unschedulable = false;
+  std::erase_if(node.taints, [](const kube::Taint& taint) {
+    return taint.key == kube::kReservedTaint || taint.key == kube::kUnschedulableTaint;
+  });
   return node;
 }
 
@@ -136,11 +145,12 @@ NodeState StateOf(const kube::Node& node, const NodeGroup* group, const ClusterS
                   const PlanOptions& options) {
   if (IsBeingRemoved(node)) return NodeState::kLeaving;
   const bool usable = IsUsable(node, options.taints, state.gpu_label);
-  const bool may_be_starting = group != nullptr && !node.unschedulable && node.meta.created &&
+  const bool cordoned = IsCordoned(node);
+  const bool may_be_starting = group != nullptr && !cordoned && node.meta.created &&
                                state.now - *node.meta.created < options.max_node_startup_time;
   if (may_be_starting && (!usable || LacksDevices(node, *group))) return NodeState::kStarting;
   if (!usable) return NodeState::kUnready;
-  return node.unschedulable ? NodeState::kCordoned : NodeState::kReady;
+  return cordoned ? NodeState::kCordoned : NodeState::kReady;
 }
 
 bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options) {
@@ -172,6 +182,8 @@ Scene SetScene(const ClusterState& state, const PlanOptions& options, View view,
     scene.node_states.push_back(leaving.contains(input.nodes[id]->meta.name)
                                     ? NodeState::kLeaving
                                     : StateOf(*input.nodes[id], spec, state, options));
+    if (view == View::kPlanning && IsReserved(*input.nodes[id]))
+      input.nodes[id] = &scene.started_nodes.emplace_back(Released(*input.nodes[id]));
     if (view == View::kPlanning && scene.node_states[id] == NodeState::kStarting) {
       input.nodes[id] = &scene.started_nodes.emplace_back(
           OnceStarted(*input.nodes[id], ModelOf(scene, id), options.taints));
@@ -180,12 +192,7 @@ Scene SetScene(const ClusterState& state, const PlanOptions& options, View view,
   CountSizes(scene);
   const std::vector<CommonTemplate> common = AddTemplates(scene, input);
   SetPrices(scene);
-  if (view == View::kPlanning) {
-    input.takes_room = [&](const kube::PodSpec& spec) {
-      return spec.priority >= options.expendable_priority_cutoff &&
-             HasAllowedScheduler(spec, options);
-    };
-  }
+  if (view == View::kPlanning) input.expendable_below = options.expendable_priority_cutoff;
   const auto take_snapshot = [&] {
     std::unique_ptr<Snapshot> snapshot = TakeSnapshot(input);
     for (const auto& [kinds, sizes] : common) AddCommonTemplate(kinds, sizes, *snapshot);

@@ -14,6 +14,7 @@ constexpr int64_t kMostDaemonRequest = int64_t{1} << 61;
 Amounts DaemonRequests(const Snapshot& snapshot, const Snapshot::Template& kind) {
   Amounts amounts(snapshot.columns.size());
   for (const ShapeId daemon : kind.daemons) {
+    if (!snapshot.shapes[daemon].takes_room) continue;
     for (const Request& request : snapshot.shapes[daemon].requests) {
       amounts[request.column] =
           std::min(amounts[request.column] + request.amount, kMostDaemonRequest);

@@ -63,7 +63,7 @@ class DaemonFinder {
       }
     }
     daemons.insert(daemons.end(), others.begin(), others.end());
-    std::erase_if(daemons, [&](ShapeId shape) { return !snapshot_.shapes[shape].takes_room; });
+
     return daemons;
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "autoscaler/scheduling/requests.h"
 #include "kube/parallel.h"
 
 namespace plimsoll::autoscaler {
@@ -66,6 +67,16 @@ void Draft::Occupy(ShapeId shape, NodeId node, int32_t count) {
   Record({Change::Kind::kOccupy, shape, node, count});
 }
 
+void Draft::Cordon(NodeId node, int32_t delta) {
+  CountCordon(node, delta);
+  Record({Change::Kind::kCordon, 0, node, delta});
+}
+
+void Draft::CountCordon(NodeId node, int32_t delta) {
+  free_[kPodsColumn][node] -= kBoundless * delta;
+  ShowRoom(node);
+}
+
 Draft::TallyId Draft::NewTally(int64_t value) {
   tallies_.push_back(value);
   return static_cast<TallyId>(tallies_.size() - 1);
@@ -126,15 +137,13 @@ void Draft::CountResidents(int threads) {
   const std::vector<Shape>& shapes = snapshot_->shapes;
   std::vector<std::vector<ShapeId>> counted(counts_.size());
   for (ShapeId shape = 0; shape < shapes.size(); ++shape) {
-    if (!shapes[shape].takes_room) continue;
     for (const CounterId counter : shapes[shape].counted_by) counted[counter].push_back(shape);
   }
   const auto count_nodes = [&] {
     for (NodeId node = 0; node < node_count(); ++node) {
       CountDomains(node, 1);
-      for (const PodId pod : snapshot_->Residents(node)) {
-        if (snapshot_->ShapeOf(pod).takes_room) TakeRoom(snapshot_->ShapeOf(pod), node, 1);
-      }
+      for (const PodId pod : snapshot_->Residents(node))
+        TakeRoom(shapes[snapshot_->RunningShapeOf(pod)], node, 1);
       ShowRoom(node);
     }
   };
@@ -171,10 +180,8 @@ void Draft::CountNode(NodeId node, int32_t delta) {
     }
     return;
   }
-  for (const PodId pod : snapshot_->Residents(node)) {
-    const Shape& shape = snapshot_->ShapeOf(pod);
-    if (shape.takes_room) CountPods(shape, node, delta);
-  }
+  for (const PodId pod : snapshot_->Residents(node))
+    CountPods(snapshot_->shapes[snapshot_->RunningShapeOf(pod)], node, delta);
 }
 
 void Draft::CountZones(TemplateId kind, int32_t delta) {
@@ -196,10 +203,13 @@ void Draft::CountPods(const Shape& shape, NodeId node, int32_t delta) {
 }
 
 inline void Draft::TakeRoom(const Shape& shape, NodeId node, int32_t delta) {
-  for (const Request& request : shape.requests) {
+  const auto take = [&](const Request& request) {
     int64_t& free = free_[request.column][node];
     if (free > kLeastFree) free -= request.amount * delta;
-  }
+  };
+  for (const Request& request : shape.also_takes) take(request);
+  if (!shape.takes_room) return;
+  for (const Request& request : shape.requests) take(request);
   if (shape.has_tokens) CountTokens(shape, node, delta);
 }
 
@@ -279,6 +289,9 @@ void Draft::UndoTo(size_t mark) {
         break;
       case Change::Kind::kOccupy:
         CountPods(snapshot_->shapes[change.subject], change.node, -count);
+        break;
+      case Change::Kind::kCordon:
+        CountCordon(change.node, -count);
         break;
       case Change::Kind::kAdjust:
         tallies_[change.subject] -= change.amount;

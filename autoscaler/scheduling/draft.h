@@ -35,6 +35,9 @@ class Draft {
   // Takes the room of `count` pods without naming them, for a trial.
   void Occupy(ShapeId shape, NodeId node, int32_t count);
 
+  // Makes a node take no more pods while it still counts for spread (+1), or undoes that (-1).
+  void Cordon(NodeId node, int32_t delta);
+
   // Numbers that others keep here, such as quota usage, so that one Fork undoes everything.
   TallyId NewTally(int64_t value);
   void Adjust(TallyId tally, int64_t delta);
@@ -78,6 +81,7 @@ class Draft {
       kPlace,
       kUnplace,
       kOccupy,
+      kCordon,
       kAdjust
     };
 
@@ -90,6 +94,7 @@ class Draft {
   void AppendRow(const Snapshot::Row& row);
   void DropLastRow();
   void CountResidents(int threads);
+  void CountCordon(NodeId node, int32_t delta);
   void CountNode(NodeId node, int32_t delta);
   void CountDomains(NodeId node, int32_t delta);
   void CountZones(TemplateId kind, int32_t delta);

@@ -111,6 +111,7 @@ Filter Refuser(const Draft& draft, const Shape& shape, NodeId node) {
   check(has_node(shape.zones_allow), Filter::kVolumeZone);
   check(AllSpreadAllows(draft, shape, node), Filter::kPodTopologySpread);
   check(AffinityAllows(draft, shape, node), Filter::kInterPodAffinity);
+  check(has_node(shape.features_allow), Filter::kNodeDeclaredFeatures);
   return first;
 }
 

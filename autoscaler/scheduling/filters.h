@@ -29,6 +29,14 @@ inline int64_t RoomFor(const Draft& draft, const Shape& shape, NodeId node) {
   return std::max<int64_t>(pods, 0);
 }
 
+// The weight of the shape's preferred node affinity terms that a class of nodes meets.
+inline int64_t PreferenceFor(const Snapshot& snapshot, const Shape& shape, ClassId node_class) {
+  int64_t sum = 0;
+  for (const auto& [classes, weight] : shape.preferred_nodes)
+    sum += snapshot.class_sets[classes].Has(node_class) ? weight : 0;
+  return sum;
+}
+
 // Which of the 64 nodes from `first` have the free resources that the shape requests.
 Lanes WithResources(const Draft& draft, const Shape& shape, NodeId first);
 

@@ -52,12 +52,21 @@ H AbslHashValue(H state, const SpreadConstraint& c) {
   return HashIfSet(H::combine(std::move(state), c.topology_key), c.selector);
 }
 
+template <typename H>
+H AbslHashValue(H state, const PreferredNodeTerm& p) {
+  return H::combine(std::move(state), p.term);
+}
+template <typename H>
+H AbslHashValue(H state, const PreferredPodTerm& p) {
+  return H::combine(std::move(state), p.term);
+}
+
 // Leaves out the node affinity too, which does not always tell shapes apart.
 template <typename H>
 H AbslHashValue(H state, const PodSpec& s) {
-  state =
-      H::combine(std::move(state), s.containers, s.init_containers, s.host_ports, s.node_selector,
-                 s.affinity, s.anti_affinity, s.spread, s.tolerations, s.priority);
+  state = H::combine(std::move(state), s.containers, s.init_containers, s.host_ports,
+                     s.node_selector, s.affinity, s.anti_affinity, s.spread, s.tolerations,
+                     s.priority, s.preferred_nodes, s.preferred_pods);
   return HashIfSet(std::move(state), s.pod_resources);
 }
 

@@ -41,11 +41,15 @@ void NodeClasses::Mention(const kube::Labels& pairs) {
   for (const auto& [key, value] : pairs) keys_[key].classes_by_value[value];
 }
 
+void NodeClasses::MentionFeature(std::string_view feature) { lacking_.try_emplace(feature, 0); }
+
+void NodeClasses::Mention(const kube::NodeSelectorTerm& term) {
+  for (const kube::Requirement& r : term.labels.requirements) Mention(r.key, r);
+  for (const kube::Requirement& r : term.fields.requirements) Mention(kNameKey, r);
+}
+
 void NodeClasses::Mention(const kube::NodeSelector& selector) {
-  for (const kube::NodeSelectorTerm& term : selector) {
-    for (const kube::Requirement& r : term.labels.requirements) Mention(r.key, r);
-    for (const kube::Requirement& r : term.fields.requirements) Mention(kNameKey, r);
-  }
+  for (const kube::NodeSelectorTerm& term : selector) Mention(term);
 }
 
 void NodeClasses::Mention(std::string_view key, const kube::Requirement& requirement) {
@@ -70,26 +74,43 @@ NodeClasses::Signature NodeClasses::SignatureOf(const kube::Node& node, bool is_
   return signature;
 }
 
-std::vector<ClassId> NodeClasses::Classify(const std::vector<const kube::Node*>& nodes,
-                                           const std::vector<const kube::Node*>& templates) {
-  Interner<std::vector<kube::Taint>> taint_sets;
-  Interner<std::tuple<Signature, uint32_t, bool>> classes;
-  std::vector<ClassId> class_of;
-  for (const auto* list : {&nodes, &templates}) {
-    for (const kube::Node* node : *list) {
-      class_of.push_back(
-          classes.Intern({SignatureOf(*node, list == &templates),
-                          taint_sets.Intern(FilteringTaints(*node)), node->unschedulable}));
-    }
+NodeClasses::Features NodeClasses::MissingFrom(const kube::Node& node) const {
+  Features missing;
+  for (const auto& [feature, classes] : lacking_) {
+    if (std::count(node.declared_features.begin(), node.declared_features.end(), feature) == 0)
+      missing.push_back(feature);
   }
+  return missing;
+}
+
+std::vector<ClassId> NodeClasses::Classify(const std::vector<const kube::Node*>& nodes,
+                                           const std::vector<Template>& templates) {
+  // Where no node declares any feature, the scheduler is too old to ask for one.
+  const bool asks =
+      !lacking_.empty() && std::any_of(nodes.begin(), nodes.end(), [](const kube::Node* node) {
+        return !node->declared_features.empty();
+      });
+  Interner<std::vector<kube::Taint>> taint_sets;
+  Interner<std::tuple<Signature, uint32_t, bool, Features>> classes;
+  std::vector<ClassId> class_of;
+  const auto add = [&](const kube::Node& node, bool is_template, const kube::Node* declaring) {
+    class_of.push_back(classes.Intern(
+        {SignatureOf(node, is_template), taint_sets.Intern(FilteringTaints(node)),
+         node.unschedulable, asks && declaring != nullptr ? MissingFrom(*declaring) : Features()}));
+  };
+  for (const kube::Node* node : nodes) add(*node, /*is_template=*/false, node);
+  for (const auto& [node, model] : templates)
+    add(*node, /*is_template=*/true, node->declared_features.empty() ? model : node);
 
   none_ = all_ = uncordoned_ = ClassSet(classes.size());
   for (auto& [name, key] : keys_) key.present = none_;
+  for (auto& [feature, lacking] : lacking_) lacking = none_;
   for (auto& taints : std::move(taint_sets).Values()) {
     classes_by_taints_.emplace_back(std::move(taints), std::vector<ClassId>());
   }
   for (ClassId id = 0; id < classes.size(); ++id) {
-    const auto& [signature, taint_set, cordoned] = classes[id];
+    const auto& [signature, taint_set, cordoned, missing] = classes[id];
+    for (const std::string_view feature : missing) lacking_.at(feature).Add(id);
     all_.Add(id);
     if (!cordoned) uncordoned_.Add(id);
     classes_by_taints_[taint_set].second.push_back(id);
@@ -145,16 +166,24 @@ ClassSet NodeClasses::Matching(const kube::Labels& pairs) const {
   return classes;
 }
 
+ClassSet NodeClasses::Matching(const kube::NodeSelectorTerm& term) const {
+  if (term.labels.requirements.empty() && term.fields.requirements.empty()) return none_;
+  ClassSet every = all_;
+  for (const kube::Requirement& r : term.labels.requirements) every &= Matching(r.key, r);
+  for (const kube::Requirement& r : term.fields.requirements) every &= Matching(kNameKey, r);
+  return every;
+}
+
 ClassSet NodeClasses::Matching(const kube::NodeSelector& selector) const {
   ClassSet any = none_;
-  for (const kube::NodeSelectorTerm& term : selector) {
-    if (term.labels.requirements.empty() && term.fields.requirements.empty()) continue;
-    ClassSet every = all_;
-    for (const kube::Requirement& r : term.labels.requirements) every &= Matching(r.key, r);
-    for (const kube::Requirement& r : term.fields.requirements) every &= Matching(kNameKey, r);
-    any |= every;
-  }
+  for (const kube::NodeSelectorTerm& term : selector) any |= Matching(term);
   return any;
+}
+
+ClassSet NodeClasses::Declaring(const std::vector<std::string>& features) const {
+  ClassSet classes = all_;
+  for (const std::string& feature : features) classes -= lacking_.at(feature);
+  return classes;
 }
 
 const ClassSet& NodeClasses::Tolerated(const std::vector<kube::Toleration>& tolerations) {

@@ -33,7 +33,8 @@ auto SchedulingFields(const kube::Pod& pod) {
   const kube::PodSpec& s = pod.spec;
   return std::tie(s.containers, s.init_containers, s.pod_resources, s.overhead, s.host_ports,
                   s.node_selector, AffinityThatMatters(pod), s.affinity, s.anti_affinity, s.spread,
-                  s.tolerations, s.scheduler_name, s.priority, s.has_resource_claims);
+                  s.tolerations, s.scheduler_name, s.priority, s.has_resource_claims, s.may_preempt,
+                  s.preferred_nodes, s.preferred_pods, s.required_features);
 }
 
 struct SpecKey {
@@ -93,6 +94,7 @@ KeySet SelectedLabelKeys(const Interner<SpecKey>& specs, const kube::Objects& ob
     const kube::PodSpec& spec = specs[id].pod->spec;
     for (const auto& term : spec.affinity) AddKeys(term.selector, keys);
     for (const auto& term : spec.anti_affinity) AddKeys(term.selector, keys);
+    for (const auto& preferred : spec.preferred_pods) AddKeys(preferred.term.selector, keys);
     for (const auto& constraint : spec.spread) AddKeys(constraint.selector, keys);
   }
   for (const kube::PodDisruptionBudget& budget : objects.budgets) AddKeys(budget.selector, keys);
@@ -116,7 +118,8 @@ class Sorter {
         leaders_.push_back({id, specs_.Intern({&PodAt(id), glance.spec_hash})});
       }
     }
-    AssignShapes(VolumeResolver(objects_, volume_users), threads);
+    sorted_.volumes = std::make_unique<VolumeResolver>(objects_, volume_users);
+    AssignShapes(*sorted_.volumes, threads);
     sorted_.extra_shapes.assign(sorted_.shape_of.begin() + std::ssize(objects_.pods),
                                 sorted_.shape_of.end());
     sorted_.shape_of.resize(objects_.pods.size());
@@ -234,7 +237,7 @@ class Sorter {
     }
 
     sorted_.volume_needs = std::move(volume_needs).Values();
-    sorted_.standing_attachments = resolver.standing();
+
     for (ShapeId id = 0; id < sorted_.shapes.size(); ++id) {
       if (needs_of_shape[id] == kNone) continue;
       sorted_.shapes[id].volumes = &sorted_.volume_needs[needs_of_shape[id]];

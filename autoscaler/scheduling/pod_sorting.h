@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string_view>
+#include <memory>
 #include <vector>
 
 #include "autoscaler/scheduling/ids.h"
@@ -15,8 +15,9 @@ bool GoesWithNode(const kube::Pod& pod);
 
 struct SortedPods {
   std::vector<Shape> shapes;  // Not compiled: they have no requests, classes or counters.
+  std::unique_ptr<const VolumeResolver> volumes;
   std::vector<VolumeNeeds> volume_needs;
-  std::vector<std::pair<std::string_view, Attachment>> standing_attachments;
+
   std::vector<ShapeId> shape_of;  // By pod. kNone if finished.
   std::vector<NodeId> home_of;    // By pod. kNone if not on one of the nodes.
   std::vector<ShapeId> extra_shapes;

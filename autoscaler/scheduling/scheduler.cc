@@ -17,7 +17,9 @@ constexpr size_t kSampleSize = 100;
 constexpr size_t kMostSeenOnceFound = 400;
 constexpr float kMaxScore = RoomTable::kMaxScore;
 constexpr float kSpreadWeight = 2;
+constexpr float kAffinityWeight = 2;
 constexpr float kTaintWeight = 3;
+constexpr float kUnlabelled = std::numeric_limits<float>::infinity();
 
 bool IsSoft(const kube::Taint& taint) {
   return taint.effect == kube::Taint::Effect::kPreferNoSchedule;
@@ -80,6 +82,7 @@ Scheduler::Scheduler(const Snapshot& snapshot, const std::vector<NodeId>& nodes)
     : snapshot_(snapshot),
       takes_pods_(snapshot.nodes.size()),
       discouraged_(snapshot.nodes.size()),
+      default_spread_(snapshot),
       room_scores_(std::min(kSampleSize + 1, snapshot.nodes.size() / kLanes + 3) * kLanes) {
   for (const NodeId node : nodes) {
     takes_pods_[node] = true;
@@ -156,8 +159,8 @@ NodeId Scheduler::BestByRoom() const {
   return best;
 }
 
-NodeId Scheduler::BestByAllScores(const Draft& draft, const Shape& shape,
-                                  absl::Span<const NodeId> also) {
+NodeId Scheduler::BestByAllScores(const Draft& draft, PodId pod, absl::Span<const NodeId> also) {
+  const Shape& shape = snapshot_.ShapeOf(pod);
   feasible_.resize(also.size() + kSampleSize);
   scores_.resize(feasible_.size());
   size_t count = 0;
@@ -187,14 +190,21 @@ NodeId Scheduler::BestByAllScores(const Draft& draft, const Shape& shape,
   if (count == 0) return kNone;
   feasible_.resize(count);
   scores_.resize(count);
-  if (!shape.soft_spread.empty()) AddSpreadScores(draft, shape);
+  if (!shape.soft_spread.empty()) {
+    MeasureSpread(draft, shape);
+    AddSpreadScores();
+  } else if (default_spread_.AppliesTo(pod)) {
+    default_spread_.Measure(draft, pod, feasible_, raw_);
+    AddSpreadScores();
+  }
+  if (!shape.preferred_nodes.empty()) AddNodeAffinityScores(draft, shape);
+  if (!shape.preferred_pods.empty()) AddPodAffinityScores(draft, shape);
   return feasible_[std::max_element(scores_.begin(), scores_.end()) - scores_.begin()];
 }
 
-void Scheduler::AddSpreadScores(const Draft& draft, const Shape& shape) {
-  constexpr float kUnlabelled = std::numeric_limits<float>::infinity();
+void Scheduler::MeasureSpread(const Draft& draft, const Shape& shape) {
   const size_t count = feasible_.size();
-  crowding_.assign(count, 0);
+  raw_.assign(count, 0);
   for (const SpreadRule& rule : shape.soft_spread) {
     const Topology::Counter& counter = snapshot_.topology.counters[rule.counter];
     const DomainId* domain_of = draft.Domains(counter.key).data();
@@ -204,34 +214,64 @@ void Scheduler::AddSpreadScores(const Draft& draft, const Shape& shape) {
     const auto slack = static_cast<float>(rule.max_skew - 1);
     for (size_t i = 0; i < count; ++i) {
       const DomainId domain = domain_of[feasible_[i]];
-      crowding_[i] +=
+      raw_[i] +=
           domain == kNone ? kUnlabelled : static_cast<float>(counts.Get(domain)) * weight + slack;
     }
   }
+}
+
+void Scheduler::AddSpreadScores() {
+  const size_t count = feasible_.size();
   float least = kUnlabelled;
   float most = 0;
-  for (const float crowding : crowding_) {
+  for (const float crowding : raw_) {
     least = std::min(least, crowding);
     if (crowding != kUnlabelled) most = std::max(most, crowding);
   }
   for (size_t i = 0; i < count; ++i) {
-    if (crowding_[i] == kUnlabelled) continue;
-    const float share = most == 0 ? 1 : (most + least - crowding_[i]) / most;
+    if (raw_[i] == kUnlabelled) continue;
+    const float share = most == 0 ? 1 : (most + least - raw_[i]) / most;
     scores_[i] += kSpreadWeight * kMaxScore * share;
   }
+}
+
+void Scheduler::AddNodeAffinityScores(const Draft& draft, const Shape& shape) {
+  raw_.clear();
+  for (const NodeId node : feasible_)
+    raw_.push_back(static_cast<float>(PreferenceFor(snapshot_, shape, draft.ClassOf(node))));
+  const float most = *std::max_element(raw_.begin(), raw_.end());
+  for (size_t i = 0; i < raw_.size() && most > 0; ++i)
+    scores_[i] += kAffinityWeight * kMaxScore * raw_[i] / most;
+}
+
+void Scheduler::AddPodAffinityScores(const Draft& draft, const Shape& shape) {
+  raw_.assign(feasible_.size(), 0);
+  for (const auto& [counter, weight] : shape.preferred_pods) {
+    const KeyId key = snapshot_.topology.counters[counter].key;
+    for (size_t i = 0; i < raw_.size(); ++i) {
+      const DomainId domain = draft.DomainOf(key, feasible_[i]);
+      if (domain != kNone)
+        raw_[i] += static_cast<float>(weight * draft.Counts(counter).Get(domain));
+    }
+  }
+  const auto [least, most] = std::minmax_element(raw_.begin(), raw_.end());
+  for (size_t i = 0; i < raw_.size() && *most > *least; ++i)
+    scores_[i] += kAffinityWeight * kMaxScore * (raw_[i] - *least) / (*most - *least);
 }
 
 NodeId Scheduler::Choose(const Draft& draft, PodId pod, absl::Span<const NodeId> also) {
   const Shape& shape = snapshot_.ShapeOf(pod);
   const Hosts& hosts = HostsAllowedBy(draft, shape.allowed);
-  const bool room_decides = also.empty() && shape.soft_spread.empty() && !hosts.any_discouraged;
+  const bool room_decides = also.empty() && shape.soft_spread.empty() && !hosts.any_discouraged &&
+                            shape.preferred_nodes.empty() && shape.preferred_pods.empty() &&
+                            !default_spread_.AppliesTo(pod);
   const auto choose = [&](bool exact) {
     Sample(draft, pod, hosts, [&](const NodeId* nodes, Lanes lanes) {
       if (exact)
         lanes = Keep(lanes, nodes, [&](NodeId node) { return HasRoom(draft, shape, node); });
       return AllowedByOtherPods(draft, shape, nodes, lanes);
     });
-    return room_decides ? BestByRoom() : BestByAllScores(draft, shape, also);
+    return room_decides ? BestByRoom() : BestByAllScores(draft, pod, also);
   };
   const NodeId node = choose(/*exact=*/!HasCommonRequests(shape));
   // The table's amounts are rounded.

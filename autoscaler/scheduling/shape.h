@@ -32,16 +32,23 @@ struct SharedVolume {
   ColumnId column;  // Its driver's limit, of which it takes one however many pods use it.
 };
 
+// A soft term, with the class set or the counter that says where it is met.
+struct Preference {
+  uint32_t id;
+  int32_t weight;
+};
+
 // Pods that the scheduler cannot tell apart, with their constraints turned into ids.
 struct Shape {
   const kube::Pod* pod = nullptr;        // The first of them.
   const VolumeNeeds* volumes = nullptr;  // Null if they need nothing.
   bool goes_with_node = false;           // DaemonSet and mirror pods, which never move.
-  bool takes_room = true;
+  bool takes_room = true;                // As against an expendable pod, which others preempt.
   bool terminating = false;
   int32_t priority = 0;
 
   absl::InlinedVector<Request, 4> requests;  // With "pods" and the pod's own volumes.
+  std::vector<Request> also_takes;           // Room that it uses, and does not need to find free.
   int64_t cpu = 0;
   int64_t memory = 0;
 
@@ -52,6 +59,7 @@ struct Shape {
   ClassSetId affinity_allows = 0;
   ClassSetId binding_allows = 0;
   ClassSetId zones_allow = 0;
+  ClassSetId features_allow = 0;
   Filter refused_everywhere = Filter::kPasses;
 
   bool has_tokens = false;
@@ -67,6 +75,8 @@ struct Shape {
   bool draws_itself = false;           // It matches all its own affinity terms.
   std::vector<SpreadRule> spread;
   std::vector<SpreadRule> soft_spread;
+  std::vector<Preference> preferred_nodes;  // By class set.
+  std::vector<Preference> preferred_pods;   // By counter.
 
   int64_t Bulk() const { return autoscaler::Bulk(cpu, memory); }
   // Whether its pods are made again elsewhere when their node goes.

@@ -17,6 +17,9 @@ void MentionLabels(const Shape& shape, bool seeks_node, NodeClasses& classes) {
   if (!seeks_node) return;
   classes.Mention(spec.node_selector);
   if (spec.node_affinity) classes.Mention(*spec.node_affinity);
+  for (const kube::PreferredNodeTerm& preferred : spec.preferred_nodes)
+    classes.Mention(preferred.term);
+  for (const std::string& feature : spec.required_features) classes.MentionFeature(feature);
   if (shape.volumes == nullptr) return;
   for (const kube::NodeSelector& selector : shape.volumes->binding) classes.Mention(selector);
   for (const kube::NodeSelector& selector : shape.volumes->zones) classes.Mention(selector);
@@ -103,6 +106,9 @@ void ShapeCompiler::AddVerdicts(Shape& shape) {
   ClassSet selected = classes_.Matching(spec.node_selector);
   if (spec.node_affinity) selected &= classes_.Matching(*spec.node_affinity);
   shape.affinity_allows = require(selected);
+  shape.features_allow = require(classes_.Declaring(spec.required_features));
+  for (const auto& [weight, term] : spec.preferred_nodes)
+    shape.preferred_nodes.push_back({class_sets_.Intern(classes_.Matching(term)), weight});
   if (shape.volumes == nullptr) {
     shape.binding_allows = shape.zones_allow = require(classes_.All());
   } else {

@@ -9,6 +9,7 @@
 #include "autoscaler/scheduling/interner.h"
 #include "autoscaler/scheduling/node_classes.h"
 #include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/recreated_pods.h"
 #include "autoscaler/scheduling/requests.h"
 #include "autoscaler/scheduling/shape_compiler.h"
 #include "kube/parallel.h"
@@ -75,12 +76,11 @@ void NumberDomains(Snapshot& snapshot, KeyId id) {
   key.domains = values.size();
 }
 
-void AddStandingVolumes(const SnapshotInput& input, const SortedPods& sorted,
-                        ShapeCompiler& compiler, Snapshot& snapshot) {
-  if (sorted.standing_attachments.empty()) return;
+void AddStandingVolumes(const SnapshotInput& input, ShapeCompiler& compiler, Snapshot& snapshot) {
+  if (snapshot.volumes->standing().empty()) return;
   absl::flat_hash_map<std::string_view, NodeId> ids;
   for (NodeId id = 0; id < input.nodes.size(); ++id) ids[input.nodes[id]->meta.name] = id;
-  for (const auto& [node, attachment] : sorted.standing_attachments) {
+  for (const auto& [node, attachment] : snapshot.volumes->standing()) {
     const auto id = ids.find(node);
     if (id != ids.end())
       snapshot.standing_volumes.emplace_back(id->second, compiler.Share(attachment));
@@ -98,18 +98,46 @@ std::vector<bool> ShapesThatSeekNodes(const Snapshot& snapshot,
   return seeks;
 }
 
+// To a pod that may not preempt, an expendable pod's room is not free.
+void AddColumnsWithoutPreemption(Snapshot& snapshot) {
+  const auto waits = [](const Shape& shape) {
+    return shape.takes_room && !shape.pod->spec.may_preempt;
+  };
+  if (std::none_of(snapshot.shapes.begin(), snapshot.shapes.end(), waits)) return;
+  std::vector<ColumnId> twin_of(snapshot.columns.size(), kNone);
+  for (const Shape& shape : snapshot.shapes) {
+    for (const Request& request : shape.requests) {
+      if (shape.takes_room || twin_of[request.column] != kNone) continue;
+      twin_of[request.column] = static_cast<ColumnId>(snapshot.columns.size());
+      Snapshot::Column twin = snapshot.columns[request.column];
+      twin.without_preemption = true;
+      snapshot.columns.push_back(std::move(twin));
+    }
+  }
+  for (Shape& shape : snapshot.shapes) {
+    for (const Request& request : shape.requests) {
+      if (twin_of[request.column] != kNone)
+        shape.also_takes.push_back({twin_of[request.column], request.amount});
+    }
+    if (!waits(shape)) continue;
+    shape.requests.insert(shape.requests.end(), shape.also_takes.begin(), shape.also_takes.end());
+    shape.also_takes.clear();
+  }
+}
+
 // Compiles the shapes and the topology, and returns the class of each node, then of each template.
-std::vector<ClassId> Compile(const SnapshotInput& input, const SortedPods& sorted,
-                             const std::vector<bool>& seeks_node, int threads, Snapshot& snapshot) {
+std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>& seeks_node,
+                             int threads, Snapshot& snapshot) {
   NodeClasses classes;
   std::vector<ClassId> class_of;
   const auto classify = [&] {
     for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
       MentionLabels(snapshot.shapes[id], seeks_node[id], classes);
     }
-    std::vector<const kube::Node*> template_nodes;
-    for (const SnapshotInput::Template& kind : input.templates) template_nodes.push_back(kind.node);
-    class_of = classes.Classify(input.nodes, template_nodes);
+    std::vector<NodeClasses::Template> templates;
+    for (const SnapshotInput::Template& kind : input.templates)
+      templates.push_back({kind.node, kind.model == kNone ? nullptr : input.nodes[kind.model]});
+    class_of = classes.Classify(input.nodes, templates);
   };
   const auto index_pods = [&] {
     snapshot.shape_index = std::make_unique<ShapeIndex>(snapshot.shapes);
@@ -126,13 +154,14 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const SortedPods& sorte
   ShapeCompiler compiler(classes, class_sets);
   for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
     Shape& shape = snapshot.shapes[id];
-    shape.takes_room = !input.takes_room || input.takes_room(shape.pod->spec);
+    shape.takes_room = shape.priority >= input.expendable_below;
     compiler.Compile(shape, requests[id], seeks_node[id]);
   }
-  AddStandingVolumes(input, sorted, compiler, snapshot);
+  AddStandingVolumes(input, compiler, snapshot);
   for (const auto& [name, is_volume_limit] : std::move(compiler).Columns()) {
     snapshot.columns.push_back({name, is_volume_limit});
   }
+  AddColumnsWithoutPreemption(snapshot);
   snapshot.topology = CompileTopology(snapshot.shapes, *snapshot.shape_index,
                                       input.objects->namespaces, classes, class_sets);
   snapshot.class_sets = std::move(class_sets).Values();
@@ -162,11 +191,19 @@ NodeId Snapshot::FindNode(std::string_view name) const {
 
 std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input) {
   const std::vector<const kube::Workload*> daemon_sets = DaemonSets(*input.objects);
-  std::vector<const kube::Pod*> daemon_pods;
-  for (const kube::Workload* set : daemon_sets) daemon_pods.push_back(&set->pod_template);
-  SortedPods sorted = SortPods(*input.objects, daemon_pods, input.nodes, input.threads);
-
   auto snapshot = std::make_unique<Snapshot>();
+  snapshot->pods = &input.objects->pods;
+  snapshot->recreated_pods = PodsThatReturnLarger(*input.objects);
+  std::vector<const kube::Pod*> extra;
+  for (const kube::Workload* set : daemon_sets) extra.push_back(&set->pod_template);
+  for (const auto& [id, pod] : snapshot->recreated_pods) extra.push_back(&pod);
+  SortedPods sorted = SortPods(*input.objects, extra, input.nodes, input.threads);
+  auto recreated_shape = sorted.extra_shapes.begin() + std::ssize(daemon_sets);
+  for (const auto& [id, pod] : snapshot->recreated_pods)
+    snapshot->running_shapes[id] = std::exchange(sorted.shape_of[id], *recreated_shape++);
+  sorted.extra_shapes.resize(daemon_sets.size());
+
+  snapshot->volumes = std::move(sorted.volumes);
   snapshot->shapes = std::move(sorted.shapes);
   snapshot->volume_needs = std::move(sorted.volume_needs);
   snapshot->shape_of = std::move(sorted.shape_of);
@@ -175,7 +212,7 @@ std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input) {
 
   const std::vector<bool> seeks_node = ShapesThatSeekNodes(*snapshot, sorted.extra_shapes);
   const int threads = ThreadsFor(input.objects->pods.size(), input.threads);
-  const std::vector<ClassId> class_of = Compile(input, sorted, seeks_node, threads, *snapshot);
+  const std::vector<ClassId> class_of = Compile(input, seeks_node, threads, *snapshot);
   if (!class_of.empty())
     snapshot->class_count = *std::max_element(class_of.begin(), class_of.end()) + 1;
   MakeRows(input, class_of, threads, *snapshot);

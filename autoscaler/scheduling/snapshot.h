@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <string>
@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "autoscaler/scheduling/class_set.h"
 #include "autoscaler/scheduling/ids.h"
@@ -32,8 +33,8 @@ struct SnapshotInput {
   const kube::Objects* objects = nullptr;
   std::vector<const kube::Node*> nodes;  // Stand in for objects->nodes.
   std::vector<Template> templates;
-  // Whether a pod that is on a node holds its place there. Null means that all do.
-  std::function<bool(const kube::PodSpec&)> takes_room;
+  // Pods of lower priority give up their room to any other that may preempt.
+  int32_t expendable_below = std::numeric_limits<int32_t>::min();
   int threads = 1;
 };
 
@@ -59,6 +60,8 @@ struct Snapshot {
   struct Column {
     std::string name;  // A resource, or a CSI driver whose volumes are limited.
     bool is_volume_limit = false;
+    // It repeats another column for pods that may not preempt, and expendable pods use it up too.
+    bool without_preemption = false;
   };
   // A registered node or a template.
   struct Row {
@@ -72,7 +75,14 @@ struct Snapshot {
     std::vector<ShapeId> daemons;  // The pods that each new node starts with.
   };
 
+  // A pod that is on a node has the shape in which it would be made again,
   const Shape& ShapeOf(PodId pod) const { return shapes[shape_of[pod]]; }
+  // and may take less where it is.
+  ShapeId RunningShapeOf(PodId pod) const {
+    if (running_shapes.empty()) return shape_of[pod];
+    const auto smaller = running_shapes.find(pod);
+    return smaller == running_shapes.end() ? shape_of[pod] : smaller->second;
+  }
   absl::Span<const PodId> Residents(NodeId node) const { return residents[node]; }
   absl::Span<const PodId> PodsOf(ShapeId shape) const { return pods_by_shape[shape]; }
 
@@ -86,6 +96,10 @@ struct Snapshot {
   ClassId class_count = 0;
   Topology topology;
 
+  const std::vector<kube::Pod>* pods = nullptr;
+  std::vector<std::pair<PodId, kube::Pod>> recreated_pods;
+  absl::flat_hash_map<PodId, ShapeId> running_shapes;
+  std::unique_ptr<const VolumeResolver> volumes;
   std::vector<Shape> shapes;
   std::unique_ptr<ShapeIndex> shape_index;
   std::vector<VolumeNeeds> volume_needs;

@@ -36,6 +36,7 @@ class Compiler {
       if (!shapes_[id].goes_with_node) AddSpread(id, /*required=*/false);
       AddAffinity(id);
       AddAntiAffinity(id);
+      if (!shapes_[id].goes_with_node) AddPreferences(id);
     }
     for (const std::string_view label : std::move(keys_).Values()) {
       topology_.keys.push_back({.label = label, .is_hostname = label == kube::kHostnameLabel});
@@ -91,6 +92,17 @@ class Compiler {
     return entry->second;
   }
 
+  // A pod can preempt those on the node that it wants, and no others in the domain.
+  ListId InTheWay(ListId list, ShapeId of, const std::string& key) {
+    const auto expendable = [&](ShapeId id) { return !shapes_[id].takes_room; };
+    if (key != kube::kHostnameLabel || !shapes_[of].pod->spec.may_preempt ||
+        std::none_of(lists_[list].begin(), lists_[list].end(), expendable))
+      return list;
+    ShapeList staying = lists_[list];
+    std::erase_if(staying, expendable);
+    return lists_.Intern(staying);
+  }
+
   CounterId NewCounter(KeyId key, ScopeId scope) {
     topology_.counters.push_back({key, scope});
     return static_cast<CounterId>(topology_.counters.size() - 1);
@@ -119,8 +131,10 @@ class Compiler {
       if (constraint.honor_node_affinity) counted &= class_sets_[shape.affinity_allows];
       if (constraint.honor_taints) counted &= class_sets_[shape.taints_allow];
       const KeyId key = keys_.Intern(constraint.topology_key);
-      const CounterId counter = CounterOf(Spreading(constraint.selector, pod.meta.namespace_name),
-                                          key, scopes_.Intern({key, class_sets_.Intern(counted)}));
+      const ListId list = InTheWay(Spreading(constraint.selector, pod.meta.namespace_name), id,
+                                   constraint.topology_key);
+      const CounterId counter =
+          CounterOf(list, key, scopes_.Intern({key, class_sets_.Intern(counted)}));
       topology_.counters[counter].needs_minimum |= required;
       const bool counts_self =
           constraint.selector && kube::Matches(*constraint.selector, pod.meta.labels);
@@ -147,9 +161,15 @@ class Compiler {
   void AddAntiAffinity(ShapeId id) {
     for (const kube::PodAffinityTerm& term : shapes_[id].pod->spec.anti_affinity) {
       const KeyId key = keys_.Intern(term.topology_key);
-      shapes_[id].repelled_by.push_back(CounterOf(Covered(term, id, /*incoming=*/true), key));
+      const ListId shunned = InTheWay(Covered(term, id, /*incoming=*/true), id, term.topology_key);
+      shapes_[id].repelled_by.push_back(CounterOf(shunned, key));
 
-      const ListId targets = Covered(term, id, /*incoming=*/false);
+      ListId targets = Covered(term, id, /*incoming=*/false);
+      if (!shapes_[id].takes_room && term.topology_key == kube::kHostnameLabel) {
+        ShapeList waiting = lists_[targets];
+        std::erase_if(waiting, [&](ShapeId other) { return shapes_[other].pod->spec.may_preempt; });
+        targets = lists_.Intern(waiting);
+      }
       const auto [guards, added] = guards_.try_emplace({targets, key});
       if (added) {
         guards->second = NewCounter(key, kNone);
@@ -158,6 +178,14 @@ class Compiler {
         }
       }
       shapes_[id].counted_by.push_back(guards->second);
+    }
+  }
+
+  void AddPreferences(ShapeId id) {
+    for (const auto& [weight, term] : shapes_[id].pod->spec.preferred_pods) {
+      const CounterId counter =
+          CounterOf(Covered(term, id, /*incoming=*/true), keys_.Intern(term.topology_key));
+      shapes_[id].preferred_pods.push_back({counter, weight});
     }
   }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "kube/well_known.h"
 
@@ -74,6 +75,31 @@ kube::NodeSelector ZoneSelector(const char* key, const char* fallback, const std
   return terms;
 }
 
+bool Selects(const kube::NodeSelector& selector, const kube::Node& node) {
+  return std::any_of(selector.begin(), selector.end(), [&](const kube::NodeSelectorTerm& term) {
+    return term != kube::NodeSelectorTerm() && kube::Matches(term.labels, node.meta.labels) &&
+           kube::Matches(term.fields, {{"metadata.name", node.meta.name}});
+  });
+}
+
+// Such as "in zone a or b".
+std::string Where(const kube::NodeSelector& selector) {
+  constexpr size_t kMostNamed = 3;
+  std::set<std::string> zones;
+  std::set<std::string> others;
+  for (const kube::NodeSelectorTerm& term : selector) {
+    const std::vector<kube::Requirement>& all = term.labels.requirements;
+    const auto zone = std::find_if(all.begin(), all.end(), [](const kube::Requirement& r) {
+      return r.op == Operator::kIn && r.key.ends_with("/zone");
+    });
+    if (zone != all.end()) zones.insert(zone->values.begin(), zone->values.end());
+    if (others.size() < kMostNamed)
+      others.insert(kube::ToString(all.empty() ? term.fields : term.labels));
+  }
+  return zones.empty() ? "on nodes with " + absl::StrJoin(others, " or ")
+                       : "in zone " + absl::StrJoin(zones, " or ");
+}
+
 }  // namespace
 
 bool HasPlacedVolumes(const kube::Pod& pod) {
@@ -88,9 +114,14 @@ VolumeResolver::VolumeResolver(const kube::Objects& objects,
   Index(objects.storage_classes, classes_);
   Index(objects.csi_drivers, drivers_);
   for (const kube::PersistentVolume& volume : objects.volumes) {
-    (volume.claim.empty() ? free_by_class_[volume.storage_class]
-                          : reserved_by_claim_[volume.claim]) = &volume;
+    if (volume.released) continue;
+    if (volume.claim.empty())
+      free_by_class_[volume.storage_class] = &volume;
+    else
+      reserved_by_claim_[volume.claim].push_back(&volume);
   }
+  for (const kube::CsiStorageCapacity& capacity : objects.storage_capacities)
+    capacities_by_class_[capacity.storage_class].push_back(&capacity);
   for (const kube::StorageClass& candidate : objects.storage_classes) {
     const auto mark = candidate.meta.annotations.find(kDefaultClass);
     if (mark == candidate.meta.annotations.end() || mark->second != "true") continue;
@@ -204,18 +235,70 @@ void VolumeResolver::AddBound(const kube::PersistentVolumeClaim& claim, VolumeNe
   if (!volume->csi_driver.empty()) AddOnce(needs.shared_attachments, AttachmentOf(*volume));
 }
 
+// A volume that was kept from an earlier claim of the same name is not this one's.
+bool VolumeResolver::HasReservedVolume(const kube::PersistentVolumeClaim& claim) const {
+  const auto reserved = reserved_by_claim_.find(kube::QualifiedName(claim.meta));
+  return reserved != reserved_by_claim_.end() &&
+         std::any_of(reserved->second.begin(), reserved->second.end(),
+                     [&](const kube::PersistentVolume* volume) {
+                       return volume->claim_uid.empty() || volume->claim_uid == claim.meta.uid;
+                     });
+}
+
+void VolumeResolver::AddCapacity(const kube::PersistentVolumeClaim& claim,
+                                 const kube::StorageClass& storage, VolumeNeeds& needs) const {
+  const kube::CsiDriver* driver = Find(drivers_, storage.provisioner);
+  if (driver == nullptr || !driver->storage_capacity || claim.size.IsZero()) return;
+  kube::NodeSelector with_room;
+  if (const auto listed = capacities_by_class_.find(storage.meta.name);
+      listed != capacities_by_class_.end()) {
+    for (const kube::CsiStorageCapacity* capacity : listed->second) {
+      if (!capacity->nodes || capacity->largest < claim.size) continue;
+      if (capacity->nodes->requirements.empty()) return;
+      with_room.push_back({.labels = *capacity->nodes});
+    }
+  }
+  if (with_room.empty()) {
+    return Refuse(needs, Filter::kVolumeBinding,
+                  absl::StrCat("no CSIStorageCapacity of class ", storage.meta.name,
+                               " has room for claim ", kube::QualifiedName(claim.meta)));
+  }
+  AddOnce(needs.binding, with_room);
+}
+
+std::string VolumeResolver::DescribeMisfit(const kube::Pod& pod, const kube::Node& node) const {
+  for (const kube::Volume& volume : pod.spec.volumes) {
+    if (volume.kind != Kind::kClaim && volume.kind != Kind::kEphemeral) continue;
+    const std::string name = ClaimName(pod, volume);
+    const kube::PersistentVolumeClaim* claim = Find(claims_, name);
+    if (claim == nullptr) continue;
+    VolumeNeeds needs;
+    AddClaim(pod, volume, needs);
+    needs.binding.insert(needs.binding.end(), needs.zones.begin(), needs.zones.end());
+    for (const kube::NodeSelector& selector : needs.binding) {
+      if (Selects(selector, node)) continue;
+      return claim->volume_name.empty()
+                 ? absl::StrCat("a volume for claim ", name, " can only be made ", Where(selector))
+                 : absl::StrCat("volume ", claim->volume_name, " of claim ", name, " is ",
+                                Where(selector));
+    }
+  }
+  return "";
+}
+
 void VolumeResolver::AddUnbound(const kube::PersistentVolumeClaim& claim,
                                 VolumeNeeds& needs) const {
   const std::string name = kube::QualifiedName(claim.meta);
   const kube::StorageClass* storage = ClassOf(claim);
-  if (storage == nullptr || !storage->wait_for_first_consumer) {
+  const bool provisions =
+      storage != nullptr && !storage->provisioner.empty() && storage->provisioner != kNoProvisioner;
+  const bool waits = storage != nullptr && storage->wait_for_first_consumer;
+  if (!waits && !(provisions && claim.to_be_created)) {
     return Refuse(needs, Filter::kVolumeBinding,
                   absl::StrCat("claim ", name, " is unbound, and has no storage class with ",
                                "WaitForFirstConsumer"));
   }
-  const bool provisions = !storage->provisioner.empty() && storage->provisioner != kNoProvisioner;
-  if (reserved_by_claim_.contains(name) ||
-      (!provisions && free_by_class_.contains(storage->meta.name))) {
+  if (HasReservedVolume(claim) || (!provisions && free_by_class_.contains(storage->meta.name))) {
     return Refuse(needs, Filter::kUnsupported,
                   absl::StrCat("claim ", name, " must be matched to an existing volume"));
   }
@@ -223,17 +306,13 @@ void VolumeResolver::AddUnbound(const kube::PersistentVolumeClaim& claim,
     return Refuse(needs, Filter::kVolumeBinding,
                   absl::StrCat("claim ", name, " has no free volume and no provisioner"));
   }
-  const kube::CsiDriver* driver = Find(drivers_, storage->provisioner);
-  if (driver != nullptr && driver->storage_capacity) {
-    Refuse(needs, Filter::kUnsupported,
-           absl::StrCat("claim ", name, " depends on the storage capacity of its driver"));
-  }
+  if (waits) AddCapacity(claim, *storage, needs);
   if (storage->allowed_topologies) AddOnce(needs.binding, *storage->allowed_topologies);
   const auto pin = claim.meta.annotations.find(kSelectedNode);
   if (pin != claim.meta.annotations.end()) {
     AddOnce(needs.binding, {{.fields = {{{"metadata.name", Operator::kIn, {pin->second}}}}}});
   }
-  if (IsShared(name)) AddOnce(needs.single_node_claims, name);
+  if (waits && IsShared(name)) AddOnce(needs.single_node_claims, name);
   AddOnce(needs.shared_attachments, {storage->provisioner, name});
 }
 

@@ -57,6 +57,10 @@ class VolumeResolver {
 
   VolumeNeeds NeedsOf(const kube::Pod& pod) const;
 
+  // Names the first of the pod's volumes that cannot be used from the node, and says where it can.
+  // Empty if there is none. A template's `node` stands for nodes of other names.
+  std::string DescribeMisfit(const kube::Pod& pod, const kube::Node& node) const;
+
   // Attachments that take a place on a node whatever pods it has, by the node's name.
   const std::vector<std::pair<std::string_view, Attachment>>& standing() const { return standing_; }
 
@@ -76,12 +80,18 @@ class VolumeResolver {
   void AddBound(const kube::PersistentVolumeClaim& claim, VolumeNeeds& needs) const;
   void AddUnbound(const kube::PersistentVolumeClaim& claim, VolumeNeeds& needs) const;
 
+  void AddCapacity(const kube::PersistentVolumeClaim& claim, const kube::StorageClass& storage,
+                   VolumeNeeds& needs) const;
+  bool HasReservedVolume(const kube::PersistentVolumeClaim& claim) const;
+
+  absl::flat_hash_map<std::string, std::vector<const kube::CsiStorageCapacity*>>
+      capacities_by_class_;
   ByName<kube::PersistentVolumeClaim> claims_;
   ByName<kube::PersistentVolume> volumes_;
   ByName<kube::StorageClass> classes_;
   ByName<kube::CsiDriver> drivers_;
   ByName<kube::PersistentVolume> free_by_class_;
-  ByName<kube::PersistentVolume> reserved_by_claim_;
+  absl::flat_hash_map<std::string, std::vector<const kube::PersistentVolume*>> reserved_by_claim_;
   const kube::StorageClass* default_class_ = nullptr;
   absl::flat_hash_map<std::string, Use> uses_;  // By claim, CSI volume and inline disk.
   std::vector<std::pair<std::string_view, Attachment>> standing_;

@@ -12,9 +12,9 @@
 namespace plimsoll::autoscaler {
 namespace {
 
-std::string Amount(const std::string& resource, ColumnId column, int64_t amount) {
+std::string Amount(const std::string& resource, int64_t amount) {
   amount = std::max<int64_t>(amount, 0);
-  if (column == kCpuColumn) return kube::Quantity::FromMilli(amount).ToString();
+  if (resource == kube::kCpu) return kube::Quantity::FromMilli(amount).ToString();
   const bool is_bytes = kube::IsMeasuredInBytes(resource);
   using Format = kube::Quantity::Format;
   return kube::Quantity::FromValue(amount, is_bytes ? Format::kBinary : Format::kDecimal)
@@ -23,18 +23,26 @@ std::string Amount(const std::string& resource, ColumnId column, int64_t amount)
 
 std::string DescribeShortage(const Draft& draft, const Shape& shape, NodeId node) {
   std::vector<std::string> parts;
+  std::vector<std::string> beside_expendable;
   for (const Request& request : shape.requests) {
     const Snapshot::Column& column = draft.snapshot().columns[request.column];
     const int64_t free = draft.Free(request.column)[node];
     if (request.amount <= free || column.is_volume_limit) continue;
-    parts.push_back(request.column == kPodsColumn
-                        ? "no room for another pod"
-                        : absl::StrCat("needs ",
-                                       Amount(column.name, request.column, request.amount), " ",
-                                       column.name, ", has ",
-                                       Amount(column.name, request.column, free), " free"));
+    (column.without_preemption ? beside_expendable : parts)
+        .push_back(column.name == kube::kPods
+                       ? "no room for another pod"
+                       : absl::StrCat("needs ", Amount(column.name, request.amount), " ",
+                                      column.name, ", has ", Amount(column.name, free), " free"));
   }
-  return absl::StrJoin(parts, "; ");
+  if (!parts.empty()) return absl::StrJoin(parts, "; ");
+  return absl::StrJoin(beside_expendable, "; ") + ", and may not preempt";
+}
+
+std::string DescribeVolume(const Draft& draft, PodId pod, NodeId node) {
+  const Snapshot& snapshot = draft.snapshot();
+  const std::string misfit =
+      snapshot.volumes->DescribeMisfit((*snapshot.pods)[pod], *draft.RowOf(node).node);
+  return misfit.empty() ? "a volume of the pod cannot be used from the node" : misfit;
 }
 
 std::string DescribeTaint(const kube::PodSpec& spec, const kube::Node& node) {
@@ -99,6 +107,7 @@ const char* FilterName(Filter filter) {
                                            "VolumeZone",
                                            "PodTopologySpread",
                                            "InterPodAffinity",
+                                           "NodeDeclaredFeatures",
                                            "Unsupported"};
   static_assert(std::size(kNames) == static_cast<size_t>(Filter::kUnsupported) + 1);
   return kNames[static_cast<size_t>(filter)];
@@ -112,7 +121,8 @@ std::string DescribeRefusedEverywhere(const Shape& shape) {
   return absl::StrCat(why, ", which Plimsoll does not model");
 }
 
-std::string DescribeRefusal(const Draft& draft, const Shape& shape, NodeId node, Filter filter) {
+std::string DescribeRefusal(const Draft& draft, PodId pod, NodeId node, Filter filter) {
+  const Shape& shape = draft.snapshot().ShapeOf(pod);
   if (shape.refused_everywhere != Filter::kPasses) return DescribeRefusedEverywhere(shape);
   switch (filter) {
     case Filter::kNodeUnschedulable:
@@ -130,9 +140,11 @@ std::string DescribeRefusal(const Draft& draft, const Shape& shape, NodeId node,
     case Filter::kNodeVolumeLimits:
       return "the node cannot attach more volumes";
     case Filter::kVolumeBinding:
-      return "a volume of the pod cannot be used from the node";
     case Filter::kVolumeZone:
-      return "a volume of the pod is in another zone";
+      return DescribeVolume(draft, pod, node);
+    case Filter::kNodeDeclaredFeatures:
+      return "the node does not declare " +
+             absl::StrJoin(shape.pod->spec.required_features, " and ");
     case Filter::kPodTopologySpread:
       return DescribeSpread(draft, shape, node);
     case Filter::kInterPodAffinity:

@@ -1,14 +1,20 @@
 #include "autoscaler/simulation/binder.h"
 
 #include <algorithm>
+#include <limits>
+#include <map>
+#include <memory>
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "autoscaler/control/taints.h"
+#include "autoscaler/groups/node_state.h"
+#include "autoscaler/scheduling/filters.h"
 #include "autoscaler/scheduling/scheduler.h"
 #include "autoscaler/simulation/pod_copy.h"
+#include "autoscaler/simulation/preemption.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler::simulation {
@@ -56,40 +62,104 @@ void Interleave(const PodTable& pods, std::vector<PodEntry*>& queue) {
   }
 }
 
-// Leaves in `queue` the pods that fit nowhere.
-std::vector<Binding> Place(const Snapshot& snapshot, std::vector<PodEntry*>& queue) {
-  Draft draft(snapshot);
-  Scheduler first(snapshot, Hosts(snapshot, false));
-  Scheduler last(snapshot, Hosts(snapshot, true));
-  std::vector<Binding> bindings;
-  // How many pods had been placed when each shape last failed. Only one that is drawn to other pods
-  // or spread among them can fit after that.
-  std::vector<int64_t> failed_at(snapshot.shapes.size(), -1);
-  const auto place = [&](PodEntry* entry) {
-    const auto pod = static_cast<PodId>(entry->position);
-    int64_t& failure = failed_at[snapshot.shape_of[pod]];
-    if (failure == std::ssize(bindings)) return false;
-    if (failure >= 0 && !snapshot.ShapeOf(pod).DependsOnOrder()) return false;
-    NodeId node = first.Choose(draft, pod);
-    if (node == kNone) node = last.Choose(draft, pod);
-    if (node == kNone) {
-      failure = std::ssize(bindings);
-      return false;
+// One pass of the scheduler over its queue.
+class Pass {
+ public:
+  explicit Pass(const Snapshot& snapshot)
+      : snapshot_(snapshot),
+        draft_(snapshot),
+        first_(snapshot, Hosts(snapshot, false)),
+        last_(snapshot, Hosts(snapshot, true)),
+        failed_at_(snapshot.shapes.size(), -1),
+        cannot_preempt_(snapshot.shapes.size()),
+        is_victim_(snapshot.shape_of.size()) {
+    for (NodeId node = 0; node < snapshot.nodes.size(); ++node) {
+      ids_[snapshot.nodes[node].node->meta.name] = node;
     }
-    draft.Place(pod, node);
-    bindings.push_back({entry, snapshot.nodes[node].node});
-    return true;
-  };
-  for (bool progress = true; progress;) {
-    std::vector<PodEntry*> left;
-    for (PodEntry* entry : queue) {
-      if (!place(entry)) left.push_back(entry);
+    for (const Shape& shape : snapshot.shapes) {
+      if (!shape.goes_with_node) lowest_priority_ = std::min(lowest_priority_, shape.priority);
     }
-    progress = left.size() < queue.size();
-    queue = std::move(left);
   }
-  return bindings;
-}
+
+  // Leaves in `queue` the pods that got no node.
+  void Run(std::vector<PodEntry*>& queue) {
+    for (bool progress = true; progress;) {
+      std::vector<PodEntry*> left;
+      for (PodEntry* entry : queue) {
+        if (!Place(entry)) left.push_back(entry);
+      }
+      progress = left.size() < queue.size();
+      queue = std::move(left);
+    }
+  }
+
+  std::vector<Binding> bindings;
+  std::map<PodId, const kube::Node*> nominations;
+  std::vector<PodId> victims;
+
+ private:
+  bool Place(PodEntry* entry) {
+    const auto pod = static_cast<PodId>(entry->position);
+    if (nominations.contains(pod)) return false;
+    const Shape& shape = snapshot_.ShapeOf(pod);
+    const NodeId nominated = NominatedNode(pod);
+    NodeId node = nominated != kNone && Fits(draft_, shape, nominated) ? nominated : Choose(pod);
+    if (node != kNone) {
+      draft_.Place(pod, node);
+      bindings.push_back({entry, snapshot_.nodes[node].node});
+      return true;
+    }
+    node = nominated != kNone && HasVictimLeaving(nominated, shape) ? nominated : Preempt(pod);
+    if (node == kNone) return false;
+    draft_.Occupy(snapshot_.shape_of[pod], node, 1);
+    nominations[pod] = snapshot_.nodes[node].node;
+    return false;
+  }
+
+  NodeId NominatedNode(PodId pod) const {
+    const auto node = ids_.find((*snapshot_.pods)[pod].nominated_node_name);
+    return node != ids_.end() && snapshot_.nodes[node->second].node->ready ? node->second : kNone;
+  }
+
+  // Only a pod that is drawn to others or spread among them can fit after its like has failed.
+  NodeId Choose(PodId pod) {
+    int64_t& failure = failed_at_[snapshot_.shape_of[pod]];
+    if (failure == std::ssize(bindings)) return kNone;
+    if (failure >= 0 && !snapshot_.ShapeOf(pod).DependsOnOrder()) return kNone;
+    NodeId node = first_.Choose(draft_, pod);
+    if (node == kNone) node = last_.Choose(draft_, pod);
+    if (node == kNone) failure = std::ssize(bindings);
+    return node;
+  }
+
+  bool HasVictimLeaving(NodeId node, const Shape& shape) const {
+    return absl::c_any_of(snapshot_.Residents(node), [&](PodId pod) {
+      return snapshot_.ShapeOf(pod).terminating && snapshot_.ShapeOf(pod).priority < shape.priority;
+    });
+  }
+
+  NodeId Preempt(PodId pod) {
+    const ShapeId id = snapshot_.shape_of[pod];
+    const Shape& shape = snapshot_.shapes[id];
+    if (shape.priority <= lowest_priority_ || cannot_preempt_[id] || !shape.pod->spec.may_preempt)
+      return kNone;
+    const Preemption preemption = FindVictims(draft_, pod, is_victim_);
+    cannot_preempt_[id] = preemption.node == kNone;
+    for (const PodId victim : preemption.victims) is_victim_[victim] = true;
+    victims.insert(victims.end(), preemption.victims.begin(), preemption.victims.end());
+    return preemption.node;
+  }
+
+  const Snapshot& snapshot_;
+  Draft draft_;
+  Scheduler first_;
+  Scheduler last_;
+  absl::flat_hash_map<std::string_view, NodeId> ids_;
+  int32_t lowest_priority_ = std::numeric_limits<int32_t>::max();
+  std::vector<int64_t> failed_at_;  // By shape: how many pods had been placed when it last failed.
+  std::vector<bool> cannot_preempt_;  // By shape.
+  std::vector<bool> is_victim_;
+};
 
 std::string DriverFor(const kube::PersistentVolumeClaim& claim, const kube::Objects& objects) {
   for (const kube::StorageClass& storage : objects.storage_classes) {
@@ -119,18 +189,22 @@ void Provision(kube::PersistentVolumeClaim& claim, const kube::Node& node, Store
 
 }  // namespace
 
-bool BindPendingPods(Store& store, PodTable& pods, int threads) {
+Scheduled BindPendingPods(Store& store, PodTable& pods, int threads) {
   std::vector<PodEntry*> queue;
   for (const auto& [serial, entry] : pods.pending()) queue.push_back(entry);
   Interleave(pods, queue);
   std::stable_sort(queue.begin(), queue.end(), [&](const PodEntry* a, const PodEntry* b) {
-    return pods[*a].spec.priority > pods[*b].spec.priority;
+    // A nomination holds room against pods of the same priority, as if its pod came first.
+    return std::pair(pods[*a].spec.priority, !pods[*a].nominated_node_name.empty()) >
+           std::pair(pods[*b].spec.priority, !pods[*b].nominated_node_name.empty());
   });
   SnapshotInput input = {.objects = &store.objects, .threads = threads};
   for (const kube::Node& node : store.objects.nodes) input.nodes.push_back(&node);
 
-  const std::vector<Binding> bindings = Place(*TakeSnapshot(input), queue);
-  for (const Binding& binding : bindings) {
+  const std::unique_ptr<Snapshot> snapshot = TakeSnapshot(input);
+  Pass pass(*snapshot);
+  pass.Run(queue);
+  for (const Binding& binding : pass.bindings) {
     pods.Start(*binding.pod, binding.node->meta.name);
     const kube::Pod& pod = pods[*binding.pod];
     for (const kube::Volume& volume : pod.spec.volumes) {
@@ -138,13 +212,20 @@ bool BindPendingPods(Store& store, PodTable& pods, int threads) {
       if (claim != nullptr && claim->volume_name.empty()) Provision(*claim, *binding.node, store);
     }
   }
-  bool marked = false;
+  Scheduled scheduled;
+  for (const PodId victim : pass.victims) scheduled.victims.push_back(pods.all()[victim]);
   for (PodEntry* entry : queue) {
-    if (pods[*entry].marked_unschedulable) continue;
-    pods.Change(*entry, [](kube::Pod& pod) { pod.marked_unschedulable = true; });
-    marked = true;
+    const auto nomination = pass.nominations.find(static_cast<PodId>(entry->position));
+    const std::string node =
+        nomination == pass.nominations.end() ? "" : nomination->second->meta.name;
+    if (pods[*entry].marked_unschedulable && pods[*entry].nominated_node_name == node) continue;
+    scheduled.marked = true;
+    pods.Change(*entry, [&](kube::Pod& pod) {
+      pod.marked_unschedulable = true;
+      pod.nominated_node_name = node;
+    });
   }
-  return marked;
+  return scheduled;
 }
 
 }  // namespace plimsoll::autoscaler::simulation

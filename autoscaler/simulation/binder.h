@@ -1,12 +1,18 @@
 #pragma once
 
+#include <vector>
+
 #include "autoscaler/simulation/pod_table.h"
 #include "autoscaler/simulation/store.h"
 
 namespace plimsoll::autoscaler::simulation {
 
-// kube-scheduler without preemption: binds pending pods to ready nodes in order of priority and
-// arrival, and provisions their waiting claims. Returns whether it newly found a pod unschedulable.
-bool BindPendingPods(Store& store, PodTable& pods, int threads);
+struct Scheduled {
+  bool marked = false;             // A pod was newly found unschedulable.
+  std::vector<PodEntry*> victims;  // They were preempted, and are for the caller to delete.
+};
+
+// Tries each pending pod once, as kube-scheduler would.
+Scheduled BindPendingPods(Store& store, PodTable& pods, int threads);
 
 }  // namespace plimsoll::autoscaler::simulation

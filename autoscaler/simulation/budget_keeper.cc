@@ -38,6 +38,9 @@ void BudgetKeeper::UpdateStatuses() {
     kube::PodDisruptionBudget& budget = store_.objects.budgets[id];
     const auto allowed = static_cast<int32_t>(
         kube::DisruptionsAllowed(budget, account.now.expected, account.now.healthy));
+    budget.current_healthy = static_cast<int32_t>(account.now.healthy);
+    budget.desired_healthy =
+        static_cast<int32_t>(kube::DesiredHealthy(budget, account.now.expected));
     if (std::exchange(budget.disruptions_allowed, allowed) != allowed) ++store_.revision;
   }
   touched_.clear();
@@ -48,14 +51,9 @@ absl::Status BudgetKeeper::Spend(const Ids& budgets, const kube::Pod& pod) {
   if (budgets.size() > 1) return absl::InternalError("the pod has more than one budget");
   kube::PodDisruptionBudget& budget = store_.objects.budgets[budgets.front()];
   Account& account = accounts_[budgets.front()];
-  if (!pod.ready) {
-    const auto allowed_with = [&](int64_t healthy) {
-      return kube::DisruptionsAllowed(budget, account.now.expected, healthy);
-    };
-    const bool has_enough = allowed_with(account.now.healthy + 1) > 0;
-    const bool wants_any = allowed_with(1) == 0;
-    if (budget.always_evict_unready || (has_enough && wants_any)) return absl::OkStatus();
-  }
+  if (!pod.ready && kube::EvictsUnreadyFreely(budget, account.now.healthy,
+                                              kube::DesiredHealthy(budget, account.now.expected)))
+    return absl::OkStatus();
   if (budget.disruptions_allowed.value_or(0) <= 0) {
     return absl::ResourceExhaustedError("budget " + Quote(KeyOf(budget)) + " allows no eviction");
   }

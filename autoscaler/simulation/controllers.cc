@@ -217,8 +217,10 @@ void Controllers::Owe(const PodEntry& entry) {
   const Owner& owner = owners_.at(entry.owner);
   const std::string name =
       owner.IsStateful() ? pod.meta.name : FreshName(owner.scope, owner.reference.name);
+  const bool was_resized = pod.meta.generation > 1 && store_.workloads.Find(entry.owner) != nullptr;
   owed_.push_back(
-      {entry.outdated ? Make(entry.owner, name) : CopyPod(pod, name, store_), entry.owner});
+      {entry.outdated || was_resized ? Make(entry.owner, name) : CopyPod(pod, name, store_),
+       entry.owner});
 }
 
 void Controllers::Terminate(PodEntry& entry, absl::Duration grace) {

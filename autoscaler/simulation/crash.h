@@ -82,6 +82,9 @@ class CrashingCluster final : public Cluster {
     return crash_.Make(Crash::Call::kClusterWrite,
                        [&] { return cluster_.Evict(pod, grace_seconds); });
   }
+  absl::Status Nominate(const kube::Pod& pod, const std::string& node) override {
+    return crash_.Make(Crash::Call::kClusterWrite, [&] { return cluster_.Nominate(pod, node); });
+  }
   absl::StatusOr<std::string> ReadLedger() override {
     return crash_.Make(Crash::Call::kRead, [&] { return cluster_.ReadLedger(); });
   }

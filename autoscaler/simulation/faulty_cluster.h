@@ -30,6 +30,9 @@ class FaultyCluster final : public Cluster {
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override {
     return leading_.ok() ? cluster_.Evict(pod, grace_seconds) : leading_;
   }
+  absl::Status Nominate(const kube::Pod& pod, const std::string& node) override {
+    return leading_.ok() ? cluster_.Nominate(pod, node) : leading_;
+  }
   absl::StatusOr<std::string> ReadLedger() override { return cluster_.ReadLedger(); }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
   absl::Status CheckLeading() override {

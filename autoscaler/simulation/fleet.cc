@@ -15,14 +15,20 @@ using cloudprovider::Fate;
 using cloudprovider::SimulatedGroup;
 using cloudprovider::SimulatedMachine;
 
+// A kubelet registers its Node before the network is up.
+constexpr absl::Duration kRegisteredBeforeReady = absl::Seconds(5);
+
 Fleet::Fleet(cloudprovider::Clock& clock, const kube::Scenario& scenario, Habits habits,
              TemplateOptions templates, Luck& luck, MemoryCluster& cluster)
     : clock_(clock),
+      start_(clock.Now()),
       habits_(std::move(habits)),
       templates_(std::move(templates)),
       luck_(luck),
       cluster_(cluster),
-      cloud_(clock, CloudOptions(scenario)) {}
+      cloud_(clock, CloudOptions(scenario)) {
+  if (habits_.cluster.pod_start_time) cluster_.SetPodStartTime(*habits_.cluster.pod_start_time);
+}
 
 cloudprovider::SimulatedCloudOptions Fleet::CloudOptions(const kube::Scenario& scenario) {
   habits_.cloud.stale_for = scenario.cloud.stale_for;
@@ -170,28 +176,59 @@ int64_t Fleet::Lose(const std::string& group, int64_t count) {
   return cloud_.Destroy(group, running).ok() ? std::ssize(running) : 0;
 }
 
-void Fleet::SyncNodes() {
+kube::Node Fleet::Start(const std::string& group, const SimulatedMachine& machine) {
+  kube::Node node = machine.ToNode();
+  node.meta.created = clock_.Now();
+  if (!std::exchange(node.ready, false)) return node;
+  Starting starting = {machine.name};
+  const auto bad = habits_.cluster.bad_images.find(group);
+  if (bad != habits_.cluster.bad_images.end() && machine.made_at < start_ + bad->second.until) {
+    if (bad->second.fault == BadImage::Fault::kNeverReady) return node;
+    if (bad->second.fault == BadImage::Fault::kTainted) starting.taint.key = "agent-has-failed";
+    if (bad->second.fault == BadImage::Fault::kPodsNeverReady) cluster_.BreakPodsOn(machine.name);
+  }
+  starting_.emplace(machine.boots_at + habits_.cluster.slow_node_start, std::move(starting));
+  return node;
+}
+
+bool Fleet::MakeNodesReady(const std::set<std::string>& running) {
+  bool any = false;
+  while (!starting_.empty() && starting_.begin()->first <= clock_.Now()) {
+    const Starting starting = std::move(starting_.extract(starting_.begin()).mapped());
+    if (running.contains(starting.node)) cluster_.MakeReady(starting.node, starting.taint);
+    any = true;
+  }
+  if (!starting_.empty()) next_sync_ = std::min(next_sync_, starting_.begin()->first);
+  return any;
+}
+
+bool Fleet::SyncNodes() {
   const absl::Time now = clock_.Now();
   const uint64_t revision = cloud_.revision();
-  if (std::exchange(synced_revision_, revision) == revision && now < next_sync_) return;
+  if (std::exchange(synced_revision_, revision) == revision && now < next_sync_) return false;
   next_sync_ = absl::InfiniteFuture();
   std::set<std::string> booted;
   std::map<std::string, std::string> siblings;  // By group.
   std::vector<MemoryCluster::Arrival> arrivals;
   cloud_.ForEachMachine([&](const SimulatedGroup& group, const SimulatedMachine& machine) {
-    if (machine.boots_at > now) next_sync_ = std::min(next_sync_, machine.boots_at);
-    if (!machine.HasKubelet(now)) return;
+    const absl::Time registers =
+        std::max(machine.made_at, machine.boots_at - kRegisteredBeforeReady);
+    if (registers > now) next_sync_ = std::min(next_sync_, registers);
+    if (registers > now || now >= machine.stops_at) return;
     booted.insert(machine.name);
     std::string& sibling = siblings[group.group.id];
     if (!registered_.contains(machine.name)) {
-      arrivals.push_back({machine.ToNode(), sibling});
+      arrivals.push_back({Start(group.group.id, machine), sibling});
     } else if (sibling.empty() || IsBeingRemoved(*cluster_.FindNode(sibling))) {
       sibling = machine.name;
     }
   });
+  const bool any_registered = !arrivals.empty();
   cluster_.Register(std::move(arrivals));
+  const bool any_ready = MakeNodesReady(booted);
   RemoveDeadNodes(booted);
   registered_ = std::move(booted);
+  return any_registered || any_ready;
 }
 
 void Fleet::RemoveDeadNodes(const std::set<std::string>& running) {

@@ -33,7 +33,8 @@ class Fleet {
   int64_t Lose(const std::string& group, int64_t count);
 
   // Registers the machines that have booted, and removes the Nodes of those that are gone.
-  void SyncNodes();
+  // Returns whether a Node has registered or become ready.
+  bool SyncNodes();
   absl::Time NextDue() const { return std::min(next_sync_, cloud_.NextChange()); }
 
   // What the NodeGroup objects say that a provider cannot.
@@ -50,11 +51,19 @@ class Fleet {
   cloudprovider::SimulatedGroup WithHabits(cloudprovider::SimulatedGroup group);
   absl::Status AddGroup(const NodeGroup& group, const kube::NodeGroupManifest* written);
   void Declare();
+  kube::Node Start(const std::string& group, const cloudprovider::SimulatedMachine& machine);
+  bool MakeNodesReady(const std::set<std::string>& running);
   void RemoveDeadNodes(const std::set<std::string>& running);
   absl::Status ApplyGroup(const kube::NodeGroupManifest& written);
   absl::Status AdoptNodes(const std::vector<kube::Node>& nodes);
 
+  struct Starting {
+    std::string node;
+    kube::Taint taint;  // One that it keeps, if it has a key.
+  };
+
   cloudprovider::Clock& clock_;
+  const absl::Time start_;
   Habits habits_;
   TemplateOptions templates_;
   Luck& luck_;
@@ -62,8 +71,9 @@ class Fleet {
   cloudprovider::SimulatedCloud cloud_;
   std::vector<kube::NodeGroupManifest> manifests_;  // Each with its group's whole template.
   std::shared_ptr<const std::vector<kube::NodeGroupManifest>> declared_;
-  std::multimap<absl::Time, std::string> dead_;  // Nodes with no kubelet, by when they go.
-  std::set<std::string> registered_;             // The Nodes that have a machine.
+  std::multimap<absl::Time, std::string> dead_;   // Nodes with no kubelet, by when they go.
+  std::set<std::string> registered_;              // The Nodes that have a machine.
+  std::multimap<absl::Time, Starting> starting_;  // By when they are ready.
   uint64_t synced_revision_ = 0;
   absl::Time next_sync_ = absl::InfiniteFuture();
 };

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -13,8 +14,19 @@ namespace plimsoll::autoscaler::simulation {
 
 class Simulation;
 
+// What is wrong with the nodes that a group gives for a while. They stay so.
+struct BadImage {
+  enum class Fault : uint8_t { kNeverReady, kTainted, kPodsNeverReady };
+
+  Fault fault = Fault::kNeverReady;
+  absl::Duration until = absl::InfiniteDuration();  // From the start.
+};
+
 struct ClusterHabits {
-  absl::Duration node_watch_lag;   // The loop sees each Node come and go this late.
+  absl::Duration slow_node_start;  // A Node is not ready for this much longer.
+  std::optional<absl::Duration> pod_start_time;
+  std::map<std::string, BadImage> bad_images;  // By group.
+  absl::Duration node_watch_lag;               // The loop sees each Node come and go this late.
   absl::Duration dead_nodes_stay;  // A Node outlasts its kubelet by this long, not ready.
 
   // Chances, which end with the scenario's faults. A write fails before or after it is stored.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "autoscaler/groups/node_state.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 #include "autoscaler/simulation/binder.h"
+#include "kube/disruption.h"
 #include "kube/text.h"
 
 namespace plimsoll::autoscaler::simulation {
@@ -55,8 +57,7 @@ absl::Status MemoryCluster::Evict(const kube::Pod& pod, int64_t grace_seconds) {
   if (entry == nullptr) return absl::OkStatus();
   const kube::Pod& stored = pods_[*entry];
   if (stored.meta.uid != pod.meta.uid || stored.meta.deleted) return absl::OkStatus();
-  // A typed pod has no phase, and is running if it is on a node.
-  if (entry->counts && (stored.ready || stored.phase == kube::Pod::Phase::kRunning)) {
+  if (entry->counts && !kube::IgnoresBudgets(stored)) {
     if (absl::Status spent = pods_.budgets().Spend(entry->budgets, stored); !spent.ok())
       return spent;
   }
@@ -67,6 +68,13 @@ absl::Status MemoryCluster::Evict(const kube::Pod& pod, int64_t grace_seconds) {
   }
   controllers_.Terminate(*entry, absl::Seconds(grace_seconds));
   options_.on_effect({.kind = Effect::Kind::kEvict, .pod = &stored});
+  return absl::OkStatus();
+}
+
+absl::Status MemoryCluster::Nominate(const kube::Pod& pod, const std::string& node) {
+  PodEntry* entry = pods_.Find(KeyOf(pod));
+  if (entry != nullptr && kube::IsPending(pods_[*entry]))
+    pods_.Change(*entry, [&](kube::Pod& stored) { stored.nominated_node_name = node; });
   return absl::OkStatus();
 }
 
@@ -99,6 +107,15 @@ void MemoryCluster::Register(std::vector<Arrival> arrivals) {
   store_.worth_scheduling = true;
 }
 
+void MemoryCluster::MakeReady(const std::string& name, const kube::Taint& taint) {
+  kube::Node* node = store_.nodes.Find(name);
+  if (node == nullptr) return;
+  node->ready = true;
+  if (!taint.key.empty()) node->taints.push_back(taint);
+  ++store_.revision;
+  store_.worth_scheduling = true;
+}
+
 void MemoryCluster::RemoveNode(const std::string& name) {
   LoseKubelet(name);
   store_.nodes.Erase(name);
@@ -107,7 +124,7 @@ void MemoryCluster::RemoveNode(const std::string& name) {
 void MemoryCluster::LoseKubelet(const std::string& name) {
   for (const auto& [serial, entry] : PodTable::Set(pods_.On(name))) controllers_.Remove(*entry);
   if (kube::Node* node = store_.nodes.Find(name)) {
-    node->ready = false;
+    nodes_lost_ += std::exchange(node->ready, false) && !IsBeingRemoved(*node) ? 1 : 0;
     node->taints.push_back({.key = kUnreachableTaint});
   }
   ++store_.revision;
@@ -128,6 +145,7 @@ void MemoryCluster::Apply(const kube::Objects& objects) {
   LayOver(objects.storage_classes, all.storage_classes);
   LayOver(objects.csi_nodes, all.csi_nodes);
   LayOver(objects.csi_drivers, all.csi_drivers);
+  LayOver(objects.storage_capacities, all.storage_capacities);
   LayOver(objects.volume_attachments, all.volume_attachments);
   LayOver(objects.config_maps, all.config_maps);
   if (!objects.budgets.empty()) {
@@ -153,10 +171,14 @@ bool MemoryCluster::Settle() {
     controllers_.Reconcile();
   } while (pods_.IsTimerDue());
   daemons_.Restore();
-  const bool marked = std::exchange(store_.worth_scheduling, false) && !pods_.pending().empty() &&
-                      BindPendingPods(store_, pods_, options_.threads);
+  Scheduled scheduled;
+  if (std::exchange(store_.worth_scheduling, false) && !pods_.pending().empty())
+    scheduled = BindPendingPods(store_, pods_, options_.threads);
+  for (PodEntry* victim : scheduled.victims)
+    controllers_.Terminate(*victim, absl::Seconds(pods_[*victim].spec.termination_grace_seconds));
+
   pods_.budgets().UpdateStatuses();
-  return marked;
+  return scheduled.marked;
 }
 
 }  // namespace plimsoll::autoscaler::simulation

@@ -34,11 +34,17 @@ class MemoryCluster final : public Cluster {
   Observation Observe() override { return {&store_.state, store_.revision}; }
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
+  absl::Status Nominate(const kube::Pod& pod, const std::string& node) override;
   absl::StatusOr<std::string> ReadLedger() override { return ledger_; }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
   void Record(Event event) override { options_.on_event(std::move(event)); }
 
   void Register(std::vector<Arrival> arrivals);
+  // A Node that registered not ready becomes so. It keeps a `taint` that has a key.
+  void MakeReady(const std::string& name, const kube::Taint& taint = {});
+  // No pod that starts on the node gets ready.
+  void BreakPodsOn(const std::string& name) { pods_.BreakPodsOn(name); }
+  void SetPodStartTime(absl::Duration time) { pods_.SetStartTime(time); }
   // Its pods go with it.
   void RemoveNode(const std::string& name);
   // The Node stays, not ready, and its pods go.
@@ -59,6 +65,7 @@ class MemoryCluster final : public Cluster {
   const PodTable& pods() const { return pods_; }
   const std::string& ledger() const { return ledger_; }
   int64_t evictions() const { return evictions_; }
+  int64_t nodes_lost() const { return nodes_lost_; }  // While they could take pods.
 
  private:
   Options options_;
@@ -69,6 +76,7 @@ class MemoryCluster final : public Cluster {
   std::string ledger_;
   std::deque<std::string> earlier_ledgers_;  // The latest first.
   int64_t evictions_ = 0;
+  int64_t nodes_lost_ = 0;
 };
 
 }  // namespace plimsoll::autoscaler::simulation

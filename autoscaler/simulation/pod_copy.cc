@@ -21,7 +21,9 @@ NewPod CopyPod(const kube::Pod& model, const std::string& name, const Store& sto
     if (old == nullptr) continue;
     kube::PersistentVolumeClaim claim = {.meta = {.namespace_name = model.meta.namespace_name},
                                          .storage_class = old->storage_class,
-                                         .single_pod = old->single_pod};
+                                         .single_pod = old->single_pod,
+                                         .size = old->size,
+                                         .to_be_created = true};
     if (volume.kind == Kind::kEphemeral) {
       claim.meta.name = absl::StrCat(name, "-", volume.name);
     } else if (volume.source == absl::StrCat(volume.name, "-", model.meta.name)) {

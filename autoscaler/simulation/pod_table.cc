@@ -8,7 +8,6 @@
 namespace plimsoll::autoscaler::simulation {
 namespace {
 
-constexpr absl::Duration kStartTime = absl::Seconds(5);
 constexpr absl::Duration kStopTime = absl::Seconds(5);
 
 }  // namespace
@@ -117,7 +116,7 @@ void PodTable::Start(PodEntry& entry, const std::string& node) {
     pod.ready = false;
     pod.marked_unschedulable = false;
   });
-  SetTimer(entry, kStartTime, false);
+  SetTimer(entry, start_time_, false);
 }
 
 void PodTable::Terminate(PodEntry& entry, absl::Duration grace, bool returns) {
@@ -144,9 +143,9 @@ void PodTable::RunTimers(absl::FunctionRef<void(PodEntry&)> ended) {
     if (timer.ends) {
       ended(*entry);
     } else if (!pods_[entry->position].meta.deleted) {
-      Change(*entry, [](kube::Pod& pod) {
+      Change(*entry, [&](kube::Pod& pod) {
         pod.phase = kube::Pod::Phase::kRunning;
-        pod.ready = true;
+        pod.ready = !broken_nodes_.contains(pod.node_name);
       });
     }
   }

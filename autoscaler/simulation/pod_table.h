@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,8 @@ class PodTable {
 
   // Binds a pod, which is ready a little later.
   void Start(PodEntry& entry, const std::string& node);
+  void SetStartTime(absl::Duration time) { start_time_ = time; }
+  void BreakPodsOn(const std::string& node) { broken_nodes_.insert(node); }
   // Begins to delete a pod. It counts from now on only if it `returns`.
   void Terminate(PodEntry& entry, absl::Duration grace, bool returns);
 
@@ -91,6 +94,8 @@ class PodTable {
   Sets by_node_;
   Sets by_owner_;
   std::multimap<absl::Time, Timer> timers_;
+  absl::Duration start_time_ = absl::Seconds(5);
+  std::set<std::string> broken_nodes_;
   Waits waits_;
   uint64_t serials_ = 0;
 };

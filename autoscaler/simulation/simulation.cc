@@ -202,8 +202,8 @@ void Simulation::AdvanceWorld() {
 }
 
 void Simulation::Settle() {
-  fleet_.SyncNodes();
-  if (cluster_.Settle()) leader_->loop.NoticePendingPod();
+  const bool new_node = fleet_.SyncNodes();
+  if (cluster_.Settle() || new_node) leader_->loop.NoticePendingPod();
 }
 
 void Simulation::RunLoop() {

@@ -37,10 +37,10 @@ Pod DecodeLivePod(Field field) {
   return pod;
 }
 
-// Only a DaemonSet's template is ever used, and a cluster keeps many old ReplicaSets.
+// A cluster keeps many old ReplicaSets, whose templates make no pod.
 Workload DecodeLeanWorkload(Field field, const std::string& kind) {
   Workload workload = DecodeWorkload(field, kind);
-  if (kind != "DaemonSet") workload.pod_template = {};
+  if (kind != "DaemonSet" && workload.replicas == 0) workload.pod_template = {};
   return workload;
 }
 
@@ -67,6 +67,7 @@ class Mirror::Impl {
     Add("StorageClass", objects.storage_classes, DecodeStorageClass);
     Add("CSINode", objects.csi_nodes, DecodeCsiNode);
     Add("CSIDriver", objects.csi_drivers, DecodeCsiDriver);
+    Add("CSIStorageCapacity", objects.storage_capacities, DecodeStorageCapacity);
     Add("VolumeAttachment", objects.volume_attachments, DecodeVolumeAttachment);
     Add("ConfigMap", objects.config_maps, DecodeConfigMap);
     for (const std::string kind :

@@ -49,6 +49,8 @@ void Admission::Add(const std::vector<PriorityClass>& priority_classes,
     int32_t& value = priorities_[priority.meta.name];
     const bool was_default = default_classes_.erase({value, priority.meta.name}) > 0;
     value = priority.value;
+    never_preempting_.erase(priority.meta.name);
+    if (!priority.may_preempt) never_preempting_.insert(priority.meta.name);
     if (priority.global_default) default_classes_.emplace(value, priority.meta.name);
     if (!was_default && !priority.global_default) continue;
     // Of several defaults, the API server takes the lowest.
@@ -74,13 +76,19 @@ void Admission::AddLimitRange(const LimitRange& range) {
 }
 
 void Admission::LearnFrom(const Pod& pod, const AdmissionRequest& request) {
-  if (request.has_priority) priorities_.try_emplace(request.priority_class, pod.spec.priority);
+  if (!request.has_priority) return;
+  if (priorities_.try_emplace(request.priority_class, pod.spec.priority).second &&
+      !pod.spec.may_preempt)
+    never_preempting_.insert(request.priority_class);
 }
 
 void Admission::Admit(const AdmissionRequest& request, Pod& pod) {
   if (!request.has_priority) {
     if (const auto found = priorities_.find(request.priority_class); found != priorities_.end()) {
       pod.spec.priority = found->second;
+      const bool by_default = found->first.empty() && !default_classes_.empty();
+      if (never_preempting_.contains(by_default ? default_classes_.begin()->second : found->first))
+        pod.spec.may_preempt = false;
     } else {
       unknown_.insert(request.priority_class);
     }

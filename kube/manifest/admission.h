@@ -21,6 +21,7 @@ struct PriorityClass {
   ObjectMeta meta;
   int32_t value = 0;
   bool global_default = false;
+  bool may_preempt = true;
 };
 
 struct RuntimeClass {
@@ -79,6 +80,7 @@ class Admission {
   bool Afford(size_t bytes, const std::string& location);
 
   std::map<std::string, int32_t> priorities_;  // The empty name has the global default.
+  std::set<std::string> never_preempting_;
   std::set<std::pair<int32_t, std::string>> default_classes_;
   std::map<std::string, const RuntimeClass*> runtime_classes_;
   std::map<std::string, Ranges> limit_ranges_;  // By namespace.

@@ -26,6 +26,7 @@ PersistentVolumeClaim DecodeClaim(Field object);
 StorageClass DecodeStorageClass(Field object);
 CsiNode DecodeCsiNode(Field object);
 CsiDriver DecodeCsiDriver(Field object);
+CsiStorageCapacity DecodeStorageCapacity(Field object);
 VolumeAttachment DecodeVolumeAttachment(Field object);
 
 Namespace DecodeNamespace(Field object);

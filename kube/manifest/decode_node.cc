@@ -39,7 +39,8 @@ Node DecodeNodeBody(Field object, ObjectMeta meta) {
           .allocatable = DecodeResources(status["allocatable"]),
           .ready = (!FindCondition(status, "Ready") || IsConditionTrue(status, "Ready")) &&
                    !IsConditionTrue(status, "DiskPressure") &&
-                   !IsConditionTrue(status, "NetworkUnavailable")};
+                   !IsConditionTrue(status, "NetworkUnavailable"),
+          .declared_features = DecodeStrings(status["declaredFeatures"])};
 }
 
 Node DecodeNodeTemplate(Field object) {

@@ -48,8 +48,10 @@ bool IsConditionTrue(Field status, std::string_view type);
 // A term that is invalid is left out, so what remains matches more and not less.
 std::optional<Selector> DecodeSelector(Field selector);
 Selector SelectorFor(const Labels& labels);
+NodeSelectorTerm DecodeNodeSelectorTerm(Field field);
 std::optional<NodeSelector> DecodeNodeSelector(Field selector);
 
+bool MayPreempt(Field policy);
 std::optional<Taint::Effect> DecodeEffect(Field effect);
 Toleration DecodeToleration(Field toleration);
 // The node selector, affinities, spread constraints and tolerations of a pod with these labels.

@@ -31,19 +31,41 @@ void MergeLabelKeys(Field keys, Requirement::Operator op, const Labels& labels,
   }
 }
 
+PodAffinityTerm DecodeAffinityTerm(Field field, const Labels& labels) {
+  field.RejectMisspelt({"labelSelector", "topologyKey", "namespaces", "namespaceSelector",
+                        "matchLabelKeys", "mismatchLabelKeys"});
+  PodAffinityTerm term{.selector = DecodeSelector(field["labelSelector"]),
+                       .namespaces = DecodeStrings(field["namespaces"]),
+                       .namespace_selector = DecodeSelector(field["namespaceSelector"]),
+                       .topology_key = field["topologyKey"].String()};
+  MergeLabelKeys(field["matchLabelKeys"], Requirement::Operator::kIn, labels, term.selector);
+  MergeLabelKeys(field["mismatchLabelKeys"], Requirement::Operator::kNotIn, labels, term.selector);
+  return term;
+}
+
 std::vector<PodAffinityTerm> DecodeAffinityTerms(Field affinity, const Labels& labels) {
   return DecodeEach(RequiredPart(affinity), [&](Field field) {
-    field.RejectMisspelt({"labelSelector", "topologyKey", "namespaces", "namespaceSelector",
-                          "matchLabelKeys", "mismatchLabelKeys"});
-    PodAffinityTerm term{.selector = DecodeSelector(field["labelSelector"]),
-                         .namespaces = DecodeStrings(field["namespaces"]),
-                         .namespace_selector = DecodeSelector(field["namespaceSelector"]),
-                         .topology_key = field["topologyKey"].Required().String()};
-    MergeLabelKeys(field["matchLabelKeys"], Requirement::Operator::kIn, labels, term.selector);
-    MergeLabelKeys(field["mismatchLabelKeys"], Requirement::Operator::kNotIn, labels,
-                   term.selector);
+    PodAffinityTerm term = DecodeAffinityTerm(field, labels);
+    field["topologyKey"].Required();
     return term;
   });
+}
+
+int32_t DecodeWeight(Field preferred) {
+  constexpr int32_t kMaxWeight = 100;
+  return std::clamp(preferred["weight"].Int32().value_or(0), 0, kMaxWeight);
+}
+
+void DecodePreferences(Field affinity, const Labels& labels, PodSpec& out) {
+  out.preferred_nodes = DecodeEach(affinity["nodeAffinity"][kPreferred], [](Field field) {
+    return PreferredNodeTerm{DecodeWeight(field), DecodeNodeSelectorTerm(field["preference"])};
+  });
+  for (const auto& [name, sign] : {std::pair("podAffinity", 1), {"podAntiAffinity", -1}}) {
+    for (const Field field : affinity[name][kPreferred].Items()) {
+      out.preferred_pods.push_back(
+          {sign * DecodeWeight(field), DecodeAffinityTerm(field["podAffinityTerm"], labels)});
+    }
+  }
 }
 
 bool DecodePolicy(Field policy, bool honor_by_default) {
@@ -89,6 +111,7 @@ void DecodePlacement(Field spec, const Labels& labels, PodSpec& out) {
     out.node_affinity = DecodeNodeSelector(RequiredPart(affinity["nodeAffinity"]));
     out.affinity = DecodeAffinityTerms(affinity["podAffinity"], labels);
     out.anti_affinity = DecodeAffinityTerms(affinity["podAntiAffinity"], labels);
+    DecodePreferences(affinity, labels, out);
   }
   out.spread = DecodeEach(spec["topologySpreadConstraints"],
                           [&](Field field) { return DecodeSpread(field, labels); });

@@ -135,6 +135,22 @@ std::optional<Volume> DecodePodVolume(Field field) {
   return volume(Volume::Kind::kLocal);  // The default source is an emptyDir.
 }
 
+// The features that kube-scheduler's NodeDeclaredFeatures filter asks of the pod's node.
+std::vector<std::string> RequiredFeatures(Field spec) {
+  bool restarts_all = false;
+  for (const Field list : {spec["containers"], spec["initContainers"]}) {
+    for (const Field container : list.Items()) {
+      for (const Field rule : container["restartPolicyRules"].Items())
+        restarts_all = restarts_all || rule["action"].Text() == "RestartAllContainers";
+    }
+  }
+  std::vector<std::string> features;
+  if (restarts_all) features.emplace_back("RestartAllContainersOnContainerExits");
+  if (spec["hostNetwork"].Bool() && spec["hostUsers"] && !spec["hostUsers"].Bool())
+    features.emplace_back("UserNamespacesHostNetworkSupport");
+  return features;
+}
+
 void DecodeSpec(Field object, const Labels& labels, PodSpec& out) {
   const Field spec = object["spec"];
   out.host_network = spec["hostNetwork"].Bool();
@@ -156,6 +172,8 @@ void DecodeSpec(Field object, const Labels& labels, PodSpec& out) {
       spec["terminationGracePeriodSeconds"].Int64().value_or(out.termination_grace_seconds);
   out.has_scheduling_gates = !spec["schedulingGates"].Items().empty();
   out.has_resource_claims = !spec["resourceClaims"].Items().empty();
+  out.may_preempt = MayPreempt(spec["preemptionPolicy"]);
+  out.required_features = RequiredFeatures(spec);
 }
 
 void DecodeStatus(Field status, Pod& pod) {
@@ -190,7 +208,7 @@ void RejectSlips(Field object) {
                        "nodeSelector", "affinity", "topologySpreadConstraints", "tolerations",
                        "volumes", "hostNetwork", "priority", "priorityClassName",
                        "runtimeClassName", "schedulerName", "schedulingGates", "resourceClaims",
-                       "terminationGracePeriodSeconds"});
+                       "terminationGracePeriodSeconds", "preemptionPolicy"});
   for (const Field part : {object, object["metadata"]}) RejectMisplacedPodSpec(part, "spec");
   spec.RejectMisplaced({"requests", "limits"}, "resources");
   spec.RejectMisplaced({"nodeAffinity", "podAffinity", "podAntiAffinity"}, "affinity");
@@ -207,6 +225,10 @@ void RejectSlips(Field object) {
 }
 
 }  // namespace
+
+bool MayPreempt(Field policy) {
+  return policy.TextUnlessMisspelt({"PreemptLowerPriority", "Never"}) != "Never";
+}
 
 void RejectMisplacedPodSpec(Field field, std::string_view home) {
   field.RejectMisplaced(

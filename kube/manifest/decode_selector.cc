@@ -23,30 +23,6 @@ void Check(const Requirement& requirement, Field field) {
   if (!status.ok()) field.Invalid(std::string(status.message()));
 }
 
-NodeSelectorTerm DecodeNodeSelectorTerm(Field field) {
-  field.RejectUnknown({"matchExpressions", "matchFields"});
-  NodeSelectorTerm term;
-  bool malformed = false;
-  for (const Field expression : field["matchExpressions"].Items()) {
-    const Requirement& requirement = term.labels.requirements.emplace_back(
-        DecodeExpression(expression, {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"}));
-    if (Validate(requirement).ok()) continue;
-    // The API server checks all but the text of the values. The scheduler then skips the term.
-    Requirement outline = requirement;
-    outline.values.assign(outline.values.size(), "0");
-    Check(outline, expression);
-    malformed = true;
-  }
-  for (const Field expression : field["matchFields"].Items()) {
-    term.fields.requirements.push_back(DecodeExpression(expression, {"In", "NotIn"}));
-    expression["key"].OneOf({"metadata.name"});
-    if (term.fields.requirements.back().values.size() != 1) {
-      expression["values"].Invalid("must be one node name");
-    }
-  }
-  return malformed ? NodeSelectorTerm{} : term;
-}
-
 }  // namespace
 
 std::optional<Selector> DecodeSelector(Field selector) {
@@ -85,6 +61,30 @@ Selector SelectorFor(const Labels& labels) {
     selector.requirements.push_back({key, Operator::kIn, {value}});
   }
   return selector;
+}
+
+NodeSelectorTerm DecodeNodeSelectorTerm(Field field) {
+  field.RejectUnknown({"matchExpressions", "matchFields"});
+  NodeSelectorTerm term;
+  bool malformed = false;
+  for (const Field expression : field["matchExpressions"].Items()) {
+    const Requirement& requirement = term.labels.requirements.emplace_back(
+        DecodeExpression(expression, {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"}));
+    if (Validate(requirement).ok()) continue;
+    // The API server checks all but the text of the values. The scheduler then skips the term.
+    Requirement outline = requirement;
+    outline.values.assign(outline.values.size(), "0");
+    Check(outline, expression);
+    malformed = true;
+  }
+  for (const Field expression : field["matchFields"].Items()) {
+    term.fields.requirements.push_back(DecodeExpression(expression, {"In", "NotIn"}));
+    expression["key"].OneOf({"metadata.name"});
+    if (term.fields.requirements.back().values.size() != 1) {
+      expression["values"].Invalid("must be one node name");
+    }
+  }
+  return malformed ? NodeSelectorTerm{} : term;
 }
 
 std::optional<NodeSelector> DecodeNodeSelector(Field selector) {

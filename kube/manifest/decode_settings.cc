@@ -19,11 +19,12 @@ ConfigMap DecodeConfigMap(Field object) {
 }
 
 PriorityClass DecodePriorityClass(Field object) {
-  object.RejectMisspelt({"value", "globalDefault"});
+  object.RejectMisspelt({"value", "globalDefault", "preemptionPolicy"});
   if (object["spec"]) object["spec"].Invalid("unknown field; \"value\" goes beside \"metadata\"");
   return {.meta = DecodeMeta(object),
           .value = object["value"].Int32().value_or(0),
-          .global_default = object["globalDefault"].Bool()};
+          .global_default = object["globalDefault"].Bool(),
+          .may_preempt = MayPreempt(object["preemptionPolicy"])};
 }
 
 RuntimeClass DecodeRuntimeClass(Field object) {

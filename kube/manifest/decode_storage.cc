@@ -38,10 +38,13 @@ std::optional<std::string> DecodeClassName(Field object) {
 PersistentVolumeClaim DecodeClaimBody(Field object, ObjectMeta meta) {
   const Field spec = object["spec"];
   spec.RejectMisspelt({"storageClassName", "volumeName", "volumeMode", "accessModes"});
-  PersistentVolumeClaim claim{.meta = std::move(meta),
-                              .storage_class = DecodeClassName(object),
-                              .volume_name = spec["volumeName"].String(),
-                              .lost = object["status"]["phase"].Text() == "Lost"};
+  PersistentVolumeClaim claim{
+      .meta = std::move(meta),
+      .storage_class = DecodeClassName(object),
+      .volume_name = spec["volumeName"].String(),
+      .lost = object["status"]["phase"].Text() == "Lost",
+      .size = spec["resources"]["requests"]["storage"].Amount().value_or(Quantity()),
+      .to_be_created = !IsStored(object) && !object["status"]["phase"]};
   for (const Field mode : spec["accessModes"].Items()) {
     const std::string_view text = mode.TextUnlessMisspelt(
         {"ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany"});
@@ -67,11 +70,15 @@ PersistentVolume DecodeVolume(Field object) {
   spec["nodeAffinity"].RejectUnknown({"required"});
   spec["csi"].RejectMisspelt({"driver", "volumeHandle"});
   spec["claimRef"].RejectMisspelt({"name", "namespace"});
+  const std::string_view phase = object["status"]["phase"].Text();
   PersistentVolume volume{.meta = DecodeMeta(object),
                           .storage_class = DecodeClassName(object).value_or(""),
                           .node_affinity = DecodeNodeSelector(spec["nodeAffinity"]["required"]),
                           .csi_driver = spec["csi"]["driver"].String(),
-                          .csi_handle = spec["csi"]["volumeHandle"].String()};
+                          .csi_handle = spec["csi"]["volumeHandle"].String(),
+                          .claim_uid = spec["claimRef"]["uid"].String(),
+                          .released = phase == "Released" || phase == "Failed",
+                          .host_path = static_cast<bool>(spec["hostPath"])};
   for (const InTreePlugin& plugin : kInTreePlugins) {
     if (const Field source = spec[plugin.source]) {
       volume.csi_driver = plugin.driver;
@@ -130,6 +137,15 @@ CsiNode DecodeCsiNode(Field object) {
 CsiDriver DecodeCsiDriver(Field object) {
   object["spec"].RejectMisspelt({"storageCapacity"});
   return {.meta = DecodeMeta(object), .storage_capacity = object["spec"]["storageCapacity"].Bool()};
+}
+
+CsiStorageCapacity DecodeStorageCapacity(Field object) {
+  object.RejectMisspelt({"storageClassName", "nodeTopology", "capacity", "maximumVolumeSize"});
+  const Field largest = object["maximumVolumeSize"];
+  return {.meta = DecodeNamespacedMeta(object),
+          .storage_class = object["storageClassName"].String(),
+          .nodes = DecodeSelector(object["nodeTopology"]),
+          .largest = (largest ? largest : object["capacity"]).Amount()};
 }
 
 VolumeAttachment DecodeVolumeAttachment(Field object) {

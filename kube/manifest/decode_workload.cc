@@ -75,6 +75,7 @@ Selector DecodeWorkloadSelector(Field selector, const Workload& workload) {
 void AddStatefulClaims(Field templates, Workload& workload) {
   for (const Field field : templates.Items(kMaxShortListItems)) {
     PersistentVolumeClaim claim = DecodeClaim(field);
+    claim.to_be_created = true;  // The API server gives a stored template a phase.
     claim.meta.namespace_name = workload.meta.namespace_name;
     const std::string& name = claim.meta.name;
     std::erase_if(workload.pod_template.spec.volumes,
@@ -124,6 +125,7 @@ Workload DecodeWorkload(Field object, std::string_view kind) {
   workload.pod_template = DecodePodTemplate(spec, workload);
   workload.selector = DecodeWorkloadSelector(spec["selector"], workload);
   workload.claim_templates = DecodeEphemeralClaims(spec["template"], workload.meta.namespace_name);
+  workload.update_revision = object["status"]["updateRevision"].String();
   if (kind == "StatefulSet") AddStatefulClaims(spec["volumeClaimTemplates"], workload);
   if (kind == "DaemonSet") AddDaemonTolerations(workload.pod_template.spec);
   return workload;
@@ -135,13 +137,16 @@ PodDisruptionBudget DecodeBudget(Field object) {
   object.RejectMisplaced({"selector", "minAvailable", "maxUnavailable"}, "spec");
   spec.RejectMisplaced({"matchLabels", "matchExpressions"}, "selector");
   object["status"].RejectMisspelt({"disruptionsAllowed"});
-  PodDisruptionBudget budget{.meta = DecodeNamespacedMeta(object),
-                             .selector = DecodeSelector(spec["selector"]),
-                             .min_available = DecodeShare(spec["minAvailable"]),
-                             .max_unavailable = DecodeShare(spec["maxUnavailable"]),
-                             .always_evict_unready = spec["unhealthyPodEvictionPolicy"].OneOf(
-                                                         {"IfHealthyBudget", "AlwaysAllow"}) == 1,
-                             .disruptions_allowed = DecodeDisruptionsAllowed(object["status"])};
+  PodDisruptionBudget budget{
+      .meta = DecodeNamespacedMeta(object),
+      .selector = DecodeSelector(spec["selector"]),
+      .min_available = DecodeShare(spec["minAvailable"]),
+      .max_unavailable = DecodeShare(spec["maxUnavailable"]),
+      .always_evict_unready =
+          spec["unhealthyPodEvictionPolicy"].OneOf({"IfHealthyBudget", "AlwaysAllow"}) == 1,
+      .disruptions_allowed = DecodeDisruptionsAllowed(object["status"]),
+      .current_healthy = object["status"]["currentHealthy"].Int32().value_or(0),
+      .desired_healthy = object["status"]["desiredHealthy"].Int32().value_or(0)};
   if (budget.min_available && budget.max_unavailable) {
     spec["maxUnavailable"].Invalid("cannot be set together with minAvailable");
   }

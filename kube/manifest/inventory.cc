@@ -21,9 +21,9 @@ auto PlainLists(All& all) {
   auto& objects = all.manifests.objects;
   return std::tie(objects.nodes, objects.budgets, objects.quotas, objects.namespaces,
                   objects.volumes, objects.claims, objects.storage_classes, objects.csi_nodes,
-                  objects.csi_drivers, objects.volume_attachments, objects.config_maps,
-                  all.manifests.node_groups, all.priority_classes, all.runtime_classes,
-                  all.limit_ranges, all.scenarios);
+                  objects.csi_drivers, objects.storage_capacities, objects.volume_attachments,
+                  objects.config_maps, all.manifests.node_groups, all.priority_classes,
+                  all.runtime_classes, all.limit_ranges, all.scenarios);
 }
 
 auto AllLists(Inventory& all) {

@@ -95,6 +95,8 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"StorageClass", kStorageGroup, AddTo<&Objects::storage_classes, DecodeStorageClass>},
     {"CSINode", kStorageGroup, AddTo<&Objects::csi_nodes, DecodeCsiNode>},
     {"CSIDriver", kStorageGroup, AddTo<&Objects::csi_drivers, DecodeCsiDriver>},
+    {"CSIStorageCapacity", kStorageGroup,
+     AddTo<&Objects::storage_capacities, DecodeStorageCapacity>},
     {"VolumeAttachment", kStorageGroup,
      AddTo<&Objects::volume_attachments, DecodeVolumeAttachment>},
     {"Namespace", "", AddTo<&Objects::namespaces, DecodeNamespace>},

@@ -6,6 +6,8 @@ add_test(NAME cli_cases
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/plan")
 add_test(NAME cli_limits
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/limits")
+add_test(NAME cli_workload_cases
+         COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/workloads")
 add_test(NAME cli_scheduling
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/check-scheduling" $<TARGET_FILE:plimsoll>
                  "${data}/vectors/scheduling.jsonl")

@@ -21,7 +21,8 @@ TEST_CASE("a group that is tried for a pod is backed off only if none of its new
 
   HandCluster events;
   const autoscaler::LoopOptions options;
-  autoscaler::Guards guards(events, options);
+  autoscaler::Backoffs backoffs(options);
+  autoscaler::Guards guards(events, backoffs, options);
   guards.NotePurchase("wide", pod, cluster.state.now,
                       autoscaler::NewestNode(cluster.state.objects.nodes));
   group.upcoming = 2;

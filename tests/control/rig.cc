@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
-#include "autoscaler/control/taints.h"
+#include "autoscaler/groups/node_state.h"
 #include "kube/well_known.h"
 #include "tests/support/booted_nodes.h"
 

@@ -24,6 +24,9 @@ struct HandCluster final : autoscaler::Cluster {
   Observation Observe() override { return {&state, ++revision, fresh}; }
   absl::Status EditNode(const std::string& name, const autoscaler::NodeEdit& edit) override;
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
+  absl::Status Nominate(const kube::Pod& /*pod*/, const std::string& /*node*/) override {
+    return absl::OkStatus();
+  }
   absl::StatusOr<std::string> ReadLedger() override { return ledger; }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
   void Record(autoscaler::Event event) override { events.push_back(std::move(event)); }

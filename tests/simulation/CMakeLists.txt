@@ -1,6 +1,6 @@
 plimsoll_library(simulation_support
   SOURCES checker.cc foresight.cc limits_checker.cc progress_checker.cc random_habits.cc
-          random_world.cc trace.cc world.cc
+          harm_checker.cc quiet_checker.cc random_world.cc trace.cc world.cc
   PUBLIC plimsoll::simulation
   PRIVATE plimsoll::test_support)
 

@@ -6,15 +6,17 @@
 #include <set>
 #include <string>
 
+#include "tests/simulation/harm_checker.h"
 #include "tests/simulation/limits_checker.h"
 #include "tests/simulation/progress_checker.h"
+#include "tests/simulation/quiet_checker.h"
 #include "tests/simulation/world.h"
 
 namespace plimsoll::testing {
 
-// A world that is checked after every change: limits hold, soft ones too unless nodes are being
-// replaced or are not as their templates say; no eviction breaks a PodDisruptionBudget; and no
-// machine is deleted under its pods. With PLIMSOLL_TRACE set, it prints all that happens.
+// A world that is held to the four checkers: Limits, Progress, No harm and Quiet. Soft limits hold
+// too, unless nodes are being replaced or are not as their templates say. With PLIMSOLL_TRACE set,
+// it prints all that happens.
 class CheckedWorld {
  public:
   explicit CheckedWorld(const World& world, Simulation::Hooks hooks = {});
@@ -38,10 +40,11 @@ class CheckedWorld {
 
   LimitsChecker limits_;
   ProgressChecker progress_;
+  HarmChecker harm_;
+  QuietChecker quiet_;
   Problems problems_;
-  std::set<std::string> deleted_;  // The nodes whose machines the autoscaler has deleted.
   int peak_ = 0;
-  absl::Duration quiet_since_ = kCalmFrom;
+
   std::unique_ptr<Simulation> simulation_;
 };
 

@@ -18,6 +18,8 @@ namespace {
 using cloudprovider::SimulatedGroup;
 using cloudprovider::SimulatedMachine;
 
+constexpr int32_t kExpendableBelow = -10;
+
 // Whether the machine is a unit of target that no call can take back.
 bool IsStuck(const Simulation& simulation, const SimulatedMachine& machine) {
   const cloudprovider::CloudHabits& habits = simulation.cloud().habits();
@@ -146,7 +148,7 @@ void ProgressChecker::FindRunnablePods(const Simulation& simulation, const Fores
   const kube::Objects& objects = simulation.cluster().objects();
   std::vector<const kube::Pod*> pending;
   for (const kube::Pod& pod : objects.pods) {
-    if (kube::IsPending(pod)) pending.push_back(&pod);
+    if (kube::IsPending(pod) && pod.spec.priority >= kExpendableBelow) pending.push_back(&pod);
   }
   const auto report = [&](const std::vector<const kube::Pod*>& pods, const std::string& where) {
     if (pods.empty()) return;
@@ -154,6 +156,7 @@ void ProgressChecker::FindRunnablePods(const Simulation& simulation, const Fores
   };
   const ReferenceScheduler present(objects);
   for (const kube::Node& node : objects.nodes) {
+    if (!node.ready) continue;
     std::vector<const kube::Pod*> fitting = pending;
     std::erase_if(fitting, [&](auto* pod) { return !present.Fits(*pod, node.meta.name); });
     report(fitting, node.meta.name);

@@ -210,7 +210,65 @@ class Editor {
     cluster.freeze_in_cloud_write = dice_.OneOf<double>({0.1, 0.5});
   }
 
+  void SlowNodes() {
+    world_.habits.cluster.slow_node_start = Seconds(dice_.OneOf<int>({20, 120, 600}));
+  }
+  void SlowPods() {
+    world_.habits.cluster.pod_start_time = Seconds(dice_.OneOf<int>({30, 100, 400}));
+  }
+  void BadImage() {
+    using Fault = autoscaler::simulation::BadImage::Fault;
+    world_.habits.cluster.bad_images[AnyGroup()] = {
+        dice_.OneOf<Fault>({Fault::kNeverReady, Fault::kTainted, Fault::kPodsNeverReady}),
+        AnyTime()};
+  }
+  void Preemption() {
+    AnySpec().priority = dice_.OneOf<int>({-100, -5, 1000});
+    if (dice_.Percent(40)) AnySpec().may_preempt = false;
+  }
+  void ToleratesAll() {
+    AnySpec().tolerations.push_back({.op = kube::Toleration::Operator::kExists});
+  }
+  void SpreadByHost() {
+    kube::Workload& app = AnyApp();
+    app.pod_template.spec.spread = {{app.selector, kube::kHostnameLabel, dice_.Between(1, 2)}};
+  }
+  void SharedNode() {
+    kube::Workload& app = world_.AddApp({"room", dice_.Between(2, 3), 300});
+    app.pod_template.spec.affinity = {
+        {.selector = app.selector, .topology_key = kube::kHostnameLabel}};
+    if (dice_.Percent(50)) world_.AddBudget("room").max_unavailable = {{1}};
+  }
+  void ZonalVolumes() {
+    kube::Objects& objects = world_.manifests.objects;
+    objects.storage_classes.push_back(
+        {{.name = "disk"}, "disk.test", /*wait_for_first_consumer=*/true});
+    kube::Workload& app = AnyApp();
+    app.kind = "StatefulSet";
+    app.claim_templates.push_back({{.name = "data"}, "disk"});
+  }
+  void LocalVolume() {
+    kube::Objects& objects = world_.manifests.objects;
+    if (objects.nodes.empty()) return;
+    const std::string node = dice_.OneOf(objects.nodes).meta.name;
+    objects.volumes.push_back({.meta = {.name = "local", .labels = {{kube::kHostnameLabel, node}}},
+                               .node_affinity = {{{LabelIs(kube::kHostnameLabel, node)}}},
+                               .claim = "shop/archive"});
+  }
+  void Backlog() {
+    world_.AddApp({"batch", 0, dice_.OneOf<int>({700, 1900, 3500})});
+    world_.At(AnyTime(), Scenario::Scale{"shop/batch", 30});
+  }
+
  private:
+  // One of those that every world has.
+  kube::Workload& AnyApp() {
+    std::vector<kube::Workload>& apps = world_.manifests.objects.workloads;
+    kube::Workload& app = apps[dice_.Between(0, static_cast<int>(apps.size()) - 1)];
+    return app.meta.name.starts_with("app") ? app : apps.front();
+  }
+  kube::PodSpec& AnySpec() { return AnyApp().pod_template.spec; }
+
   static int CpuOf(const kube::Node& node) {
     return static_cast<int>(node.capacity.at(kube::kCpu).Value());
   }
@@ -333,6 +391,17 @@ constexpr Habit kHabits[] = {
     {"ledger-rollback", &Editor::LedgerRollback},
     {"clock-step", &Editor::ClockStep},
     {"frozen-leader", &Editor::FrozenLeader},
+    {"slow-nodes", &Editor::SlowNodes},
+    {"slow-pods", &Editor::SlowPods},
+    {"bad-image", &Editor::BadImage},
+    {"preemption", &Editor::Preemption},
+    {"tolerates-all", &Editor::ToleratesAll},
+    {"spread-by-host", &Editor::SpreadByHost},
+    {"shared-node", &Editor::SharedNode},
+    {"zonal-volumes", &Editor::ZonalVolumes},
+    {"local-volume", &Editor::LocalVolume},
+    {"backlog", &Editor::Backlog},
+
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ class Generator {
  public:
   explicit Generator(uint64_t seed) : dice_(seed) { world_.options.seed = seed; }
 
-  World Make() && {
+  World Make(bool replacing) && {
     for (int i = dice_.Between(1, 4); i > 0; --i) AddGroup();
     for (int i = dice_.Between(1, 4); i > 0; --i) AddApp();
     if (dice_.Percent(40)) AddDaemonSet();
@@ -25,6 +25,11 @@ class Generator {
     SetFlags();
     SetFaults();
     for (int i = dice_.Between(2, 8); i > 0; --i) AddEvent();
+    if (replacing) {
+      world_.plan().replace.consolidate = true;
+      world_.plan().replace.roll = LabelIs("version", "1");
+      world_.At(absl::Seconds(dice_.Between(0, 3600)), Upgrade());
+    }
     return std::move(world_);
   }
 
@@ -158,8 +163,8 @@ class Generator {
 
 }  // namespace
 
-World RandomWorld(uint64_t seed, const std::vector<std::string>& habits) {
-  World world = Generator(seed).Make();
+World RandomWorld(uint64_t seed, const std::vector<std::string>& habits, bool replacing) {
+  World world = Generator(seed).Make(replacing);
   AddHabits(habits, world);
   return world;
 }

@@ -20,6 +20,9 @@ struct ClusterRelay : autoscaler::Cluster {
   absl::Status Evict(const kube::Pod& pod, int64_t grace) override {
     return real.Evict(pod, grace);
   }
+  absl::Status Nominate(const kube::Pod& pod, const std::string& node) override {
+    return real.Nominate(pod, node);
+  }
   absl::StatusOr<std::string> ReadLedger() override { return real.ReadLedger(); }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override {
     return real.WriteLedger(expected, text);

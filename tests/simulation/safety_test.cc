@@ -51,8 +51,9 @@ std::vector<std::string> HabitsOf(uint64_t seed) {
 }
 
 // PLIMSOLL_SEEDS=FIRST-LAST runs any range, PLIMSOLL_HABITS=NAME,... gives each world just those
-// habits, and PLIMSOLL_TRACE=1 prints all that happens.
-TEST_CASE("limits and budgets hold under faults, and every pod that can run does once they stop",
+// habits, PLIMSOLL_REPLACING=1 turns rolls and savings on in all and not only in the odd ones, and
+// PLIMSOLL_TRACE=1 prints all that happens.
+TEST_CASE("random worlds keep their limits, make progress, do no harm and come to rest",
           "[seeds]") {
   const char* range = std::getenv("PLIMSOLL_SEEDS");
   const std::vector<std::string> ends = absl::StrSplit(range == nullptr ? "0-249" : range, '-');
@@ -61,7 +62,8 @@ TEST_CASE("limits and budgets hold under faults, and every pod that can run does
   REQUIRE(absl::SimpleAtoi(ends.front(), &first));
   REQUIRE(absl::SimpleAtoi(ends.back(), &last));
   for (uint64_t seed = first; seed <= last; ++seed) {
-    const World world = RandomWorld(seed, HabitsOf(seed));
+    const World world = RandomWorld(seed, HabitsOf(seed),
+                                    std::getenv("PLIMSOLL_REPLACING") != nullptr || seed % 2 == 1);
     const Problems problems = CheckedWorld(world).RunToRest();
     INFO("seed " << seed << " (" << absl::StrJoin(world.habit_names, ",")
                  << "): " << absl::StrJoin(problems, "; "));

@@ -71,7 +71,8 @@ int Pending(const Simulation& simulation);
 
 // A small cluster with tight limits, whose faults and events all end by kCalmFrom.
 inline constexpr absl::Duration kCalmFrom = absl::Hours(1);
-World RandomWorld(uint64_t seed, const std::vector<std::string>& habits);
+// If `replacing`, it is sure to have an upgrade to roll out, and to look for savings.
+World RandomWorld(uint64_t seed, const std::vector<std::string>& habits, bool replacing = false);
 
 // The names of the habits that a random world can have, and from 1 to 13 of them.
 std::vector<std::string> AllHabits();

@@ -25,7 +25,7 @@ constexpr char kSwitches[] = R"(
 constexpr char kIntegers[] = R"(
   check-capacity-provisioning-request-max-batch-size cluster-snapshot-parallelism
   gce-concurrent-refreshes log-file-max-size max-autoprovisioned-node-group-count
-  max-empty-bulk-delete max-nodes-per-scaleup pod-injection-limit predicate-parallelism
+  max-empty-bulk-delete pod-injection-limit predicate-parallelism
   provisioning-request-max-backoff-cache-size scale-down-candidates-pool-min-count
   scale-down-non-empty-candidates-count)";
 

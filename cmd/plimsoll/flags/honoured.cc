@@ -189,7 +189,9 @@ std::vector<Flag> PodFlags(autoscaler::PlanOptions& plan) {
       {"new-pod-scale-up-delay", Duration(&plan.scale_up.new_pod_delay), "0s",
        "Younger pods cause no growth"},
       {"allowed-scheduler-names", CommaList("LIST", &plan.allowed_schedulers), "",
-       "Ignore the pods of all other schedulers"},
+       "Grow for no other scheduler's pods, and leave their nodes alone"},
+      {"max-nodes-per-scaleup", NodeCap(&plan.scale_up.max_nodes), "",
+       "The most nodes that one scale-up adds"},
       {"scale-up-from-zero", Switch(&plan.scale_up.from_zero), "true",
        "Grow a cluster that has no ready node"},
   };

@@ -65,6 +65,7 @@ struct ScaleUpOptions {
   bool from_zero = true;  // Whether to grow a cluster that has no ready node.
   // Younger pods cause no growth. A pod's own annotation can only raise this.
   absl::Duration new_pod_delay;
+  std::optional<int64_t> max_nodes;  // The most that one plan's scale-ups add.
 };
 
 // Which pods keep a node from being drained.
@@ -122,7 +123,7 @@ struct PlanOptions {
 
   // Pods of lower priority take no room and cause no growth.
   int32_t expendable_priority_cutoff = -10;
-  // If given, pods of other schedulers are ignored.
+  // If given, pods of other schedulers cause no growth, and keep their nodes.
   std::vector<std::string> allowed_schedulers;
   TaintOptions taints;
   // A member that is younger than this and not ready yet is planned as if it were.

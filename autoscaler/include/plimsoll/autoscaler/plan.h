@@ -62,7 +62,8 @@ struct Placement {
 struct Reason {
   std::string node_group;  // Empty only if there is no group at all.
   // DoesNotFit, QuotaExceeded, MaxSizeReached, ClusterLimitReached, Backoff, Expendable,
-  // Unsupported, NoTemplate, NoNodeGroups, NoReadyNodes, OtherScheduler, TooYoung or VariantUnsure.
+  // Unsupported, NoTemplate, NoNodeGroups, NoReadyNodes, OtherScheduler, TooYoung, VariantUnsure
+  // or ScaleUpLimitReached.
   std::string code;
   std::string message;
   std::optional<quota::Refusal> limit;  // For QuotaExceeded and ClusterLimitReached.
@@ -72,6 +73,12 @@ struct Reason {
 struct Unschedulable {
   std::vector<std::string> pods;
   std::vector<Reason> reasons;
+};
+
+// An object that bears on the answer, and was not counted.
+struct LeftOut {
+  std::string object;  // KIND/NAMESPACE/NAME, or KIND/NAME.
+  std::string message;
 };
 
 struct Plan {
@@ -89,6 +96,7 @@ struct Plan {
   // No scale-up that places the same pods costs less than this an hour. Absent unless the plan buys
   // nodes, every group has a price, and a useful bound was quick to find.
   std::optional<double> price_lower_bound;
+  std::vector<LeftOut> left_out;
 };
 
 // Whether a pod fits a node, or a new node of a group.

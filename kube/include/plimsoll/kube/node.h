@@ -28,6 +28,7 @@ struct Node {
   ResourceList allocatable;  // What pods may use. None fits unless it has "pods".
   // Ready is True, and neither DiskPressure nor NetworkUnavailable is.
   bool ready = true;
+  std::vector<std::string> declared_features;
 
   bool operator==(const Node&) const = default;
 };

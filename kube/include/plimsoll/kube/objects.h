@@ -39,6 +39,7 @@ struct Objects {
   std::vector<CsiDriver> csi_drivers;
   std::vector<VolumeAttachment> volume_attachments;
   std::vector<ConfigMap> config_maps;  // The planner reads none: settings are its options.
+  std::vector<CsiStorageCapacity> storage_capacities;
 };
 
 }  // namespace plimsoll::kube

@@ -63,6 +63,21 @@ struct PodAffinityTerm {
   bool operator==(const PodAffinityTerm&) const = default;
 };
 
+// kube-scheduler adds up the weights of the terms that a node meets.
+struct PreferredNodeTerm {
+  int32_t weight = 0;
+  NodeSelectorTerm term;
+
+  bool operator==(const PreferredNodeTerm&) const = default;
+};
+
+struct PreferredPodTerm {
+  int32_t weight = 0;  // Negative for anti-affinity.
+  PodAffinityTerm term;
+
+  bool operator==(const PreferredPodTerm&) const = default;
+};
+
 struct SpreadConstraint {
   std::optional<Selector> selector;  // With matchLabelKeys merged in.
   std::string topology_key;
@@ -111,6 +126,10 @@ struct PodSpec {
   bool host_network = false;
   bool has_scheduling_gates = false;
   bool has_resource_claims = false;
+  bool may_preempt = true;  // Its preemptionPolicy is not Never.
+  std::vector<PreferredNodeTerm> preferred_nodes;
+  std::vector<PreferredPodTerm> preferred_pods;
+  std::vector<std::string> required_features;  // Those that its node must declare.
 
   bool operator==(const PodSpec&) const = default;
 };

@@ -16,7 +16,10 @@ struct PersistentVolume {
   std::optional<NodeSelector> node_affinity;
   std::string csi_driver;  // Empty unless a CSI driver serves it.
   std::string csi_handle;
-  std::string claim;  // NAMESPACE/NAME of the claim that it is bound to or reserved for.
+  std::string claim;      // NAMESPACE/NAME of the claim that it is bound to or reserved for.
+  std::string claim_uid;  // Empty if it is reserved for any claim of that name.
+  bool released = false;  // Its claim was deleted.
+  bool host_path = false;
 };
 
 struct PersistentVolumeClaim {
@@ -25,6 +28,8 @@ struct PersistentVolumeClaim {
   std::string volume_name;
   bool single_pod = false;  // ReadWriteOncePod.
   bool lost = false;
+  Quantity size;
+  bool to_be_created = false;  // No controller has seen it yet, so it may be bound in a moment.
 };
 
 struct StorageClass {
@@ -43,6 +48,14 @@ struct CsiNode {
 struct CsiDriver {
   ObjectMeta meta;
   bool storage_capacity = false;
+};
+
+// How large a volume a driver can make for some nodes.
+struct CsiStorageCapacity {
+  ObjectMeta meta;
+  std::string storage_class;
+  std::optional<Selector> nodes;    // Absent matches none.
+  std::optional<Quantity> largest;  // maximumVolumeSize, or else capacity.
 };
 
 struct VolumeAttachment {

@@ -24,6 +24,7 @@ struct Workload {
   // A StatefulSet's claims, named TEMPLATE-POD, and the claims of ephemeral volumes, named
   // POD-VOLUME, before they get those names.
   std::vector<PersistentVolumeClaim> claim_templates;
+  std::string update_revision;  // A StatefulSet's: the controller-revision-hash of its next pod.
 };
 
 struct PodDisruptionBudget {
@@ -39,6 +40,8 @@ struct PodDisruptionBudget {
   std::optional<Share> max_unavailable;
   bool always_evict_unready = false;
   std::optional<int32_t> disruptions_allowed;  // From the status, if there is one.
+  int32_t current_healthy = 0;                 // With it.
+  int32_t desired_healthy = 0;
 };
 
 }  // namespace plimsoll::kube

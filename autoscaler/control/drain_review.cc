@@ -1,0 +1,139 @@
+#include "autoscaler/control/drain_review.h"
+
+#include <set>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "autoscaler/scaledown/recheck.h"
+#include "autoscaler/scheduling/pod_sorting.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Kind = DrainVerdict::Kind;
+using Pods = std::vector<const kube::Pod*>;
+using Names = std::vector<std::string>;
+
+bool HasPodsToEvict(const Pods& pods) {
+  return absl::c_any_of(
+      pods, [](const kube::Pod* pod) { return !pod->meta.deleted && !GoesWithNode(*pod); });
+}
+
+// The pending pods that putting the node back to use would help. Those of a replacement that
+// drained first are meant to wait, and a nominated one is getting its place.
+Pods StrandedFrom(Turn& turn, Ledger& ledger, const std::string& node,
+                  const DisplacedPods& displaced) {
+  if (!turn.FindNode(node)->ready) return {};
+  Pods pods = displaced.WaitingFrom(node);
+  std::erase_if(pods, [&](const kube::Pod* pod) {
+    const Names& from = displaced.workloads().at(WorkloadOf(*pod)).stored.nodes;
+    return !pod->nominated_node_name.empty() ||
+           absl::c_any_of(ledger.replacements, [&](const Ledger::Swap& swap) {
+             return swap.order == Replacement::Order::kTerminateFirst &&
+                    absl::c_find_first_of(swap.remove, from) != swap.remove.end();
+           });
+  });
+  return pods;
+}
+
+DrainVerdict JudgeEvicted(Turn& turn, const DrainCheck& check, const Pods& stranded, bool drained,
+                          bool others_drain) {
+  DrainVerdict verdict;
+  for (const kube::Pod* pod : stranded) {
+    const PodId id = turn.IdsOf({pod})[0];
+    // Spread and affinity may give a pod its place only when the old nodes are gone.
+    const bool may_wait_for_node = turn.scene().snapshot->ShapeOf(id).DependsOnOrder();
+    const std::string why =
+        absl::StrCat("pod ", kube::QualifiedName(pod->meta), " came back and found no place");
+    if (check.HasNoPlace(id) && pod->marked_unschedulable) {
+      if (!may_wait_for_node || (drained && !others_drain)) return {Kind::kUndo, why, pod};
+      if (drained) verdict = {Kind::kAwaitOtherDrains, why, pod};
+    } else if (drained && verdict.kind == Kind::kGo &&
+               !(may_wait_for_node && pod->marked_unschedulable)) {
+      verdict = {Kind::kAwaitScheduler, why, pod};
+    }
+  }
+  return verdict;
+}
+
+// The nodes of one replacement stand or fall together, and all replacements' pods form one line.
+void JudgeRemaining(Turn& turn, DrainCheck& check, const std::map<int64_t, Names>& replacements,
+                    const Names& removals, std::map<std::string, DrainVerdict>& verdicts) {
+  const auto judge = [&](const Names& nodes, Lineup lineup) {
+    const std::optional<Kept> kept = check.Move(IdsOf(turn.scene(), nodes), lineup);
+    if (!kept) return;
+    const DrainVerdict wait = {Kind::kAwaitRoom, kept->message, FindPodOn(turn, nodes, kept->pod)};
+    for (const std::string& node : nodes) {
+      if (verdicts[node].kind == Kind::kGo) verdicts[node] = wait;
+    }
+  };
+  Names line;
+  for (const auto& [id, nodes] : replacements) line.insert(line.end(), nodes.begin(), nodes.end());
+  if (check.Move(IdsOf(turn.scene(), line), Lineup::kLargestFirst)) {
+    for (const auto& [id, nodes] : replacements) judge(nodes, Lineup::kLargestFirst);
+  }
+  for (const std::string& node : removals) judge({node}, Lineup::kSmallestFirst);
+}
+
+}  // namespace
+
+std::vector<NodeId> IdsOf(const Scene& scene, const Names& nodes) {
+  std::vector<NodeId> ids;
+  for (const std::string& node : nodes) ids.push_back(scene.snapshot->FindNode(node));
+  std::erase(ids, kNone);
+  return ids;
+}
+
+const kube::Pod* FindPodOn(Turn& turn, const Names& nodes, const std::string& pod) {
+  for (const NodeId node : IdsOf(turn.scene(), nodes)) {
+    for (const PodId id : turn.scene().snapshot->Residents(node)) {
+      const kube::Pod& resident = turn.state().objects.pods[id];
+      if (kube::QualifiedName(resident.meta) == pod) return &resident;
+    }
+  }
+  return nullptr;
+}
+
+std::vector<PodId> IncomingPods(Turn& turn, const DisplacedPods& displaced) {
+  const Snapshot& snapshot = *turn.scene().snapshot;
+  std::vector<PodId> pods = turn.IdsOf(displaced.Waiting());
+  const std::set<PodId> evicted(pods.begin(), pods.end());
+  for (const PodId pod : snapshot.pending) {
+    const kube::Pod& object = turn.state().objects.pods[pod];
+    if (!object.marked_unschedulable && !evicted.contains(pod) &&
+        snapshot.ShapeOf(pod).NeedsNewPlace() && HasAllowedScheduler(object.spec, turn.options()))
+      pods.push_back(pod);
+  }
+  return pods;
+}
+
+std::map<std::string, DrainVerdict> ReviewDrains(Turn& turn, Ledger& ledger,
+                                                 const std::map<std::string, Pods>& nodes,
+                                                 const DisplacedPods& displaced) {
+  std::map<std::string, DrainVerdict> verdicts;
+  std::optional<DrainCheck> check;  // Waiting for pods to stop needs none, and takes the longest.
+  const bool any_evicts =
+      absl::c_any_of(nodes, [](const auto& node) { return HasPodsToEvict(node.second); });
+  std::map<int64_t, Names> replacements;
+  Names removals;
+  for (const auto& [name, pods] : nodes) {
+    const Ledger::Removal& removal = *ledger.RemovalOf(name);
+    const bool evicts = removal.phase == Ledger::Removal::Phase::kTainting || HasPodsToEvict(pods);
+    const Pods stranded = StrandedFrom(turn, ledger, name, displaced);
+    DrainVerdict& verdict = verdicts[name];
+    if (!evicts && stranded.empty()) continue;
+    if (!check) check.emplace(turn.scene(), IncomingPods(turn, displaced));
+    verdict = JudgeEvicted(turn, *check, stranded, /*drained=*/!HasPodsToEvict(pods), any_evicts);
+    if (!evicts || verdict.kind == Kind::kUndo) continue;
+    if (const std::optional<Kept> kept = check->Blocker(IdsOf(turn.scene(), {name}))) {
+      verdict = {Kind::kUndo, kept->message};
+    } else if (!removal.forced) {
+      (removal.replacement == 0 ? removals : replacements[removal.replacement]).push_back(name);
+    }
+  }
+  if (check) JudgeRemaining(turn, *check, replacements, removals, verdicts);
+  return verdicts;
+}
+
+}  // namespace plimsoll::autoscaler

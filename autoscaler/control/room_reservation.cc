@@ -1,0 +1,149 @@
+#include "autoscaler/control/room_reservation.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "autoscaler/control/events.h"
+#include "autoscaler/groups/node_state.h"
+#include "autoscaler/scaledown/mover.h"
+#include "autoscaler/scaledown/utilization.h"
+#include "autoscaler/scheduling/scheduler.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Names = std::set<std::string>;
+
+// The nodes that have come for replacements whose drains have yet to begin, or that drained first.
+// A group's new nodes are alike, so any that came after the request will do.
+Names NewNodes(Turn& turn, const Ledger& ledger) {
+  Names claimed;
+  for (const Ledger::Swap& swap : ledger.replacements) {
+    for (const Ledger::Swap::Addition& add : swap.add)
+      claimed.insert(add.nodes.begin(), add.nodes.end());
+  }
+  Names nodes;
+  for (const Ledger::Swap& swap : ledger.replacements) {
+    for (const Ledger::Swap::Addition& add : swap.add) {
+      const NodeGroup* group = turn.FindGroup(add.group);
+      if (swap.phase > Ledger::Swap::Phase::kBooting || !add.requested || group == nullptr)
+        continue;
+      nodes.insert(add.nodes.begin(), add.nodes.end());
+      int64_t missing = add.delta - std::ssize(add.nodes);
+      for (const std::string& name : group->members) {
+        const kube::Node& node = *turn.FindNode(name);
+        if (missing > 0 && !claimed.contains(name) && !IsBeingRemoved(node) &&
+            RegisteredSince(node, swap.since) && nodes.insert(name).second)
+          --missing;
+      }
+    }
+  }
+  return nodes;
+}
+
+// Those of replacements that are draining, until pods are back and have found no other place.
+Names NodesThatAwaitPods(const Ledger& ledger, const DisplacedPods& displaced) {
+  Names nodes;
+  for (const Ledger::Swap& swap : ledger.replacements) {
+    bool evicting = false;
+    bool refused = false;
+    for (const Ledger::Removal& removal : ledger.removals) {
+      if (removal.replacement != swap.id || removal.phase > Ledger::Removal::Phase::kEvicting)
+        continue;
+      evicting = true;
+      refused =
+          refused || absl::c_any_of(displaced.WaitingFrom(removal.node),
+                                    [](const kube::Pod* pod) { return pod->marked_unschedulable; });
+    }
+    for (const Ledger::Swap::Addition& add : swap.add) {
+      if (evicting && !refused) nodes.insert(add.nodes.begin(), add.nodes.end());
+    }
+  }
+  return nodes;
+}
+
+bool IsWantedByBacklog(Turn& turn, const std::string& name, const DisplacedPods& displaced) {
+  const std::vector<kube::Pod>& pods = turn.state().objects.pods;
+  if (absl::c_none_of(pods, kube::IsPending)) return false;
+  const Snapshot& snapshot = *turn.scene().snapshot;
+  const NodeId node = snapshot.FindNode(name);
+  const DisplacedPods::Pods own = displaced.Waiting();
+  const std::set<const kube::Pod*> is_own(own.begin(), own.end());
+  std::set<ShapeId> tried;
+  // With no limit in the way, pods that take the room leave their own new nodes free instead.
+  return absl::c_any_of(snapshot.pending,
+                        [&](PodId pod) {
+                          return !is_own.contains(&pods[pod]) &&
+                                 tried.insert(snapshot.shape_of[pod]).second &&
+                                 snapshot.ShapeOf(pod).NeedsNewPlace() &&
+                                 CouldEverTake(snapshot, node, snapshot.ShapeOf(pod));
+                        }) &&
+         !turn.desk().growth().unschedulable.empty();
+}
+
+void Nominate(Turn& turn, const std::vector<std::string>& names, const DisplacedPods& displaced,
+              Cluster& cluster) {
+  std::vector<PodId> pods = turn.IdsOf(displaced.Waiting());
+  if (pods.empty()) return;
+  const Snapshot& snapshot = *turn.scene().snapshot;
+  std::vector<NodeId> nodes;
+  for (const std::string& name : names) nodes.push_back(snapshot.FindNode(name));
+  const auto rank = [&](PodId pod) {
+    const Shape& shape = snapshot.ShapeOf(pod);
+    return RankForEviction(shape.pod->spec, shape.Bulk(), Lineup::kLargestFirst);
+  };
+  absl::c_stable_sort(pods, [&](PodId a, PodId b) { return rank(a) < rank(b); });
+  Draft draft(snapshot);
+  Scheduler scheduler(snapshot, nodes);
+  for (const PodId id : pods) {
+    const NodeId node = scheduler.Choose(draft, id);
+    if (node == kNone) continue;
+    draft.Place(id, node);
+    const kube::Pod& pod = turn.state().objects.pods[id];
+    const absl::Status nominated = cluster.Nominate(pod, snapshot.nodes[node].node->meta.name);
+    if (nominated.ok()) continue;
+    cluster.Record(
+        {.reason = "NominationFailed",
+         .message = absl::StrCat("other pods may take the room of ", kube::QualifiedName(pod.meta),
+                                 ": ", nominated.message()),
+         .warning = true});
+    return;
+  }
+}
+
+}  // namespace
+
+void ReserveRoom(Turn& turn, const Ledger& ledger, const DisplacedPods& displaced,
+                 Cluster& cluster) {
+  Names held = NewNodes(turn, ledger);
+  for (const std::string& name : held) {
+    const kube::Node* node = turn.FindNode(name);
+    if (node == nullptr || node->unschedulable || !IsWantedByBacklog(turn, name, displaced))
+      continue;
+    const kube::Taint mark = {kube::kReservedTaint, "", kube::Taint::Effect::kPreferNoSchedule};
+    if (cluster.EditNode(name, {.add_taints = {mark}, .unschedulable = true}).ok())
+      cluster.Record(
+          EventOn("Node", node->meta, "ReservedForReplacement",
+                  "cordoned until the pods of the node that it replaces are ready to move"));
+  }
+  held.merge(NodesThatAwaitPods(ledger, displaced));
+
+  std::vector<std::string> released;
+  for (const kube::Node& node : turn.state().objects.nodes) {
+    if (!IsReserved(node) || held.contains(node.meta.name)) continue;
+    if (!IsBeingRemoved(node)) released.push_back(node.meta.name);
+  }
+  if (released.empty()) return;
+  Nominate(turn, released, displaced, cluster);
+  // A failed try would clear a nomination, so the cordon's own taint must go in the same write.
+  const NodeEdit release = {.remove_taints = {kube::kReservedTaint, kube::kUnschedulableTaint},
+                            .unschedulable = false};
+  for (const std::string& name : released) cluster.EditNode(name, release).IgnoreError();
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "autoscaler/actuation/ledger.h"
+#include "autoscaler/control/cluster.h"
+#include "autoscaler/control/displaced_pods.h"
+#include "autoscaler/control/turn.h"
+
+namespace plimsoll::autoscaler {
+
+// Keeps a replacement's new node for the pods that it was bought for, while a limit keeps others
+// pending that would take it first. The node is cordoned as it starts, which DaemonSets tolerate.
+// Once the evicted pods are back they are nominated to it, and it is uncordoned.
+void ReserveRoom(Turn& turn, const Ledger& ledger, const DisplacedPods& displaced,
+                 Cluster& cluster);
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,159 @@
+#include "autoscaler/scaledown/drain_replay.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "autoscaler/scheduling/filters.h"
+#include "autoscaler/scheduling/node_classes.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Cause = Stranded::Cause;
+
+class DrainReplay {
+ public:
+  DrainReplay(const Rules& rules, const Swap& swap, Scheduler& scheduler, Draft& draft)
+      : rules_(rules),
+        snapshot_(draft.snapshot()),
+        swap_(swap),
+        scheduler_(scheduler),
+        draft_(draft) {}
+
+  std::optional<Stranded> Run(const std::vector<TemplateId>& kinds, std::vector<PodId> pods) {
+    for (const NodeId node : swap_.remove) {
+      while (!draft_.Arrivals(node).empty()) draft_.Unplace(draft_.Arrivals(node).back());
+      draft_.Cordon(node, 1);
+    }
+    for (const TemplateId kind : kinds) added_.push_back(draft_.AddNode(kind));
+    // A nomination holds a pod's room only against others of no higher priority.
+    int32_t lowest = std::numeric_limits<int32_t>::max();
+    for (const PodId pod : pods) lowest = std::min(lowest, snapshot_.ShapeOf(pod).priority);
+    AdmitBacklog(/*above=*/lowest);
+
+    while (!pods.empty()) {
+      const size_t before = pods.size();
+      EvictRound(pods);
+      if (returned_ != kNone) return Stranded{{returned_}, Cause::kToleratesDrain};
+      if (pods.size() == before)
+        return Stranded{waiting_, room_was_taken_ ? Cause::kBacklog : Cause::kWaitsForItsNode};
+    }
+    // What only the old nodes keep from a place gets one when they go.
+    const bool all_wait_for_node = absl::c_all_of(
+        waiting_, [&](PodId pod) { return snapshot_.ShapeOf(pod).DependsOnOrder(); });
+    if (waiting_.empty() || (all_wait_for_node && !room_was_taken_)) return std::nullopt;
+    return Stranded{waiting_, room_was_taken_ ? Cause::kBacklog : Cause::kNoRoom};
+  }
+
+ private:
+  // A ReplicaSet's pod is back at once, and others only when the old one has stopped.
+  void EvictRound(std::vector<PodId>& pods) {
+    std::map<BudgetId, int64_t> down;
+    for (const PodId pod : waiting_) MayEvict(pod, down);
+    std::vector<PodId> slow;
+    std::vector<PodId> later;
+    bool any_prompt = false;
+    for (const PodId pod : pods) {
+      if (!MayEvict(pod, down)) {
+        later.push_back(pod);
+        continue;
+      }
+      draft_.Occupy(snapshot_.RunningShapeOf(pod), snapshot_.home_of[pod], -1);
+      if (swap_.order == Replacement::Order::kLaunchFirst &&
+          !ReturnsAtOnce((*snapshot_.pods)[pod])) {
+        slow.push_back(pod);
+        continue;
+      }
+      any_prompt = true;
+      if (!Schedule(pod)) waiting_.push_back(pod);
+    }
+    pods = std::move(later);
+    if (any_prompt) AdmitBacklog();
+    waiting_.insert(waiting_.end(), slow.begin(), slow.end());
+    while (std::erase_if(waiting_, [&](PodId pod) { return Schedule(pod); }) > 0) {
+    }
+    AdmitBacklog();
+  }
+
+  bool MayEvict(PodId pod, std::map<BudgetId, int64_t>& down) const {
+    for (const BudgetId budget : rules_.budgets.Covering(pod)) {
+      if (!rules_.budgets.IsSpentBy(pod, budget)) continue;
+      if (down[budget] >= std::max<int64_t>(rules_.budgets.Allowed(budget), 1)) return false;
+      ++down[budget];
+    }
+    return true;
+  }
+
+  bool Schedule(PodId pod) {
+    NodeId node = kNone;
+    {
+      const Fork fork(draft_);
+      if (swap_.order == Replacement::Order::kLaunchFirst &&
+          ToleratesDrain(snapshot_.ShapeOf(pod).pod->spec)) {
+        for (const NodeId old : swap_.remove) draft_.Cordon(old, -1);
+      }
+      node = scheduler_.Choose(draft_, pod, added_);
+    }
+    if (node == kNone) return false;
+    if (absl::c_linear_search(swap_.remove, node)) returned_ = pod;
+    draft_.Place(pod, node);
+    return true;
+  }
+
+  void AdmitBacklog(int64_t above = std::numeric_limits<int64_t>::min()) {
+    for (const NodeId node : added_) {
+      for (const auto& [id, pods] : rules_.backlog) {
+        const Shape& shape = snapshot_.shapes[id];
+        while (shape.priority > above && Fits(draft_, shape, node) && admitted_[id] < pods) {
+          draft_.Occupy(id, node, 1);
+          ++admitted_[id];
+          room_was_taken_ = true;
+        }
+      }
+    }
+  }
+
+  const Rules& rules_;
+  const Snapshot& snapshot_;
+  const Swap& swap_;
+  Scheduler& scheduler_;
+  Draft& draft_;
+  std::vector<NodeId> added_;
+  std::vector<PodId> waiting_;  // Evicted, and without a place so far.
+  std::map<ShapeId, int64_t> admitted_;
+  PodId returned_ = kNone;
+  bool room_was_taken_ = false;
+};
+
+}  // namespace
+
+bool ToleratesDrain(const kube::PodSpec& spec) {
+  const auto tolerates = [&](std::string_view key) {
+    return absl::c_any_of(spec.tolerations, [&](const kube::Toleration& t) {
+      return t.op == kube::Toleration::Operator::kExists && (t.key.empty() || t.key == key) &&
+             t.effect.value_or(kube::Taint::Effect::kNoSchedule) ==
+                 kube::Taint::Effect::kNoSchedule;
+    });
+  };
+  return tolerates(kube::kDeletionTaint) && tolerates(kube::kUnschedulableTaint);
+}
+
+std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
+                                    const std::vector<TemplateId>& kinds, std::vector<PodId> pods,
+                                    Scheduler& scheduler, Draft& draft) {
+  const auto is_delicate = [&](PodId pod) {
+    const Shape& shape = draft.snapshot().ShapeOf(pod);
+    return (shape.DependsOnOrder() && !rules.budgets.Covering(pod).empty()) ||
+           ToleratesDrain(shape.pod->spec);
+  };
+  if ((kinds.empty() || rules.backlog.empty()) && absl::c_none_of(pods, is_delicate))
+    return std::nullopt;
+  const Fork fork(draft);
+  return DrainReplay(rules, swap, scheduler, draft).Run(kinds, std::move(pods));
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "autoscaler/scaledown/mover.h"
+
+namespace plimsoll::autoscaler {
+
+// Whether the pod may be scheduled back onto a node that is tainted and cordoned for deletion.
+bool ToleratesDrain(const kube::PodSpec& spec);
+
+// A swap's end state can hold though the way there does not. This plays the evictions round by
+// round, as PodDisruptionBudgets let them go, while the old nodes are still there to count for
+// spread, and other pods wait for the new ones. `pods` are in the order of their eviction, and the
+// new nodes are of the `kinds`. The draft is left as it was.
+std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
+                                    const std::vector<TemplateId>& kinds, std::vector<PodId> pods,
+                                    Scheduler& scheduler, Draft& draft);
+
+}  // namespace plimsoll::autoscaler

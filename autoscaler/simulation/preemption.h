@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "autoscaler/scheduling/draft.h"
+
+namespace plimsoll::autoscaler::simulation {
+
+struct Preemption {
+  NodeId node = kNone;
+  std::vector<PodId> victims;
+};
+
+// As kube-scheduler chooses: the node whose highest victim has the lowest priority, and then the
+// one with the fewest. `spoken_for` marks the pods that are already victims. The draft is left as
+// it was.
+Preemption FindVictims(Draft& draft, PodId pod, const std::vector<bool>& spoken_for);
+
+}  // namespace plimsoll::autoscaler::simulation
