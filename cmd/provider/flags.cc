@@ -127,6 +127,15 @@ void AddOddVariants(CLI::App& app, cloudprovider::SimulatedCloudOptions& cloud) 
   app.add_flag_callback("--odd-variants", enable, "A new node is any variant, not the likely one");
 }
 
+void AddImage(CLI::App& app, Image& image) {
+  AddDuration(app, "--ready-delay", image.ready_delay, "A new Node is not ready for this long");
+  app.add_option("--extra-taint", image.taint_keys,
+                 "A new Node keeps this NoSchedule taint, which its template lacks")
+      ->type_name("KEY");
+  for (const char* name : {"--ready-delay", "--extra-taint"})
+    app.get_option(name)->needs("--kubeconfig");
+}
+
 void AddTls(CLI::App& app, cloudprovider::TlsFiles& tls) {
   CLI::Option* cert = app.add_option("--cert", tls.cert, "Serve mutual TLS with this certificate");
   CLI::Option* key = app.add_option("--key", tls.key, "The certificate's key");
@@ -160,6 +169,7 @@ std::variant<Flags, ExitCode> ParseFlags(int argc, char** argv) {
               "IncreaseSize takes effect this late, and answers then");
   app.add_option("--gpu-label", flags.cloud.gpu_label, "The node label whose value is a GPU type")
       ->type_name("KEY");
+  AddImage(app, flags.image);
   AddTls(app, tls);
   AddCloudHabits(app, flags.cloud.habits);
   AddOddVariants(app, flags.cloud);

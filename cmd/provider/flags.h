@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cloudprovider/simulated/simulated_cloud.h"
+#include "cmd/provider/image.h"
 #include "plimsoll/cloudprovider/plugin_server.h"
 
 namespace plimsoll::provider {
@@ -23,6 +24,7 @@ struct Flags {
   std::string kubeconfig;
   cloudprovider::PluginServerOptions server;
   cloudprovider::SimulatedCloudOptions cloud;
+  Image image;
   // For the groups that these name.
   std::map<std::string, GroupFlags> groups;
 };

@@ -79,7 +79,7 @@ ExitCode Serve(const Flags& flags) {
     if (!created.ok()) return Fail(created.status(), kBadInput);
     client = *std::move(created);
     if (!AdoptWhenReachable(*client, cloud, stop_signals, warnings)) return kDone;
-    registrar.emplace(*client, cloud, warnings);
+    registrar.emplace(*client, cloud, flags.image, warnings);
   }
   const auto server = cloudprovider::ServePlugin(cloud, flags.server);
   if (!server.ok()) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/time/clock.h"
 #include "kube/client/encode.h"
 #include "kube/client/watch.h"
@@ -33,8 +34,26 @@ Json Encode(const kube::ResourceList& resources) {
   return encoded;
 }
 
-Json Encode(const std::string& group, const SimulatedMachine& machine) {
-  const kube::Node node = machine.ToNode();
+Json ReadyCondition(bool ready) {
+  const std::string now = kube::Timestamp(absl::Now());
+  return {{"type", "Ready"},
+          {"status", ready ? "True" : "False"},
+          {"reason", ready ? "KubeletReady" : "KubeletNotReady"},
+          {"lastHeartbeatTime", now},
+          {"lastTransitionTime", now}};
+}
+
+bool IsReady(const Json& node) {
+  const Json::json_pointer conditions("/status/conditions");
+  return node.contains(conditions) && absl::c_any_of(node[conditions], [](const Json& condition) {
+           return condition.value("type", "") == "Ready" && condition.value("status", "") == "True";
+         });
+}
+
+Json Encode(const std::string& group, const SimulatedMachine& machine, const Image& image) {
+  kube::Node node = machine.ToNode();
+  for (const std::string& key : image.taint_keys)
+    node.taints.push_back({key, "", kube::Taint::Effect::kNoSchedule});
   Json meta = {{"name", node.meta.name}};
   for (const auto& [key, value] : node.meta.labels) meta["labels"][key] = value;
   for (const auto& [key, value] : node.meta.annotations) meta["annotations"][key] = value;
@@ -42,15 +61,10 @@ Json Encode(const std::string& group, const SimulatedMachine& machine) {
 
   Json spec = {{"providerID", machine.id}, {"unschedulable", node.unschedulable}};
   for (const kube::Taint& taint : node.taints) spec["taints"].push_back(kube::EncodeTaint(taint));
-  const std::string now = kube::Timestamp(absl::Now());
   Json status = {
       {"capacity", Encode(node.capacity)},
       {"allocatable", Encode(node.allocatable.empty() ? node.capacity : node.allocatable)}};
-  status["conditions"].push_back({{"type", "Ready"},
-                                  {"status", "True"},
-                                  {"reason", "KubeletReady"},
-                                  {"lastHeartbeatTime", now},
-                                  {"lastTransitionTime", now}});
+  status["conditions"].push_back(ReadyCondition(image.ready_delay == absl::ZeroDuration()));
   return {{"apiVersion", "v1"},
           {"kind", "Node"},
           {"metadata", meta},
@@ -63,7 +77,7 @@ absl::Status RemoveNotReadyTaint(kube::Client& client, const std::string& name,
                                  const std::string& stored) {
   const Json node = Json::parse(stored, nullptr, false);
   const Json::json_pointer taints("/spec/taints");
-  if (!node.contains(taints)) return absl::OkStatus();
+  if (!node.contains(taints) || !IsReady(node)) return absl::OkStatus();
   Json kept = Json::array();
   for (const Json& taint : node[taints]) {
     if (!taint.contains("key") || taint["key"] != kNotReadyTaint) kept.push_back(taint);
@@ -127,13 +141,24 @@ absl::Status AdoptNodes(kube::Client& client, cloudprovider::SimulatedCloud& clo
 }
 
 absl::Status RegisterNode(kube::Client& client, const std::string& group,
-                          const SimulatedMachine& machine) {
-  const std::string body = kube::Dump(Encode(group, machine));
+                          const SimulatedMachine& machine, const Image& image) {
+  const std::string body = kube::Dump(Encode(group, machine, image));
   absl::StatusOr<std::string> stored =
       client.Send({.method = "POST", .path = kNodesPath, .body = body});
   if (absl::IsAborted(stored.status())) stored = client.Send({.path = PathOf(machine.name)});
   if (!stored.ok()) return stored.status();
   return RemoveNotReadyTaint(client, machine.name, *stored);
+}
+
+absl::Status MarkNodeReady(kube::Client& client, const std::string& name) {
+  const Json patch = {{"status", {{"conditions", Json::array({ReadyCondition(true)})}}}};
+  const absl::StatusOr<std::string> stored =
+      client.Send({.method = "PATCH",
+                   .path = PathOf(name) + "/status",
+                   .body = patch.dump(),
+                   .content_type = "application/strategic-merge-patch+json"});
+  if (absl::IsNotFound(stored.status())) return absl::OkStatus();
+  return stored.ok() ? RemoveNotReadyTaint(client, name, *stored) : stored.status();
 }
 
 absl::Status DeregisterNode(kube::Client& client, const std::string& name) {

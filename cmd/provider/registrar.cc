@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "cmd/provider/node_api.h"
@@ -15,9 +16,9 @@ constexpr int kWriters = 8;
 
 }  // namespace
 
-Registrar::Registrar(kube::Client& client, const cloudprovider::SimulatedCloud& cloud,
+Registrar::Registrar(kube::Client& client, const cloudprovider::SimulatedCloud& cloud, Image image,
                      Warnings& warnings)
-    : client_(client), cloud_(cloud), warnings_(warnings) {
+    : client_(client), cloud_(cloud), image_(std::move(image)), warnings_(warnings) {
   Survey(absl::Now());
 }
 
@@ -59,6 +60,23 @@ void Registrar::Survey(absl::Time now) {
   }
 }
 
+absl::Status Registrar::Write(Member& member) {
+  const std::string& name = member.machine.name;
+  if (member.deleted) {
+    absl::Status status = DeregisterNode(client_, name);
+    if (status.ok()) kubelets_->NodeLost(name);
+    return status;
+  }
+  if (member.registered) return MarkNodeReady(client_, name);
+
+  kubelets_->NodeJoined(name);
+  const Image image = member.machine.given ? Image() : image_;
+  absl::Status status = RegisterNode(client_, member.group, member.machine, image);
+  member.registered = status.ok();
+  if (image.ready_delay > absl::ZeroDuration()) member.due = absl::Now() + image.ready_delay;
+  return status;
+}
+
 void Registrar::WriteDueNodes(absl::Time now) {
   std::vector<Member*> due;
   for (auto& [name, member] : members_) {
@@ -66,14 +84,11 @@ void Registrar::WriteDueNodes(absl::Time now) {
   }
   ParallelFor(due.size(), kWriters, [&](size_t i, int /*worker*/) {
     Member& member = *due[i];
-    const std::string& name = member.machine.name;
-    if (!member.deleted) kubelets_->NodeJoined(name);
-    const absl::Status written = member.deleted
-                                     ? DeregisterNode(client_, name)
-                                     : RegisterNode(client_, member.group, member.machine);
-    if (written.ok() && member.deleted) kubelets_->NodeLost(name);
-    if (!written.ok()) warnings_.Note(written);
-    member.due = written.ok() ? absl::InfiniteFuture() : absl::Now() + kRetryInterval;
+    member.due = absl::InfiniteFuture();
+    const absl::Status written = Write(member);
+    if (written.ok()) return;
+    warnings_.Note(written);
+    member.due = absl::Now() + kRetryInterval;
   });
 
   const size_t gone = std::erase_if(members_, [](const auto& entry) {

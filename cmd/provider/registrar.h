@@ -8,6 +8,7 @@
 
 #include "absl/synchronization/notification.h"
 #include "cloudprovider/simulated/simulated_cloud.h"
+#include "cmd/provider/image.h"
 #include "cmd/provider/kubelets.h"
 #include "cmd/provider/retry.h"
 #include "kube/client/client.h"
@@ -18,8 +19,9 @@ namespace plimsoll::provider {
 // kubelet, it does not bring back a Node that someone else deletes.
 class Registrar {
  public:
-  // Notes the cloud's machines, so that none can be deleted unseen. All three must outlive it.
-  Registrar(kube::Client& client, const cloudprovider::SimulatedCloud& cloud, Warnings& warnings);
+  // Notes the cloud's machines, so that none can be deleted unseen. References must outlive it.
+  Registrar(kube::Client& client, const cloudprovider::SimulatedCloud& cloud, Image image,
+            Warnings& warnings);
   ~Registrar();
 
   // Begins to write Nodes, and starts their kubelets. Call it once at most.
@@ -30,16 +32,19 @@ class Registrar {
   struct Member {
     std::string group;
     cloudprovider::SimulatedMachine machine;
+    bool registered = false;
     bool deleted = false;
     absl::Time due;  // When to write its Node; never, once that is done.
   };
 
   void Run();
   void Survey(absl::Time now);
+  absl::Status Write(Member& member);
   void WriteDueNodes(absl::Time now);
 
   kube::Client& client_;
   const cloudprovider::SimulatedCloud& cloud_;
+  const Image image_;
   Warnings& warnings_;
   std::optional<Kubelets> kubelets_;
 

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+
+namespace plimsoll::provider {
+
+// How a new machine's Node starts, which no template tells.
+struct Image {
+  absl::Duration ready_delay;           // From registering to Ready.
+  std::vector<std::string> taint_keys;  // Of NoSchedule taints that stay.
+};
+
+}  // namespace plimsoll::provider
