@@ -208,9 +208,9 @@ inline void Draft::TakeRoom(const Shape& shape, NodeId node, int32_t delta) {
     if (free > kLeastFree) free -= request.amount * delta;
   };
   for (const Request& request : shape.also_takes) take(request);
+  if (shape.has_tokens) CountTokens(shape, node, delta);
   if (!shape.takes_room) return;
   for (const Request& request : shape.requests) take(request);
-  if (shape.has_tokens) CountTokens(shape, node, delta);
 }
 
 inline void Draft::ShowRoom(NodeId node) {

@@ -98,12 +98,40 @@ std::vector<bool> ShapesThatSeekNodes(const Snapshot& snapshot,
   return seeks;
 }
 
-// To a pod that may not preempt, an expendable pod's room is not free.
-void AddColumnsWithoutPreemption(Snapshot& snapshot) {
-  const auto waits = [](const Shape& shape) {
-    return shape.takes_room && !shape.pod->spec.may_preempt;
-  };
-  if (std::none_of(snapshot.shapes.begin(), snapshot.shapes.end(), waits)) return;
+// By shape, whether it takes room and cannot count on preempting. The scheduler tries a node with
+// all its victims gone, which fails a pod that has an affinity to one.
+std::vector<bool> WithoutPreemption(const Snapshot& snapshot) {
+  std::vector<bool> counts_expendable(snapshot.topology.counters.size());
+  for (const Shape& shape : snapshot.shapes) {
+    if (shape.takes_room) continue;
+    for (const CounterId counter : shape.counted_by) counts_expendable[counter] = true;
+  }
+  std::vector<bool> waits;
+  for (const Shape& shape : snapshot.shapes) {
+    const bool needs_victim = std::any_of(shape.drawn_to.begin(), shape.drawn_to.end(),
+                                          [&](CounterId id) { return counts_expendable[id]; });
+    waits.push_back(shape.takes_room && (!shape.pod->spec.may_preempt || needs_victim));
+  }
+  return waits;
+}
+
+// An expendable pod holds a twin of each port, which only those that cannot preempt need free.
+void AddPortsWithoutPreemption(const std::vector<bool>& waits, Snapshot& snapshot) {
+  constexpr TokenId kTwin = TokenId{1} << 31;
+  for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
+    Shape& shape = snapshot.shapes[id];
+    if (!shape.takes_room) {
+      for (TokenId& port : shape.ports_held) port |= kTwin;
+    } else if (waits[id]) {
+      for (const TokenId port : std::vector(shape.ports_needed_free))
+        shape.ports_needed_free.push_back(port | kTwin);
+    }
+  }
+}
+
+// To a pod that cannot preempt, an expendable pod's room is not free.
+void AddColumnsWithoutPreemption(const std::vector<bool>& waits, Snapshot& snapshot) {
+  if (std::find(waits.begin(), waits.end(), true) == waits.end()) return;
   std::vector<ColumnId> twin_of(snapshot.columns.size(), kNone);
   for (const Shape& shape : snapshot.shapes) {
     for (const Request& request : shape.requests) {
@@ -114,12 +142,13 @@ void AddColumnsWithoutPreemption(Snapshot& snapshot) {
       snapshot.columns.push_back(std::move(twin));
     }
   }
-  for (Shape& shape : snapshot.shapes) {
+  for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
+    Shape& shape = snapshot.shapes[id];
     for (const Request& request : shape.requests) {
       if (twin_of[request.column] != kNone)
         shape.also_takes.push_back({twin_of[request.column], request.amount});
     }
-    if (!waits(shape)) continue;
+    if (!waits[id]) continue;
     shape.requests.insert(shape.requests.end(), shape.also_takes.begin(), shape.also_takes.end());
     shape.also_takes.clear();
   }
@@ -161,9 +190,11 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>
   for (const auto& [name, is_volume_limit] : std::move(compiler).Columns()) {
     snapshot.columns.push_back({name, is_volume_limit});
   }
-  AddColumnsWithoutPreemption(snapshot);
   snapshot.topology = CompileTopology(snapshot.shapes, *snapshot.shape_index,
                                       input.objects->namespaces, classes, class_sets);
+  const std::vector<bool> waits = WithoutPreemption(snapshot);
+  AddColumnsWithoutPreemption(waits, snapshot);
+  AddPortsWithoutPreemption(waits, snapshot);
   snapshot.class_sets = std::move(class_sets).Values();
   return class_of;
 }
