@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import http.client
 import json
+import re
 import ssl
 import subprocess
 import threading
@@ -30,7 +31,10 @@ QUOTAS = f"{QUOTA_GROUP}/v1beta1/capacityquotas"
 CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/capacityquotas.autoscaling.x-k8s.io"
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
 STATUS_MAP = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
-CLUSTER_SCOPED = {"CapacityQuota", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "Node"}
+CLUSTER_SCOPED = {
+    *("CapacityQuota", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "Namespace", "Node"),
+    *("CSIDriver", "CSINode", "PersistentVolume", "PriorityClass", "RuntimeClass", "StorageClass"),
+}
 
 
 class ApiError(Exception):
@@ -57,7 +61,8 @@ def collection_of(item: Json) -> str:
     version, kind = item["apiVersion"], item["kind"]
     root = "/api/v1" if version == "v1" else f"/apis/{version}"
     scope = "" if kind in CLUSTER_SCOPED else f"/namespaces/{item['metadata'].get('namespace', 'default')}"
-    return f"{root}{scope}/{kind.lower()}s"
+    plural = re.sub("ys$", "ies", re.sub("sss$", "sses", f"{kind.lower()}s"))
+    return f"{root}{scope}/{plural}"
 
 
 def path_of(item: Json) -> str:

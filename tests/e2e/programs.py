@@ -14,6 +14,7 @@ from cluster import DEADLINE_SECONDS, wait_for
 from harness import BIN, Json, as_list
 
 SERVICE = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
+ANY_PORT = "127.0.0.1:0"
 
 
 class Program:
@@ -52,13 +53,15 @@ class Program:
 
 
 class Plugin(Program):
-    def __init__(self, kubeconfig: Path | None, objects: list[Json], *flags: str, timeout: str = "60s") -> None:
+    def __init__(
+        self, kubeconfig: Path | None, objects: list[Json], *flags: str, timeout: str = "60s", address: str = ANY_PORT
+    ) -> None:
         super().__init__()
         self.groups = [item["metadata"]["name"] for item in objects if item["kind"] == "NodeGroup"]
         groups, config = self.folder / "groups.json", self.folder / "plugin.yaml"
         groups.write_text(as_list(objects), encoding="utf-8")
         kubelets = [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
-        self._start(BIN / "plimsoll-provider", "-f", groups, "--listen=127.0.0.1:0", *kubelets, *flags)
+        self._start(BIN / "plimsoll-provider", "-f", groups, f"--listen={address}", *kubelets, *flags)
         self.address = self.wait_for_log(r"listening on (\S+)\n")[1]
         config.write_text(f"address: {self.address}\ngrpc_timeout: {timeout}\n", encoding="utf-8")
         self.flag = f"--cloud-config={config}"
