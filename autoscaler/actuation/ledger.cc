@@ -58,6 +58,7 @@ void Fields(Ledger::Swap::Addition& a, Visit visit) {
   visit("delta", a.delta);
   visit("requested", a.requested);
   visit("nodes", a.nodes);
+  visit("newestNode", a.newest_node);
 }
 
 template <typename Visit>

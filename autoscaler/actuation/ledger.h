@@ -73,6 +73,8 @@ struct Ledger {
       int32_t delta = 0;
       bool requested = false;
       std::vector<std::string> nodes;  // Those that have come.
+      // The group's newest Node when these were asked for, by the API server's clock.
+      std::optional<absl::Time> newest_node;
 
       bool operator==(const Addition&) const = default;
     };

@@ -112,7 +112,12 @@ void Read(const Json& json, T& value) {
     Require(json.is_object(), json, "a map");
     for (const auto& item : json.items()) Read(item.value(), value[item.key()]);
   } else {
-    Fields(value, [&](const char* name, auto& field) { Read(json.at(name), field); });
+    Fields(value, [&](const char* name, auto& field) {
+      if (Optional<std::remove_reference_t<decltype(field)>> && json.is_object() &&
+          !json.contains(name))
+        return;
+      Read(json.at(name), field);
+    });
   }
 }
 

@@ -29,6 +29,7 @@ std::set<std::string> NodesInSteps(const Ledger& ledger) {
 }  // namespace
 
 void DisplacedPods::Count(const ClusterState& state) {
+  if (workloads_.empty()) return;
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, Workload*> by_owner;
   for (auto& [key, workload] : workloads_) {
     const std::string_view name = key;
@@ -57,14 +58,13 @@ void DisplacedPods::Count(const ClusterState& state) {
   }
 }
 
-void DisplacedPods::Observe(const ClusterState& state, const Ledger& ledger) {
+void DisplacedPods::Review(const Ledger& ledger, absl::Time now) {
   if (workloads_.empty()) return;
-  Count(state);
   const std::set<std::string> in_steps = NodesInSteps(ledger);
   for (auto entry = workloads_.begin(); entry != workloads_.end();) {
     Workload& workload = entry->second;
     std::vector<std::string>& nodes = workload.stored.nodes;
-    if (!nodes.empty()) workload.since = state.now;
+    if (!nodes.empty()) workload.since = now;
     const bool ended =
         std::erase_if(nodes, [&](const std::string& node) { return !in_steps.contains(node); }) > 0;
     // An upgrade may give nodes on which pods start and never work.
@@ -75,7 +75,8 @@ void DisplacedPods::Observe(const ClusterState& state, const Ledger& ledger) {
   }
 }
 
-void DisplacedPods::NoteDrains(const ClusterState& state, const std::vector<Drain>& drains) {
+bool DisplacedPods::NoteDrains(const ClusterState& state, const std::vector<Drain>& drains) {
+  bool news = false;
   std::vector<Workload*> added;
   for (const auto& [removal, roll, pods] : drains) {
     for (const kube::Pod* pod : pods) {
@@ -85,15 +86,16 @@ void DisplacedPods::NoteDrains(const ClusterState& state, const std::vector<Drai
       if (is_new) added.push_back(&entry->second);
       if (roll || !stored.roll) stored.group = removal->group;
       stored.roll = stored.roll || roll;
-      if (!absl::c_linear_search(stored.nodes, removal->node))
-        stored.nodes.push_back(removal->node);
       entry->second.since = state.now;
+      if (absl::c_linear_search(stored.nodes, removal->node)) continue;
+      stored.nodes.push_back(removal->node);
+      news = true;
     }
   }
-  if (added.empty()) return;
-  Count(state);
+  if (!added.empty()) Count(state);
   for (Workload* workload : added)
     static_cast<Ledger::PodCounts&>(workload->stored) = workload->now;
+  return news;
 }
 
 void DisplacedPods::ForgetRolls() {

@@ -37,9 +37,12 @@ class DisplacedPods {
     Pods pods;  // Those that are about to be evicted, and need another place.
   };
 
-  // Call in each turn. Pointers to pods last until the next.
-  void Observe(const ClusterState& state, const Ledger& ledger);
-  void NoteDrains(const ClusterState& state, const std::vector<Drain>& drains);
+  // Call first in each turn. Pointers to pods last until the next.
+  void Count(const ClusterState& state);
+  // Drops the workloads whose steps have ended and whose pods are back, and marks the overdue.
+  void Review(const Ledger& ledger, absl::Time now);
+  // Returns whether any of it is news.
+  bool NoteDrains(const ClusterState& state, const std::vector<Drain>& drains);
   void Forget(const std::string& workload) { workloads_.erase(workload); }
   void ForgetRolls();
 
@@ -51,8 +54,6 @@ class DisplacedPods {
   void Restore(const Ledger& ledger, absl::Time now);
 
  private:
-  void Count(const ClusterState& state);
-
   std::map<std::string, Workload> workloads_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_state.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 #include "kube/disruption.h"
 
@@ -148,11 +149,13 @@ bool DisruptionGuard::Observe(Turn& turn, const Ledger& ledger, bool has_backlog
   const absl::Time now = turn.now();
   const bool rolling = options_.plan.replace.roll.has_value();
   if (!rolling) displaced_.ForgetRolls();
-  displaced_.Observe(turn.state(), ledger);
+  displaced_.Review(ledger, now);
   LiftBackoffs(turn, has_backlog);
   const std::pair before(may_drain_, may_roll_);
   Stops stops;
   JudgeDisplaced(now, stops);
+  // Plans take a reserved node to be open, and it is not to the pods of other nodes.
+  if (absl::c_any_of(turn.state().objects.nodes, IsReserved)) may_drain_ = false;
   for (const NodeGroup& group : turn.state().groups) {
     for (const Backoff<>* backoff : {&backoffs_.replacements, &backoffs_.outages}) {
       if (backoff->pauses().empty()) continue;

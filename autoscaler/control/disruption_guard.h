@@ -28,6 +28,7 @@ class DisruptionGuard {
   DisruptionGuard(Cluster& cluster, const GroupRegistry& registry, Backoffs& backoffs,
                   DisplacedPods& displaced, const LoopOptions& options);
 
+  // Call once the turn's steps have been taken on, and before any is started.
   // `has_backlog` is whether a limit keeps pods pending. Returns whether a step that was held back
   // may now be allowed.
   bool Observe(Turn& turn, const Ledger& ledger, bool has_backlog);

@@ -178,6 +178,8 @@ Downsizer::Due Downsizer::FindDue(Turn& turn, const Allowance& allowance) {
     if (unneeded_.empty() && prospects_.empty() && !roll) break;
     if (registry_.IsShrinkingBackedOff(group.name) || !resizer_.IsSettled(group.name)) continue;
     const bool rolls = roll && !replacer_.HasStoppedRolling(group.name);
+    const bool upgrades =
+        rolls && group.node_template && !kube::Matches(*roll, group.node_template->meta.labels);
     const bool may_launch =
         allowance.replacements.Admits(1) && !replacer_.HasUnusableNode(group.name);
     for (const std::string& node : group.members) {
@@ -185,7 +187,7 @@ Downsizer::Due Downsizer::FindDue(Turn& turn, const Allowance& allowance) {
       if (const auto since = unneeded_.find(node); since != unneeded_.end()) {
         // It is not worth upgrading, and its removal is then part of the roll, which has no pauses.
         if (allowance.removals.Admits(1) &&
-            (outdated || HasWaited(turn, group, node, since->second)))
+            ((outdated && upgrades) || HasWaited(turn, group, node, since->second)))
           due.to_remove.insert(node);
         continue;
       }

@@ -228,7 +228,8 @@ PodsByNode Drainer::Review(Turn& turn, const std::vector<std::string>& ready) {
   return nodes;
 }
 
-void Drainer::NoteDisplaced(Turn& turn, const PodsByNode& nodes) {
+// Returns whether the ledger has changed.
+bool Drainer::NoteDisplaced(Turn& turn, const PodsByNode& nodes) {
   Ledger& ledger = store_.ledger();
   std::vector<DisplacedPods::Drain> drains;
   for (auto [name, pods] : nodes) {
@@ -242,7 +243,9 @@ void Drainer::NoteDisplaced(Turn& turn, const PodsByNode& nodes) {
     });
     drains.push_back({removal, roll, std::move(pods)});
   }
-  displaced_.NoteDrains(turn.state(), drains);
+  if (!displaced_.NoteDrains(turn.state(), drains)) return false;
+  displaced_.Save(ledger);
+  return true;
 }
 
 bool Drainer::MayEvict(Removal& removal, const kube::Node& node, const Pods& pods) {
@@ -414,7 +417,8 @@ Drainer::Outcome Drainer::Advance(Turn& turn) {
       ready.push_back(removal.node);
   }
   PodsByNode removed = Review(turn, ready);
-  NoteDisplaced(turn, removed);
+  // After a crash, the pods that were evicted must still be known.
+  if (NoteDisplaced(turn, removed) && !store_.Flush().ok()) removed.clear();
 
   // Node by node, the small pods of one replacement would take the room for the next one's large.
   PodsByNode replaced;

@@ -65,7 +65,7 @@ class Drainer {
   // Moves the `ready` removals on, or abandons any. Returns the nodes that may be drained now.
   PodsByNode Review(Turn& turn, const std::vector<std::string>& ready);
   bool Follow(Removal& removal, const DrainVerdict& verdict, Turn& turn);
-  void NoteDisplaced(Turn& turn, const PodsByNode& nodes);
+  bool NoteDisplaced(Turn& turn, const PodsByNode& nodes);
   absl::Duration PatienceFor(const Removal& removal) const;
   bool MayEvict(Removal& removal, const kube::Node& node, const Pods& pods);
   bool IsDrained(Removal& removal, const kube::Node& node, const Pods& pods, Evictions evictions,

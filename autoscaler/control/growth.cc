@@ -66,7 +66,7 @@ Growth::Outcome Growth::Send(Wants wants, const ClusterState& state,
     if (grant.nodes == 0) continue;
     const Resizer::Sent sent =
         resizer_.Increase(state, group, grant.nodes, wants[group.name].why, [&](Ledger& ledger) {
-          Replacer::MarkRequested(group.name, grant.nodes, state.now, ledger);
+          Replacer::MarkRequested(*registry_.Find(group.name), grant.nodes, state.now, ledger);
         });
     outcome.status = sent.refusal;
     if (!sent.refusal.ok()) break;

@@ -154,9 +154,7 @@ class Loop::Leader {
                         [this](const kube::Pod& pod) { return upsizer_.IsUntried(pod); },
                         &guards_.barred()});
     };
-    // Until the first plan, nothing is known of a backlog.
-    const bool has_backlog = !has_planned_ || !upsizer_.limited().empty();
-    if (disruption_.Observe(turn, store_.ledger(), has_backlog)) ++epoch_;
+    displaced_.Count(turn.state());
     if (backoffs_.ForgetOld(turn.now())) ++epoch_;
     guards_.ForgetOld(turn.now());
     replacer_.Advance(turn);
@@ -169,6 +167,9 @@ class Loop::Leader {
     }
     const Drainer::Outcome drained = drainer_.Advance(turn);
     downsizer_.Note(drained, turn.now());
+    // Until the first plan, nothing is known of a backlog.
+    const bool has_backlog = !has_planned_ || !upsizer_.limited().empty();
+    if (disruption_.Observe(turn, store_.ledger(), has_backlog)) ++epoch_;
     ReserveRoom(turn, store_.ledger(), displaced_, cluster_);
     return drained.failed.empty();
   }
@@ -198,7 +199,7 @@ class Loop::Leader {
       status = replacer_.Start(turn, downsizer_.Decide(turn, epoch_));
       drainer_.TaintNew();
     }
-    replacer_.AddWants(wants);
+    replacer_.AddWants(turn.now(), wants);
 
     // The turn's scene points into the state's groups, and is not used after this.
     const auto republish = [&] {

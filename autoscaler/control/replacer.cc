@@ -42,6 +42,11 @@ std::vector<std::string> NewNodes(const Swap& swap) {
   return new_nodes;
 }
 
+absl::Time NewestMember(const GroupRegistry::Group& group) {
+  const auto newest = absl::c_max_element(group.members_created);
+  return newest == group.members_created.end() ? absl::UnixEpoch() : *newest;
+}
+
 const NodeGroup* GroupOf(const Turn& turn, const std::string& node) {
   for (const NodeGroup& group : turn.state().groups) {
     if (absl::c_binary_search(group.members, node)) return &group;
@@ -144,10 +149,14 @@ absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
   return absl::OkStatus();
 }
 
-void Replacer::AddWants(Wants& wants) const {
+void Replacer::AddWants(absl::Time now, Wants& wants) const {
   for (const Swap& swap : store_.ledger().replacements) {
     for (const Swap::Addition& add : swap.add) {
       if (swap.phase != Swap::Phase::kLaunching || add.requested) continue;
+      // Creation times are whole seconds, and its nodes must be told from those before them.
+      const GroupRegistry::Group* group = registry_.Find(add.group);
+      if (group != nullptr && absl::ToUnixSeconds(NewestMember(*group)) == absl::ToUnixSeconds(now))
+        continue;
       Want& want = wants[add.group];
       want.delta += add.delta;
       absl::StrAppend(&want.why, want.why.empty() ? "" : ", and ", "to replace ",
@@ -156,18 +165,19 @@ void Replacer::AddWants(Wants& wants) const {
   }
 }
 
-void Replacer::MarkRequested(const std::string& group, int32_t nodes, absl::Time now,
+void Replacer::MarkRequested(const GroupRegistry::Group& group, int32_t nodes, absl::Time now,
                              Ledger& ledger) {
   for (Swap& swap : ledger.replacements) {
     if (swap.phase != Swap::Phase::kLaunching) continue;
     for (size_t i = 0; i < swap.add.size() && nodes > 0; ++i) {
-      if (swap.add[i].requested || swap.add[i].group != group) continue;
+      if (swap.add[i].requested || swap.add[i].group != group.spec.name) continue;
       if (!HasRequested(swap) && swap.order == Order::kTerminateFirst) swap.since = now;
       if (const int32_t rest = swap.add[i].delta - nodes; rest > 0) {
         swap.add[i].delta = nodes;
-        swap.add.push_back({group, rest});
+        swap.add.push_back({group.spec.name, rest});
       }
       swap.add[i].requested = true;
+      swap.add[i].newest_node = NewestMember(group);
       nodes -= swap.add[i].delta;
     }
     if (absl::c_all_of(swap.add, [](const Swap::Addition& add) { return add.requested; }))
@@ -204,7 +214,7 @@ bool Replacer::Protects(const kube::Node& node, const std::string& group) const 
     for (const Swap::Addition& add : swap.add) {
       if (add.group != group || !add.requested) continue;
       if (absl::c_linear_search(add.nodes, node.meta.name) ||
-          (Missing(add) > 0 && RegisteredSince(node, swap.since)))
+          (Missing(add) > 0 && CameFor(node, swap, add)))
         return true;
     }
   }
@@ -244,7 +254,7 @@ void Replacer::Claim(Turn& turn, Swap& swap) {
     if (!add.requested || group == nullptr) continue;
     for (const std::string& name : group->members) {
       const kube::Node& node = *turn.FindNode(name);
-      if (Missing(add) == 0 || taken.contains(name) || !RegisteredSince(node, swap.since) ||
+      if (Missing(add) == 0 || taken.contains(name) || !CameFor(node, swap, add) ||
           StateOf(node, group, turn.state(), turn.options()) != Scene::NodeState::kReady) {
         continue;
       }
@@ -318,7 +328,7 @@ std::vector<std::string> Replacer::SpareNodes(Turn& turn, const Swap& swap) cons
     if (group == nullptr || !add.requested || Missing(add) == 0) continue;
     for (const std::string& name : group->members) {
       const kube::Node& node = *turn.FindNode(name);
-      if (RegisteredSince(node, swap.since) &&
+      if (CameFor(node, swap, add) &&
           StateOf(node, group, turn.state(), turn.options()) == Scene::NodeState::kUnready)
         nodes.push_back(name);
     }

@@ -31,9 +31,9 @@ class Replacer {
   bool BeginDrains(Turn& turn);
 
   // Adds the nodes that replacements are ready to ask for.
-  void AddWants(Wants& wants) const;
+  void AddWants(absl::Time now, Wants& wants) const;
   // Marks up to that many of the group's as asked for.
-  static void MarkRequested(const std::string& group, int32_t nodes, absl::Time now,
+  static void MarkRequested(const GroupRegistry::Group& group, int32_t nodes, absl::Time now,
                             Ledger& ledger);
 
   std::vector<Underway::Step> Steps(const Turn& turn) const;

@@ -38,7 +38,7 @@ Names NewNodes(Turn& turn, const Ledger& ledger) {
       for (const std::string& name : group->members) {
         const kube::Node& node = *turn.FindNode(name);
         if (missing > 0 && !claimed.contains(name) && !IsBeingRemoved(node) &&
-            RegisteredSince(node, swap.since) && nodes.insert(name).second)
+            CameFor(node, swap, add) && nodes.insert(name).second)
           --missing;
       }
     }

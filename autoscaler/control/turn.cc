@@ -63,4 +63,8 @@ bool RegisteredSince(const kube::Node& node, absl::Time time) {
   return node.meta.created && *node.meta.created > time - absl::Seconds(1);
 }
 
+bool CameFor(const kube::Node& node, const Ledger::Swap& swap, const Ledger::Swap::Addition& add) {
+  return add.newest_node ? node.meta.created > add.newest_node : RegisteredSince(node, swap.since);
+}
+
 }  // namespace plimsoll::autoscaler

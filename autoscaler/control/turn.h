@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "autoscaler/actuation/ledger.h"
 #include "autoscaler/desk.h"
 #include "autoscaler/scene/scene.h"
 
@@ -48,5 +49,7 @@ class Turn {
 
 // Whether the node registered at or after `time`, which is by this machine's clock.
 bool RegisteredSince(const kube::Node& node, absl::Time time);
+// Whether a member of the addition's group came after it was asked for.
+bool CameFor(const kube::Node& node, const Ledger::Swap& swap, const Ledger::Swap::Addition& add);
 
 }  // namespace plimsoll::autoscaler

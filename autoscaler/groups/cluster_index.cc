@@ -1,5 +1,6 @@
 #include "autoscaler/groups/cluster_index.h"
 
+#include "absl/algorithm/container.h"
 #include "autoscaler/groups/node_traits.h"
 #include "kube/well_known.h"
 
@@ -23,7 +24,7 @@ absl::Span<const kube::Selector* const> SelectorsOn(
 }  // namespace
 
 ClusterIndex::ClusterIndex(const kube::Objects& objects)
-    : nodes_(objects.nodes), csi_nodes_(objects.csi_nodes.size()) {
+    : nodes_(objects.nodes), pods_(objects.pods), csi_nodes_(objects.csi_nodes.size()) {
   for (const kube::CsiNode& csi : objects.csi_nodes) csi_nodes_[csi.meta.name] = &csi;
   for (const kube::CapacityQuota& quota : objects.quotas) {
     for (const kube::Requirement& requirement : quota.selector.requirements) {
@@ -34,6 +35,13 @@ ClusterIndex::ClusterIndex(const kube::Objects& objects)
       }
     }
   }
+}
+
+bool ClusterIndex::IsToleratedByName(std::string_view key) const {
+  return absl::c_any_of(pods_, [&](const kube::Pod& pod) {
+    return absl::c_any_of(pod.spec.tolerations, [&](const auto& one) { return one.key == key; }) &&
+           (!pod.meta.controller || pod.meta.controller->kind != "DaemonSet");
+  });
 }
 
 const std::map<std::string, int32_t>* ClusterIndex::VolumeLimitsOf(std::string_view node) const {

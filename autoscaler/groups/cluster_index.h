@@ -30,6 +30,9 @@ class ClusterIndex {
   absl::Span<const kube::Selector* const> HardQuotasOn(std::string_view key) const;
   bool IsNamedByQuota(std::string_view key, std::string_view value) const;
 
+  // Whether a pod, other than a DaemonSet's, has a toleration with this key.
+  bool IsToleratedByName(std::string_view key) const;
+
   // Adds the topology labels that nodes have beside the zone and region that `labels` names.
   void AddTopologyLabels(kube::Labels& labels) const;
 
@@ -48,6 +51,7 @@ class ClusterIndex {
   const NodeSurvey& Survey() const;
 
   const std::vector<kube::Node>& nodes_;
+  const std::vector<kube::Pod>& pods_;
   absl::flat_hash_map<std::string_view, const kube::CsiNode*> csi_nodes_;
   absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>> quotas_by_key_;
   absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>> hard_quotas_by_key_;

@@ -42,6 +42,9 @@ struct GroupHistory {
     bool started = false;   // One was ready for long enough to report its devices.
     bool outdated = false;  // None has come since the template named another machine.
     bool merged = false;    // It stands for all the types past the limit on their number.
+    // A taint came with a node that was bought, and no pod is known to be meant for it. It may be
+    // a fault of the image, which a later node need not have.
+    std::optional<bool> taints_in_doubt;
 
     bool operator==(const MachineType&) const = default;
   };
@@ -92,6 +95,7 @@ void Fields(GroupHistory::MachineType& m, Visit visit) {
   visit("started", m.started);
   visit("outdated", m.outdated);
   visit("merged", m.merged);
+  visit("taintsInDoubt", m.taints_in_doubt);
 }
 
 template <typename Visit>

@@ -181,7 +181,8 @@ void GroupRegistry::Publish(ClusterState& state, const PlanOptions& options) {
   for (const auto& [name, group] : groups_) {
     if (!IsHealthy(group.counts, options_.health))
       spec->backoff = "too many of the group's nodes are not ready";
-    if (clock_.Now() - latest_failure < lately) spec->failed_at = LastFailure(name);
+    if (clock_.Now() - latest_failure < lately)
+      spec->failed_at = std::max(spec->failed_at, LastFailure(name));
     standings.push_back({group.counts, spec->doubtful, spec->backoff, spec->failed_at});
     ++spec;
   }

@@ -168,7 +168,8 @@ void LearnResources(const Members& all, const Members& witnesses, MachineType& t
 
 // A taint that turns up on nodes long after they started was put there by hand. Taking it for the
 // group's would keep the group from replacing the node that it was meant to empty.
-void LearnTaints(const Members& witnesses, const TemplateOptions& options, MachineType& type) {
+void LearnTaints(const Members& witnesses, const ClusterIndex& cluster, const GroupHistory& history,
+                 const TemplateOptions& options, MachineType& type) {
   const bool may_add =
       !type.ready || absl::c_any_of(witnesses, [](const Member* m) { return m->young; });
   std::vector<kube::Taint> shared = witnesses[0]->node->taints;
@@ -180,6 +181,14 @@ void LearnTaints(const Members& witnesses, const TemplateOptions& options, Machi
            });
   });
   absl::c_sort(shared, TaintBefore);
+  const bool is_news = shared != type.taints &&
+                       absl::c_any_of(witnesses, [](const Member* m) { return m->bought_since; });
+  const auto is_unexplained = [&](const kube::Taint& taint) {
+    return !absl::c_linear_search(history.present.taints, taint) &&
+           !cluster.IsToleratedByName(taint.key);
+  };
+  if (is_news || type.taints_in_doubt == true)
+    type.taints_in_doubt = absl::c_any_of(shared, is_unexplained);
   type.taints = std::move(shared);
 }
 
@@ -201,18 +210,18 @@ void LearnVolumeLimits(const Members& witnesses, const ClusterIndex& cluster, Ma
 }
 
 void LearnType(const Members& members, const ClusterIndex& cluster, const TemplateOptions& options,
-               bool template_changed, MachineType& type) {
+               const GroupHistory& history, MachineType& type) {
   type.days_absent = 0;
   if (absl::c_any_of(members, [](const Member* m) { return m->bought_since; })) {
     type.outdated = false;
   }
   Members witnesses = Prefer(members, [](const Member* m) { return m->ready; });
-  if (template_changed) {
+  if (history.changed) {
     witnesses = Prefer(witnesses, [](const Member* m) { return m->bought_since; });
   }
   LearnResources(members, witnesses, type);
   if (type.merged || (type.ready && !witnesses[0]->ready)) return;
-  LearnTaints(witnesses, options, type);
+  LearnTaints(witnesses, cluster, history, options, type);
   LearnVolumeLimits(witnesses, cluster, type);
   type.ready = witnesses[0]->ready;
 }
@@ -248,7 +257,7 @@ void LearnMachineTypes(std::vector<Member>& members, const ClusterIndex& cluster
   for (const Member& member : members) by_type[member.type].push_back(&member);
   for (size_t type = 0; type < by_type.size(); ++type) {
     if (by_type[type].empty()) continue;
-    LearnType(by_type[type], cluster, options, history.changed, history.machine_types[type]);
+    LearnType(by_type[type], cluster, options, history, history.machine_types[type]);
   }
   LearnZones(members, history);
 }

@@ -248,6 +248,10 @@ std::vector<MachineChoice> MachineChoicesOf(const GroupEvidence& evidence,
       const bool any_os = !variant.node.meta.labels.contains(kOsLabel);
       AddAsMembersShow(Declared(base, variant), types, any_os, choices);
     }
+    // A machine with no Node may be of a variant that is no longer declared.
+    const size_t likely = choices.size();
+    if (evidence.has_doubtful) AddOtherTypes(base, types, options, choices);
+    for (size_t i = likely; i < choices.size(); ++i) choices[i].unlikely = true;
   } else {
     if (HasAny(base.node.capacity)) AddAsMembersShow(base, types, /*any_os=*/true, choices);
     AddOtherTypes(base, types, options, choices);

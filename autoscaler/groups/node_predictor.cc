@@ -123,7 +123,19 @@ void NodePredictor::Learn(const GroupEvidence& evidence, GroupHistory& history) 
 
 void NodePredictor::Predict(const GroupEvidence& evidence, const GroupHistory& history,
                             NodeGroup& group) const {
-  SetVariants(evidence, history, cluster_, options_, group);
+  const auto is_in_doubt = [](const MachineType& type) { return type.taints_in_doubt == true; };
+  if (evidence.members.empty() && absl::c_any_of(history.machine_types, is_in_doubt)) {
+    // Only another node can show whether the taint is gone, so the group is tried as a last choice.
+    GroupHistory hopeful = history;
+    for (MachineType& type : hopeful.machine_types) {
+      if (is_in_doubt(type)) type.taints.clear();
+    }
+    SetVariants(evidence, hopeful, cluster_, options_, group);
+    group.failed_at = absl::UnixEpoch();
+  } else {
+    SetVariants(evidence, history, cluster_, options_, group);
+    group.failed_at.reset();
+  }
   if (evidence.declared != nullptr && evidence.declared->price_per_hour) {
     group.price_per_hour = evidence.declared->price_per_hour;
   }

@@ -79,9 +79,9 @@ class DrainReplay {
     AdmitBacklog();
   }
 
+  // A pod that is not ready now may be by then.
   bool MayEvict(PodId pod, std::map<BudgetId, int64_t>& down) const {
     for (const BudgetId budget : rules_.budgets.Covering(pod)) {
-      if (!rules_.budgets.IsSpentBy(pod, budget)) continue;
       if (down[budget] >= std::max<int64_t>(rules_.budgets.Allowed(budget), 1)) return false;
       ++down[budget];
     }
@@ -92,8 +92,7 @@ class DrainReplay {
     NodeId node = kNone;
     {
       const Fork fork(draft_);
-      if (swap_.order == Replacement::Order::kLaunchFirst &&
-          ToleratesDrain(snapshot_.ShapeOf(pod).pod->spec)) {
+      if (ToleratesDrain(snapshot_.ShapeOf(pod).pod->spec)) {
         for (const NodeId old : swap_.remove) draft_.Cordon(old, -1);
       }
       node = scheduler_.Choose(draft_, pod, added_);
@@ -145,13 +144,27 @@ bool ToleratesDrain(const kube::PodSpec& spec) {
 std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
                                     const std::vector<TemplateId>& kinds, std::vector<PodId> pods,
                                     Scheduler& scheduler, Draft& draft) {
-  const auto is_delicate = [&](PodId pod) {
-    const Shape& shape = draft.snapshot().ShapeOf(pod);
-    return (shape.DependsOnOrder() && !rules.budgets.Covering(pod).empty()) ||
-           ToleratesDrain(shape.pod->spec);
+  const Snapshot& snapshot = draft.snapshot();
+  const bool launches = !kinds.empty() && swap.order == Replacement::Order::kLaunchFirst;
+  bool matters = !kinds.empty() && !rules.backlog.empty();
+  for (const PodId pod : pods) {
+    const Shape& shape = snapshot.ShapeOf(pod);
+    const bool tolerates = ToleratesDrain(shape.pod->spec);
+    // Only a new node is likely to draw it more than the one that it has just left.
+    if (tolerates && !launches) return Stranded{{pod}, Cause::kToleratesDrain};
+    const bool paced = !rules.budgets.Covering(pod).empty();
+    matters = matters || tolerates || (paced && shape.DependsOnOrder()) ||
+              (launches && (paced || !ReturnsAtOnce((*snapshot.pods)[pod])));
+  }
+  if (!matters) return std::nullopt;
+  const auto rank = [&](PodId pod) {
+    const Shape& shape = snapshot.ShapeOf(pod);
+    return std::pair(
+        RankForEviction(shape.pod->spec, shape.Bulk(),
+                        kinds.empty() ? Lineup::kSmallestFirst : Lineup::kLargestFirst),
+        pod);
   };
-  if ((kinds.empty() || rules.backlog.empty()) && absl::c_none_of(pods, is_delicate))
-    return std::nullopt;
+  absl::c_sort(pods, [&](PodId a, PodId b) { return rank(a) < rank(b); });
   const Fork fork(draft);
   return DrainReplay(rules, swap, scheduler, draft).Run(kinds, std::move(pods));
 }

@@ -12,8 +12,8 @@ bool ToleratesDrain(const kube::PodSpec& spec);
 
 // A swap's end state can hold though the way there does not. This plays the evictions round by
 // round, as PodDisruptionBudgets let them go, while the old nodes are still there to count for
-// spread, and other pods wait for the new ones. `pods` are in the order of their eviction, and the
-// new nodes are of the `kinds`. The draft is left as it was.
+// spread, and other pods wait for the new ones. `pods` are the old nodes' own, and the new nodes
+// are of the `kinds`. The draft is left as it was.
 std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
                                     const std::vector<TemplateId>& kinds, std::vector<PodId> pods,
                                     Scheduler& scheduler, Draft& draft);

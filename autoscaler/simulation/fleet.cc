@@ -184,7 +184,7 @@ kube::Node Fleet::Start(const std::string& group, const SimulatedMachine& machin
   const auto bad = habits_.cluster.bad_images.find(group);
   if (bad != habits_.cluster.bad_images.end() && machine.made_at < start_ + bad->second.until) {
     if (bad->second.fault == BadImage::Fault::kNeverReady) return node;
-    if (bad->second.fault == BadImage::Fault::kTainted) starting.taint.key = "agent-has-failed";
+    if (bad->second.fault == BadImage::Fault::kTainted) starting.taint.key = BadImage::kTaint;
     if (bad->second.fault == BadImage::Fault::kPodsNeverReady) cluster_.BreakPodsOn(machine.name);
   }
   starting_.emplace(machine.boots_at + habits_.cluster.slow_node_start, std::move(starting));

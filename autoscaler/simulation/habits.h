@@ -18,6 +18,8 @@ class Simulation;
 struct BadImage {
   enum class Fault : uint8_t { kNeverReady, kTainted, kPodsNeverReady };
 
+  static constexpr char kTaint[] = "agent-has-failed";
+
   Fault fault = Fault::kNeverReady;
   absl::Duration until = absl::InfiniteDuration();  // From the start.
 };

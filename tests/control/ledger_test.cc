@@ -70,7 +70,7 @@ TEST_CASE("a ledger that the first release wrote keeps every value, and its requ
 
 TEST_CASE("a ledger that is damaged or newer stops growth, and is left as it is") {
   const auto [from, to, says] = GENERATE(table<std::string, std::string, std::string>({
-      {"\"version\": 1", "\"version\": 3", "newer"},
+      {"\"version\": 1", "\"version\": 4", "newer"},
       {"\"serial\": 42,", "\"serial\": 42", "unreadable"},
       {"\"delta\": 2", "\"delta\": -2", "unreadable"},
       {"\"delta\": 2", "\"delta\": 4294967298", "unreadable"},

@@ -462,15 +462,55 @@ TEST_CASE("a roll stops for good if a new node still matches") {
 TEST_CASE("the pods of several replacements are evicted in one line, largest first") {
   Rig rig;
   rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("n0", "a", {App("first", "4")}).meta.labels["image"] = "old";  // Goes alone.
   rig.plan.Node("n1", "a", {App("tiny", "500m"), App("huge", "3")}).meta.labels["image"] = "old";
   rig.plan.Node("n2", "a", {App("small", "1"), App("large", "2")}).meta.labels["image"] = "old";
   rig.options.plan.replace.roll = Select("image=old");
   rig.options.plan.scale_down.enabled = false;
   rig.options.shrink.max_replacements = 100;
   rig.Start();
+  rig.RunFor(Minutes(10));
+  CHECK(rig.Count("ReplacedNodes") == 3);
+  CHECK(rig.cluster.evicted == Words{"first:30", "huge:30", "large:30", "small:30", "tiny:30"});
+}
+
+TEST_CASE("a restart with a flag turned off stops the drain that is under way") {
+  const std::string flag = GENERATE("scale-down", "roll");
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("busy", "a", {App("db", "2500m")});
+  rig.plan.Node("n", "a", {App("web", flag == "roll" ? "3" : "1")}).meta.labels["image"] = "old";
+  if (flag == "roll") rig.options.plan.replace.roll = Select("image=old");
+  rig.options.eviction.max_eviction_time = absl::Hours(1);
+  rig.cluster.eviction = absl::ResourceExhaustedError("the PodDisruptionBudget is spent");
+  rig.Start();
+  rig.RunFor(Minutes(12));
+  REQUIRE(rig.IsTainted("n"));
+
+  rig.cluster.eviction = absl::OkStatus();
+  rig.options.plan.replace.roll.reset();
+  rig.options.plan.scale_down.enabled = false;
+  rig.Restart();
   rig.RunFor(Minutes(5));
-  CHECK(rig.Count("ReplacedNodes") == 2);
-  CHECK(rig.cluster.evicted == Words{"huge:30", "large:30", "small:30", "tiny:30"});
+  CHECK(rig.cluster.evicted.empty());
+  CHECK(!rig.IsTainted("n"));
+  CHECK(!rig.cluster.Find("n")->unschedulable);
+  CHECK(rig.Size("a") == 2);
+}
+
+TEST_CASE("a pod that stays terminating holds its drain only for the grace that it was given") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("n", "a", {App("web", "1")});
+  kube::Pod& pod = rig.plan.state.objects.pods.back();
+  pod.spec.termination_grace_seconds = 86400;
+  pod.meta.deleted = rig.clock.now + absl::Hours(24);
+  rig.options.eviction.max_grace_seconds = 120;
+  rig.Start();
+  rig.RunFor(Minutes(12));
+  CHECK(rig.Size("a") == 1);
+  rig.RunFor(Minutes(2));
+  CHECK(rig.Size("a") == 0);
 }
 
 TEST_CASE("a replacement whose old node will not drain is undone") {

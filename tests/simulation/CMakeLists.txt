@@ -5,5 +5,5 @@ plimsoll_library(simulation_support
   PRIVATE plimsoll::test_support)
 
 plimsoll_test(simulation
-  SOURCES habits_test.cc limits_test.cc safety_test.cc scenario_test.cc
+  SOURCES disruption_test.cc habits_test.cc limits_test.cc safety_test.cc scenario_test.cc
   LIBRARIES plimsoll::simulation_support)

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/actuation/ledger.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/scaledown/drain_replay.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::testing {
@@ -33,10 +34,13 @@ Problems CheckEviction(const kube::Objects& objects, const kube::Pod& evicted) {
   return {};
 }
 
-Problems CheckDeletion(const kube::Objects& objects, const Effect& effect) {
+Problems CheckDeletion(const Simulation& simulation, const Effect& effect) {
+  const kube::Objects& objects = simulation.cluster().objects();
   Problems problems;
   for (const kube::Pod& pod : objects.pods) {
     if (!effect.outcome.ok() || pod.meta.controller->kind == "DaemonSet") continue;
+    // Nothing can keep such a pod off the node while the call is on its way.
+    if (effect.asked_at < simulation.Now() && autoscaler::ToleratesDrain(pod.spec)) continue;
     if (std::count(effect.nodes.begin(), effect.nodes.end(), pod.node_name) == 0) continue;
     problems.push_back(absl::StrCat(pod.node_name, " was deleted under ", pod.meta.name));
   }
@@ -101,7 +105,7 @@ Problems HarmChecker::AfterEffect(const Simulation& simulation, const Effect& ef
       return CheckEviction(objects, *effect.pod);
     case Effect::Kind::kDelete:
       if (effect.outcome.ok()) deleted_.insert(effect.nodes.begin(), effect.nodes.end());
-      return CheckDeletion(objects, effect);
+      return CheckDeletion(simulation, effect);
     case Effect::Kind::kEditNode:
       return deleted_.contains(effect.nodes.front()) ? CheckEdit(simulation, effect.nodes.front())
                                                      : Problems();

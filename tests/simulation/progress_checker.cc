@@ -5,9 +5,11 @@
 #include <variant>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "autoscaler/actuation/ledger.h"
+#include "autoscaler/groups/node_state.h"
 #include "kube/well_known.h"
 #include "tests/simulation/limits_checker.h"
 #include "tests/support/reference_scheduler.h"
@@ -63,6 +65,14 @@ std::vector<Outlook> Outlooks(const Simulation& simulation, const Foresight& for
   return outlooks;
 }
 
+// One that its minimum size keeps is the last word on what the group's nodes are.
+bool HasBrokenMember(const Simulation& simulation, const SimulatedGroup& group) {
+  return absl::c_any_of(simulation.cluster().objects().nodes, [&](const kube::Node& node) {
+    return node.meta.labels.at(kube::kNodeGroupLabel) == group.group.id &&
+           autoscaler::HasTaint(node, autoscaler::simulation::BadImage::kTaint);
+  });
+}
+
 bool HasRoom(const Simulation& simulation, const std::vector<Outlook>& all, const Outlook& next) {
   if (next.size + next.unseen >= next.group.group.max_size) return false;
   for (const kube::CapacityQuota& quota : simulation.cluster().objects().quotas) {
@@ -98,9 +108,11 @@ void ProgressChecker::NoteEvent(const autoscaler::Event& event) {
   const std::set<std::string> words = absl::StrSplit(event.message, absl::ByAnyChar(" ,:;\""));
   if (event.warning) warned_of_.insert(words.begin(), words.end());
   if (event.reason == "RollStopped") stopped_.insert(words.begin(), words.end());
-  if (event.reason == "RollBlocked" || event.reason == "ReplacementUndone")
+  // Evicted pods that are not back stop the roll of every group.
+  if (event.reason == "RollBlocked" || event.reason == "ReplacementUndone" ||
+      (event.reason == "RollStopped" && words.contains("evicted")))
     said_roll_is_blocked_ = true;
-  if (event.reason == "ReplaceNodes") said_roll_is_blocked_ = false;
+  if (event.reason == "ReplaceNodes" && words.contains("upgrade")) said_roll_is_blocked_ = false;
 }
 
 bool ProgressChecker::Works(const SimulatedGroup& group) const {
@@ -163,7 +175,9 @@ void ProgressChecker::FindRunnablePods(const Simulation& simulation, const Fores
   }
   const std::vector<Outlook> outlooks = Outlooks(simulation, foresight);
   for (const Outlook& outlook : outlooks) {
-    if (!Works(outlook.group) || !HasRoom(simulation, outlooks, outlook)) continue;
+    if (!Works(outlook.group) || HasBrokenMember(simulation, outlook.group) ||
+        !HasRoom(simulation, outlooks, outlook))
+      continue;
     const std::string name = "a new node of " + outlook.group.group.id;
     std::vector<const kube::Pod*> fitting = pending;
     for (const auto& kind : outlook.coming) {

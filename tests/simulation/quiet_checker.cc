@@ -13,7 +13,7 @@ constexpr absl::Duration kRest = absl::Minutes(25);
 // A back-off is no rest, so after an undoing the world is watched until the next try is overdue.
 constexpr absl::Duration kRestAfterUndoing = absl::Hours(3);
 // What began among the faults has ended by then.
-constexpr absl::Duration kSteadyFrom = kCalmFrom + absl::Minutes(45);
+const absl::Duration kSteadyFrom = kCalmFrom + absl::Minutes(45);
 
 }  // namespace
 
@@ -43,6 +43,10 @@ Problems QuietChecker::AfterEffect(const Simulation& simulation, const Effect& e
       return NoteUndone(simulation, "a drain was undone");
   }
   if (effect.kind != Effect::Kind::kDelete || failing_.contains(effect.group)) return {};
+  // Only a try can show which variant the cloud will give.
+  for (const cloudprovider::SimulatedGroup& group : simulation.cloud().Groups()) {
+    if (group.group.id == effect.group && group.variants.size() > 1) return {};
+  }
   for (const std::string& name : effect.nodes) {
     const kube::Node* node = simulation.cluster().FindNode(name);
     const absl::Time calm = simulation.Now() - simulation.Elapsed() + kCalmFrom;
