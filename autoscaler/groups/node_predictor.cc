@@ -123,8 +123,15 @@ void NodePredictor::Learn(const GroupEvidence& evidence, GroupHistory& history) 
 
 void NodePredictor::Predict(const GroupEvidence& evidence, const GroupHistory& history,
                             NodeGroup& group) const {
-  const auto is_in_doubt = [](const MachineType& type) { return type.taints_in_doubt == true; };
-  if (evidence.members.empty() && absl::c_any_of(history.machine_types, is_in_doubt)) {
+  const auto is_in_doubt = [&](const MachineType& type) {
+    return type.taints_in_doubt == true &&
+           absl::c_none_of(evidence.members, [&](const kube::Node* node) {
+             return absl::c_all_of(type.taints, [&](const kube::Taint& taint) {
+               return absl::c_linear_search(node->taints, taint);
+             });
+           });
+  };
+  if (absl::c_any_of(history.machine_types, is_in_doubt)) {
     // Only another node can show whether the taint is gone, so the group is tried as a last choice.
     GroupHistory hopeful = history;
     for (MachineType& type : hopeful.machine_types) {
