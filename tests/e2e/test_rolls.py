@@ -160,5 +160,5 @@ class ControlTest(DrainTest):
         autoscaler = self.start_autoscaler("--max-graceful-termination-sec=2", "--max-pod-eviction-time=3s")
         self.eventually(self.nodes, ["old-2"])
         for name in self.old[:2]:
-            autoscaler.wait_for_log(rf"evict.*default/{name}\b")
-            autoscaler.wait_for_log(rf"(deleted|removed) node {name}\b")
+            autoscaler.wait_for_log(f"info .*Pod default/{name}: evicted")
+            autoscaler.wait_for_log(f"info .*Node {name}: asked the cloud to delete it")
