@@ -62,9 +62,17 @@ int64_t Surplus(const GroupRegistry::Group& group,
   return std::ssize(live) - deleted - group.reading().target;
 }
 
-void Lower(Ledger::Request& request, int32_t count) {
+// Machines that are `terminating` have left the target, and still count in the group's size.
+void Lower(Ledger::Request& request, int32_t count, int32_t terminating = 0) {
   request.prior_target -= count;
-  if (request.prior_size) *request.prior_size -= count;
+  if (request.prior_size) *request.prior_size -= count - terminating;
+}
+
+int32_t CountListed(const GroupRegistry::Group* group, const std::set<std::string>& ids) {
+  if (group == nullptr) return 0;
+  return static_cast<int32_t>(absl::c_count_if(
+      group->reading().instances,
+      [&](const cloudprovider::Instance& instance) { return ids.contains(instance.id); }));
 }
 
 }  // namespace
@@ -243,8 +251,10 @@ void Resizer::FinishShrink(const Request& request, const std::set<std::string>& 
                            bool target_fell) {
   const Shrink shrink = std::move(shrinks_[request.group]);
   shrinks_.erase(request.group);
+  std::set<std::string> ids;
   const auto note = [&](const std::string& name, const std::string& id) {
     if (id.empty()) return;
+    ids.insert(id);
     registry_.NoteDelete(request.group, id,
                          staying.contains(name) ? std::nullopt : std::optional(true));
   };
@@ -264,7 +274,8 @@ void Resizer::FinishShrink(const Request& request, const std::set<std::string>& 
     for (Request& increase : store_.ledger().requests) {
       if (increase.group == request.group && increase.call == Call::kIncrease &&
           increase.shown == increase.delta && increase.sent <= request.sent)
-        Lower(increase, -request.delta);
+        Lower(increase, -request.delta,
+              std::min(CountListed(registry_.Find(request.group), ids), -request.delta));
     }
     return;
   }

@@ -11,7 +11,9 @@ constexpr size_t kMostSavedOfKind = 16;
 constexpr size_t kLongestSavedText = 200;
 constexpr absl::Duration kDay = absl::Hours(24);
 
-BackoffOptions AfterEvictions(absl::Duration initial) { return {initial, 7 * kDay, 14 * kDay, 4}; }
+BackoffOptions AfterEvictions(absl::Duration initial, int factor) {
+  return {initial, 7 * kDay, 14 * kDay, factor};
+}
 
 }  // namespace
 
@@ -19,9 +21,10 @@ Backoffs::Backoffs(const LoopOptions& options)
     : nodes(LongBackoff(options.shrink.recheck_timeout, options.health.backoff)),
       purchases(LongBackoff(options.health.backoff.initial, options.health.backoff)),
       rebought({absl::Minutes(30), kDay, 2 * kDay}),
-      undrainable(AfterEvictions(6 * options.shrink.recheck_timeout)),
+      // Once may be bad luck, and twice is not: by default 30 minutes, a day, and then a week.
+      undrainable(AfterEvictions(6 * options.shrink.recheck_timeout, 48)),
       replacements(LongBackoff(options.health.backoff.initial, options.health.backoff)),
-      outages(AfterEvictions(kDay)) {}
+      outages(AfterEvictions(kDay, 4)) {}
 
 template <typename Visit>
 void Backoffs::ForEachKind(Visit visit) {

@@ -6,6 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/scaledown/drain_replay.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 #include "kube/disruption.h"
 
@@ -85,6 +86,18 @@ bool DisruptionGuard::HasWorkingNodeSince(Turn& turn, const NodeGroup& group,
   });
 }
 
+// A pending pod that came to one node as it was drained would come to the next.
+std::optional<Kept> DisruptionGuard::TolerantBacklog(const Turn& turn) const {
+  if (backoffs_.undrainable.pauses().empty()) return std::nullopt;
+  for (const kube::Pod& pod : turn.state().objects.pods) {
+    if (kube::IsPending(pod) && ToleratesDrain(pod.spec) &&
+        backoffs_.undrainable.Find(WorkloadOf(pod), turn.now()) != nullptr)
+      return BackedOff(absl::StrCat("pending pods of ", WorkloadOf(pod),
+                                    " tolerate a drain, and have undone one"));
+  }
+  return std::nullopt;
+}
+
 void DisruptionGuard::LiftBackoffs(Turn& turn, bool has_backlog) {
   for (const NodeGroup& group : turn.state().groups) {
     const GroupRegistry::Group* known = registry_.Find(group.name);
@@ -151,6 +164,7 @@ bool DisruptionGuard::Observe(Turn& turn, const Ledger& ledger, bool has_backlog
   if (!rolling) displaced_.ForgetRolls();
   displaced_.Review(ledger, now);
   LiftBackoffs(turn, has_backlog);
+  tolerant_backlog_ = TolerantBacklog(turn);
   const std::pair before(may_drain_, may_roll_);
   Stops stops;
   JudgeDisplaced(now, stops);
@@ -209,7 +223,7 @@ std::optional<Kept> DisruptionGuard::Objection(const Scene& scene, const Swap& s
         return BackedOff(absl::StrCat("the last drain of ", workload, " was undone: ", pause->why));
     }
   }
-  return std::nullopt;
+  return tolerant_backlog_;
 }
 
 }  // namespace plimsoll::autoscaler

@@ -56,6 +56,7 @@ class DisruptionGuard {
   std::string KeyOf(const std::string& group, bool roll) const;
   std::optional<Kept> GroupObjection(const std::string& group, bool roll, bool drains_first,
                                      absl::Time now) const;
+  std::optional<Kept> TolerantBacklog(const Turn& turn) const;
   void LiftBackoffs(Turn& turn, bool has_backlog);
   bool HasWorkingNodeSince(Turn& turn, const NodeGroup& group, absl::Time since) const;
   void JudgeDisplaced(absl::Time now, Stops& stops);
@@ -70,6 +71,7 @@ class DisruptionGuard {
 
   bool may_drain_ = true;
   bool may_roll_ = true;
+  std::optional<Kept> tolerant_backlog_;
   std::set<std::string> proven_;  // The groups in which the last roll of a node went well.
   std::map<std::string, absl::Time> template_since_;   // By group.
   std::map<std::string, absl::Time> returning_until_;  // By workload.

@@ -15,6 +15,8 @@ using Kind = DrainVerdict::Kind;
 using Pods = std::vector<const kube::Pod*>;
 using Names = std::vector<std::string>;
 
+constexpr absl::Duration kTimeToGo = absl::Minutes(2);
+
 bool HasPodsToEvict(const Pods& pods) {
   return absl::c_any_of(
       pods, [](const kube::Pod* pod) { return !pod->meta.deleted && !GoesWithNode(*pod); });
@@ -95,6 +97,15 @@ const kube::Pod* FindPodOn(Turn& turn, const Names& nodes, const std::string& po
   return nullptr;
 }
 
+std::vector<NodeId> LingeringNodes(Turn& turn, const Ledger& ledger) {
+  Names nodes;
+  for (const Ledger::Removal& removal : ledger.removals) {
+    if (removal.IsPastRecall() && turn.now() - removal.since > kTimeToGo)
+      nodes.push_back(removal.node);
+  }
+  return IdsOf(turn.scene(), nodes);
+}
+
 std::vector<PodId> IncomingPods(Turn& turn, const DisplacedPods& displaced) {
   const Snapshot& snapshot = *turn.scene().snapshot;
   std::vector<PodId> pods = turn.IdsOf(displaced.Waiting());
@@ -123,7 +134,8 @@ std::map<std::string, DrainVerdict> ReviewDrains(Turn& turn, Ledger& ledger,
     const Pods stranded = StrandedFrom(turn, ledger, name, displaced);
     DrainVerdict& verdict = verdicts[name];
     if (!evicts && stranded.empty()) continue;
-    if (!check) check.emplace(turn.scene(), IncomingPods(turn, displaced));
+    if (!check)
+      check.emplace(turn.scene(), IncomingPods(turn, displaced), LingeringNodes(turn, ledger));
     verdict = JudgeEvicted(turn, *check, stranded, /*drained=*/!HasPodsToEvict(pods), any_evicts);
     if (!evicts || verdict.kind == Kind::kUndo) continue;
     if (const std::optional<Kept> kept = check->Blocker(IdsOf(turn.scene(), {name}))) {

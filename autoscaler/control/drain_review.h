@@ -34,6 +34,10 @@ std::map<std::string, DrainVerdict> ReviewDrains(
 // The pending pods that are about to take room: the evicted, and those that have yet to be tried.
 std::vector<PodId> IncomingPods(Turn& turn, const DisplacedPods& displaced);
 
+// The nodes that are still there a while after they were deleted. The scheduler counts them for
+// spread.
+std::vector<NodeId> LingeringNodes(Turn& turn, const Ledger& ledger);
+
 // Of those of the nodes that there are.
 std::vector<NodeId> IdsOf(const Scene& scene, const std::vector<std::string>& nodes);
 

@@ -1,6 +1,11 @@
 #include "autoscaler/control/landing.h"
 
 #include <algorithm>
+#include <string_view>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
+#include "autoscaler/scene/scene.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -9,9 +14,23 @@ namespace {
 constexpr absl::Duration kLull = absl::Seconds(3);
 constexpr absl::Duration kLongestWait = absl::Minutes(1);
 
+bool AnyStarting(const std::set<std::string>& groups, const ClusterState& state,
+                 const PlanOptions& options) {
+  absl::flat_hash_map<std::string_view, const NodeGroup*> group_of;
+  for (const NodeGroup& group : state.groups) {
+    if (!groups.contains(group.name)) continue;
+    for (const std::string& member : group.members) group_of[member] = &group;
+  }
+  return absl::c_any_of(state.objects.nodes, [&](const kube::Node& node) {
+    const auto group = group_of.find(node.meta.name);
+    return group != group_of.end() &&
+           StateOf(node, group->second, state, options) == Scene::NodeState::kStarting;
+  });
+}
+
 }  // namespace
 
-void Landing::Observe(const Pods& pending, const ClusterState& state) {
+void Landing::Observe(const Pods& pending, const ClusterState& state, const PlanOptions& options) {
   // Some of the room will not come, and its pods must not wait for it.
   for (const NodeGroup& group : state.groups) {
     if (!group.backoff.empty() && groups_.contains(group.name)) pods_.clear();
@@ -23,6 +42,8 @@ void Landing::Observe(const Pods& pending, const ClusterState& state) {
       std::count_if(nodes.begin(), nodes.end(), [](const kube::Node& node) { return node.ready; });
   if (ready > ready_nodes_ || pods_.size() < before) last_progress_ = state.now;
   ready_nodes_ = ready;
+  any_bound_ |= pods_.size() < before;
+  any_starting_ = !pods_.empty() && AnyStarting(groups_, state, options);
 }
 
 absl::Time Landing::WaitUntil(const std::vector<const kube::Pod*>& pods, absl::Time now) {
@@ -30,8 +51,11 @@ absl::Time Landing::WaitUntil(const std::vector<const kube::Pod*>& pods, absl::T
     return pods_.contains(kube::QualifiedName(pod->meta));
   };
   if (pods.empty() || !std::all_of(pods.begin(), pods.end(), had_room)) return absl::InfinitePast();
+  // Until a pod is bound, nothing speaks against the purchase. A node starts for only so long.
+  if (any_starting_ && !any_bound_) return now + kLongestWait;
   first_wait_ = std::min(first_wait_, now);
-  return std::min(last_progress_ + kLull, first_wait_ + kLongestWait);
+  return std::min(any_starting_ ? absl::InfiniteFuture() : last_progress_ + kLull,
+                  first_wait_ + kLongestWait);
 }
 
 }  // namespace plimsoll::autoscaler

@@ -483,7 +483,7 @@ bool Replacer::BeginDrains(Turn& turn) {
   if (arrived.empty()) return changed;
 
   const Scene& scene = turn.scene();
-  DrainCheck check(scene, IncomingPods(turn, displaced_));
+  DrainCheck check(scene, IncomingPods(turn, displaced_), LingeringNodes(turn, store_.ledger()));
   for (const Ledger::Removal& removal : store_.ledger().removals) {
     if (!removal.forced && removal.phase <= Ledger::Removal::Phase::kEvicting)
       check.Move(IdsOf(scene, {removal.node}), Lineup::kLargestFirst);

@@ -123,7 +123,7 @@ Wants Upsizer::Decide(Turn& turn, uint64_t epoch) {
   }
   unschedulable_ = std::ssize(pending);
   guards_.CheckPurchases(turn, pending);
-  landing_.Observe(pending, turn.state());
+  landing_.Observe(pending, turn.state(), turn.options());
   if (pending.empty()) {
     refusals_.clear();
     NoteLimits({});

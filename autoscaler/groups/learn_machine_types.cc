@@ -181,8 +181,8 @@ void LearnTaints(const Members& witnesses, const ClusterIndex& cluster, const Gr
            });
   });
   absl::c_sort(shared, TaintBefore);
-  const bool is_news = shared != type.taints && absl::c_any_of(witnesses, [&](const Member* m) {
-                         return m->bought_since || (m->young && history.changed);
+  const bool is_news = shared != type.taints && absl::c_any_of(witnesses, [](const Member* m) {
+                         return m->bought_since || m->young;
                        });
   const auto is_unexplained = [&](const kube::Taint& taint) {
     return !absl::c_linear_search(history.present.taints, taint) &&

@@ -115,14 +115,19 @@ void Change(Template next, const TemplateOptions& options, absl::Time now, Group
 }
 
 bool ShowsChange(const kube::Node& node, const Template& earlier, const Template& present) {
-  if (earlier.capacity != present.capacity && !IsSameSize(node.capacity, present.capacity)) {
+  const std::vector<std::string> keys = ChangedKeys(earlier.labels, present.labels);
+  // A new label shows it even where the template is wrong about the size.
+  const bool has_new_label =
+      absl::c_any_of(keys, [&](const std::string& key) { return present.labels.contains(key); });
+  if (!has_new_label && earlier.capacity != present.capacity &&
+      !IsSameSize(node.capacity, present.capacity))
     return false;
-  }
+
   const auto has = [&](const auto& label) {
     const std::string* value = FindLabel(node.meta.labels, label.first);
     return value != nullptr && *value == label.second;
   };
-  return absl::c_all_of(ChangedKeys(earlier.labels, present.labels), [&](const std::string& key) {
+  return absl::c_all_of(keys, [&](const std::string& key) {
     const auto label = present.labels.find(key);
     return label == present.labels.end() ? !has(*earlier.labels.find(key)) : has(*label);
   });

@@ -4,7 +4,8 @@
 
 namespace plimsoll::autoscaler {
 
-DrainCheck::DrainCheck(const Scene& scene, const std::vector<PodId>& incoming)
+DrainCheck::DrainCheck(const Scene& scene, const std::vector<PodId>& incoming,
+                       const std::vector<NodeId>& lingering)
     : draft_(*scene.snapshot),
       budgets_(scene, draft_),
       drain_rules_(scene, budgets_),
@@ -16,8 +17,9 @@ DrainCheck::DrainCheck(const Scene& scene, const std::vector<PodId>& incoming)
   for (NodeId node = 0; node < draft_.registered_count(); ++node) {
     const absl::Span<const PodId> pods = scene.snapshot->Residents(node);
     if (scene.node_states[node] == Scene::NodeState::kLeaving &&
-        absl::c_none_of(pods,
-                        [&](PodId pod) { return scene.snapshot->ShapeOf(pod).NeedsNewPlace(); }))
+        !absl::c_linear_search(lingering, node) && absl::c_none_of(pods, [&](PodId pod) {
+          return scene.snapshot->ShapeOf(pod).NeedsNewPlace();
+        }))
       draft_.RemoveNode(node);
   }
   mover_.Schedule(incoming, {}, /*finish=*/true);

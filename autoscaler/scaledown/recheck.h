@@ -13,7 +13,9 @@ namespace plimsoll::autoscaler {
 class DrainCheck {
  public:
   // The `incoming` pending pods are about to take room of their own.
-  DrainCheck(const Scene& scene, const std::vector<PodId>& incoming);
+  // Drained nodes are taken to be gone, but for the `lingering`.
+  DrainCheck(const Scene& scene, const std::vector<PodId>& incoming,
+             const std::vector<NodeId>& lingering = {});
 
   std::optional<Kept> Blocker(const std::vector<NodeId>& nodes) const;
   // Whether the pod was among the incoming, and there is no room for it.

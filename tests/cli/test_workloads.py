@@ -22,6 +22,11 @@ class WorkloadTest(ProgramTest):
         self.assertEqual(self.document("plan", "-f", cluster, "--threads=2", *flags) | {"timings": None}, plan)
         return plan
 
+    def test_nothing_more_is_bought_while_a_purchase_starts(self):
+        timeline = self.document("simulate", "-f", self.cluster("mix", 0.2))["timeline"]
+        unbound = [each for each in timeline[1:] if each["pending"] == timeline[0]["pending"]]
+        self.assertEqual(len({sum(each["instances"].values()) for each in unbound}), 1, unbound)
+
     def test_plans_are_valid_and_the_same_on_two_threads(self):
         for workload, scale in (("scale-up", 0.1), ("scale-down", 0.05), ("spread", 0.05), ("large", 0.02)):
             with self.subTest(workload):
