@@ -136,8 +136,12 @@ TEST_CASE("the filters agree with the reference as nodes and pods come and go") 
   std::map<std::string, int> verdicts;
   for (int seed = 0; seed < 200; ++seed) {
     CAPTURE(seed);
-    const ClusterState state = testing::RandomCluster(
-        seed, {.taints = 15, .affinity = 30, .spread = 45, .volumes = 40, .oddities = 25});
+    const ClusterState state = testing::RandomCluster(seed, {.taints = 15,
+                                                             .affinity = 30,
+                                                             .spread = 45,
+                                                             .volumes = 40,
+                                                             .oddities = 25,
+                                                             .fine_points = 30});
     Walk(state, seed, verdicts).Take(20, 0);
   }
   for (auto filter = 0; filter < static_cast<int>(Filter::kUnsupported); ++filter) {

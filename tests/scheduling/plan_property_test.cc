@@ -67,6 +67,18 @@ TEST_CASE("a plan holds while nodes leave, groups are backed off and pods are ex
   CHECK(findings.missed == std::vector<std::string>());
 }
 
+TEST_CASE("a plan holds for pods that may not preempt, or need features or storage capacity") {
+  const int seed = GENERATE(range(0, kSeeds));
+  const ClusterState state =
+      testing::RandomCluster(seed, {.ports = 30, .troubles = 30, .fine_points = 40, .resized = 30});
+  const PlanOptions options = OptionsFor(seed);
+  const Plan plan = MakePlan(state, options);
+  CAPTURE(seed, Show(plan));
+  const testing::Findings findings = testing::CheckPlan(state, options, plan);
+  CHECK(findings.violations == std::vector<std::string>());
+  CHECK(findings.missed == std::vector<std::string>());
+}
+
 TEST_CASE("growing groups to their minimum breaks no pod's spread") {
   const int seed = GENERATE(410, 470, 1517);
   const ClusterState state = testing::RandomCluster(seed, {.spread = 45, .troubles = 20});

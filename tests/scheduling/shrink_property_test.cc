@@ -63,6 +63,18 @@ TEST_CASE("a plan that shrinks is valid, and grows as it would without shrinking
   CHECK(Growth(CheckedPlan(state, options)) == Growth(MakePlan(state, only_growth)));
 }
 
+TEST_CASE("a plan is valid for pods that are resized or unready, and keeps local volumes") {
+  const int seed = GENERATE(range(0, kShrinkSeeds));
+  CAPTURE(seed);
+  CheckedPlan(ClusterFor(seed, {.members = 4,
+                                .bound_pods = 6,
+                                .budgets = 60,
+                                .troubles = 15,
+                                .fine_points = 35,
+                                .resized = 40}),
+              ShrinkOptionsFor(seed));
+}
+
 TEST_CASE("a search that is shared among threads finds the same plan") {
   const int seed = GENERATE(2, 3, 6, 7, 10, 11, 14, 15);
   CAPTURE(seed);
@@ -193,6 +205,14 @@ TEST_CASE("the checker finds what is wrong with a removal") {
   SECTION("a group below its minimum") {
     state.groups[0].min_size = 2;
     expected = "g falls to 1";
+  }
+  SECTION("a local volume that is lost") {
+    const kube::Selector name =
+        kube::ParseSelector("metadata.name=" + plan.scale_downs[0].node).value();
+    state.objects.volumes = {{.meta = {.name = "disk"},
+                              .node_affinity = kube::NodeSelector{{.fields = name}},
+                              .claim = "shop/data"}};
+    expected = "goes with the data of disk";
   }
   SECTION("a needless swap") {
     plan.replacements = {swap};

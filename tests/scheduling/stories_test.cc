@@ -165,13 +165,26 @@ TEST_CASE("a volume that is still attached takes one place on its node") {
   CHECK(Verdicts(volumes + limit(2) + db + Pod("web", Mounts("new"))) == "fits fits");
 }
 
-TEST_CASE("storage capacity and free volumes are unsupported, for unbound claims alone") {
-  const std::string web = Pod("web", Mounts("data"));
-  const std::string driver =
-      Storage("CSIDriver", "disk.example.com", "spec: {storageCapacity: true}");
-  CHECK(Verdicts(web + driver + WaitingClaim("data")) == "Unsupported Unsupported");
-  CHECK(Verdicts(web + driver + BoundClaim("data")) == "fits fits");
+TEST_CASE("storage capacity decides where an unbound claim can be served") {
+  const std::string web = Pod("web", Mounts("data")) +
+                          Storage("CSIDriver", "disk.example.com", "spec: {storageCapacity: true}");
+  const std::string claim =
+      Object("v1", "PersistentVolumeClaim", "data",
+             "spec: {storageClassName: disks, resources: {requests: {storage: 2Gi}}}");
+  const auto capacity = [](const std::string& topology, const std::string& size) {
+    return Storage("CSIStorageCapacity", "room", "storageClassName: disks, " + topology + size);
+  };
+  const std::string everywhere = "nodeTopology: {}, ";
+  CHECK(Verdicts(web + claim) == "VolumeBinding VolumeBinding");
+  CHECK(Verdicts(web + claim + capacity(everywhere, "capacity: 2Gi")) == "fits fits");
+  CHECK(Verdicts(web + claim + capacity(everywhere, "capacity: 1Gi")) ==
+        "VolumeBinding VolumeBinding");
+  CHECK(Verdicts(web + claim + capacity("", "capacity: 2Gi")) == "VolumeBinding VolumeBinding");
+  CHECK(Verdicts(web + BoundClaim("data")) == "fits fits");
+}
 
+TEST_CASE("a claim that needs a free volume is unsupported") {
+  const std::string web = Pod("web", Mounts("data"));
   const std::string local =
       WaitingClaim("data", "local") +
       Storage("StorageClass", "local",

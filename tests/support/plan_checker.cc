@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -140,10 +141,14 @@ class Checker {
     return pod.spec.priority < options_.expendable_priority_cutoff;
   }
 
+  std::vector<std::string> Refusers(const ReferenceScheduler& cluster, const kube::Pod& pod,
+                                    const std::string& node) const {
+    return cluster.RefusersAfterPreempting(pod, node, options_.expendable_priority_cutoff);
+  }
+
   void ReadCluster() {
     for (const kube::Pod& pod : state_.objects.pods) {
       if (kube::IsPending(pod)) waiting_[kube::QualifiedName(pod.meta)] = &pod;
-      if (IsExpendable(pod)) final_nodes_.Unbind(pod);
     }
     for (const kube::Node& node : state_.objects.nodes) {
       Machine machine = {node.meta.name, &node, nullptr};
@@ -165,7 +170,9 @@ class Checker {
   void Remove(const std::string& node) {
     if (!Require(final_nodes_.Find(node) != nullptr, node, " is unknown or removed twice")) return;
     for (const kube::Pod* pod : final_nodes_.RemoveNode(node)) {
-      if (!IsDaemon(*pod) && !pod->meta.deleted) waiting_[kube::QualifiedName(pod->meta)] = pod;
+      if (IsDaemon(*pod) || pod->meta.deleted || IsExpendable(*pod)) continue;
+      waiting_[kube::QualifiedName(pod->meta)] =
+          &recreated_.emplace_back(AsRecreated(*pod, state_.objects));
     }
   }
 
@@ -254,7 +261,7 @@ class Checker {
       const ReferenceScheduler::Host* host = cluster.Find(node);
       std::vector<std::string> why = {"no such node"};
       if (host != nullptr) {
-        why = cluster.Refusers(pod, node);
+        why = Refusers(cluster, pod, node);
         if (pod.nominated_node_name == node) why.clear();  // Others are making way for it.
         if (!host->node.ready) why.emplace_back("not ready");
         cluster.Bind(pod, node);
@@ -281,6 +288,27 @@ class Checker {
     return nodes;
   }
 
+  // A plan counts on preemption for resources, ports and the pod's anti-affinity by host name,
+  // unless the pod has an affinity to an expendable one.
+  bool NeedsMoreThanRoom(const ReferenceScheduler& cluster, kube::Pod pod,
+                         const ReferenceScheduler::Host& host) const {
+    for (const kube::PodAffinityTerm& term : pod.spec.affinity) {
+      const auto is_victim = [&](const kube::Pod& other) {
+        return IsExpendable(other) && term.selector &&
+               kube::Matches(*term.selector, other.meta.labels);
+      };
+      if (absl::c_any_of(state_.objects.pods, is_victim))
+        return !cluster.Fits(pod, host.node.meta.name);
+    }
+    std::erase_if(pod.spec.anti_affinity, [](const kube::PodAffinityTerm& term) {
+      return term.topology_key == kube::kHostnameLabel;
+    });
+    return absl::c_any_of(cluster.Refusers(pod, host.node.meta.name),
+                          [](const std::string& plugin) {
+                            return plugin != "NodeResourcesFit" && plugin != "NodePorts";
+                          });
+  }
+
   void CheckLeftover(const kube::Pod& pod, const std::vector<Reason>& reasons,
                      const ReferenceScheduler& end) {
     const std::string name = kube::QualifiedName(pod.meta);
@@ -296,7 +324,8 @@ class Checker {
     }
     for (const ReferenceScheduler::Host& host : end.hosts()) {
       if (IsExpendable(pod) || !host.node.ready || host.node.unschedulable) continue;
-      if (!end.Fits(pod, host.node.meta.name)) continue;
+      if (!Refusers(end, pod, host.node.meta.name).empty() || NeedsMoreThanRoom(end, pod, host))
+        continue;
       findings_.missed.push_back(absl::StrCat(name, " fits ", host.node.meta.name));
     }
   }
@@ -326,7 +355,7 @@ class Checker {
     const std::string extra = group.name + "#extra";
     ReferenceScheduler grown = end;
     grown.AddNode(*group.node_template, extra);
-    const std::vector<std::string> refusers = grown.Refusers(pod, extra);
+    const std::vector<std::string> refusers = Refusers(grown, pod, extra);
     if (reason.code == "Unsupported") return absl::c_linear_search(refusers, reason.code);
     if (!refusers.empty()) return reason.code == "DoesNotFit";
     if (reason.code == "Backoff") return !group.backoff.empty();
@@ -355,6 +384,7 @@ class Checker {
   std::map<std::string, int> new_nodes_;             // How many are numbered, by group.
   ReferenceScheduler final_nodes_;                   // Before any placement.
   std::map<std::string, const kube::Pod*> waiting_;  // Pending and displaced.
+  std::deque<kube::Pod> recreated_;
   Findings findings_;
 };
 

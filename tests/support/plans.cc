@@ -75,6 +75,7 @@ autoscaler::ClusterState Applied(autoscaler::ClusterState state, const autoscale
   for (kube::Pod& pod : state.objects.pods) {
     const auto place = places.find(kube::QualifiedName(pod.meta));
     if (place == places.end()) continue;
+    pod = AsRecreated(pod, state.objects);
     pod.node_name = place->second;
     pod.phase = kube::Pod::Phase::kRunning;
   }

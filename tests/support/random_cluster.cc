@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "kube/well_known.h"
 #include "tests/support/reference_scheduler.h"
@@ -17,6 +18,7 @@ using Operator = kube::Requirement::Operator;
 
 constexpr char kGpu[] = "nvidia.com/gpu";
 constexpr char kDriver[] = "disk.example.com";
+constexpr char kFeature[] = "RestartAllContainersOnContainerExits";
 
 kube::Selector Is(const std::string& key, const std::string& value) {
   return {{{key, Operator::kIn, {value}}}};
@@ -42,6 +44,8 @@ class Generator {
     for (int i = 1; i <= apps_; ++i) AddWorkload(absl::StrCat("app", i));
     for (int i = UpTo(knobs_.quotas); i > 0; --i) AddQuota(absl::StrCat("q", i));
     AddTroubles();
+    if (knobs_.fine_points > 0) AddFinePoints();
+    for (int i = 1; i <= apps_ && knobs_.resized > 0; ++i) MayResize(absl::StrCat("app", i));
     return std::move(state_);
   }
 
@@ -297,6 +301,90 @@ class Generator {
     for (kube::Pod& pod : objects_.pods) {
       if (pod.meta.labels.at("app") == "app1") pod.spec.priority = -100;
     }
+  }
+
+  bool Fine() { return dice_.Percent(knobs_.fine_points); }
+
+  void AddFinePoints() {
+    DeclareFeatures();
+    for (int i = 1; i <= apps_; ++i) RefineWorkload(absl::StrCat("app", i));
+    for (kube::PodDisruptionBudget& budget : objects_.budgets) budget.always_evict_unready = Fine();
+    RefineStorage();
+  }
+
+  // A group's members are like its template.
+  void DeclareFeatures() {
+    if (!Fine()) return;
+    const auto features = [&] {
+      return std::vector<std::string>{dice_.Percent(50) ? kFeature : "Other"};
+    };
+    for (kube::Node& node : objects_.nodes) node.declared_features = features();
+    for (autoscaler::NodeGroup& group : state_.groups) {
+      group.node_template->declared_features = features();
+      for (kube::Node& node : objects_.nodes) {
+        if (absl::c_linear_search(group.members, node.meta.name))
+          node.declared_features = group.node_template->declared_features;
+      }
+    }
+  }
+
+  void RefineWorkload(const std::string& app) {
+    kube::PodSpec extra = {.may_preempt = !Fine()};
+    if (Fine()) extra.preferred_nodes = {{dice_.Between(1, 100), NodeTerm()}};
+    if (Fine()) extra.preferred_pods = {{dice_.Between(-100, 100), Term(app)}};
+    if (Fine()) extra.required_features = {kFeature};
+    for (kube::Pod& pod : objects_.pods) {
+      if (pod.meta.labels.at("app") != app) continue;
+      pod.spec.may_preempt = extra.may_preempt;
+      pod.spec.preferred_nodes = extra.preferred_nodes;
+      pod.spec.preferred_pods = extra.preferred_pods;
+      pod.spec.required_features = extra.required_features;
+      if (pod.phase == kube::Pod::Phase::kRunning && Fine()) pod.ready = false;
+    }
+  }
+
+  void RefineStorage() {
+    objects_.csi_drivers = {{{.name = kDriver}, /*storage_capacity=*/Fine()}};
+    for (int i = UpTo(4); i > 0; --i) {
+      objects_.storage_capacities.push_back(
+          {{.name = absl::StrCat("room", i)},
+           dice_.Percent(70) ? "anywhere" : "zonal",
+           Odd() ? kube::Selector() : Is(kube::kZoneLabel, Zone()),
+           Mebibytes(dice_.Between(1, 3))});
+    }
+    for (kube::PersistentVolumeClaim& claim : objects_.claims) {
+      claim.size = Mebibytes(2);
+      if (!claim.volume_name.empty() || !Fine()) continue;
+      objects_.volumes.push_back({.meta = {.name = "old-" + claim.meta.name},
+                                  .claim = kube::QualifiedName(claim.meta),
+                                  .claim_uid = "earlier",
+                                  .released = dice_.Percent(50)});
+    }
+    if (objects_.nodes.empty() || !Fine()) return;
+    const kube::Selector host = Is(kube::kHostnameLabel, dice_.OneOf(objects_.nodes).meta.name);
+    objects_.volumes.push_back({.meta = {.name = "local"},
+                                .node_affinity = kube::NodeSelector{{.labels = host}},
+                                .claim = "shop/unmounted",
+                                .released = Odd()});
+  }
+
+  void MayResize(const std::string& app) {
+    if (!dice_.Percent(knobs_.resized)) return;
+    std::optional<kube::Pod> model;
+    for (kube::Pod& pod : objects_.pods) {
+      if (pod.meta.labels.at("app") != app || pod.node_name.empty()) continue;
+      if (!model) model = pod;
+      pod.meta.generation = 2;
+      pod.spec.containers[0].requests["cpu"] = Quantity();
+    }
+    if (!model) return;
+    model->node_name.clear();
+    objects_.workloads.push_back(
+        {.meta = {.name = app, .namespace_name = model->meta.namespace_name},
+         .kind = "ReplicaSet",
+         .selector = Is("app", app),
+         .pod_template = *model});
+    objects_.workloads.back().replicas = 1;
   }
 
   Dice dice_;

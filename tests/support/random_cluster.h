@@ -52,6 +52,10 @@ struct ClusterKnobs {
   // Nodes being deleted, expendable workloads, groups that are backed off, have doubtful instances
   // or are below their minimum, and templates with no host name.
   int troubles = 0;
+  // Pods that may not preempt, are not ready, prefer places or need a declared feature; storage
+  // capacity, and volumes that are released or local.
+  int fine_points = 0;
+  int resized = 0;  // Workloads whose running pods ask for less than their template.
 };
 
 // A small cluster in which each bound pod passed the filters when it came. Equal arguments give an

@@ -216,6 +216,15 @@ class Affinity {
   const Pod& pod_;
 };
 
+// A scheduler that asks for features has nodes that declare some.
+bool DeclaresFeatures(const kube::Objects& objects, const Pod& pod, const Node& node) {
+  const auto declares_none = [](const Node& any) { return any.declared_features.empty(); };
+  return absl::c_all_of(objects.nodes, declares_none) ||
+         absl::c_all_of(pod.spec.required_features, [&](const std::string& feature) {
+           return absl::c_linear_search(node.declared_features, feature);
+         });
+}
+
 size_t PositionOf(const Hosts& hosts, const std::string& node) {
   for (size_t i = 0; i < hosts.size(); ++i) {
     if (hosts[i].node.meta.name == node) return i;
@@ -295,12 +304,34 @@ std::vector<std::string> ReferenceScheduler::Refusers(const Pod& pod,
       {"VolumeZone", volumes.ZonesAllow(host.node)},
       {"PodTopologySpread", spreads},
       {"InterPodAffinity", Affinity(*objects_, hosts_, pod).Allows(host.node)},
+      {"NodeDeclaredFeatures", DeclaresFeatures(*objects_, pod, host.node)},
       {"Unsupported", !pod.spec.has_resource_claims && volumes.AreModelled()}};
   std::vector<std::string> refusers;
   for (const auto& [plugin, passes] : verdicts) {
     if (!passes) refusers.emplace_back(plugin);
   }
   return refusers;
+}
+
+std::vector<std::string> ReferenceScheduler::RefusersAfterPreempting(const Pod& pod,
+                                                                     const std::string& node,
+                                                                     int32_t below) const {
+  std::vector<std::string> refusers = Refusers(pod, node);
+  if (refusers.empty() || !pod.spec.may_preempt) return refusers;
+  ReferenceScheduler cleared = *this;
+  std::erase_if(cleared.hosts_[PositionOf(hosts_, node)].pods,
+                [&](const Pod* other) { return other->spec.priority < below; });
+  return cleared.Refusers(pod, node);
+}
+
+Pod AsRecreated(Pod pod, const kube::Objects& objects) {
+  if (pod.meta.generation <= 1 || !pod.meta.controller) return pod;
+  for (const kube::Workload& owner : objects.workloads) {
+    if (owner.kind == pod.meta.controller->kind && owner.meta.name == pod.meta.controller->name &&
+        owner.meta.namespace_name == pod.meta.namespace_name)
+      pod.spec.containers = owner.pod_template.spec.containers;
+  }
+  return pod;
 }
 
 double RequestedShare(const Host& host, const std::string& resource) {

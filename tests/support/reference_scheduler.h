@@ -1,6 +1,7 @@
 // kube-scheduler's filters, written to be obviously right: strings, and loops over pods and nodes.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,9 @@ class ReferenceScheduler {
   // Every plugin that refuses a pod that is on no node, in the order in which they run. The last
   // is "Unsupported" if the pod has a constraint that Plimsoll does not model.
   std::vector<std::string> Refusers(const kube::Pod& pod, const std::string& node) const;
+  // The same, but none if the pod could get there by preempting pods whose priority is `below`.
+  std::vector<std::string> RefusersAfterPreempting(const kube::Pod& pod, const std::string& node,
+                                                   int32_t below) const;
   bool Fits(const kube::Pod& pod, const std::string& node) const {
     return Refusers(pod, node).empty();
   }
@@ -45,6 +49,10 @@ class ReferenceScheduler {
 
 // The share of what the node offers of a resource that its pods request.
 double RequestedShare(const ReferenceScheduler::Host& host, const std::string& resource);
+
+// The pod that its owner would make in its place: one that was resized has its template's
+// containers.
+kube::Pod AsRecreated(kube::Pod pod, const kube::Objects& objects);
 
 bool MatchesAnyTerm(const kube::NodeSelector& terms, const kube::Node& node);
 

@@ -107,9 +107,21 @@ bool ReferenceVolumes::LimitsAllow(const Host& host) const {
 bool ReferenceVolumes::NeedsExistingVolume(const Claim& claim,
                                            const kube::StorageClass& storage) const {
   return absl::c_any_of(objects_.volumes, [&](const kube::PersistentVolume& volume) {
-    return volume.claim == kube::QualifiedName(claim.meta) ||
-           (volume.claim.empty() && volume.storage_class == storage.meta.name &&
-            !Provisions(storage));
+    if (volume.released) return false;
+    if (volume.claim.empty())
+      return volume.storage_class == storage.meta.name && !Provisions(storage);
+    return volume.claim == kube::QualifiedName(claim.meta) &&
+           (volume.claim_uid.empty() || volume.claim_uid == claim.meta.uid);
+  });
+}
+
+bool ReferenceVolumes::HasCapacity(const Claim& claim, const kube::StorageClass& storage,
+                                   const kube::Node& node) const {
+  const kube::CsiDriver* driver = Named(objects_.csi_drivers, storage.provisioner);
+  if (driver == nullptr || !driver->storage_capacity || claim.size.IsZero()) return true;
+  return absl::c_any_of(objects_.storage_capacities, [&](const kube::CsiStorageCapacity& room) {
+    return room.storage_class == storage.meta.name && room.largest && *room.largest >= claim.size &&
+           room.nodes && kube::Matches(*room.nodes, node.meta.labels);
   });
 }
 
@@ -129,7 +141,7 @@ bool ReferenceVolumes::CanBind(const Claim& claim, const kube::Node& node) const
   const std::set<std::string> users = NodesUsing(claim);
   if (!users.empty() && !users.contains(node.meta.name)) return false;
   if (NeedsExistingVolume(claim, *storage)) return true;
-  return Provisions(*storage) &&
+  return Provisions(*storage) && HasCapacity(claim, *storage, node) &&
          (!storage->allowed_topologies || MatchesAnyTerm(*storage->allowed_topologies, node));
 }
 
@@ -179,9 +191,7 @@ bool ReferenceVolumes::AreModelled() const {
   for (const Claim* claim : ClaimsOf(pod_)) {
     const kube::StorageClass* storage = ClassOf(*claim);
     if (!claim->volume_name.empty() || storage == nullptr) continue;
-    const kube::CsiDriver* driver = Named(objects_.csi_drivers, storage->provisioner);
     if (NeedsExistingVolume(*claim, *storage)) return false;
-    if (driver != nullptr && driver->storage_capacity) return false;
   }
   return absl::c_none_of(pod_.spec.volumes,
                          [&](const kube::Volume& volume) { return IsSharedDisk(volume); });

@@ -23,8 +23,7 @@ class ReferenceVolumes {
   bool LimitsAllow(const Host& host) const;
   bool BindingAllows(const kube::Node& node) const;
   bool ZonesAllow(const kube::Node& node) const;
-  // False for a shared inline disk, a claim that an existing volume must serve, and a driver that
-  // publishes its storage capacity.
+  // False for a shared inline disk, and a claim that an existing volume must serve.
   bool AreModelled() const;
 
  private:
@@ -38,6 +37,8 @@ class ReferenceVolumes {
   Attachments AttachmentsOf(const kube::Pod& pod) const;
   bool CanBind(const Claim& claim, const kube::Node& node) const;
   bool NeedsExistingVolume(const Claim& claim, const kube::StorageClass& storage) const;
+  bool HasCapacity(const Claim& claim, const kube::StorageClass& storage,
+                   const kube::Node& node) const;
   bool IsSharedDisk(const kube::Volume& volume) const;
 
   const kube::Objects& objects_;

@@ -45,6 +45,7 @@ class RemovalChecker {
     for (const std::string& node : removed_) {
       if (!group_of_.contains(node)) return {node + " is in no group"};
     }
+    for (const kube::PersistentVolume& volume : state_.objects.volumes) CheckVolume(volume);
     for (const autoscaler::ScaleDown& down : plan_.scale_downs) CheckScaleDown(down);
     for (const Replacement& swap : plan_.replacements) CheckReplacement(swap);
     for (const NodeGroup& group : state_.groups) CheckMinSize(group);
@@ -73,6 +74,18 @@ class RemovalChecker {
     }
     const double threshold = options_.scale_down.utilization_threshold;
     return is_within(kube::kCpu, threshold) && is_within(kube::kMemory, threshold);
+  }
+
+  // A volume that a node can use under its own name and no other is on that node's disk.
+  void CheckVolume(const kube::PersistentVolume& volume) {
+    if (volume.claim.empty() || volume.released || !volume.node_affinity) return;
+    for (const std::string& name : removed_) {
+      kube::Node twin = *nodes_.at(name);
+      twin.meta.name = twin.meta.labels[kube::kHostnameLabel] = "twin";
+      Require(!MatchesAnyTerm(*volume.node_affinity, *nodes_.at(name)) ||
+                  MatchesAnyTerm(*volume.node_affinity, twin),
+              name, " goes with the data of ", volume.meta.name);
+    }
   }
 
   void CheckScaleDown(const autoscaler::ScaleDown& down) {
@@ -133,18 +146,24 @@ class RemovalChecker {
   void CheckBudget(const kube::PodDisruptionBudget& budget) {
     int64_t expected = 0;
     int64_t healthy = 0;
+    for (const kube::Pod& pod : state_.objects.pods) {
+      expected += IsUnder(budget, pod) ? 1 : 0;
+      healthy += IsUnder(budget, pod) && kube::IsHealthy(pod) ? 1 : 0;
+    }
+    const int64_t desired = kube::DesiredHealthy(budget, expected);
+    const bool spares_unready = budget.always_evict_unready || (desired > 0 && healthy >= desired);
     int64_t evicted = 0;
     std::set<std::string> sources;
     for (const kube::Pod& pod : state_.objects.pods) {
-      if (!IsUnder(budget, pod)) continue;
-      ++expected;
-      healthy += kube::IsHealthy(pod) ? 1 : 0;
-      if (!removed_.contains(pod.node_name) || IsDaemon(pod) || pod.meta.deleted) continue;
-      ++evicted;
-      sources.insert(pod.node_name);
+      if (!IsUnder(budget, pod) || !removed_.contains(pod.node_name) || IsDaemon(pod) ||
+          pod.meta.deleted)
+        continue;
       const auto covers = [&](const kube::PodDisruptionBudget& b) { return IsUnder(b, pod); };
       Require(absl::c_count_if(state_.objects.budgets, covers) == 1, pod.meta.name,
               " is under two budgets");
+      if (!pod.ready && spares_unready) continue;
+      ++evicted;
+      sources.insert(pod.node_name);
     }
     const int64_t allowed = budget.disruptions_allowed
                                 ? *budget.disruptions_allowed
