@@ -115,9 +115,10 @@ std::vector<bool> WithoutPreemption(const Snapshot& snapshot) {
   return waits;
 }
 
+constexpr TokenId kTwin = TokenId{1} << 31;
+
 // An expendable pod holds a twin of each port, which only those that cannot preempt need free.
 void AddPortsWithoutPreemption(const std::vector<bool>& waits, Snapshot& snapshot) {
-  constexpr TokenId kTwin = TokenId{1} << 31;
   for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
     Shape& shape = snapshot.shapes[id];
     if (!shape.takes_room) {
@@ -126,6 +127,21 @@ void AddPortsWithoutPreemption(const std::vector<bool>& waits, Snapshot& snapsho
       for (const TokenId port : std::vector(shape.ports_needed_free))
         shape.ports_needed_free.push_back(port | kTwin);
     }
+  }
+}
+
+// A volume that is counted by its token takes a place in its column's twin too.
+void AddTwinVolumes(const std::vector<ColumnId>& twin_of, Snapshot& snapshot) {
+  const auto twin = [&](SharedVolume volume) {
+    return SharedVolume{volume.token | kTwin, twin_of[volume.column]};
+  };
+  for (Shape& shape : snapshot.shapes) {
+    for (const SharedVolume volume : std::vector(shape.shared_volumes)) {
+      if (twin_of[volume.column] != kNone) shape.shared_volumes.push_back(twin(volume));
+    }
+  }
+  for (const auto& [node, volume] : std::vector(snapshot.standing_volumes)) {
+    if (twin_of[volume.column] != kNone) snapshot.standing_volumes.emplace_back(node, twin(volume));
   }
 }
 
@@ -152,6 +168,7 @@ void AddColumnsWithoutPreemption(const std::vector<bool>& waits, Snapshot& snaps
     shape.requests.insert(shape.requests.end(), shape.also_takes.begin(), shape.also_takes.end());
     shape.also_takes.clear();
   }
+  AddTwinVolumes(twin_of, snapshot);
 }
 
 // Compiles the shapes and the topology, and returns the class of each node, then of each template.

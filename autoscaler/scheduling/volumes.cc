@@ -258,11 +258,6 @@ void VolumeResolver::AddCapacity(const kube::PersistentVolumeClaim& claim,
       with_room.push_back({.labels = *capacity->nodes});
     }
   }
-  if (with_room.empty()) {
-    return Refuse(needs, Filter::kVolumeBinding,
-                  absl::StrCat("no CSIStorageCapacity of class ", storage.meta.name,
-                               " has room for claim ", kube::QualifiedName(claim.meta)));
-  }
   AddOnce(needs.binding, with_room);
 }
 
@@ -277,6 +272,8 @@ std::string VolumeResolver::DescribeMisfit(const kube::Pod& pod, const kube::Nod
     needs.binding.insert(needs.binding.end(), needs.zones.begin(), needs.zones.end());
     for (const kube::NodeSelector& selector : needs.binding) {
       if (Selects(selector, node)) continue;
+      if (selector.empty() && claim->volume_name.empty())
+        return absl::StrCat("no CSIStorageCapacity has room for claim ", name);
       return claim->volume_name.empty()
                  ? absl::StrCat("a volume for claim ", name, " can only be made ", Where(selector))
                  : absl::StrCat("volume ", claim->volume_name, " of claim ", name, " is ",

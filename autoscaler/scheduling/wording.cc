@@ -35,7 +35,7 @@ std::string DescribeShortage(const Draft& draft, const Shape& shape, NodeId node
                                       column.name, ", has ", Amount(column.name, free), " free"));
   }
   if (!parts.empty()) return absl::StrJoin(parts, "; ");
-  return absl::StrJoin(beside_expendable, "; ") + ", and may not preempt";
+  return absl::StrJoin(beside_expendable, "; ") + ", and cannot preempt";
 }
 
 std::string DescribeVolume(const Draft& draft, PodId pod, NodeId node) {
