@@ -18,20 +18,40 @@ void Add(const Shape& shape, int64_t pods, Requests& amounts) {
   }
 }
 
-// By counter that no pod has begun yet, what the pods that it draws to one host request in all.
-std::map<CounterId, Requests> Followers(const Draft& draft, const std::vector<Demand>& demands) {
+// The pods that one counter draws to a host.
+struct Set {
+  Requests requests;
+  std::vector<std::vector<GroupId>> groups;  // For each of their demands, those that suit it.
+  int64_t leaders = 0;                       // Pods that it counts, and that may go anywhere.
+};
+
+// The sets that no pod has begun yet, by counter.
+std::map<CounterId, Set> FindSets(const Draft& draft, const std::vector<Demand>& demands) {
   const Snapshot& snapshot = draft.snapshot();
   const Topology& topology = snapshot.topology;
-  std::map<CounterId, Requests> followers;
+  std::map<CounterId, Set> sets;
   for (const Demand& demand : demands) {
     const Shape& shape = snapshot.shapes[demand.shape];
     const auto counter = absl::c_find_if(shape.drawn_to, [&](CounterId id) {
       return topology.keys[topology.counters[id].key].is_hostname && draft.Counts(id).total() == 0;
     });
-    if (counter != shape.drawn_to.end() && shape.takes_room)
-      Add(shape, std::ssize(demand.pods), followers[*counter]);
+    if (counter == shape.drawn_to.end() || !demand.takes_room) continue;
+    Set& set = sets[*counter];
+    const bool only_one = RepelsItself(topology, shape) || !shape.ports_held.empty();
+    Add(shape, only_one ? 1 : std::ssize(demand.pods), set.requests);
+    if (!demand.veto) set.groups.push_back(demand.groups);
   }
-  return followers;
+  for (const Demand& demand : demands) {
+    const Shape& shape = snapshot.shapes[demand.shape];
+    for (const CounterId id : shape.counted_by) {
+      const auto set = sets.find(id);
+      if (set != sets.end() && !absl::c_linear_search(shape.drawn_to, id))
+        set->second.leaders += std::ssize(demand.pods);
+    }
+  }
+  // The followers of several leaders need not share one node.
+  std::erase_if(sets, [](const auto& entry) { return entry.second.leaders > 1; });
+  return sets;
 }
 
 bool HoldsSet(const Scene::Group& group, const Demand& demand, Draft& draft) {
@@ -45,6 +65,13 @@ bool HoldsSet(const Scene::Group& group, const Demand& demand, Draft& draft) {
 
 }  // namespace
 
+bool RepelsItself(const Topology& topology, const Shape& shape) {
+  return absl::c_any_of(shape.repelled_by, [&](CounterId counter) {
+    return topology.keys[topology.counters[counter].key].is_hostname &&
+           absl::c_linear_search(shape.counted_by, counter);
+  });
+}
+
 bool HasRoomForSet(const Draft& draft, const Demand& demand, NodeId node) {
   return !BeginsSet(draft, demand) || absl::c_all_of(demand.set_requests, [&](const Request& r) {
     return r.amount <= draft.Free(r.column)[node];
@@ -52,20 +79,24 @@ bool HasRoomForSet(const Draft& draft, const Demand& demand, NodeId node) {
 }
 
 void FindColocatedSets(const Scene& scene, Draft& draft, std::vector<Demand>& demands) {
-  const std::map<CounterId, Requests> followers = Followers(draft, demands);
-  if (followers.empty()) return;
+  const std::map<CounterId, Set> sets = FindSets(draft, demands);
+  if (sets.empty()) return;
   for (Demand& demand : demands) {
     const Shape& shape = draft.snapshot().shapes[demand.shape];
     const auto counter =
-        absl::c_find_if(shape.counted_by, [&](CounterId id) { return followers.contains(id); });
+        absl::c_find_if(shape.counted_by, [&](CounterId id) { return sets.contains(id); });
     if (counter == shape.counted_by.end()) continue;
-    Requests amounts = followers.at(*counter);
+    const Set& set = sets.at(*counter);
+    Requests amounts = set.requests;
     if (!absl::c_linear_search(shape.drawn_to, *counter)) Add(shape, 1, amounts);
     demand.set_counter = *counter;
     for (const auto& [column, amount] : amounts) demand.set_requests.push_back({column, amount});
 
     std::vector<GroupId> holding = demand.groups;
-    std::erase_if(holding, [&](GroupId id) { return !HoldsSet(scene.groups[id], demand, draft); });
+    std::erase_if(holding, [&](GroupId id) {
+      const auto has_it = [&](const auto& groups) { return absl::c_binary_search(groups, id); };
+      return !absl::c_all_of(set.groups, has_it) || !HoldsSet(scene.groups[id], demand, draft);
+    });
     if (holding.empty()) {
       demand.set_counter = kNone;
     } else {

@@ -11,6 +11,9 @@ namespace plimsoll::autoscaler {
 // whole set. A set that no node holds is placed as far as it goes. The draft is left as it was.
 void FindColocatedSets(const Scene& scene, Draft& draft, std::vector<Demand>& demands);
 
+// Whether anti-affinity by host name keeps the shape's pods one to a node.
+bool RepelsItself(const Topology& topology, const Shape& shape);
+
 // Whether the demand's next pod would begin a set.
 inline bool BeginsSet(const Draft& draft, const Demand& demand) {
   return demand.set_counter != kNone && draft.Counts(demand.set_counter).total() == 0;

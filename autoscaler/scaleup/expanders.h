@@ -11,7 +11,7 @@ namespace plimsoll::autoscaler {
 // at a time; otherwise each option is as many nodes of a group as the pods need.
 bool ChoosesByCost(const ScaleUpOptions& options);
 
-// Runs the chain of expanders. Price, then the group's name, break the ties that are left.
+// Runs the chain of expanders. Price, the pods' preference and the emptiest zone break its ties.
 const Option* ChooseOption(const Market& market, const Filler& filler,
                            std::vector<const Option*> options);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "autoscaler/scaleup/colocation.h"
 #include "autoscaler/scheduling/filters.h"
 
@@ -152,6 +153,24 @@ int32_t Filler::Put(Candidate& candidate, NodeId node, int64_t most, Load& load)
   return count;
 }
 
+// The rest of a set follows its first pod at once, before other pods can take their room.
+// Returns whether it put any.
+bool Filler::PutWithSet(std::vector<Candidate>& candidates, Candidate& candidate, NodeId node,
+                        int64_t most, Load& load) {
+  const Demand& demand = market_.demands[candidate.demand];
+  if (!BeginsSet(draft_, demand)) return Put(candidate, node, most, load) > 0;
+  if (Put(candidate, node, 1, load) == 0) return false;
+  steps_ += std::ssize(candidates);
+  for (Candidate& other : candidates) {
+    const Shape& shape = market_.ShapeOf(other.demand);
+    if (!absl::c_linear_search(shape.drawn_to, demand.set_counter) || !HasRoom(draft_, shape, node))
+      continue;
+    other.present = &other == &candidate;
+    Put(other, node, other.left, load);
+  }
+  return true;
+}
+
 void Filler::Appraise(Option& option, uint32_t tier) const {
   const bool counted = tier < strategy_.counted_tiers;
   double worth = 0;
@@ -228,7 +247,7 @@ Option Filler::FillNode(GroupId group, uint32_t tier, TemplateId picked, int64_t
     // A part of the room at a time, so that the mix can follow what is left.
     const int64_t most =
         lonely.empty() ? std::max<int64_t>(RoomFor(draft_, shape, node) / 3, 1) : 1;
-    Put(*candidate, node, most, load);
+    PutWithSet(candidates, *candidate, node, most, load);
     for (Candidate* waiting : lonely) waiting->parked = false;
     lonely.clear();
   }
@@ -249,7 +268,8 @@ Option Filler::FillMany(GroupId group, uint32_t tier, int64_t most) {
 }
 
 // Adds nodes to the option until one takes a pod, or adds none.
-bool Filler::OpenNode(Candidate& candidate, int64_t most, Option& option) {
+bool Filler::OpenNode(std::vector<Candidate>& candidates, Candidate& candidate, int64_t most,
+                      Option& option) {
   const int64_t before = std::ssize(option.loads);
   const int64_t end = std::min(most, before + market_.scene.groups[option.group].Reach());
   Fork opening(draft_);
@@ -259,7 +279,7 @@ bool Filler::OpenNode(Candidate& candidate, int64_t most, Option& option) {
         draft_.AddNode(option.picked == kNone ? NextKind(option.group, i) : option.picked);
     Load load;
     if (!HasRoom(draft_, market_.ShapeOf(candidate.demand), node) ||
-        Put(candidate, node, candidate.left, load) == 0)
+        !PutWithSet(candidates, candidate, node, candidate.left, load))
       continue;
     opening.Commit();
     option.loads.resize(i);
@@ -273,15 +293,17 @@ Option Filler::FillNodes(GroupId group, uint32_t tier, TemplateId picked, int64_
   Option option = {.group = group, .picked = picked};
   const Fork fork(draft_);
   const NodeId first = draft_.node_count();
-  for (Candidate& candidate : CandidatesFor(group, tier)) {
+  std::vector<Candidate> candidates = CandidatesFor(group, tier);
+  for (Candidate& candidate : candidates) {
     const Shape& shape = market_.ShapeOf(candidate.demand);
     for (size_t i = 0; i < option.loads.size() && candidate.left > 0; ++i, ++steps_) {
       const auto node = static_cast<NodeId>(first + i);
       candidate.present = false;
-      if (HasRoom(draft_, shape, node)) Put(candidate, node, candidate.left, option.loads[i]);
+      if (HasRoom(draft_, shape, node))
+        PutWithSet(candidates, candidate, node, candidate.left, option.loads[i]);
     }
     const bool may_open = strategy_.tier_of[candidate.demand] <= tier;
-    while (may_open && candidate.left > 0 && OpenNode(candidate, most, option)) {
+    while (may_open && candidate.left > 0 && OpenNode(candidates, candidate, most, option)) {
     }
     if (candidate.left > 0 && shape.DependsOnOrder()) option.blocked.push_back(candidate.demand);
   }

@@ -85,13 +85,16 @@ class Filler {
                      absl::FunctionRef<Option(TemplateId, int64_t)> fill) const;
   Option FillNode(GroupId group, uint32_t tier, TemplateId picked, int64_t skipped);
   Option FillNodes(GroupId group, uint32_t tier, TemplateId picked, int64_t most);
-  bool OpenNode(Candidate& candidate, int64_t most, Option& option);
+  bool OpenNode(std::vector<Candidate>& candidates, Candidate& candidate, int64_t most,
+                Option& option);
   std::vector<Candidate> CandidatesFor(GroupId group, uint32_t tier);
   // Those that it parks for want of company are added to `lonely`.
   Candidate* Pick(std::vector<Candidate>& candidates, NodeId node, std::vector<Candidate*>& lonely);
   double Suitability(const Candidate& candidate, NodeId node) const;
   bool OtherPodsAdmit(const Candidate& candidate, NodeId node) const;
   int32_t Put(Candidate& candidate, NodeId node, int64_t most, Load& load);
+  bool PutWithSet(std::vector<Candidate>& candidates, Candidate& candidate, NodeId node,
+                  int64_t most, Load& load);
   void Appraise(Option& option, uint32_t tier) const;
 
   const Market& market_;

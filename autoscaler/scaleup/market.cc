@@ -48,15 +48,9 @@ std::vector<Demand> SortIntoDemands(const Scene& scene, const std::vector<PodId>
 
 // How many pods of the shape a node holds when it has no others but its DaemonSets'.
 int64_t MostOnOneNode(const Draft& draft, const Shape& shape, NodeId node) {
-  const Topology& topology = draft.snapshot().topology;
-  const bool repels_itself =
-      std::any_of(shape.repelled_by.begin(), shape.repelled_by.end(), [&](CounterId counter) {
-        return topology.keys[topology.counters[counter].key].is_hostname &&
-               std::count(shape.counted_by.begin(), shape.counted_by.end(), counter) > 0;
-      });
-  // Such a pod shares its node with other shapes, so it is not worth the whole of it.
+  // A pod that repels its like shares its node with other shapes, so is not worth all of it.
   const int64_t room = RoomFor(draft, shape, node);
-  return repels_itself ? std::max<int64_t>(room / 2, 1) : room;
+  return RepelsItself(draft.snapshot().topology, shape) ? std::max<int64_t>(room / 2, 1) : room;
 }
 
 void OfferKind(const Scene& scene, TemplateId kind, Draft& draft, std::vector<Demand>& demands) {

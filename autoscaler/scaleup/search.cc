@@ -38,6 +38,7 @@ class Search {
                                                            [](int32_t n) { return n > 0; });
     if (buys_again || LeavesPods()) ShareScarceRoom();
     if (best_.price > 0 || LeavesPods()) PackTighter();
+    if (best_.price > 0) BeginSetsElsewhere();
     if (by_cost_ && best_.price > 0) SwapNodes();
     if (by_cost_ && (best_.price > 0 || LeavesPods())) ShuffleFavours();
     return std::move(best_);
@@ -200,6 +201,22 @@ class Search {
     if (by_cost_ && HasBudget(1)) Try(dearest);
     const std::vector<bool> all(market_.demands.size(), true);
     if (HasBudget(2)) Try(ContendedFirst(all, /*counted=*/false, /*narrow_first=*/true));
+  }
+
+  // Affinity ties a set to the zone of its first pod, whose groups may lack room for the rest.
+  void BeginSetsElsewhere() {
+    for (DemandId id = 0; id < market_.demands.size(); ++id) {
+      const Demand& demand = market_.demands[id];
+      if (market_.ShapeOf(id).drawn_to.empty()) continue;
+      for (const GroupId group : demand.groups) {
+        if (best_.left[id].empty() || !HasBudget(2)) break;
+        if (best_.exhausted[group]) continue;
+        Strategy strategy = best_strategy_;
+        strategy.preferred.assign(coming_.size(), 0);
+        strategy.preferred[group] = kAsManyAsFit;
+        if (Evaluate(strategy).placed > best_.placed) Try(strategy);
+      }
+    }
   }
 
   // One rule for filling a node misses mixes that are best. A small market can afford to try a few
