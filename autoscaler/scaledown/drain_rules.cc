@@ -187,7 +187,7 @@ std::optional<Kept> DrainRules::UnmarkedPodBlocker(PodId id) const {
     return KeptBy(pod, "NoController",
                   absl::StrCat("is owned by a ", kind, ", which may not make it again"));
   }
-  if (!HasAllowedScheduler(pod.spec, scene_.options)) {
+  if (!HasAllowedScheduler(scene_.snapshot->ShapeOf(id).pod->spec, scene_.options)) {
     return KeptBy(pod, "OtherScheduler",
                   "has a scheduler that is not in --allowed-scheduler-names, so no node would be "
                   "added for it");

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -20,9 +21,11 @@ class LocalVolumes {
   bool IsHostPath(const kube::Pod& pod, const kube::Volume& volume) const;
 
  private:
-  // A driver has its own topology key for a node, so volumes are found by the value alone.
-  absl::flat_hash_map<std::string_view, const kube::PersistentVolume*> by_affinity_value_;
-  absl::flat_hash_set<std::string_view> host_path_claims_;
+  void FindNodes(const std::vector<const kube::PersistentVolume*>& volumes,
+                 const std::vector<kube::Node>& nodes);
+
+  absl::flat_hash_map<std::string_view, const kube::PersistentVolume*> by_node_;
+  absl::flat_hash_set<std::string> host_path_claims_;
 };
 
 }  // namespace plimsoll::autoscaler

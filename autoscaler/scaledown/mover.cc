@@ -158,6 +158,7 @@ void Mover::LineUp(std::vector<PodId>& pods, Lineup lineup) const {
       lineup == Lineup::kLargestFirst &&
       std::all_of(pods.begin(), pods.end(), [&](PodId pod) { return KeepsItsTurn(pod); });
   std::vector<std::pair<EvictionRank, PodId>> ranks;
+  ranks.reserve(pods.size());
   for (const PodId pod : pods) {
     const Shape& shape = draft_.snapshot().ShapeOf(pod);
     ranks.emplace_back(
