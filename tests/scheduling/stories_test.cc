@@ -205,5 +205,22 @@ TEST_CASE("an unbound claim keeps its pods on one node") {
       "fits VolumeBinding");
 }
 
+TEST_CASE("a plan names a pod that could preempt others that are not expendable") {
+  const auto left_out = [](const std::string& spec, int cpu) {
+    const std::string node = Object("v1", "Node", "n1", "status: {capacity: {cpu: 4, pods: 9}}");
+    return MakePlan({.objects = kube::Read(node + Pod("batch", "nodeName: n1", 3) +
+                                           Pod("web", spec, cpu))})
+        .left_out;
+  };
+  const std::vector<LeftOut> named = left_out("priority: 9", 2);
+  REQUIRE(named.size() == 1);
+  CHECK(named[0].object == "Pod/default/web");
+  CHECK(named[0].message.find("default/batch") != std::string::npos);
+  CHECK(left_out("priority: 9", 1).empty());
+  CHECK(left_out("priority: 9", 5).empty());
+  CHECK(left_out("priority: 0", 2).empty());
+  CHECK(left_out("priority: 9, preemptionPolicy: Never", 2).empty());
+}
+
 }  // namespace
 }  // namespace plimsoll::autoscaler
