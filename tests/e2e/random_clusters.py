@@ -76,7 +76,8 @@ class RandomCluster:
         self._seed, self._serial = seed, 0
         # Rules meet more often in a cluster that has much of a few of them.
         rules = [self._sizes, self._node_affinity, self._ports, self._spread, self._pod_affinity, self._volumes]
-        self._rules = self._random.sample(rules, self._pick(1, 1, 2, 2, 3))
+        self._rules = list(dict.fromkeys(self._random.choices(rules, [2, 1, 2, 4, 3, 3], k=self._pick(1, 1, 2, 2, 3))))
+        self._spreads = self._spread in self._rules  # Skew needs many pods that one selector counts.
         self._cpus = self._pick(["0", "100m"], ["100m", "500m"], ["500m", "1", "1500m"])
         self._expendable_share = self._pick(0, 0, 0.5)
         self._claims: list[Json] = []
@@ -146,7 +147,7 @@ class RandomCluster:
         member = self._chance(0.4)
         items = self.new_node(self._pick(*self.groups), name) if member else self._node(name, self._machine(), {})
         items[0]["spec"]["unschedulable"] = name in self.cordoned
-        return items + [self._running_pod(name) for _ in range(self._pick(0, 1, 2, 3))]
+        return items + [self._running_pod(name) for _ in range(self._pick(0, 1, 2, 3) + self._spreads)]
 
     def _daemon_set(self, index: int) -> Json:
         container = self._container("main", cpu=self._pick("100m", "500m"), memory=self._pick("0", "1Gi"))
@@ -169,7 +170,7 @@ class RandomCluster:
     # Pods
 
     def _namespace(self) -> str:
-        return self._pick("shop", "shop", "shop", *NAMESPACES)
+        return "shop" if self._chance(0.75 if self._spreads else 0.5) else self._pick(*NAMESPACES)
 
     @staticmethod
     def _container(name: str, **requests: str) -> Json:
@@ -177,7 +178,8 @@ class RandomCluster:
         return {"name": name, "image": "none", "resources": {"requests": requests, "limits": limits}}
 
     def _pod(self, kind: str, cpu: str) -> Json:
-        labels = {"app": self._pick(*APPS)} | self._maybe(0.7, version=self._pick("1", "2"))
+        labels = {"app": APPS[0] if self._spreads and self._chance(0.7) else self._pick(*APPS)}
+        labels |= self._maybe(0.8, version=self._pick("1", "2"))
         spec = {"containers": [self._container("main", cpu=cpu)], "affinity": {}}
         return manifest("v1", "Pod", self._name(kind), {"namespace": self._namespace(), "labels": labels}, spec=spec)
 
@@ -267,7 +269,7 @@ class RandomCluster:
 
     def _pod_selector(self, pod: Json) -> Json:
         return self._pick(
-            {"matchLabels": {"app": pod["metadata"]["labels"]["app"]}},
+            *[{"matchLabels": {"app": pod["metadata"]["labels"]["app"]}}] * 2,
             {"matchLabels": {"app": self._pick("agent", *APPS)}},
             {"matchExpressions": [requirement("app", self._pick("In", "NotIn"), "agent", self._pick(*APPS))]},
             {"matchExpressions": [requirement("app", "Exists")]} if self._chance(0.8) else {},
@@ -278,11 +280,13 @@ class RandomCluster:
         for key in self._random.sample([HOST, ZONE, "generation"], self._pick(1, 1, 2)):
             constraint = {"topologyKey": key, "maxSkew": self._pick(1, 1, 1, 2)}
             constraint |= {"labelSelector": self._pod_selector(pod)} | self._maybe(0.3, matchLabelKeys=["version"])
-            constraint |= self._maybe(0.4, nodeAffinityPolicy=self._pick("Honor", "Ignore"))
-            constraint |= self._maybe(0.4, nodeTaintsPolicy=self._pick("Honor", "Ignore"))
+            constraint |= self._maybe(0.4, nodeAffinityPolicy=self._pick("Honor", "Ignore", "Ignore"))
+            constraint |= self._maybe(0.6, nodeTaintsPolicy=self._pick("Honor", "Honor", "Ignore"))
             required = {"whenUnsatisfiable": "DoNotSchedule"} | self._maybe(0.4, minDomains=self._pick(2, 3, 4))
             constraints.append(constraint | required if self._chance(0.9) else constraint | preferred)
         pod["spec"]["topologySpreadConstraints"] = constraints
+        if self._chance(0.3):  # For nodeAffinityPolicy to bear on.
+            self._node_affinity(pod)
 
     def _pod_term(self, pod: Json) -> Json:
         term = {"labelSelector": self._pod_selector(pod), "topologyKey": self._pick(HOST, HOST, ZONE, ZONE, "disk")}
@@ -309,7 +313,7 @@ class RandomCluster:
         makers = [self._bound_claim, self._unbound_claim]
         claims = [self._pick(*makers)(namespace) for _ in range(self._pick(1, 1, 2))]
         used = [claim for claim in self._claims if claim["metadata"]["namespace"] == namespace]
-        self._mount(pod, claims + ([self._pick(*used)] if used and self._chance(0.3) else []))
+        self._mount(pod, claims + ([self._pick(*used)] if used and self._chance(0.4) else []))
 
     def _claim(self, namespace: str, **spec: Any) -> Json:
         spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}} | spec
@@ -332,7 +336,7 @@ class RandomCluster:
         return volume
 
     def _bound_claim(self, namespace: str) -> Json:
-        claim = self._claim(namespace, accessModes=[self._pick("ReadWriteOnce", "ReadWriteOnce", "ReadWriteOncePod")])
+        claim = self._claim(namespace, accessModes=[self._pick("ReadWriteOnce", "ReadWriteOncePod")])
         claim["spec"]["volumeName"] = self._volume(claim)["metadata"]["name"]
         claim["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
         self._claims.append(claim)
@@ -342,8 +346,8 @@ class RandomCluster:
         name, driver = self._name("class"), self._pick(PLAIN_DRIVER, MEASURED_DRIVER)
         mode = "WaitForFirstConsumer" if self._chance(0.93) else "Immediate"
         zones = [{"matchLabelExpressions": [{"key": ZONE, "values": self._zones()}]}]
-        fields = {"provisioner": driver, "volumeBindingMode": mode} | self._maybe(0.4, allowedTopologies=zones)
-        self.storage.append(manifest(STORAGE, "StorageClass", name, **fields))
+        storage_class = manifest(STORAGE, "StorageClass", name, provisioner=driver, volumeBindingMode=mode)
+        self.storage.append(storage_class | self._maybe(0.4, allowedTopologies=zones))
         if driver == MEASURED_DRIVER:
             self.storage += [self._capacity(name, zone) for zone in self._zones()]
         claim = self._claim(namespace, storageClassName=name)

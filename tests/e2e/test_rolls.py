@@ -1,7 +1,6 @@
 """Rolls and drains that meet trouble, under the real scheduler and with only the rights that the chart grants."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 from cluster import NODES, PODS, load, wait_for
@@ -33,7 +32,6 @@ class DrainTest(LiveTest):
         members = [node(name, labels | {"kubernetes.io/hostname": name}) for name in self.old]
         self.start_plugin(*flags, groups=[self.general, *members])
         self.wait_for_size(nodes=count, pods=0)
-        time.sleep(1.1)  # Creation times are whole seconds, and these must not pass for new nodes.
 
     def taints(self, name):
         return [taint["key"] for taint in self.cluster.get(f"{NODES}/{name}").get("spec", {}).get("taints", [])]
