@@ -42,12 +42,15 @@ bool MayYetBeFilled(const Ledger::Request& request, const GroupRegistry::Group& 
   // One that shows in part is of a plugin that starts only so many at once.
   const bool accepted =
       request.shown == request.delta || (request.shown == 0 && request.answer == Answer::kOk);
+  // A list that lags shows them as running, and is then longer than the target.
+  const std::vector<cloudprovider::Instance>& instances = group.reading().instances;
+  const bool may_hide = std::ssize(instances) > group.reading().target ||
+                        absl::c_any_of(instances, [](const cloudprovider::Instance& instance) {
+                          return instance.state == cloudprovider::Instance::State::kUnspecified;
+                        });
   return accepted && !group.spec.members.empty() &&
-         (group.spec.upcoming > 0 || (unshown > 0 && !TargetShows(request, group))) &&
-         now - request.sent < group.options.max_provision_time &&
-         absl::c_any_of(group.reading().instances, [](const cloudprovider::Instance& instance) {
-           return instance.state == cloudprovider::Instance::State::kUnspecified;
-         });
+         (group.spec.upcoming > 0 || (may_hide && unshown > 0 && !TargetShows(request, group))) &&
+         now - request.sent < group.options.max_provision_time;
 }
 
 // How many more machines are listed than the target keeps, but for those known to be deleted. It

@@ -6,7 +6,6 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_state.h"
-#include "autoscaler/scaledown/drain_replay.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 #include "kube/disruption.h"
 
@@ -54,6 +53,11 @@ void DisruptionGuard::NoteBadNode(const Ledger::Swap& swap, const std::string& g
     backoffs_.outages.Fail(KeyOf(group, swap.roll), why, now, kNewNodeFailed);
 }
 
+void DisruptionGuard::NoteWastedSaving(const std::string& group, const std::string& why,
+                                       absl::Time now) {
+  backoffs_.outages.Fail(group, why, now, kNewNodeFailed);
+}
+
 void DisruptionGuard::NoteRoomTaken(const std::string& group, absl::Time now) {
   for (const bool roll : {true, false})
     backoffs_.outages.Fail(KeyOf(group, roll), "pending pods took the last new node", now,
@@ -84,18 +88,6 @@ bool DisruptionGuard::HasWorkingNodeSince(Turn& turn, const NodeGroup& group,
       return kube::IsHealthy(*pod) && !GoesWithNode(*pod);
     });
   });
-}
-
-// A pending pod that came to one node as it was drained would come to the next.
-std::optional<Kept> DisruptionGuard::TolerantBacklog(const Turn& turn) const {
-  if (backoffs_.undrainable.pauses().empty()) return std::nullopt;
-  for (const kube::Pod& pod : turn.state().objects.pods) {
-    if (kube::IsPending(pod) && ToleratesDrain(pod.spec) &&
-        backoffs_.undrainable.Find(WorkloadOf(pod), turn.now()) != nullptr)
-      return BackedOff(absl::StrCat("pending pods of ", WorkloadOf(pod),
-                                    " tolerate a drain, and have undone one"));
-  }
-  return std::nullopt;
 }
 
 void DisruptionGuard::LiftBackoffs(Turn& turn, bool has_backlog) {
@@ -164,7 +156,6 @@ bool DisruptionGuard::Observe(Turn& turn, const Ledger& ledger, bool has_backlog
   if (!rolling) displaced_.ForgetRolls();
   displaced_.Review(ledger, now);
   LiftBackoffs(turn, has_backlog);
-  tolerant_backlog_ = TolerantBacklog(turn);
   const std::pair before(may_drain_, may_roll_);
   Stops stops;
   JudgeDisplaced(now, stops);
@@ -193,7 +184,7 @@ std::optional<Kept> DisruptionGuard::GroupObjection(const std::string& group, bo
   if (const BackoffPause* pause = backoffs_.replacements.Find(key, now))
     return BackedOff("the last replacement failed: " + pause->why);
   const BackoffPause* outage = backoffs_.outages.Find(key, now);
-  if (outage != nullptr && outage->code == kRoomTaken) return BackedOff(outage->why);
+  if (outage != nullptr && (!roll || outage->code == kRoomTaken)) return BackedOff(outage->why);
   // Draining first stakes running pods on a launch.
   if (drains_first && (outage != nullptr || registry_.LastFailure(group))) {
     return BackedOff(absl::StrCat("it would be drained first, and group ", group,
@@ -223,7 +214,7 @@ std::optional<Kept> DisruptionGuard::Objection(const Scene& scene, const Swap& s
         return BackedOff(absl::StrCat("the last drain of ", workload, " was undone: ", pause->why));
     }
   }
-  return tolerant_backlog_;
+  return std::nullopt;
 }
 
 }  // namespace plimsoll::autoscaler

@@ -37,6 +37,8 @@ class DisruptionGuard {
   // The group gave no node, or one that the pods cannot use.
   void NoteBadNode(const Ledger::Swap& swap, const std::string& group, const std::string& why,
                    absl::Time now);
+  // A node was bought for a saving and given back.
+  void NoteWastedSaving(const std::string& group, const std::string& why, absl::Time now);
   // Other pods took the new node, which therefore stays.
   void NoteRoomTaken(const std::string& group, absl::Time now);
   // A drain of the node is being undone. `culprit` is the pod that it failed for, or null.
@@ -56,7 +58,7 @@ class DisruptionGuard {
   std::string KeyOf(const std::string& group, bool roll) const;
   std::optional<Kept> GroupObjection(const std::string& group, bool roll, bool drains_first,
                                      absl::Time now) const;
-  std::optional<Kept> TolerantBacklog(const Turn& turn) const;
+
   void LiftBackoffs(Turn& turn, bool has_backlog);
   bool HasWorkingNodeSince(Turn& turn, const NodeGroup& group, absl::Time since) const;
   void JudgeDisplaced(absl::Time now, Stops& stops);
@@ -71,7 +73,7 @@ class DisruptionGuard {
 
   bool may_drain_ = true;
   bool may_roll_ = true;
-  std::optional<Kept> tolerant_backlog_;
+
   std::set<std::string> proven_;  // The groups in which the last roll of a node went well.
   std::map<std::string, absl::Time> template_since_;   // By group.
   std::map<std::string, absl::Time> returning_until_;  // By workload.

@@ -1,11 +1,13 @@
 #include "autoscaler/control/drain_review.h"
 
+#include <algorithm>
+#include <limits>
 #include <set>
 #include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
-#include "autoscaler/scaledown/recheck.h"
+#include "autoscaler/control/room_reservation.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 
 namespace plimsoll::autoscaler {
@@ -78,6 +80,44 @@ void JudgeRemaining(Turn& turn, DrainCheck& check, const std::map<int64_t, Names
   for (const std::string& node : removals) judge({node}, Lineup::kSmallestFirst);
 }
 
+// The scheduler counts them for spread for as long as they stay after they were deleted.
+std::vector<NodeId> LingeringNodes(Turn& turn, const Ledger& ledger) {
+  Names nodes;
+  for (const Ledger::Removal& removal : ledger.removals) {
+    if (removal.IsPastRecall() && turn.now() - removal.since > kTimeToGo)
+      nodes.push_back(removal.node);
+  }
+  return IdsOf(turn.scene(), nodes);
+}
+
+int32_t LowestPriorityToMove(const Scene& scene) {
+  int32_t lowest = std::numeric_limits<int32_t>::max();
+  for (NodeId node = 0; node < scene.node_states.size(); ++node) {
+    if (scene.node_states[node] != Scene::NodeState::kLeaving) continue;
+    for (const PodId pod : scene.snapshot->Residents(node)) {
+      const Shape& shape = scene.snapshot->ShapeOf(pod);
+      if (shape.NeedsNewPlace()) lowest = std::min(lowest, shape.priority);
+    }
+  }
+  return lowest;
+}
+
+// The pending pods that are about to take room: the evicted, those that have yet to be tried, and
+// those that no nomination would keep out.
+std::vector<PodId> IncomingPods(Turn& turn, const DisplacedPods& displaced) {
+  const Snapshot& snapshot = *turn.scene().snapshot;
+  std::vector<PodId> pods = turn.IdsOf(displaced.Waiting());
+  const std::set<PodId> evicted(pods.begin(), pods.end());
+  const int32_t lowest = LowestPriorityToMove(turn.scene());
+  for (const PodId pod : snapshot.pending) {
+    const kube::Pod& object = turn.state().objects.pods[pod];
+    if ((!object.marked_unschedulable || object.spec.priority > lowest) && !evicted.contains(pod) &&
+        snapshot.ShapeOf(pod).NeedsNewPlace() && HasAllowedScheduler(object.spec, turn.options()))
+      pods.push_back(pod);
+  }
+  return pods;
+}
+
 }  // namespace
 
 std::vector<NodeId> IdsOf(const Scene& scene, const Names& nodes) {
@@ -97,35 +137,24 @@ const kube::Pod* FindPodOn(Turn& turn, const Names& nodes, const std::string& po
   return nullptr;
 }
 
-std::vector<NodeId> LingeringNodes(Turn& turn, const Ledger& ledger) {
-  Names nodes;
-  for (const Ledger::Removal& removal : ledger.removals) {
-    if (removal.IsPastRecall() && turn.now() - removal.since > kTimeToGo)
-      nodes.push_back(removal.node);
-  }
-  return IdsOf(turn.scene(), nodes);
-}
-
-std::vector<PodId> IncomingPods(Turn& turn, const DisplacedPods& displaced) {
-  const Snapshot& snapshot = *turn.scene().snapshot;
-  std::vector<PodId> pods = turn.IdsOf(displaced.Waiting());
-  const std::set<PodId> evicted(pods.begin(), pods.end());
-  for (const PodId pod : snapshot.pending) {
-    const kube::Pod& object = turn.state().objects.pods[pod];
-    if (!object.marked_unschedulable && !evicted.contains(pod) &&
-        snapshot.ShapeOf(pod).NeedsNewPlace() && HasAllowedScheduler(object.spec, turn.options()))
-      pods.push_back(pod);
-  }
-  return pods;
+std::unique_ptr<DrainCheck> NewDrainCheck(Turn& turn, const Ledger& ledger,
+                                          const DisplacedPods& displaced) {
+  const std::set<std::string> held = NodesOfWaitingReplacements(turn, ledger);
+  return std::make_unique<DrainCheck>(turn.scene(), IncomingPods(turn, displaced),
+                                      LingeringNodes(turn, ledger),
+                                      IdsOf(turn.scene(), {held.begin(), held.end()}));
 }
 
 std::map<std::string, DrainVerdict> ReviewDrains(Turn& turn, Ledger& ledger,
                                                  const std::map<std::string, Pods>& nodes,
                                                  const DisplacedPods& displaced) {
   std::map<std::string, DrainVerdict> verdicts;
-  std::optional<DrainCheck> check;  // Waiting for pods to stop needs none, and takes the longest.
+  std::unique_ptr<DrainCheck> check;  // Waiting for pods to stop needs none, and takes the longest.
   const bool any_evicts =
       absl::c_any_of(nodes, [](const auto& node) { return HasPodsToEvict(node.second); });
+  const bool any_drains_first = absl::c_any_of(nodes, [&](const auto& node) {
+    return ledger.RemovalOf(node.first)->forced && HasPodsToEvict(node.second);
+  });
   std::map<int64_t, Names> replacements;
   Names removals;
   for (const auto& [name, pods] : nodes) {
@@ -134,12 +163,14 @@ std::map<std::string, DrainVerdict> ReviewDrains(Turn& turn, Ledger& ledger,
     const Pods stranded = StrandedFrom(turn, ledger, name, displaced);
     DrainVerdict& verdict = verdicts[name];
     if (!evicts && stranded.empty()) continue;
-    if (!check)
-      check.emplace(turn.scene(), IncomingPods(turn, displaced), LingeringNodes(turn, ledger));
+    if (!check) check = NewDrainCheck(turn, ledger, displaced);
     verdict = JudgeEvicted(turn, *check, stranded, /*drained=*/!HasPodsToEvict(pods), any_evicts);
     if (!evicts || verdict.kind == Kind::kUndo) continue;
     if (const std::optional<Kept> kept = check->Blocker(IdsOf(turn.scene(), {name}))) {
       verdict = {Kind::kUndo, kept->message};
+    } else if (!removal.forced && any_drains_first && verdict.kind == Kind::kGo) {
+      verdict = {Kind::kAwaitRoom,
+                 "the pods of a node that is drained first may take its pods' places"};
     } else if (!removal.forced) {
       (removal.replacement == 0 ? removals : replacements[removal.replacement]).push_back(name);
     }

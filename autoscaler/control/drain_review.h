@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "autoscaler/actuation/ledger.h"
 #include "autoscaler/control/displaced_pods.h"
 #include "autoscaler/control/turn.h"
+#include "autoscaler/scaledown/recheck.h"
 
 namespace plimsoll::autoscaler {
 
@@ -31,12 +33,9 @@ std::map<std::string, DrainVerdict> ReviewDrains(
     Turn& turn, Ledger& ledger, const std::map<std::string, std::vector<const kube::Pod*>>& nodes,
     const DisplacedPods& displaced);
 
-// The pending pods that are about to take room: the evicted, and those that have yet to be tried.
-std::vector<PodId> IncomingPods(Turn& turn, const DisplacedPods& displaced);
-
-// The nodes that are still there a while after they were deleted. The scheduler counts them for
-// spread.
-std::vector<NodeId> LingeringNodes(Turn& turn, const Ledger& ledger);
+// A check of the cluster as it is about to be. The nodes of waiting replacements are closed.
+std::unique_ptr<DrainCheck> NewDrainCheck(Turn& turn, const Ledger& ledger,
+                                          const DisplacedPods& displaced);
 
 // Of those of the nodes that there are.
 std::vector<NodeId> IdsOf(const Scene& scene, const std::vector<std::string>& nodes);

@@ -1,5 +1,7 @@
 #include "autoscaler/control/replacer.h"
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -9,7 +11,6 @@
 #include "autoscaler/control/drain_review.h"
 #include "autoscaler/control/drainer.h"
 #include "autoscaler/control/events.h"
-#include "autoscaler/scaledown/recheck.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 
@@ -201,6 +202,12 @@ std::vector<Underway::Step> Replacer::Steps(const Turn& turn) const {
     Underway::Step step = {.remove = swap.remove, .order = swap.order};
     // Its pods stay where they are, or more such nodes would be bought for them.
     if (waits_.contains(swap.id) && waits_.at(swap.id).unusable) step.remove.clear();
+    // Likewise if its launch is failing, or other nodes would be bought for them.
+    const auto is_failing = [&](const Swap::Addition& add) {
+      return Missing(add) > 0 && registry_.GrowthBackoff(add.group) != nullptr;
+    };
+    if (swap.order == Order::kLaunchFirst && absl::c_any_of(swap.add, is_failing))
+      step.remove.clear();
     for (const Swap::Addition& add : swap.add)
       (add.requested ? step.launched : step.held).push_back({add.group, add.delta});
     steps.push_back(std::move(step));
@@ -252,7 +259,15 @@ void Replacer::Claim(Turn& turn, Swap& swap) {
     std::erase_if(add.nodes,
                   [&](const std::string& node) { return turn.FindNode(node) == nullptr; });
     if (!add.requested || group == nullptr) continue;
-    for (const std::string& name : group->members) {
+    // One that is due itself may be of an earlier purchase, so it is the last choice.
+    const auto is_due = [&](const std::string& name) {
+      return swap.roll && IsDueForRoll(*turn.FindNode(name), options_.plan);
+    };
+    std::vector<std::string> members = group->members;
+    const auto due = std::stable_partition(members.begin(), members.end(), std::not_fn(is_due));
+    const NodeCounts& counts = registry_.Find(add.group)->counts;
+    if (counts.upcoming + counts.starting > 0) members.erase(due, members.end());
+    for (const std::string& name : members) {
       const kube::Node& node = *turn.FindNode(name);
       if (Missing(add) == 0 || taken.contains(name) || !CameFor(node, swap, add) ||
           StateOf(node, group, turn.state(), turn.options()) != Scene::NodeState::kReady) {
@@ -260,9 +275,8 @@ void Replacer::Claim(Turn& turn, Swap& swap) {
       }
       add.nodes.push_back(name);
       taken.insert(name);
-      const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
-      if (!swap.roll || !roll || !kube::Matches(*roll, node.meta.labels)) continue;
-      store_.ledger().stopped_rolls[add.group] = kube::ToString(*roll);
+      if (!is_due(name)) continue;
+      store_.ledger().stopped_rolls[add.group] = kube::ToString(*options_.plan.replace.roll);
       cluster_.Record(
           {.reason = "RollStopped",
            .message = absl::StrCat("the roll of group ", add.group, " has stopped: its new node ",
@@ -300,7 +314,7 @@ std::string Replacer::Cancellation(Turn& turn, const Swap& swap) const {
   if (!IsIntact(turn, swap)) return "";
   if (!swap.roll && !options.consolidate) return "--replace-nodes is off";
   const auto is_due = [&](const std::string& node) {
-    return options.roll && kube::Matches(*options.roll, turn.FindNode(node)->meta.labels);
+    return IsDueForRoll(*turn.FindNode(node), options_.plan);
   };
   if (swap.roll && absl::c_none_of(swap.remove, is_due)) return "it no longer matches --roll-nodes";
   if (swap.order == Order::kTerminateFirst && !options.terminate_before_launch)
@@ -387,10 +401,7 @@ void Replacer::ReportStall(Turn& turn, const Plan& plan) {
   if (!plan.replacements.empty() || !store_.ledger().replacements.empty()) return stalls_.clear();
   // What is known stands until the nodes are tried again, or none is left to roll.
   const DisruptionGuard::Stops known = stalls_;
-  const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
-  const auto is_due = [&](const kube::Node& node) {
-    return kube::Matches(*roll, node.meta.labels);
-  };
+  const auto is_due = [&](const kube::Node& node) { return IsDueForRoll(node, options_.plan); };
   if (!plan.kept.empty() || (!known.empty() && absl::c_none_of(turn.state().objects.nodes, is_due)))
     stalls_.clear();
   std::set<std::string> told;
@@ -461,6 +472,7 @@ bool Replacer::AwaitPlaces(Turn& turn, const Swap& swap, const Kept& kept) {
   for (const Swap::Addition& add : swap.add) {
     if (unusable) {
       disruption_.NoteBadNode(swap, add.group, why, turn.now());
+      if (!swap.roll) disruption_.NoteWastedSaving(add.group, why, turn.now());
     } else {
       disruption_.NoteRoomTaken(add.group, turn.now());
     }
@@ -483,16 +495,19 @@ bool Replacer::BeginDrains(Turn& turn) {
   if (arrived.empty()) return changed;
 
   const Scene& scene = turn.scene();
-  DrainCheck check(scene, IncomingPods(turn, displaced_), LingeringNodes(turn, store_.ledger()));
+  const std::unique_ptr<DrainCheck> check = NewDrainCheck(turn, store_.ledger(), displaced_);
   for (const Ledger::Removal& removal : store_.ledger().removals) {
     if (!removal.forced && removal.phase <= Ledger::Removal::Phase::kEvicting)
-      check.Move(IdsOf(scene, {removal.node}), Lineup::kLargestFirst);
+      check->Move(IdsOf(scene, {removal.node}), Lineup::kLargestFirst);
   }
   for (const Swap& swap : arrived) {
     const std::vector<NodeId> nodes = IdsOf(scene, swap.remove);
-    if (const std::optional<Kept> kept = check.Blocker(nodes)) {
+    const std::vector<NodeId> new_nodes = IdsOf(scene, NewNodes(swap));
+    check->Open(new_nodes);
+    if (const std::optional<Kept> kept = check->Blocker(nodes)) {
       changed = Undo(turn, swap, kept->message) || changed;
-    } else if (const std::optional<Kept> stranded = check.Move(nodes, Lineup::kLargestFirst)) {
+    } else if (const std::optional<Kept> stranded = check->Move(nodes, Lineup::kLargestFirst)) {
+      check->Close(new_nodes);
       changed = AwaitPlaces(turn, swap, *stranded) || changed;
     } else {
       const absl::Status recorded = store_.Commit([&](Ledger& ledger) {

@@ -11,6 +11,7 @@
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/scaledown/mover.h"
 #include "autoscaler/scaledown/utilization.h"
+#include "autoscaler/scheduling/pod_sorting.h"
 #include "autoscaler/scheduling/scheduler.h"
 #include "kube/well_known.h"
 
@@ -19,49 +20,31 @@ namespace {
 
 using Names = std::set<std::string>;
 
-// The nodes that have come for replacements whose drains have yet to begin, or that drained first.
-// A group's new nodes are alike, so any that came after the request will do.
-Names NewNodes(Turn& turn, const Ledger& ledger) {
-  Names claimed;
-  for (const Ledger::Swap& swap : ledger.replacements) {
-    for (const Ledger::Swap::Addition& add : swap.add)
-      claimed.insert(add.nodes.begin(), add.nodes.end());
-  }
-  Names nodes;
-  for (const Ledger::Swap& swap : ledger.replacements) {
-    for (const Ledger::Swap::Addition& add : swap.add) {
-      const NodeGroup* group = turn.FindGroup(add.group);
-      if (swap.phase > Ledger::Swap::Phase::kBooting || !add.requested || group == nullptr)
-        continue;
-      nodes.insert(add.nodes.begin(), add.nodes.end());
-      int64_t missing = add.delta - std::ssize(add.nodes);
-      for (const std::string& name : group->members) {
-        const kube::Node& node = *turn.FindNode(name);
-        if (missing > 0 && !claimed.contains(name) && !IsBeingRemoved(node) &&
-            CameFor(node, swap, add) && nodes.insert(name).second)
-          --missing;
-      }
-    }
-  }
-  return nodes;
+// A pod that is made again only once it has stopped cannot be nominated until then.
+bool HasPodStillToReturn(Turn& turn, const std::string& node) {
+  return absl::c_any_of(turn.PodsOn({node})[node], [](const kube::Pod* pod) {
+    return pod->meta.deleted && !GoesWithNode(*pod) && !ReturnsAtOnce(*pod);
+  });
 }
 
 // Those of replacements that are draining, until pods are back and have found no other place.
-Names NodesThatAwaitPods(const Ledger& ledger, const DisplacedPods& displaced) {
+Names NodesThatAwaitPods(Turn& turn, const Ledger& ledger, const DisplacedPods& displaced) {
   Names nodes;
   for (const Ledger::Swap& swap : ledger.replacements) {
     bool evicting = false;
     bool refused = false;
+    bool returning = false;
     for (const Ledger::Removal& removal : ledger.removals) {
       if (removal.replacement != swap.id || removal.phase > Ledger::Removal::Phase::kEvicting)
         continue;
       evicting = true;
+      returning = returning || HasPodStillToReturn(turn, removal.node);
       refused =
           refused || absl::c_any_of(displaced.WaitingFrom(removal.node),
                                     [](const kube::Pod* pod) { return pod->marked_unschedulable; });
     }
     for (const Ledger::Swap::Addition& add : swap.add) {
-      if (evicting && !refused) nodes.insert(add.nodes.begin(), add.nodes.end());
+      if (evicting && (!refused || returning)) nodes.insert(add.nodes.begin(), add.nodes.end());
     }
   }
   return nodes;
@@ -118,9 +101,36 @@ void Nominate(Turn& turn, const std::vector<std::string>& names, const Displaced
 
 }  // namespace
 
+// A group's new nodes are alike, so any that came after the request will do.
+Names NodesOfWaitingReplacements(Turn& turn, const Ledger& ledger) {
+  Names claimed;
+  for (const Ledger::Swap& swap : ledger.replacements) {
+    for (const Ledger::Swap::Addition& add : swap.add)
+      claimed.insert(add.nodes.begin(), add.nodes.end());
+  }
+  Names nodes;
+  for (const Ledger::Swap& swap : ledger.replacements) {
+    for (const Ledger::Swap::Addition& add : swap.add) {
+      const NodeGroup* group = turn.FindGroup(add.group);
+      if (swap.phase > Ledger::Swap::Phase::kBooting || !add.requested || group == nullptr)
+        continue;
+      nodes.insert(add.nodes.begin(), add.nodes.end());
+      int64_t missing = add.delta - std::ssize(add.nodes);
+      for (const std::string& name : group->members) {
+        const kube::Node& node = *turn.FindNode(name);
+        if (missing > 0 && !claimed.contains(name) && !IsBeingRemoved(node) &&
+            CameFor(node, swap, add) && !(swap.roll && IsDueForRoll(node, turn.options())) &&
+            nodes.insert(name).second)
+          --missing;
+      }
+    }
+  }
+  return nodes;
+}
+
 void ReserveRoom(Turn& turn, const Ledger& ledger, const DisplacedPods& displaced,
                  Cluster& cluster) {
-  Names held = NewNodes(turn, ledger);
+  Names held = NodesOfWaitingReplacements(turn, ledger);
   for (const std::string& name : held) {
     const kube::Node* node = turn.FindNode(name);
     if (node == nullptr || node->unschedulable || !IsWantedByBacklog(turn, name, displaced))
@@ -131,7 +141,7 @@ void ReserveRoom(Turn& turn, const Ledger& ledger, const DisplacedPods& displace
           EventOn("Node", node->meta, "ReservedForReplacement",
                   "cordoned until the pods of the node that it replaces are ready to move"));
   }
-  held.merge(NodesThatAwaitPods(ledger, displaced));
+  held.merge(NodesThatAwaitPods(turn, ledger, displaced));
 
   std::vector<std::string> released;
   for (const kube::Node& node : turn.state().objects.nodes) {

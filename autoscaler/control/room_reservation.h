@@ -1,11 +1,17 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "autoscaler/actuation/ledger.h"
 #include "autoscaler/control/cluster.h"
 #include "autoscaler/control/displaced_pods.h"
 #include "autoscaler/control/turn.h"
 
 namespace plimsoll::autoscaler {
+
+// The nodes that have come for replacements whose drains have yet to begin, or that drained first.
+std::set<std::string> NodesOfWaitingReplacements(Turn& turn, const Ledger& ledger);
 
 // Keeps a replacement's new node for the pods that it was bought for, while a limit keeps others
 // pending that would take it first. The node is cordoned as it starts, which DaemonSets tolerate.

@@ -63,6 +63,10 @@ bool RegisteredSince(const kube::Node& node, absl::Time time) {
   return node.meta.created && *node.meta.created > time - absl::Seconds(1);
 }
 
+bool IsDueForRoll(const kube::Node& node, const PlanOptions& options) {
+  return options.replace.roll && kube::Matches(*options.replace.roll, node.meta.labels);
+}
+
 bool CameFor(const kube::Node& node, const Ledger::Swap& swap, const Ledger::Swap::Addition& add) {
   return add.newest_node ? node.meta.created > add.newest_node : RegisteredSince(node, swap.since);
 }

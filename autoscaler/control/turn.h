@@ -49,6 +49,7 @@ class Turn {
 
 // Whether the node registered at or after `time`, which is by this machine's clock.
 bool RegisteredSince(const kube::Node& node, absl::Time time);
+bool IsDueForRoll(const kube::Node& node, const PlanOptions& options);
 // Whether a member of the addition's group came after it was asked for.
 bool CameFor(const kube::Node& node, const Ledger::Swap& swap, const Ledger::Swap::Addition& add);
 

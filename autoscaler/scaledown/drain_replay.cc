@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/filters.h"
 #include "autoscaler/scheduling/node_classes.h"
 #include "kube/well_known.h"
@@ -39,7 +40,8 @@ class DrainReplay {
       const size_t before = pods.size();
       EvictRound(pods);
       if (returned_ != kNone) return Stranded{{returned_}, Cause::kToleratesDrain};
-      if (pods.size() == before)
+      // Each further round lasts as long as a pod takes to get ready.
+      if (pods.size() == before || (!pods.empty() && !waiting_.empty()))
         return Stranded{waiting_, room_was_taken_ ? Cause::kBacklog : Cause::kWaitsForItsNode};
     }
     // What only the old nodes keep from a place gets one when they go.
@@ -128,6 +130,16 @@ class DrainReplay {
   bool room_was_taken_ = false;
 };
 
+bool WouldDrawBacklog(const Rules& rules, const Swap& swap) {
+  const Snapshot& snapshot = *rules.scene.snapshot;
+  return absl::c_any_of(rules.backlog, [&](const auto& pending) {
+    const Shape& shape = snapshot.shapes[pending.first];
+    return ToleratesDrain(shape.pod->spec) && absl::c_any_of(swap.remove, [&](NodeId node) {
+             return CouldEverTake(snapshot, node, shape);
+           });
+  });
+}
+
 }  // namespace
 
 bool ToleratesDrain(const kube::PodSpec& spec) {
@@ -147,13 +159,19 @@ std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
   const Snapshot& snapshot = draft.snapshot();
   const bool launches = !kinds.empty() && swap.order == Replacement::Order::kLaunchFirst;
   bool matters = !kinds.empty() && !rules.backlog.empty();
+  if (!pods.empty() && WouldDrawBacklog(rules, swap))
+    return Stranded{{pods.front()}, Cause::kTolerantBacklog};
+  bool any_paced = false;
+  bool any_depends_on_order = false;
   for (const PodId pod : pods) {
     const Shape& shape = snapshot.ShapeOf(pod);
     const bool tolerates = ToleratesDrain(shape.pod->spec);
     // Only a new node is likely to draw it more than the one that it has just left.
     if (tolerates && !launches) return Stranded{{pod}, Cause::kToleratesDrain};
     const bool paced = !rules.budgets.Covering(pod).empty();
-    matters = matters || tolerates || (paced && shape.DependsOnOrder()) ||
+    any_paced |= paced;
+    any_depends_on_order |= shape.DependsOnOrder();
+    matters = matters || tolerates || (any_paced && any_depends_on_order) ||
               (launches && (paced || !ReturnsAtOnce((*snapshot.pods)[pod])));
   }
   if (!matters) return std::nullopt;

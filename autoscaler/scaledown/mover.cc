@@ -216,12 +216,16 @@ Kept Mover::Describe(const Snag& snag, NodeId node) const {
   switch (stranded.cause) {
     case Stranded::Cause::kWaitsForItsNode:
       return kept("NoPlaceForPod",
-                  "would have no place while its node is there, and its PodDisruptionBudget would "
-                  "then stop the drain");
+                  "would have no place while its node is there, and a PodDisruptionBudget would "
+                  "hold up the drain");
     case Stranded::Cause::kToleratesDrain:
       return kept("ToleratesDrain",
                   "tolerates the cordon and the deletion taint, so it would be scheduled back onto "
                   "its node");
+    case Stranded::Cause::kTolerantBacklog:
+      return kept(
+          "ToleratesDrain",
+          "would leave its room to a pending pod that tolerates the cordon and the deletion taint");
     case Stranded::Cause::kBacklog:
       return kept("NoPlaceForPod", "would lose its room on the new node to pods that are pending");
     case Stranded::Cause::kNoRoom:

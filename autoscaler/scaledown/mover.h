@@ -32,6 +32,7 @@ struct Stranded {
     kWaitsForItsNode,  // It has a place once its node is gone, which its PDB then prevents.
     kToleratesDrain,   // It would come back to its node.
     kBacklog,
+    kTolerantBacklog,  // A pending pod would come to its node as it is drained.
   };
 
   std::vector<PodId> pods;  // Not empty.

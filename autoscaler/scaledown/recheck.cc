@@ -5,7 +5,7 @@
 namespace plimsoll::autoscaler {
 
 DrainCheck::DrainCheck(const Scene& scene, const std::vector<PodId>& incoming,
-                       const std::vector<NodeId>& lingering)
+                       const std::vector<NodeId>& lingering, const std::vector<NodeId>& closed)
     : draft_(*scene.snapshot),
       budgets_(scene, draft_),
       drain_rules_(scene, budgets_),
@@ -22,6 +22,7 @@ DrainCheck::DrainCheck(const Scene& scene, const std::vector<PodId>& incoming,
         }))
       draft_.RemoveNode(node);
   }
+  Close(closed);
   mover_.Schedule(incoming, {}, /*finish=*/true);
 }
 
@@ -30,6 +31,14 @@ std::optional<Kept> DrainCheck::Blocker(const std::vector<NodeId>& nodes) const 
     if (std::optional<Kept> kept = drain_rules_.Blocker(node)) return kept;
   }
   return std::nullopt;
+}
+
+void DrainCheck::Close(const std::vector<NodeId>& nodes) {
+  for (const NodeId node : nodes) draft_.Cordon(node, 1);
+}
+
+void DrainCheck::Open(const std::vector<NodeId>& nodes) {
+  for (const NodeId node : nodes) draft_.Cordon(node, -1);
 }
 
 std::optional<Kept> DrainCheck::Move(std::vector<NodeId> nodes, Lineup lineup) {

@@ -15,7 +15,7 @@ class DrainCheck {
   // The `incoming` pending pods are about to take room of their own.
   // Drained nodes are taken to be gone, but for the `lingering`.
   DrainCheck(const Scene& scene, const std::vector<PodId>& incoming,
-             const std::vector<NodeId>& lingering = {});
+             const std::vector<NodeId>& lingering, const std::vector<NodeId>& closed);
 
   std::optional<Kept> Blocker(const std::vector<NodeId>& nodes) const;
   // Whether the pod was among the incoming, and there is no room for it.
@@ -24,6 +24,9 @@ class DrainCheck {
   // Gives the nodes' pods places, beside those that earlier calls gave. If one would have none, it
   // changes nothing and says which.
   std::optional<Kept> Move(std::vector<NodeId> nodes, Lineup lineup);
+  // A closed node takes no more pods, until it has been opened as often.
+  void Close(const std::vector<NodeId>& nodes);
+  void Open(const std::vector<NodeId>& nodes);
 
  private:
   Draft draft_;

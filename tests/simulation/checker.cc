@@ -40,8 +40,9 @@ CheckedWorld::CheckedWorld(const World& world, Simulation::Hooks hooks)
   };
   hooks.on_event = [this, also = hooks.on_event](const Simulation& now,
                                                  const autoscaler::Event& event) {
-    progress_.NoteEvent(event);
+    progress_.NoteEvent(now, event);
     harm_.NoteEvent(now, event);
+    quiet_.NoteEvent(event);
     if (also) also(now, event);
   };
   if (std::getenv("PLIMSOLL_TRACE") != nullptr) Trace(world, hooks);

@@ -103,7 +103,7 @@ ProgressChecker::ProgressChecker(const World& world) : roll_(world.options.loop.
   }
 }
 
-void ProgressChecker::NoteEvent(const autoscaler::Event& event) {
+void ProgressChecker::NoteEvent(const Simulation& simulation, const autoscaler::Event& event) {
   if (!roll_ || event.reason == "StockOut" || event.reason == "LoseNodes") return;
   const std::set<std::string> words = absl::StrSplit(event.message, absl::ByAnyChar(" ,:;\""));
   if (event.warning) warned_of_.insert(words.begin(), words.end());
@@ -112,7 +112,11 @@ void ProgressChecker::NoteEvent(const autoscaler::Event& event) {
   if (event.reason == "RollBlocked" || event.reason == "ReplacementUndone" ||
       (event.reason == "RollStopped" && words.contains("evicted")))
     said_roll_is_blocked_ = true;
-  if (event.reason == "ReplaceNodes" && words.contains("upgrade")) said_roll_is_blocked_ = false;
+  // A leader that thaws tells of what it began before it froze.
+  if (event.reason == "Thaw") thawed_ = simulation.Elapsed();
+  if (event.reason == "ReplaceNodes" && words.contains("upgrade") &&
+      simulation.Elapsed() != thawed_)
+    said_roll_is_blocked_ = false;
 }
 
 bool ProgressChecker::Works(const SimulatedGroup& group) const {

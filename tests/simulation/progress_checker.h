@@ -16,7 +16,7 @@ class ProgressChecker {
  public:
   explicit ProgressChecker(const World& world);
 
-  void NoteEvent(const autoscaler::Event& event);
+  void NoteEvent(const Simulation& simulation, const autoscaler::Event& event);
   Problems LooseEnds(const Simulation& simulation, const Foresight& foresight) const;
 
   // Groups that are out of stock for good. They are tried again and again, so nothing comes to
@@ -34,6 +34,7 @@ class ProgressChecker {
   std::set<std::string> failing_;
   // The loop names each cause once, not each node, and again after each further replacement.
   bool said_roll_is_blocked_ = false;
+  absl::Duration thawed_ = -absl::InfiniteDuration();
   // The words of the events that stop a group's roll, and of all warnings.
   std::set<std::string> stopped_;
   std::set<std::string> warned_of_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "autoscaler/groups/node_state.h"
 
 namespace plimsoll::testing {
@@ -24,6 +25,13 @@ void QuietChecker::AfterChange(const Simulation& simulation) {
       if (!pod->owner.empty()) used_.insert(node.meta.name);
     }
   }
+}
+
+// A node that let a replacement finish has served, wherever the scheduler put the pods.
+void QuietChecker::NoteEvent(const autoscaler::Event& event) {
+  if (event.reason != "ReplacedNodes") return;
+  const std::set<std::string> words = absl::StrSplit(event.message, absl::ByAnyChar(" ,"));
+  used_.insert(words.begin(), words.end());
 }
 
 Problems QuietChecker::NoteUndone(const Simulation& simulation, const std::string& what) {

@@ -16,6 +16,7 @@ class QuietChecker {
 
   Problems AfterEffect(const Simulation& simulation, const Effect& effect);
   void AfterChange(const Simulation& simulation);
+  void NoteEvent(const autoscaler::Event& event);
   // The earliest time at which the world can be said to have come to rest.
   absl::Duration RestsAt() const { return rests_at_; }
 
