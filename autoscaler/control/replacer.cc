@@ -504,7 +504,11 @@ bool Replacer::BeginDrains(Turn& turn) {
     const std::vector<NodeId> nodes = IdsOf(scene, swap.remove);
     const std::vector<NodeId> new_nodes = IdsOf(scene, NewNodes(swap));
     check->Open(new_nodes);
-    if (const std::optional<Kept> kept = check->Blocker(nodes)) {
+    std::optional<Kept> kept = check->Blocker(nodes);
+    // Pods may have come to it since it was planned.
+    if (!kept) kept = check->Stall(nodes);
+    if (kept) {
+      check->Close(new_nodes);
       changed = Undo(turn, swap, kept->message) || changed;
     } else if (const std::optional<Kept> stranded = check->Move(nodes, Lineup::kLargestFirst)) {
       check->Close(new_nodes);

@@ -63,7 +63,7 @@ bool IsOsLabel(std::string_view key) { return key == kOsLabel || key == kBetaOsL
 bool IdentifiesNode(std::string_view key, const std::string& value, const kube::Node& node) {
   return absl::c_any_of(kIdentityEndings,
                         [key](std::string_view end) { return key.ends_with(end); }) ||
-         (key.ends_with("/node") && value == node.meta.name);
+         (key.ends_with("/node") && (value == node.meta.name || key.starts_with("topology.")));
 }
 
 kube::Quantity QuantityOf(const kube::ResourceList& resources, std::string_view name) {

@@ -36,17 +36,20 @@ std::optional<Snag> Mover::Make(Swap& swap, Pace pace) {
   if (std::optional<Snag> snag = Admit(swap, pace)) return snag;
   const bool launches = !swap.add.empty() && swap.order == Replacement::Order::kLaunchFirst;
   const Lineup lineup = launches ? Lineup::kLargestFirst : Lineup::kSmallestFirst;
-  std::vector<PodId> residents;
-  for (const NodeId node : swap.remove) AppendDisplaced(node, residents);
-  std::erase_if(residents, [&](PodId pod) { return draft_.PlaceOf(pod) != kNone; });
-  LineUp(residents, lineup);
-  std::optional<Stranded> on_the_way = ReplayDrain(rules_, swap, KindsOf(swap, std::nullopt),
-                                                   std::move(residents), scheduler_, draft_);
+  std::optional<Stranded> on_the_way = StrandedOnTheWay(swap);
   // The plainer cause comes first, and it names all the pods that a new node would be for.
   if (std::optional<Snag> snag = MovePods(swap, lineup)) return snag;
   if (on_the_way) return *std::move(on_the_way);
   fork.Commit();
   return std::nullopt;
+}
+
+std::optional<Stranded> Mover::StrandedOnTheWay(const Swap& swap) {
+  std::vector<PodId> residents;
+  for (const NodeId node : swap.remove) AppendDisplaced(node, residents);
+  std::erase_if(residents, [&](PodId pod) { return draft_.PlaceOf(pod) != kNone; });
+  return ReplayDrain(rules_, swap, KindsOf(swap, std::nullopt), std::move(residents), scheduler_,
+                     draft_);
 }
 
 std::optional<Snag> Mover::Admit(Swap& swap, Pace pace) {

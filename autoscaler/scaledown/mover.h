@@ -78,6 +78,9 @@ class Mover {
   // out of its turn, they are replayed smallest first whatever the lineup.
   std::optional<Snag> MovePods(const Swap& swap, Lineup lineup = Lineup::kSmallestFirst);
 
+  // See ReplayDrain.
+  std::optional<Stranded> StrandedOnTheWay(const Swap& swap);
+
   // Places pods in order, on ready nodes and on the `added`, and returns those that found none.
   // Unless asked to `finish`, it stops at the first for which there can be none.
   std::vector<PodId> Schedule(std::vector<PodId> pods, const std::vector<NodeId>& added,

@@ -33,6 +33,16 @@ std::optional<Kept> DrainCheck::Blocker(const std::vector<NodeId>& nodes) const 
   return std::nullopt;
 }
 
+std::optional<Kept> DrainCheck::Stall(const std::vector<NodeId>& nodes) {
+  if (nodes.empty() || absl::c_any_of(nodes, [&](NodeId node) { return draft_.IsRemoved(node); }))
+    return std::nullopt;
+  const std::optional<Stranded> stranded = mover_.StrandedOnTheWay({nodes});
+  if (!stranded || stranded->cause != Stranded::Cause::kWaitsForItsNode ||
+      !draft_.snapshot().ShapeOf(stranded->pods.front()).DependsOnOrder())
+    return std::nullopt;
+  return mover_.Describe(*stranded, nodes.front());
+}
+
 void DrainCheck::Close(const std::vector<NodeId>& nodes) {
   for (const NodeId node : nodes) draft_.Cordon(node, 1);
 }

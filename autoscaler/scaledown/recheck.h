@@ -24,6 +24,8 @@ class DrainCheck {
   // Gives the nodes' pods places, beside those that earlier calls gave. If one would have none, it
   // changes nothing and says which.
   std::optional<Kept> Move(std::vector<NodeId> nodes, Lineup lineup);
+  // Why a drain that is yet to begin would be held up with a pod pending.
+  std::optional<Kept> Stall(const std::vector<NodeId>& nodes);
   // A closed node takes no more pods, until it has been opened as often.
   void Close(const std::vector<NodeId>& nodes);
   void Open(const std::vector<NodeId>& nodes);

@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "autoscaler/scaledown/consolidate.h"
 #include "autoscaler/scaledown/covers.h"
+#include "autoscaler/scaledown/drain_replay.h"
 #include "autoscaler/scaledown/drain_rules.h"
 #include "autoscaler/scaledown/mover.h"
 #include "autoscaler/scaledown/timer.h"
@@ -27,8 +28,11 @@ constexpr int64_t kNewNodesAnyway = 64;
 std::vector<std::pair<ShapeId, int64_t>> BacklogOf(const Scene& scene, const Draft& draft) {
   std::map<ShapeId, int64_t> pods;
   for (const PodId pod : scene.snapshot->pending) {
-    if (draft.PlaceOf(pod) == kNone && scene.snapshot->ShapeOf(pod).NeedsNewPlace())
-      ++pods[scene.snapshot->shape_of[pod]];
+    const Shape& shape = scene.snapshot->ShapeOf(pod);
+    const bool waits = draft.PlaceOf(pod) == kNone && shape.NeedsNewPlace();
+    // Any that tolerates a drain would undo it, though it is expendable or has a node to come.
+    if (waits || ToleratesDrain(shape.pod->spec))
+      pods[scene.snapshot->shape_of[pod]] += waits ? 1 : 0;
   }
   return {pods.begin(), pods.end()};
 }

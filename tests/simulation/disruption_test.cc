@@ -247,7 +247,9 @@ TEST_CASE(
 }
 
 TEST_CASE("the No harm and Quiet checkers catch such a drain") {
-  Watched run(WithAHiddenRule(), kHideRule);
+  World world = WithAHiddenRule();
+  world.options.loop.shrink.recheck_timeout = absl::ZeroDuration();
+  Watched run(world, kHideRule);
   const std::string problems = absl::StrJoin(run.RunUntil(Hours(24)), "; ");
   CHECK_THAT(problems, Catch::Contains("a pod of picky was left pending"));
   CHECK_THAT(problems, Catch::Contains("again, a drain was undone"));
