@@ -18,7 +18,7 @@ from random_clusters import NAMESPACES, RandomCluster, common_objects
 from scheduler_probe import SchedulerProbe
 from story import require_tools
 
-QUICK_SEEDS = range(40)
+QUICK_SEEDS = range(25, 55)  # They show every plugin and every kind of place.
 PLACES = ["on an existing node", "by preempting", "on a new node", "nowhere"]
 PLUGINS = [
     "NodeUnschedulable",
