@@ -32,23 +32,25 @@ class LivePods {
     for (const Pod& pod : pods) {
       if (pod.phase == Pod::Phase::kFinished || pod.meta.deleted) continue;
       by_namespace_[pod.meta.namespace_name].push_back(&pod);
-      if (pod.meta.controller) ++owned_[Owner(pod.meta)];
+      if (pod.meta.controller) owned_[Owner(pod.meta)].push_back(&pod);
       for (const auto& [key, value] : pod.meta.labels) {
         by_label_[{pod.meta.namespace_name, key, value}].push_back(&pod);
       }
     }
   }
 
-  int64_t CountFor(const Workload& workload) const {
+  PodList Of(const Workload& workload) const {
     if (workload.selector.requirements.empty()) {
       const auto owned = owned_.find(Identity(workload));
-      return owned == owned_.end() ? 0 : owned->second;
+      return owned == owned_.end() ? PodList() : owned->second;
     }
-    int64_t count = 0;
+    PodList selected;
     for (const PodList* pods : Candidates(workload.meta.namespace_name, workload.selector)) {
-      for (const Pod* pod : *pods) count += Matches(workload.selector, pod->meta.labels);
+      for (const Pod* pod : *pods) {
+        if (Matches(workload.selector, pod->meta.labels)) selected.push_back(pod);
+      }
     }
-    return count;
+    return selected;
   }
 
  private:
@@ -77,7 +79,7 @@ class LivePods {
 
   absl::flat_hash_map<std::string_view, PodList> by_namespace_;
   absl::flat_hash_map<ScopedPair, PodList> by_label_;
-  absl::flat_hash_map<ScopedPair, int64_t> owned_;
+  absl::flat_hash_map<ScopedPair, PodList> owned_;
 };
 
 absl::flat_hash_set<std::string_view> EphemeralVolumes(const Workload& workload) {
@@ -129,6 +131,38 @@ std::vector<PersistentVolumeClaim> MakeClaims(const Workload& workload,
   return claims;
 }
 
+OwnerReference OwningWorkload(const Pod& pod) {
+  const OwnerReference& owner = *pod.meta.controller;
+  const auto hash = pod.meta.labels.find("pod-template-hash");
+  if (owner.kind != "ReplicaSet" || hash == pod.meta.labels.end() ||
+      !owner.name.ends_with('-' + hash->second)) {
+    return owner;
+  }
+  return {"Deployment", owner.name.substr(0, owner.name.size() - hash->second.size() - 1)};
+}
+
+std::string ObjectName(const std::string& kind, const ObjectMeta& meta) {
+  return absl::StrCat(kind, "/", QualifiedName(meta));
+}
+
+std::string OwnerName(const Pod& pod) {
+  if (!pod.meta.controller) return ObjectName("Pod", pod.meta);
+  const OwnerReference owner = OwningWorkload(pod);
+  return absl::StrCat(owner.kind, "/", pod.meta.namespace_name, "/", owner.name);
+}
+
+std::vector<std::vector<size_t>> SelectPods(const std::vector<const Workload*>& workloads,
+                                            const std::vector<Pod>& pods) {
+  std::vector<std::vector<size_t>> selected(workloads.size());
+  if (workloads.empty()) return selected;
+  const LivePods live(pods);
+  for (size_t i = 0; i < workloads.size(); ++i) {
+    for (const Pod* pod : live.Of(*workloads[i])) selected[i].push_back(pod - pods.data());
+    std::sort(selected[i].begin(), selected[i].end());
+  }
+  return selected;
+}
+
 std::vector<int32_t> CountMissingPods(const Objects& objects) {
   absl::flat_hash_set<ScopedPair> known;
   for (const Workload& workload : objects.workloads) known.insert(Identity(workload));
@@ -140,8 +174,8 @@ std::vector<int32_t> CountMissingPods(const Objects& objects) {
     if (workload.kind == "DaemonSet" || workload.meta.deleted) continue;
     if (workload.meta.controller && known.contains(Owner(workload.meta))) continue;
     if (!live) live.emplace(objects.pods);
-    missing[i] =
-        static_cast<int32_t>(std::max<int64_t>(workload.replicas - live->CountFor(workload), 0));
+    missing[i] = static_cast<int32_t>(
+        std::max<int64_t>(workload.replicas - std::ssize(live->Of(workload)), 0));
   }
   return missing;
 }

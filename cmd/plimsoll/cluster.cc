@@ -11,10 +11,14 @@
 #include "autoscaler/groups/priorities.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/simulation/scenario_check.h"
+#include "cmd/plimsoll/notices.h"
 #include "cmd/plimsoll/print/text.h"
+#include "cmd/plimsoll/what_if/daemon_sets.h"
+#include "cmd/plimsoll/what_if/resource_quotas.h"
 #include "kube/client/read_cluster.h"
 #include "kube/manifest/loader.h"
 #include "kube/text.h"
+#include "kube/workload_pods.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 
 namespace plimsoll::cli {
@@ -23,10 +27,13 @@ namespace {
 absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
   const autoscaler::PlanOptions& plan = settings.loop.plan;
   if (!settings.ReadsLiveCluster()) {
-    return kube::LoadManifests(settings.files, plan.threads, [&](const kube::Manifests& read) {
-      return settings.cloud_config.empty() ? autoscaler::CheckGroupSizes(read.node_groups)
-                                           : absl::OkStatus();
-    });
+    return kube::LoadManifests(
+        settings.files, plan.threads,
+        [&](const kube::Manifests& read) {
+          return settings.cloud_config.empty() ? autoscaler::CheckGroupSizes(read.node_groups)
+                                               : absl::OkStatus();
+        },
+        settings.default_namespace);
   }
   kube::ClientOptions options = settings.client;
   options.like_kubectl = true;
@@ -38,7 +45,7 @@ absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
   }
   return kube::ReadCluster(
       **client, {settings.loop.config_namespace, plan.quotas_enabled || settings.command == kQuota},
-      settings.files, plan.threads);
+      settings.files, plan.threads, settings.names_namespace ? settings.default_namespace : "");
 }
 
 autoscaler::TemplateOptions TemplatesFor(const autoscaler::LoopOptions& loop) {
@@ -90,42 +97,21 @@ absl::Status TakeGroupsFromFiles(autoscaler::ClusterState& state,
   return absl::OkStatus();
 }
 
-bool HasGpuType(const autoscaler::ClusterState& state, const std::string& type) {
-  const auto is_of_type = [&](const kube::Node& node) {
-    const auto label = node.meta.labels.find(state.gpu_label);
-    return label != node.meta.labels.end() && label->second == type;
-  };
-  return absl::c_any_of(state.objects.nodes, is_of_type) ||
-         absl::c_any_of(state.groups, [&](const autoscaler::NodeGroup& group) {
-           return group.node_template && is_of_type(*group.node_template);
-         });
-}
-
-std::vector<std::string> IdleGpuTotalWarnings(const autoscaler::ClusterState& state,
-                                              const quota::Totals& totals) {
-  const std::string why = state.gpu_label.empty()
-                              ? "no GPU label is known: give --gpu-label"
-                              : "no node or template has that value for " + Quote(state.gpu_label);
-  std::vector<std::string> warnings;
-  for (const auto& [type, range] : totals.gpus) {
-    if (HasGpuType(state, type)) continue;
-    warnings.push_back(absl::StrCat("--gpu-total for ", Quote(type), " limits nothing, as ", why));
-  }
-  return warnings;
-}
-
-absl::Status CheckForSimulation(kube::Manifests& manifests, const autoscaler::LoopOptions& loop) {
+absl::Status CheckForSimulation(kube::Manifests& manifests, const Settings& settings) {
+  const autoscaler::LoopOptions& loop = settings.loop;
   Warn(std::exchange(manifests.warnings, {}));
   autoscaler::ClusterState state;
   state.objects = std::move(manifests.objects);
   state.gpu_label = loop.gpu_label;
   absl::Status status = TakeGroupsFromFiles(state, manifests.node_groups, TemplatesFor(loop));
   if (!status.ok()) return status;
+  if (manifests.node_groups.empty()) ReportGuessedGroups(state.groups);
   Warn(IdleGpuTotalWarnings(state, loop.plan.totals));
+  Warn(IdleRollWarnings(loop.plan, state.objects.nodes));
   // The loop would carry on without a broken map, as it must in a live cluster.
   if (absl::c_linear_search(loop.plan.scale_up.expanders, autoscaler::Expander::kPriority)) {
     const absl::StatusOr<autoscaler::GroupPriorities> priorities =
-        autoscaler::ReadGroupPriorities(state, loop.config_namespace);
+        autoscaler::ReadGroupPriorities(state, PrioritiesNamespace(settings, state.objects));
     if (!priorities.ok()) return priorities.status();
     Warn(priorities->warnings);
   }
@@ -161,6 +147,13 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   absl::StatusOr<kube::Manifests> manifests = ReadObjects(settings);
   if (!manifests.ok()) return manifests.status();
   Warn(manifests->warnings);
+  if (settings.command != kQuota) {
+    if (absl::Status started = StartTypedDaemonSets(*manifests); !started.ok()) return started;
+    ApplyResourceQuotas(*manifests);
+  }
+  for (kube::Uncounted& each : manifests->uncounted)
+    cluster.left_out.push_back({std::move(each.object), std::move(each.message)});
+  const bool guesses = !cluster.plugin && manifests->node_groups.empty();
   cluster.loaded = absl::Now();
   cluster.state.objects = std::move(manifests->objects);
   cluster.state.gpu_label = settings.loop.gpu_label;
@@ -172,13 +165,39 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
           : TakeGroupsFromFiles(cluster.state, manifests->node_groups, TemplatesFor(settings.loop));
   if (!grouped.ok()) return grouped;
   Warn(IdleGpuTotalWarnings(cluster.state, settings.loop.plan.totals));
+  if (settings.command == kQuota) return cluster;
+  if (guesses) ReportGuessedGroups(cluster.state.groups);
+  Warn(IdleRollWarnings(settings.loop.plan, cluster.state.objects.nodes));
   return cluster;
 }
 
 absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings) {
-  return kube::LoadManifests(
+  absl::StatusOr<kube::Manifests> manifests = kube::LoadManifests(
       settings.files, settings.loop.plan.threads,
-      [&](kube::Manifests& read) { return CheckForSimulation(read, settings.loop); });
+      [&](kube::Manifests& read) { return CheckForSimulation(read, settings); },
+      settings.default_namespace);
+  if (!manifests.ok()) return manifests;
+  if (absl::Status started = StartTypedDaemonSets(*manifests); !started.ok()) return started;
+  std::vector<std::string> warnings;
+  for (const kube::Uncounted& each : manifests->uncounted)
+    warnings.push_back(absl::StrCat(each.object, " is left out: ", each.message));
+  for (const kube::ResourceQuota& quota : manifests->resource_quotas) {
+    warnings.push_back(kube::ObjectName("ResourceQuota", quota.meta) +
+                       " is left out: a simulation does not enforce it");
+  }
+  Warn(warnings);
+  return manifests;
+}
+
+std::string PrioritiesNamespace(const Settings& settings, const kube::Objects& objects) {
+  const std::string& usual = settings.loop.config_namespace;
+  if (!settings.names_namespace) return usual;
+  const auto is_in = [&](const std::string& scope) {
+    return absl::c_any_of(objects.config_maps, [&](const kube::ConfigMap& map) {
+      return map.meta.namespace_name == scope;
+    });
+  };
+  return is_in(usual) && !is_in(settings.default_namespace) ? usual : settings.default_namespace;
 }
 
 }  // namespace plimsoll::cli

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -9,6 +11,7 @@
 #include "cmd/plimsoll/settings.h"
 #include "kube/manifest/loader.h"
 #include "plimsoll/autoscaler/cluster_state.h"
+#include "plimsoll/autoscaler/plan.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 
 namespace plimsoll::cli {
@@ -20,6 +23,7 @@ struct Cluster {
   std::unique_ptr<autoscaler::ProviderSession> session;  // With the plugin.
   // When the objects were parsed and the plugin had answered. All later work is deciding.
   absl::Time loaded;
+  std::vector<autoscaler::LeftOut> left_out;  // What the input has that `state` does not count.
 };
 
 // Reads the files, takes node groups from the plugin, else from NodeGroup objects, else from pool
@@ -28,6 +32,9 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings);
 
 // Reads the files for a simulation, with the checks and warnings that a plan would give.
 absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings);
+
+// Where the priority expander's ConfigMap is: in --namespace, unless only kube-system has one.
+std::string PrioritiesNamespace(const Settings& settings, const kube::Objects& objects);
 
 // The plugin that a --cloud-config file names.
 absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path);

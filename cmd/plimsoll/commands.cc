@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24,6 +26,7 @@
 #include "cmd/plimsoll/report/file.h"
 #include "cmd/plimsoll/report/page.h"
 #include "cmd/plimsoll/run.h"
+#include "kube/text.h"
 #include "plimsoll/autoscaler/planner.h"
 
 namespace plimsoll::cli {
@@ -41,7 +44,26 @@ absl::Time TransitionTime(const kube::Condition& condition, const kube::Capacity
   return now.value_or(as_read.meta.created.value_or(absl::UnixEpoch()));
 }
 
+absl::Status KeepNamed(const std::vector<std::string>& names,
+                       std::vector<kube::CapacityQuota>& quotas) {
+  if (names.empty()) return absl::OkStatus();
+  std::vector<std::string_view> known;
+  known.reserve(quotas.size());
+  for (const kube::CapacityQuota& quota : quotas) known.push_back(quota.meta.name);
+  for (const std::string& name : names) {
+    if (absl::c_linear_search(known, name)) continue;
+    const std::string_view nearest = NearestWord(name, known);
+    return absl::InvalidArgumentError("there is no CapacityQuota " + Quote(name) +
+                                      (nearest.empty() ? "" : DidYouMean(nearest)));
+  }
+  std::erase_if(quotas, [&](const kube::CapacityQuota& quota) {
+    return !absl::c_linear_search(names, quota.meta.name);
+  });
+  return absl::OkStatus();
+}
+
 absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state) {
+  if (absl::Status kept = KeepNamed(settings.quotas, state.objects.quotas); !kept.ok()) return kept;
   autoscaler::PlanOptions options = settings.loop.plan;
   options.quotas_enabled = true;
   const std::unique_ptr<quota::Tracker> tracker = autoscaler::TrackUsage(state, options);
@@ -76,7 +98,7 @@ absl::StatusOr<autoscaler::PlanOptions> OptionsFor(const Settings& settings,
     return options;
   }
   absl::StatusOr<autoscaler::GroupPriorities> priorities =
-      autoscaler::ReadGroupPriorities(state, settings.loop.config_namespace);
+      autoscaler::ReadGroupPriorities(state, PrioritiesNamespace(settings, state.objects));
   if (!priorities.ok()) return priorities.status();
   Warn(priorities->warnings);
   options.scale_up.group_priorities = std::move(priorities->by_group);
@@ -86,14 +108,19 @@ absl::StatusOr<autoscaler::PlanOptions> OptionsFor(const Settings& settings,
 absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Time started) {
   const absl::StatusOr<autoscaler::PlanOptions> options = OptionsFor(settings, cluster.state);
   if (!options.ok()) return options.status();
-  const autoscaler::Plan plan = autoscaler::MakePlan(cluster.state, *options);
+  autoscaler::Plan plan = autoscaler::MakePlan(cluster.state, *options);
   const Timings timings{.load = cluster.loaded - started, .decide = absl::Now() - cluster.loaded};
   Warn(plan.warnings);
   if (options->quotas_enabled) ReportForbidding(cluster.state);
+  plan.left_out.insert(plan.left_out.end(), cluster.left_out.begin(), cluster.left_out.end());
+  absl::c_stable_sort(plan.left_out,
+                      [](const auto& a, const auto& b) { return a.object < b.object; });
+  const Difference difference = DifferenceOf(plan, cluster.state, *options);
 
   Output output(settings.format);
-  output.Print([&](Screen& screen) { ShowPlan(screen, plan, cluster.state); },
-               [&](DocumentWriter& out) { WritePlan(out, plan, cluster.state, timings); });
+  output.Print(
+      [&](Screen& screen) { ShowPlan(screen, plan, cluster.state, difference); },
+      [&](DocumentWriter& out) { WritePlan(out, plan, cluster.state, difference, timings); });
   // A plan that could not be shown is not applied.
   if (!settings.apply || !FlushOutput().ok()) return output.Finish();
 
@@ -119,14 +146,17 @@ absl::Status RunExplainNode(const Settings& settings, const autoscaler::ClusterS
   return output.Finish();
 }
 
-absl::Status RunExplainPod(const Settings& settings, const autoscaler::ClusterState& state) {
+absl::Status RunExplainPod(const Settings& settings, autoscaler::ClusterState& state) {
+  const absl::StatusOr<ExplainTarget> target =
+      FindExplainTarget(settings.target, settings.default_namespace, state.objects);
+  if (!target.ok()) return target.status();
   const absl::StatusOr<autoscaler::PodExplanation> explanation =
-      autoscaler::ExplainPod(state, settings.pod, settings.loop.plan);
+      autoscaler::ExplainPod(state, target->pod, settings.loop.plan);
   if (!explanation.ok()) return explanation.status();
 
   Output output(settings.format);
-  output.Print([&](Screen& screen) { ShowExplanation(screen, settings.pod, *explanation); },
-               [&](DocumentWriter& out) { WriteExplanation(out, settings.pod, *explanation); });
+  output.Print([&](Screen& screen) { ShowExplanation(screen, *target, *explanation); },
+               [&](DocumentWriter& out) { WriteExplanation(out, *target, *explanation); });
   return output.Finish();
 }
 
@@ -134,10 +164,12 @@ absl::StatusOr<autoscaler::SimulationResult> SimulateWithProgress(const Settings
   absl::StatusOr<kube::Manifests> manifests = LoadForSimulation(settings);
   if (!manifests.ok()) return manifests.status();
   if (settings.loop.plan.quotas_enabled) ReportIneffectiveInSimulation(*manifests, settings.loop);
+  autoscaler::LoopOptions loop = settings.loop;
+  loop.config_namespace = PrioritiesNamespace(settings, manifests->objects);
   ProgressBar bar("Simulating");
   return autoscaler::Simulate(
       *std::move(manifests),
-      {.loop = settings.loop,
+      {.loop = std::move(loop),
        .seed = settings.loop.plan.scale_up.seed,
        .detailed = settings.format == Format::kTable || !settings.report.empty(),
        .progress = [&bar](double share) { bar.Show(share); },
@@ -175,7 +207,8 @@ absl::Status RunOn(Cluster& cluster, const Settings& settings, absl::Time starte
   if (settings.command == kPlan) return RunPlan(settings, cluster, started);
   if (settings.loop.plan.quotas_enabled)
     ReportIneffective(autoscaler::FindIneffectiveQuotas(autoscaler::ScopeOf(cluster.state)));
-  return (settings.node.empty() ? RunExplainPod : RunExplainNode)(settings, cluster.state);
+  if (settings.node.empty()) return RunExplainPod(settings, cluster.state);
+  return RunExplainNode(settings, cluster.state);
 }
 
 }  // namespace

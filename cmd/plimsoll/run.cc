@@ -22,6 +22,8 @@
 #include "autoscaler/live/service.h"
 #include "cloudprovider/clock.h"
 #include "cmd/plimsoll/cluster.h"
+#include "cmd/plimsoll/notices.h"
+#include "kube/manifest/inventory.h"
 #include "kube/manifest/node_group_files.h"
 
 namespace plimsoll::cli {
@@ -78,6 +80,21 @@ absl::Status FollowGroupFiles(const std::vector<std::string>& paths,
   return absl::OkStatus();
 }
 
+// Only advice, so a server that is slow or down must not hold up the start.
+void LogIdleRoll(kube::Client& client, const autoscaler::PlanOptions& options) {
+  if (!options.replace.roll) return;
+  const absl::StatusOr<std::string> list =
+      client.Send({.path = "/api/v1/nodes?limit=1&labelSelector=" +
+                           kube::Escape(kube::ToString(*options.replace.roll)),
+                   .timeout = absl::Seconds(3),
+                   .follows_retry_after = false});
+  if (!list.ok()) return;
+  const absl::StatusOr<kube::Inventory> found = kube::ParseInventory(*list, "nodes");
+  if (!found.ok()) return;
+  for (const std::string& warning : IdleRollWarnings(options, found->manifests.objects.nodes))
+    Log(autoscaler::Severity::kWarning, warning);
+}
+
 }  // namespace
 
 absl::Status RunLive(const Settings& settings) {
@@ -96,6 +113,7 @@ absl::Status RunLive(const Settings& settings) {
   if (!cloud.ok()) return cloud.status();
   const auto client = kube::Client::Create(settings.client);
   if (!client.ok()) return client.status();
+  LogIdleRoll(**client, loop.plan);
   return autoscaler::Serve(**client, **cloud, std::move(loop), settings.service, stop_requested);
 }
 

@@ -32,8 +32,12 @@ struct Settings {
   }
 
   Command command = kPlan;
-  std::string pod;   // For explain: NAMESPACE/NAME,
-  std::string node;  // or else this.
+  std::string target;               // For explain: a pod or a workload, as it was typed,
+  std::string node;                 // or else this.
+  std::vector<std::string> quotas;  // For quota. Empty means all.
+  // Of the objects and arguments that name none.
+  std::string default_namespace = "default";
+  bool names_namespace = false;  // --namespace was given.
 
   std::vector<std::string> files;
   std::string cloud_config;

@@ -60,6 +60,13 @@ Collection Quotas() { return {.kind = "CapacityQuota", .locate = QuotaLocator()}
 
 }  // namespace
 
+Collection PriorityExpanderConfig(const std::string& scope) {
+  return {.path = absl::StrCat("/api/v1/namespaces/", Escape(scope), "/configmaps"),
+          .kind = "ConfigMap",
+          .field_selector = absl::StrCat("metadata.name=", kPriorityExpanderConfigMap),
+          .optional = true};
+}
+
 std::vector<Collection> CollectionsOf(const Interest& interest) {
   std::vector<Collection> collections = {
       {"/api/v1/nodes", "Node"},
@@ -83,11 +90,7 @@ std::vector<Collection> CollectionsOf(const Interest& interest) {
       {.path = "/apis/storage.k8s.io/v1/volumeattachments",
        .kind = "VolumeAttachment",
        .optional = true},
-      {.path =
-           absl::StrCat("/api/v1/namespaces/", Escape(interest.config_namespace), "/configmaps"),
-       .kind = "ConfigMap",
-       .field_selector = absl::StrCat("metadata.name=", kPriorityExpanderConfigMap),
-       .optional = true},
+      PriorityExpanderConfig(interest.config_namespace),
   };
   if (interest.quotas) collections.push_back(Quotas());
   return collections;

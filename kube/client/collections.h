@@ -15,6 +15,8 @@ struct Interest {
   bool quotas = true;
 };
 
+Collection PriorityExpanderConfig(const std::string& scope);
+
 // Cluster Autoscaler's own RBAC allows all of them but the quotas and those that are optional.
 std::vector<Collection> CollectionsOf(const Interest& interest);
 

@@ -40,20 +40,29 @@ class Collector final : public Watcher {
   LiveQuotaDecoder decode_quota_;
 };
 
+// What bears on the pods of typed workloads: the stored ones, and admission.
+void AddWhatIfCollections(std::vector<Collection>& collections) {
+  constexpr std::pair<const char*, const char*> kPaths[] = {
+      {"/apis/apps/v1/deployments", "Deployment"},
+      {"/apis/autoscaling/v2/horizontalpodautoscalers", "HorizontalPodAutoscaler"},
+      {"/apis/scheduling.k8s.io/v1/priorityclasses", "PriorityClass"},
+      {"/apis/node.k8s.io/v1/runtimeclasses", "RuntimeClass"},
+      {"/api/v1/limitranges", "LimitRange"},
+      {"/api/v1/resourcequotas", "ResourceQuota"},
+      {"/apis/batch/v1/cronjobs", "CronJob"}};
+  for (const auto& [path, kind] : kPaths)
+    collections.push_back({.path = path, .kind = kind, .optional = true});
+}
+
 }  // namespace
 
 absl::StatusOr<Manifests> ReadCluster(Client& client, const Interest& interest,
-                                      const std::vector<std::string>& paths, int threads) {
+                                      const std::vector<std::string>& paths, int threads,
+                                      const std::string& scope) {
   std::vector<Collection> collections = CollectionsOf(interest);
-  if (!paths.empty()) {
-    // What admission would give the pods of a what-if.
-    collections.push_back({.path = "/apis/scheduling.k8s.io/v1/priorityclasses",
-                           .kind = "PriorityClass",
-                           .optional = true});
-    collections.push_back(
-        {.path = "/apis/node.k8s.io/v1/runtimeclasses", .kind = "RuntimeClass", .optional = true});
-    collections.push_back({.path = "/api/v1/limitranges", .kind = "LimitRange", .optional = true});
-  }
+  if (!paths.empty()) AddWhatIfCollections(collections);
+  if (!scope.empty() && scope != interest.config_namespace)
+    collections.push_back(PriorityExpanderConfig(scope));
   Inventory live;
   for (const Collection& collection : collections) {
     Collector collector(client, collection.kind);
@@ -67,7 +76,8 @@ absl::StatusOr<Manifests> ReadCluster(Client& client, const Interest& interest,
     if (IsPending(pod) && !pod.marked_unschedulable) untried.insert(pod.meta.uid);
   }
 
-  absl::StatusOr<Manifests> all = LoadOver(std::move(live), paths, threads);
+  absl::StatusOr<Manifests> all =
+      LoadOver(std::move(live), paths, threads, nullptr, scope.empty() ? "default" : scope);
   if (all.ok())
     std::erase_if(all->objects.pods,
                   [&](const Pod& pod) { return untried.contains(pod.meta.uid); });

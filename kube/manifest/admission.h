@@ -38,13 +38,19 @@ struct LimitRange {
   std::string location;
 };
 
-// What a pod's manifest says that only admission reads.
+// What a pod's manifest says that is needed only while loading.
 struct AdmissionRequest {
+  // Why the kubelet has not carried out a resize.
+  enum class Resize : uint8_t { kNone, kDeferred, kInfeasible };
+
   std::string priority_class;
   std::string runtime_class;
   bool has_priority = false;
   bool stored = false;  // The pod came from an API server, so it has been admitted already.
   std::vector<PersistentVolumeClaim> ephemeral_claims;  // A typed pod's, named after their volumes.
+  std::vector<std::string> container_names;
+  std::vector<std::string> init_container_names;
+  Resize resize = Resize::kNone;
 };
 
 class Admission {

@@ -56,7 +56,7 @@ void DecodeIdentity(Field object, bool namespaced, ObjectMeta& meta) {
   }
   if (namespaced) {
     const std::string_view scope = metadata["namespace"].Text();
-    meta.namespace_name = scope.empty() ? "default" : scope;
+    meta.namespace_name = scope.empty() ? object.DefaultNamespace() : scope;
   }
   meta.uid = metadata["uid"].Text();
   meta.controller = DecodeController(metadata["ownerReferences"], stored);

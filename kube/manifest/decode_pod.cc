@@ -49,9 +49,17 @@ void DecodeResize(Field status, bool infeasible, Container& container) {
   if (held != container.requests) container.held = std::move(held);
 }
 
-bool IsResizeInfeasible(Field status) {
+AdmissionRequest::Resize PendingResize(Field status) {
+  using enum AdmissionRequest::Resize;
   const std::optional<Field> pending = FindCondition(status, "PodResizePending");
-  return pending && (*pending)["reason"].Text() == "Infeasible";
+  // Before Kubernetes 1.33 it was a field.
+  const std::string_view reason = (pending ? (*pending)["reason"] : status["resize"]).Text();
+  if (reason == "Infeasible") return kInfeasible;
+  return reason == "Deferred" ? kDeferred : kNone;
+}
+
+bool IsResizeInfeasible(Field status) {
+  return PendingResize(status) == AdmissionRequest::Resize::kInfeasible;
 }
 
 std::vector<Container> DecodeContainers(Field object, bool init, PodSpec& spec) {
@@ -269,10 +277,14 @@ Pod DecodePod(Field object) {
 
 AdmissionRequest DecodeAdmissionRequest(Field pod) {
   const Field spec = pod["spec"];
+  const auto name = [](Field container) { return std::string(container["name"].Text()); };
   return {.priority_class = spec["priorityClassName"].String(),
           .runtime_class = spec["runtimeClassName"].String(),
           .has_priority = static_cast<bool>(spec["priority"]),
-          .stored = IsStored(pod)};
+          .stored = IsStored(pod),
+          .container_names = DecodeEach(spec["containers"], name),
+          .init_container_names = DecodeEach(spec["initContainers"], name),
+          .resize = PendingResize(pod["status"])};
 }
 
 }  // namespace plimsoll::kube

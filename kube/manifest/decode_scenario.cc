@@ -59,7 +59,8 @@ Scenario::Cloud DecodeCloud(Field cloud) {
 Scenario::Scale DecodeScale(Field scale) {
   scale.RejectUnknown({"workload", "replicas"});
   std::string workload = scale["workload"].Required().String();
-  if (workload.find('/') == std::string::npos) workload.insert(0, "default/");
+  if (workload.find('/') == std::string::npos)
+    workload.insert(0, std::string(scale.DefaultNamespace()) + '/');
   return {std::move(workload), scale["replicas"].Required().Int32(0).value_or(0)};
 }
 

@@ -54,4 +54,17 @@ LimitRange DecodeLimitRange(Field object) {
   return range;
 }
 
+ResourceQuota DecodeResourceQuota(Field object) {
+  const Field spec = object["spec"];
+  spec.RejectMisspelt({"hard", "scopes", "scopeSelector"});
+  ResourceQuota quota{.meta = DecodeNamespacedMeta(object),
+                      .scoped = !spec["scopes"].Items().empty() ||
+                                !spec["scopeSelector"]["matchExpressions"].Items().empty()};
+  for (const Field limit : spec["hard"].Members()) {
+    if (const std::optional<Quantity> amount = limit.Amount())
+      quota.hard.emplace(limit.key(), *amount);
+  }
+  return quota;
+}
+
 }  // namespace plimsoll::kube

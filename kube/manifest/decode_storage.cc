@@ -87,7 +87,8 @@ PersistentVolume DecodeVolume(Field object) {
   }
   if (const Field claim = spec["claimRef"]; claim["name"]) {
     const Field scope = claim["namespace"];
-    volume.claim = (scope ? scope.String() : "default") + '/' + claim["name"].String();
+    volume.claim = (scope ? scope.String() : std::string(object.DefaultNamespace())) + '/' +
+                   claim["name"].String();
   }
   return volume;
 }

@@ -1,4 +1,4 @@
-// Workloads and their disruption budgets.
+// Workloads, their HorizontalPodAutoscalers and their PodDisruptionBudgets.
 
 #include <algorithm>
 #include <utility>
@@ -129,6 +129,38 @@ Workload DecodeWorkload(Field object, std::string_view kind) {
   if (kind == "StatefulSet") AddStatefulClaims(spec["volumeClaimTemplates"], workload);
   if (kind == "DaemonSet") AddDaemonTolerations(workload.pod_template.spec);
   return workload;
+}
+
+Inventory::WorkloadSource DecodeWorkloadSource(Field object, std::string_view kind) {
+  const Field spec = object["spec"];
+  const Field replicas = spec[kind == "Job" ? "parallelism" : "replicas"];
+  Inventory::WorkloadSource source{.admission = DecodeAdmissionRequest(spec["template"]),
+                                   .replicas_location = replicas.Location(),
+                                   .has_replicas = static_cast<bool>(replicas),
+                                   .suspended = kind == "Job" && spec["suspend"].Bool()};
+  const Field strategy = spec["updateStrategy"];
+  const int32_t partition = strategy["rollingUpdate"]["partition"].Int32(0).value_or(0);
+  if (spec["paused"].Bool()) {
+    source.rollout_hold = "it is paused";
+  } else if (strategy["type"].Text() == "OnDelete") {
+    source.rollout_hold = "its update strategy is OnDelete";
+  } else if (partition > 0) {
+    source.rollout_hold = "of its partition";
+    source.partition = partition;
+  }
+  return source;
+}
+
+Inventory::PodAutoscaler DecodePodAutoscaler(Field object) {
+  const Field spec = object["spec"];
+  spec.RejectMisspelt({"scaleTargetRef", "minReplicas", "maxReplicas"});
+  const Field target = spec["scaleTargetRef"];
+  Inventory::PodAutoscaler scaler{.meta = DecodeNamespacedMeta(object),
+                                  .target = {target["kind"].String(), target["name"].String()},
+                                  .min_replicas = spec["minReplicas"].Int32(0).value_or(1)};
+  scaler.max_replicas =
+      std::max(scaler.min_replicas, spec["maxReplicas"].Int32(0).value_or(scaler.max_replicas));
+  return scaler;
 }
 
 PodDisruptionBudget DecodeBudget(Field object) {

@@ -304,6 +304,8 @@ void Field::Invalid(std::string_view message) const { document_->Fail(*this, mes
 
 std::string Field::Location() const { return document_->Location(*this); }
 
+std::string_view Field::DefaultNamespace() const { return document_->origin_.default_namespace; }
+
 std::string Field::Source() const { return std::string(document_->origin_.source); }
 
 int Field::failures() const { return document_->failures_; }

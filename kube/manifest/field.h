@@ -82,6 +82,8 @@ class Field {
   std::string Location() const;
   // The file alone.
   std::string Source() const;
+  // The namespace of an object that names none.
+  std::string_view DefaultNamespace() const;
   // How many failures the Document has had, and the first as "PATH: message".
   int failures() const;
   std::string first_problem() const;

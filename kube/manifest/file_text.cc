@@ -9,8 +9,10 @@
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "kube/manifest/cluster_info_dump.h"
 #include "kube/manifest/huge_pages.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json.h"
@@ -53,7 +55,11 @@ absl::StatusOr<std::vector<std::string>> ManifestFilesAt(const std::string& path
   for (fs::directory_iterator entry(path, error), end; !error && entry != end;
        entry.increment(error)) {
     const fs::path extension = entry->path().extension();
-    if (std::error_code ignored; entry->is_directory(ignored)) continue;
+    if (std::error_code ignored; entry->is_directory(ignored)) {
+      for (std::string& file : DumpedNamespaceFiles(entry->path()))
+        files.push_back(std::move(file));
+      continue;
+    }
     if (extension == ".yaml" || extension == ".yml" || extension == ".json") {
       files.push_back(entry->path());
     }

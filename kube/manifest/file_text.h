@@ -11,7 +11,8 @@
 
 namespace plimsoll::kube {
 
-// A folder's manifests in order of name, or else the path itself.
+// A folder's manifests in order of name, or else the path itself. Subfolders count only in what
+// `kubectl cluster-info dump` wrote.
 absl::StatusOr<std::vector<std::string>> ManifestFilesAt(const std::string& path);
 
 // A file's contents, with the room after them that the JSON parser asks for. It is a copy, since a

@@ -8,6 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "kube/manifest/keep_last.h"
 #include "kube/manifest/pod_budget.h"
+#include "kube/manifest/rollout.h"
+#include "kube/manifest/uncounted.h"
 #include "kube/pod_bytes.h"
 #include "kube/text.h"
 #include "kube/workload_pods.h"
@@ -23,7 +25,8 @@ auto PlainLists(All& all) {
                   objects.volumes, objects.claims, objects.storage_classes, objects.csi_nodes,
                   objects.csi_drivers, objects.storage_capacities, objects.volume_attachments,
                   objects.config_maps, all.manifests.node_groups, all.priority_classes,
-                  all.runtime_classes, all.limit_ranges, all.scenarios);
+                  all.runtime_classes, all.limit_ranges, all.scenarios, all.pod_autoscalers,
+                  all.pod_makers, all.manifests.resource_quotas);
 }
 
 auto AllLists(Inventory& all) {
@@ -49,6 +52,10 @@ Identity IdentityOf(const T& object) {
 
 Identity IdentityOf(const Workload& workload) {
   return {workload.kind, workload.meta.namespace_name, workload.meta.name};
+}
+
+Identity IdentityOf(const Inventory::PodMaker& maker) {
+  return {maker.kind, maker.meta.namespace_name, maker.meta.name};
 }
 
 Identity IdentityOf(const Inventory::ScenarioSource& source) { return IdentityOf(source.scenario); }
@@ -83,16 +90,34 @@ void CompleteNames(Inventory& all, Admission& admission) {
   }
 }
 
-void Admit(Inventory& all, Admission& admission, int threads) {
+// Returns the stored workloads that later ones replace.
+std::vector<StoredWorkload> KeepLastWorkloads(Inventory& all, int threads) {
+  std::vector<Workload>& workloads = all.manifests.objects.workloads;
+  const std::vector<uint8_t> replaced =
+      FindReplaced(workloads.size(), threads, [&](size_t i) { return IdentityOf(workloads[i]); });
+  std::vector<StoredWorkload> stored;
+  for (size_t i = 0; i < workloads.size(); ++i) {
+    if (replaced[i] == 0 || workloads[i].meta.uid.empty()) continue;
+    stored.push_back({std::move(workloads[i]), std::move(all.workload_sources[i].admission)});
+  }
+  EraseMarked(replaced, workloads);
+  EraseMarked(replaced, all.workload_sources);
+  return stored;
+}
+
+void Admit(Inventory& all, Admission& admission, int threads, bool roll_out) {
   Objects& objects = all.manifests.objects;
   CompleteNames(all, admission);
   std::apply([&](auto&... lists) { (KeepLast(threads, lists), ...); }, PlainLists(all));
   KeepLast(threads, objects.pods, all.pod_admissions);
-  KeepLast(threads, objects.workloads, all.workload_sources);
+  const std::vector<StoredWorkload> stored = KeepLastWorkloads(all, threads);
   admission.Add(all.priority_classes, all.runtime_classes, all.limit_ranges);
   for (size_t i = 0; i < objects.pods.size(); ++i) {
     admission.LearnFrom(objects.pods[i], all.pod_admissions[i]);
   }
+  if (roll_out) RollOut(stored, all);
+  RaiseToMinReplicas(all);
+  ListUncounted(all);
   std::vector<PersistentVolumeClaim> claims;
   for (size_t i = 0; i < objects.pods.size(); ++i) {
     admission.Admit(all.pod_admissions[i], objects.pods[i]);
@@ -111,10 +136,12 @@ void AddScenario(Inventory::ScenarioSource& source, Admission& admission, Manife
   for (size_t i = 0; i < source.applied.size(); ++i) {
     auto* apply = std::get_if<Scenario::Apply>(&source.scenario.events[i].action);
     if (apply == nullptr) continue;
-    Admit(source.applied[i], admission, 1);
+    Admit(source.applied[i], admission, 1, /*roll_out=*/false);
     Manifests& applied = source.applied[i].manifests;
     *apply = {std::move(applied.objects), std::move(applied.node_groups)};
     MoveOnto(applied.warnings, all.warnings);
+    MoveOnto(applied.uncounted, all.uncounted);
+    MoveOnto(applied.resource_quotas, all.resource_quotas);
   }
   all.scenarios.push_back(std::move(source.scenario));
 }
@@ -145,6 +172,7 @@ size_t CountObjects(const Inventory& inventory) {
 }
 
 void Append(Inventory later, Inventory& inventory) {
+  inventory.objects_seen += later.objects_seen;
   std::apply(
       [&](auto&... from) {
         std::apply([&](auto&... to) { (MoveOnto(from, to), ...); }, AllLists(inventory));
@@ -152,9 +180,10 @@ void Append(Inventory later, Inventory& inventory) {
       AllLists(later));
 }
 
-absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads, const EarlyCheck& check) {
+absl::StatusOr<Manifests> Resolve(Inventory inventory, int threads, const EarlyCheck& check,
+                                  bool roll_out) {
   Admission admission;
-  Admit(inventory, admission, threads);
+  Admit(inventory, admission, threads, roll_out);
   for (Inventory::ScenarioSource& source : inventory.scenarios) {
     AddScenario(source, admission, inventory.manifests);
   }

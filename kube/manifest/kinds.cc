@@ -10,6 +10,7 @@
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/decode_scenario.h"
 #include "kube/manifest/last_applied.h"
+#include "kube/manifest/uncounted.h"
 #include "kube/text.h"
 #include "kube/well_known.h"
 
@@ -38,10 +39,12 @@ void AddPod(Field object, std::string_view /*kind*/, Inventory& all) {
 }
 
 void AddWorkload(Field object, std::string_view kind, Inventory& all) {
-  const Field spec = object["spec"];
   all.manifests.objects.workloads.push_back(DecodeWorkload(object, kind));
-  all.workload_sources.push_back({DecodeAdmissionRequest(spec["template"]),
-                                  spec[kind == "Job" ? "parallelism" : "replicas"].Location()});
+  all.workload_sources.push_back(DecodeWorkloadSource(object, kind));
+}
+
+void AddResourceQuota(Field object, std::string_view /*kind*/, Inventory& all) {
+  all.manifests.resource_quotas.push_back(DecodeResourceQuota(object));
 }
 
 void AddConfigMap(Field object, std::string_view /*kind*/, Inventory& all) {
@@ -105,6 +108,9 @@ constexpr auto kKinds = std::to_array<Kind>({
      AddTo<&Inventory::priority_classes, DecodePriorityClass>},
     {"RuntimeClass", "node.k8s.io", AddTo<&Inventory::runtime_classes, DecodeRuntimeClass>},
     {"LimitRange", "", AddTo<&Inventory::limit_ranges, DecodeLimitRange>},
+    {"ResourceQuota", "", AddResourceQuota},
+    {"HorizontalPodAutoscaler", "autoscaling",
+     AddTo<&Inventory::pod_autoscalers, DecodePodAutoscaler>},
 });
 
 std::string_view GroupOf(std::string_view api_version) {
@@ -144,6 +150,7 @@ bool HasVersion(const Kind& kind, std::string_view api_version) {
   if (kind.group == kQuotaGroup) {
     return group == kQuotaGroup && (version == "v1beta1" || version == "v1alpha1");
   }
+  if (group == "autoscaling" && version.starts_with("v2")) return group == kind.group;
   return group == kind.group && (version == "v1" || version == "v1beta1" || version == "v1beta2");
 }
 
@@ -167,7 +174,7 @@ void AddKnown(Field object, std::string_view api_version, const Kind& kind, Inve
     if (IsAnotherProjects(GroupOf(api_version), kind)) {
       // Other projects have Nodes and NodeGroups, but a limit must never be lost in silence.
       if (kind.group == kQuotaGroup) Warn(field, "skipped: " + NoSuchKind(api_version, kind), all);
-      return;
+      return NotePodMaker(object, GroupOf(api_version), kind.name, all);
     }
     if (IsOurs(kind.group)) return field.Invalid(NoSuchKind(api_version, kind));
     Warn(field, NoSuchKind(api_version, kind), all);
@@ -258,8 +265,12 @@ void AddObject(Field object, TypeMeta default_type, Inventory& inventory) {
   if (type.kind.empty()) return ReportNoKind(object);
 
   object.MarkAsObject(type.kind);
+  ++inventory.objects_seen;
   const Kind* kind = FindKind(type.kind);
-  if (kind == nullptr) return ReportNearMiss(object, type, inventory);
+  if (kind == nullptr) {
+    NotePodMaker(object, GroupOf(type.api_version), type.kind, inventory);
+    return ReportNearMiss(object, type, inventory);
+  }
   if (!IsHelmTest(object)) AddKnown(object, type.api_version, *kind, inventory);
 }
 

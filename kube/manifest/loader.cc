@@ -1,10 +1,12 @@
 #include "kube/manifest/loader.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "kube/manifest/cluster_info_dump.h"
 #include "kube/manifest/file_text.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/inventory.h"
@@ -20,6 +22,12 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 // A longer text that fails as JSON is a damaged dump, not worth a second parse as YAML.
 constexpr size_t kMaxFlowYamlBytes = kMaxObjectBytes;
 
+constexpr char kMayHaveFailed[] = "; did the command that wrote it fail?";
+
+std::string SourceName(const std::string& path) {
+  return path == "-" ? "standard input" : Printable(path);
+}
+
 absl::Status FileError(std::string_view source, const std::string& message) {
   return absl::InvalidArgumentError(absl::StrCat(ToAbsl(source), ": ", message));
 }
@@ -33,7 +41,24 @@ std::string_view Pad(std::string& text) {
 
 class Reader {
  public:
-  Reader(Inventory& all, int threads) : all_(all), threads_(threads) {}
+  Reader(Inventory& all, int threads, std::string_view default_namespace)
+      : all_(all), threads_(threads), default_namespace_(default_namespace) {}
+
+  // Reads what one -f names. Nothing at all, outside a folder, is what a command that failed
+  // prints.
+  absl::Status AddPath(const std::string& path) {
+    const absl::StatusOr<std::vector<std::string>> files = ManifestFilesAt(path);
+    if (!files.ok()) return files.status();
+    for (const std::string& file : *files) {
+      const std::string source = SourceName(file);
+      const absl::StatusOr<FileText> read = FileText::Read(file, threads_);
+      if (!read.ok()) return FileError(source, std::string(read.status().message()));
+      if (file == path && read->text().find_first_not_of(kJsonSpace) == std::string_view::npos)
+        return FileError(source, absl::StrCat("is empty", kMayHaveFailed));
+      if (absl::Status status = AddText(read->text(), source); !status.ok()) return status;
+    }
+    return absl::OkStatus();
+  }
 
   // `text` is padded.
   absl::Status AddText(std::string_view text, std::string_view source) {
@@ -43,9 +68,12 @@ class Reader {
       Warn(source, "is empty");
       return absl::OkStatus();
     }
-    if (text[first] == '{' || text[first] == '[') {
-      absl::Status status = AddJson(text, {source});
-      if (!absl::IsDataLoss(status)) return status;
+    const bool like_json = text[first] == '{' || text[first] == '[';
+    const absl::Status status = like_json ? AddJson(text, {source}) : absl::DataLossError("");
+    if (!absl::IsDataLoss(status)) return status;
+    if (std::optional<std::string> objects = WithoutContainerLogs(text))
+      return AddText(Pad(*objects), source);
+    if (like_json) {
       // It may be YAML in flow style. If it is not, that parser at least names the line.
       if (text.size() > kMaxFlowYamlBytes && text.find("\n---") == std::string_view::npos) {
         return absl::InvalidArgumentError(status.message());
@@ -56,6 +84,7 @@ class Reader {
 
  private:
   absl::Status AddJson(std::string_view padded_text, Origin origin) {
+    origin.default_namespace = default_namespace_;
     const size_t room = kMaxObjects - std::min(CountObjects(all_), kMaxObjects);
     absl::StatusOr<Inventory> read = ReadJson(padded_text, origin, {threads_, room});
     if (!read.ok()) return read.status();
@@ -85,37 +114,44 @@ class Reader {
 
   Inventory& all_;
   const int threads_;
+  const std::string_view default_namespace_;
   Copied copied_;
 };
 
 }  // namespace
 
 absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, int threads,
-                                        const EarlyCheck& check) {
-  return LoadOver({}, paths, threads, check);
+                                        const EarlyCheck& check,
+                                        std::string_view default_namespace) {
+  return LoadOver({}, paths, threads, check, default_namespace);
 }
 
 absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,
-                                   int threads, const EarlyCheck& check) {
-  Reader reader(all, threads);
+                                   int threads, const EarlyCheck& check,
+                                   std::string_view default_namespace) {
+  Reader reader(all, threads, default_namespace);
+  std::optional<std::string> without_objects;
   for (const std::string& path : paths) {
-    const absl::StatusOr<std::vector<std::string>> files = ManifestFilesAt(path);
-    if (!files.ok()) return files.status();
-    for (const std::string& file : *files) {
-      const std::string source = file == "-" ? "standard input" : Printable(file);
-      const absl::StatusOr<FileText> read = FileText::Read(file, threads);
-      if (!read.ok()) return FileError(source, std::string(read.status().message()));
-      absl::Status status = reader.AddText(read->text(), source);
-      if (!status.ok()) return status;
-    }
+    const size_t seen = all.objects_seen;
+    const size_t warnings = all.manifests.warnings.size();
+    if (absl::Status status = reader.AddPath(path); !status.ok()) return status;
+    if (all.objects_seen > seen) continue;
+    without_objects = SourceName(path);
+    if (all.manifests.warnings.size() == warnings)
+      all.manifests.warnings.push_back(*without_objects + ": has no objects");
   }
-  return Resolve(std::move(all), threads, check);
+  // kubectl prints an empty List when it is refused, but also for a kind that has no objects.
+  if (without_objects && all.manifests.objects.nodes.empty())
+    return FileError(*without_objects, absl::StrCat("has no objects", kMayHaveFailed));
+  return Resolve(std::move(all), threads, check, /*roll_out=*/true);
 }
 
 absl::StatusOr<Inventory> ParseInventory(std::string_view text, std::string_view source) {
   Inventory all;
   std::string copy(text);
-  if (absl::Status status = Reader(all, 1).AddText(Pad(copy), source); !status.ok()) return status;
+  if (absl::Status status = Reader(all, 1, Origin().default_namespace).AddText(Pad(copy), source);
+      !status.ok())
+    return status;
   return all;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -11,19 +12,35 @@
 
 namespace plimsoll::kube {
 
+// An object that would bring or stop pods, and that the objects as loaded do not account for.
+struct Uncounted {
+  std::string object;  // KIND/NAMESPACE/NAME, or KIND/NAME.
+  std::string message;
+};
+
+struct ResourceQuota {
+  ObjectMeta meta;
+  ResourceList hard;
+  bool scoped = false;  // It binds only some of the namespace's pods.
+};
+
 struct Manifests {
   Objects objects;
   std::vector<NodeGroupManifest> node_groups;
   std::vector<std::string> warnings;
   std::vector<Scenario> scenarios;
+  std::vector<ResourceQuota> resource_quotas;
+  std::vector<Uncounted> uncounted;
 };
 
 // Sees the input before the pods that workloads stand for are made, which can take seconds.
 using EarlyCheck = std::function<absl::Status(Manifests&)>;
 
 // Reads YAML and JSON from files, folders and "-" (standard input). Where an object appears twice
-// the later one wins. A failure is InvalidArgument, and names the file, the object and the field.
+// the later one wins, and a typed workload is rolled out over its pods. A failure is
+// InvalidArgument, and names the file, the object and the field.
 absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, int threads = 1,
-                                        const EarlyCheck& check = nullptr);
+                                        const EarlyCheck& check = nullptr,
+                                        std::string_view default_namespace = "default");
 
 }  // namespace plimsoll::kube

@@ -22,6 +22,8 @@ class DocumentTest(ProgramTest):
         plan = self.plan([group("a")])
         self.assertEqual(set(plan.pop("timings")), {"loadSeconds", "decideSeconds"})
         self.assertEqual((plan.pop("savingPerHour"), plan.pop("savingPerMonth")), (0, 0))
+        self.assertEqual([plan.pop("nodes"), plan.pop("pricePerHour")], [{"before": 0, "after": 0}] * 2)
+        self.assertEqual((plan.pop("leftOut"), plan.pop("quotas")), ([], []))
         lists = {key: [] for key in ("scaleUps", "scaleDowns", "replacements", "placements", "unschedulable", "kept")}
         self.assertEqual(plan, {"apiVersion": "plimsoll/v1", "kind": "Plan", "truncated": False} | lists)
 
@@ -86,7 +88,7 @@ class TableTest(ProgramTest):
         unsuitable = [group(f"a{i}") for i in range(30)]
         pods = deployment("web", 7, nodeSelector={"pool": "z"})
         text = self.table("plan", *unsuitable, group("z", {"pool": "z"}), pods, quota("q", resources={"nodes": 2}))
-        self.assertRegex(text, r"default/web +5 pods.*\n +QuotaExceeded +z .*\n +DoesNotFit +30 other groups\n$")
+        self.assertRegex(text, r"default/web +5 pods.*\n +QuotaExceeded +z .*\n +DoesNotFit +30 other groups\n\n")
 
     def test_an_explanation_folds_nodes_by_reason(self):
         nodes = [node(f"n{i}") for i in range(40)]

@@ -119,7 +119,10 @@ void Declare(CLI::App& app, const CommandInfo& info, const std::vector<Flag>& fl
              Settings& settings) {
   StyleHelp(app, kFlagIndent, info.examples);
   if (info.command == kExplain) {
-    app.add_option("NAMESPACE/POD", settings.pod, "A pending pod")->option_text(" ");
+    app.add_option("NAME", settings.target, "A pending pod or a workload: [KIND/][NAMESPACE/]NAME")
+        ->option_text(" ");
+  } else if (info.command == kQuota) {
+    app.add_option("NAME", settings.quotas, "Only these quotas")->option_text(" ");
   }
   for (const Flag& flag : flags) {
     const std::string letter = flag.letter == 0 ? "" : std::string{'-', flag.letter, ','};
@@ -210,8 +213,9 @@ absl::Status CheckTogether(const std::string& command, const Settings& settings)
   if (settings.command == kSimulate && settings.files.empty()) {
     return InvalidArgumentError("no input: give -f with a file, a folder, or - for standard input");
   }
-  if (settings.command == kExplain && settings.pod.empty() == settings.node.empty()) {
-    return InvalidArgumentError("explain takes either NAMESPACE/POD or --node NAME");
+  if (settings.command == kExplain && settings.target.empty() == settings.node.empty()) {
+    return InvalidArgumentError(
+        "explain takes either NAMESPACE/POD, a workload such as deploy/web, or --node NAME");
   }
   const std::vector<std::string>& allowed = settings.loop.plan.allowed_schedulers;
   for (const std::string& name : settings.loop.bypassed_schedulers) {
@@ -247,8 +251,6 @@ absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& giv
   if (absl::Status parsed = ParseCommand(**info, *words, flags, line); !parsed.ok()) return parsed;
   if (!line.answer.empty()) return line;
   if (absl::Status checked = CheckTogether(name, line.settings); !checked.ok()) return checked;
-  std::string& pod = line.settings.pod;
-  if (!pod.empty() && pod.find('/') == std::string::npos) pod = "default/" + pod;
   return line;
 }
 

@@ -8,9 +8,12 @@ namespace plimsoll::cli {
 namespace {
 
 constexpr CommandInfo kCommands[] = {
-    {kQuota, "quota", "Print every CapacityQuota with its usage.", R"(Examples:
+    {kQuota, "quota", "Print every CapacityQuota, or those named, with its usage.", R"(Examples:
   # Usage in a dump of the cluster
   kubectl get nodes,capacityquotas -o json | plimsoll quota -f -
+
+  # One quota of the cluster that kubectl would read
+  plimsoll quota gpus
 
   # Try a quota before creating it, leaving out the surge nodes of an upgrade
   plimsoll quota -f cluster.json -f new-quota.yaml --quota-exclude-nodes=upgrade=surge)"},
@@ -22,6 +25,9 @@ constexpr CommandInfo kCommands[] = {
   # What would this Deployment cost?
   plimsoll plan -f cluster.json -f groups.yaml -f deployment.yaml
 
+  # And this upgrade of a chart?
+  helm template web ./chart | plimsoll plan -f cluster.json -f groups.yaml -f - -n shop
+
   # What could be saved by swapping nodes for cheaper ones?
   plimsoll plan -f cluster.json -f groups.yaml --replace-nodes
 
@@ -30,10 +36,13 @@ constexpr CommandInfo kCommands[] = {
 
   # Take the groups from a gRPC plugin, and grow them
   plimsoll plan -f cluster.json --cloud-config=plugin.yaml --apply)"},
-    {kExplain, "explain", "Say where a pending pod fits and why not, or what keeps a node.",
+    {kExplain, "explain", "Say where a pod or a workload fits and why not, or what keeps a node.",
      R"(Examples:
   # Why is this pod pending?
   plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
+
+  # And this Deployment's pods?
+  plimsoll explain deploy/web -n shop -f cluster.json -f groups.yaml
 
   # Why is this node still here?
   plimsoll explain --node n5 -f cluster.json -f groups.yaml
@@ -76,7 +85,7 @@ Exit status: 0 no errors; 1 errors, no plugin, or machines left over; 2 bad flag
 };
 
 constexpr char kFooter[] = R"(Examples:
-  kubectl get nodes,pods,daemonsets,pdb,capacityquotas -A -o json > cluster.json
+  kubectl get nodes,pods,ds,deploy,rs,sts,jobs,pdb,pv,pvc,sc,capacityquotas -A -o json > cluster.json
   plimsoll quota -f cluster.json
   plimsoll plan -f cluster.json -f groups.yaml
   plimsoll explain shop/web-3 -f cluster.json -f groups.yaml

@@ -14,6 +14,19 @@ constexpr unsigned kAll = kQuota | kDeciding;  // That look at a whole cluster.
 constexpr unsigned kPrinting = (kAll & ~kRun) | kCheckProvider;
 constexpr int64_t kGibibyte = int64_t{1} << 30;
 
+// As Cluster Autoscaler's flag for run, and as kubectl's for the others.
+Value Namespace(Settings& settings) {
+  return {.placeholder = "NAME", .read = [&settings](const std::string& name) {
+            if (name.empty()) return absl::OkStatus();
+            if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != name.npos)
+              return absl::InvalidArgumentError("must be lower-case letters, digits and -");
+            (settings.command == kRun ? settings.loop.config_namespace
+                                      : settings.default_namespace) = name;
+            settings.names_namespace = true;
+            return absl::OkStatus();
+          }};
+}
+
 std::vector<Flag> InputFlags(Settings& settings) {
   return {
       {"filename", Repeated("PATH", &settings.files), "",
@@ -25,6 +38,10 @@ std::vector<Flag> InputFlags(Settings& settings) {
        .help = "The file that names the gRPC plugin, which has the node groups",
        .commands = (kAll & ~kSimulate) | kCheckProvider,
        .exclusive = true},
+      {"namespace", Namespace(settings), "",
+       "The namespace of objects and arguments that name none (default: default). For run, that of "
+       "its Lease, its status and the priority expander's ConfigMap (default: kube-system)",
+       'n'},
       {"gpu-label", Text("KEY", &settings.loop.gpu_label), "",
        "The node label whose value is a GPU type (default: the plugin's)"},
       {"output", OutputFormat(&settings.format), "table", "table, json or yaml", 'o', kPrinting},
@@ -105,8 +122,6 @@ std::vector<Flag> ChoiceFlags(Settings& settings) {
       {"expander", Expanders(&up.expanders), "least-cost",
        "Any of least-cost, least-waste, least-nodes, most-pods, priority and random, joined by "
        "commas. Each breaks the ties of the one before"},
-      {"namespace", Text("NAME", &settings.loop.config_namespace), "kube-system",
-       "Where the priority expander's ConfigMap is, and for run its Lease and status"},
       {"seed", Integer(&up.seed, 0, INT64_MAX), "0",
        "For the random expander, and for a simulation's faults"},
       {"enforce-node-group-min-size", Switch(&up.enforce_min_size), "",

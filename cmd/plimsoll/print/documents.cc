@@ -88,6 +88,34 @@ void WriteKept(DocumentWriter& out, const autoscaler::Kept& kept) {
   out.String("message", kept.message);
 }
 
+void WriteLeftOut(DocumentWriter& out, const autoscaler::LeftOut& left_out) {
+  out.String("object", left_out.object);
+  out.String("message", left_out.message);
+}
+
+void WriteQuotaChange(DocumentWriter& out, const QuotaChange& change) {
+  out.String("quota", change.quota);
+  out.String("resource", change.resource);
+  out.String("before", change.usage.before.ToString());
+  out.String("after", change.usage.after.ToString());
+  if (change.soft) out.String("soft", change.soft->ToString());
+  if (change.hard) out.String("hard", change.hard->ToString());
+}
+
+void WriteDifference(DocumentWriter& out, const Difference& difference) {
+  out.BeginMap("nodes");
+  out.Integer("before", difference.nodes.before);
+  out.Integer("after", difference.nodes.after);
+  out.End();
+  if (difference.price_per_hour) {
+    out.BeginMap("pricePerHour");
+    out.Number("before", difference.price_per_hour->before);
+    out.Number("after", difference.price_per_hour->after);
+    out.End();
+  }
+  WriteList(out, "quotas", difference.quotas, WriteQuotaChange);
+}
+
 void WriteUnschedulable(DocumentWriter& out, const std::vector<autoscaler::Unschedulable>& all) {
   out.BeginList("unschedulable");
   for (const autoscaler::Unschedulable& stuck : all) {
@@ -141,7 +169,8 @@ void WriteKind(DocumentWriter& out, const char* kind) {
 }
 
 void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
-               const autoscaler::ClusterState& state, const Timings& timings) {
+               const autoscaler::ClusterState& state, const Difference& difference,
+               const Timings& timings) {
   WriteKind(out, "Plan");
   WriteScaleUps(out, "scaleUps", plan.scale_ups);
   WriteList(out, "scaleDowns", plan.scale_downs, WriteScaleDown);
@@ -149,12 +178,14 @@ void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
   WritePlacements(out, plan.placements);
   WriteUnschedulable(out, plan.unschedulable);
   WriteList(out, "kept", plan.kept, WriteKept);
+  WriteList(out, "leftOut", plan.left_out, WriteLeftOut);
   out.Bool("truncated", plan.truncated);
   if (plan.price_lower_bound) out.Number("priceLowerBound", *plan.price_lower_bound);
   if (const std::optional<double> saving = Prices(state).Saving(plan)) {
     out.Number("savingPerHour", *saving);
     out.Number("savingPerMonth", *saving * kHoursPerMonth);
   }
+  WriteDifference(out, difference);
   out.BeginMap("timings");
   out.Number("loadSeconds", absl::ToDoubleSeconds(timings.load));
   out.Number("decideSeconds", absl::ToDoubleSeconds(timings.decide));
@@ -176,10 +207,15 @@ void WriteApplied(DocumentWriter& out, const autoscaler::ApplyReport& report) {
   out.End();
 }
 
-void WriteExplanation(DocumentWriter& out, const std::string& pod,
+void WriteExplanation(DocumentWriter& out, const ExplainTarget& target,
                       const autoscaler::PodExplanation& explanation) {
   WriteKind(out, "Explanation");
-  out.String("pod", pod);
+  if (!target.workload.empty()) {
+    out.String("workload", target.workload);
+    out.Integer("pods", target.pods);
+    out.Integer("pendingPods", target.pending);
+  }
+  out.String("pod", target.pod);
   WriteResources(out, "requests", explanation.requests);
   WriteVerdicts(out, "nodes", "node", explanation.nodes);
   WriteVerdicts(out, "nodeGroups", "nodeGroup", explanation.node_groups);

@@ -70,13 +70,19 @@ void ShowVerdicts(Screen& screen, const char* title, const char* noun,
 
 }  // namespace
 
-void ShowExplanation(Screen& screen, const std::string& pod,
+void ShowExplanation(Screen& screen, const ExplainTarget& target,
                      const autoscaler::PodExplanation& explanation) {
   std::vector<std::string> requests;
   for (const auto& [resource, amount] : explanation.requests) {
     requests.push_back(absl::StrCat(resource, " ", Readable(resource, amount)));
   }
-  screen.Line({{pod, Tone::kStrong},
+  if (!target.workload.empty()) {
+    screen.Line({{target.workload, Tone::kStrong},
+                 {" has " + Count(target.pods, "pod")},
+                 {target.pending > 0 ? absl::StrCat(", ", target.pending, " pending")
+                                     : ", none pending. This is for one more."}});
+  }
+  screen.Line({{target.pod, Tone::kStrong},
                {" requests "},
                {requests.empty() ? "nothing" : absl::StrJoin(requests, ", ")}});
   ShowVerdicts(screen, "Nodes", "node", explanation.nodes);

@@ -7,11 +7,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "cmd/plimsoll/print/folding.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/plimsoll/print/text.h"
 #include "kube/text.h"
+#include "kube/workload_pods.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -20,14 +20,9 @@ constexpr size_t kMostReasons = 4;
 
 using WorkloadsByPod = absl::flat_hash_map<std::string, std::string>;
 
-// A Deployment's ReplicaSet is named after it and the hash that its pods are labelled with.
 std::string WorkloadName(const kube::Pod& pod) {
   if (!pod.meta.controller) return kube::QualifiedName(pod.meta);
-  absl::string_view name = pod.meta.controller->name;
-  if (const auto hash = pod.meta.labels.find("pod-template-hash"); hash != pod.meta.labels.end()) {
-    name = absl::StripSuffix(name, "-" + hash->second);
-  }
-  return absl::StrCat(pod.meta.namespace_name, "/", name);
+  return absl::StrCat(pod.meta.namespace_name, "/", kube::OwningWorkload(pod).name);
 }
 
 // A pod that is not in the input is one that a workload is short of, named WORKLOAD-N.

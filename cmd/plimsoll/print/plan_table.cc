@@ -128,7 +128,8 @@ std::string TargetText(const autoscaler::AppliedScaleUp& up) {
 
 }  // namespace
 
-void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::ClusterState& state) {
+void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::ClusterState& state,
+              const Difference& difference) {
   GroupsByName groups;
   for (const autoscaler::NodeGroup& group : state.groups) groups[group.name] = &group;
   const Tally tally = TallyPods(plan, groups);
@@ -136,6 +137,8 @@ void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::Cl
   ShowTally(screen, tally);
   ShowStillPending(screen, plan, state.objects.pods);
   ShowShrinking(screen, plan, state);
+  ShowDifference(screen, plan, difference);
+  ShowLeftOut(screen, plan.left_out);
 }
 
 void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report) {

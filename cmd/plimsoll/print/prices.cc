@@ -17,7 +17,7 @@ void Add(std::optional<double>& sum, std::optional<double> price, double count) 
 
 }  // namespace
 
-Prices::Prices(const autoscaler::ClusterState& state) : scale_(state.groups) {
+Prices::Prices(const autoscaler::ClusterState& state) : specs_(state.groups), scale_(state.groups) {
   absl::flat_hash_map<std::string_view, const kube::Node*> nodes;
   for (const kube::Node& node : state.objects.nodes) nodes[node.meta.name] = &node;
   for (const autoscaler::NodeGroup& spec : state.groups) {
@@ -39,17 +39,22 @@ Prices::Prices(const autoscaler::ClusterState& state) : scale_(state.groups) {
 }
 
 std::optional<double> Prices::Cost(const autoscaler::ScaleUp& up) const {
-  const auto& [spec, forecast] = groups_.at(up.node_group);
+  return CostOf(up.node_group, groups_.at(up.node_group).spec->upcoming, up.delta);
+}
+
+std::optional<double> Prices::CostOf(const std::string& name, int64_t skipped,
+                                     int64_t count) const {
+  const auto& [spec, forecast] = groups_.at(name);
   std::optional<double> cost = 0;
   if (!forecast) {
-    Add(cost, scale_.Of(*spec).IfKnown(), up.delta);
+    Add(cost, scale_.Of(*spec).IfKnown(), static_cast<double>(count));
     return cost;
   }
   for (size_t zone = 0; zone < forecast->zones(); ++zone) {
     const std::optional<double> likely =
         scale_.Of(*spec, spec->variants[forecast->LikelySizeIn(zone)]).IfKnown();
-    const int64_t nodes = forecast->CountIn(zone, int64_t{spec->upcoming} + up.delta) -
-                          forecast->CountIn(zone, spec->upcoming);
+    const int64_t nodes =
+        forecast->CountIn(zone, skipped + count) - forecast->CountIn(zone, skipped);
     if (nodes > 0) Add(cost, likely, static_cast<double>(nodes));
   }
   // A plan does not say which variants it picked.
@@ -79,6 +84,17 @@ std::optional<double> Prices::Saving(const autoscaler::Plan& plan) const {
   for (const autoscaler::Replacement& replacement : plan.replacements)
     Add(saving, Saving(replacement), 1);
   return saving;
+}
+
+std::optional<double> Prices::TotalAfter(const autoscaler::Plan& plan) const {
+  std::optional<double> total = 0;
+  for (const autoscaler::NodeGroup& group : specs_) {
+    Add(total, OfNodes(group.members), 1);
+    if (group.upcoming > 0) Add(total, CostOf(group.name, 0, group.upcoming), 1);
+  }
+  for (const autoscaler::ScaleUp& up : plan.scale_ups) Add(total, Cost(up), 1);
+  Add(total, Saving(plan), -1);
+  return total;
 }
 
 void AppendPrices(Row& row, std::optional<double> per_hour, Tone tone) {

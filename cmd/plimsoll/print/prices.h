@@ -28,13 +28,19 @@ class Prices {
   std::optional<double> Saving(const autoscaler::Replacement& replacement) const;
   // Of its scale-downs and replacements.
   std::optional<double> Saving(const autoscaler::Plan& plan) const;
+  // Of every group's nodes, upcoming ones included, once the plan is carried out.
+  std::optional<double> TotalAfter(const autoscaler::Plan& plan) const;
 
  private:
+  // Of `count` nodes of a group that come after its first `skipped` unregistered ones.
+  std::optional<double> CostOf(const std::string& name, int64_t skipped, int64_t count) const;
+
   struct Group {
     const autoscaler::NodeGroup* spec;
     std::optional<autoscaler::VariantForecast> forecast;
   };
 
+  const std::vector<autoscaler::NodeGroup>& specs_;
   autoscaler::PriceScale scale_;
   absl::flat_hash_map<std::string_view, Group> groups_;
   absl::flat_hash_map<std::string_view, std::optional<double>> by_node_;

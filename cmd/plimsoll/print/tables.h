@@ -6,14 +6,19 @@
 
 #include "autoscaler/actuation/apply_report.h"
 #include "autoscaler/simulation/simulate.h"
+#include "cmd/plimsoll/explain_target.h"
 #include "cmd/plimsoll/print/screen.h"
+#include "cmd/plimsoll/what_if/difference.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/plan.h"
 
 namespace plimsoll::cli {
 
 void ShowQuotas(Screen& screen, const std::vector<kube::CapacityQuota>& quotas);
-void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::ClusterState& state);
+void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::ClusterState& state,
+              const Difference& difference);
+void ShowDifference(Screen& screen, const autoscaler::Plan& plan, const Difference& difference);
+void ShowLeftOut(Screen& screen, const std::vector<autoscaler::LeftOut>& left_out);
 void ShowStillPending(Screen& screen, const autoscaler::Plan& plan,
                       const std::vector<kube::Pod>& pods);
 void ShowShrinking(Screen& screen, const autoscaler::Plan& plan,
@@ -22,7 +27,7 @@ void ShowNodeExplanation(Screen& screen, const std::string& node,
                          const autoscaler::NodeExplanation& explanation);
 void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result);
 void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report);
-void ShowExplanation(Screen& screen, const std::string& pod,
+void ShowExplanation(Screen& screen, const ExplainTarget& target,
                      const autoscaler::PodExplanation& explanation);
 
 }  // namespace plimsoll::cli

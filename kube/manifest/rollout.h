@@ -1,0 +1,23 @@
+// What applying typed workloads and HorizontalPodAutoscalers does to the pods that exist.
+#pragma once
+
+#include <vector>
+
+#include "kube/manifest/inventory.h"
+
+namespace plimsoll::kube {
+
+// A workload as the cluster has it, which later input replaces.
+struct StoredWorkload {
+  Workload workload;
+  AdmissionRequest admission;
+};
+
+// Removes the pods that typed workloads no longer want: those of another template, and those beyond
+// their replicas. The workloads are then short of their new pods. Comes before admission.
+void RollOut(const std::vector<StoredWorkload>& stored, Inventory& all);
+
+// Gives each workload at least the minReplicas of its HorizontalPodAutoscaler.
+void RaiseToMinReplicas(Inventory& all);
+
+}  // namespace plimsoll::kube
