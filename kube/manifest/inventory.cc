@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
+#include <string>
 #include <tuple>
 #include <utility>
 
@@ -96,9 +98,17 @@ std::vector<StoredWorkload> KeepLastWorkloads(Inventory& all, int threads) {
   const std::vector<uint8_t> replaced =
       FindReplaced(workloads.size(), threads, [&](size_t i) { return IdentityOf(workloads[i]); });
   std::vector<StoredWorkload> stored;
+  std::set<std::string> typed;
   for (size_t i = 0; i < workloads.size(); ++i) {
-    if (replaced[i] == 0 || workloads[i].meta.uid.empty()) continue;
-    stored.push_back({std::move(workloads[i]), std::move(all.workload_sources[i].admission)});
+    Workload& workload = workloads[i];
+    if (workload.meta.uid.empty()) {
+      if (replaced[i] != 0) typed.insert(ObjectName(workload.kind, workload.meta));
+    } else if (replaced[i] != 0) {
+      stored.push_back({std::move(workload), std::move(all.workload_sources[i].admission)});
+    } else if (std::string name = ObjectName(workload.kind, workload.meta); typed.contains(name)) {
+      all.manifests.uncounted.push_back(
+          {std::move(name), "the stored one comes later, and wins; give the dump first"});
+    }
   }
   EraseMarked(replaced, workloads);
   EraseMarked(replaced, all.workload_sources);

@@ -94,6 +94,10 @@ class RolloutTest(ProgramTest):
         chart = workload("Deployment", 3, 3)
         self.assertEqual(pending(self.plan([*THREE_PODS, stored(chart), chart])), [])
 
+    def test_a_chart_that_comes_before_the_dump_is_named(self):
+        plan = self.plan([workload("Deployment", 3, 3), stored(workload("Deployment", 3, 1)), *THREE_PODS])
+        self.assertIn("give the dump first", left_out(plan)["Deployment/default/web"])
+
     def test_another_workloads_pods_are_not_rolled_though_the_selector_matches(self):
         canary = pod("web-canary-abc-0", "n1", 1, owner=("ReplicaSet", "web-canary-abc"))
         self.assertEqual(pending(self.plan([*ONE_NODE, canary, workload("Deployment", 1, 3)])), [])

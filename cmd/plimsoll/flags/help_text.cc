@@ -85,7 +85,7 @@ Exit status: 0 no errors; 1 errors, no plugin, or machines left over; 2 bad flag
 };
 
 constexpr char kFooter[] = R"(Examples:
-  kubectl get nodes,pods,ds,deploy,rs,sts,jobs,pdb,pv,pvc,sc,capacityquotas -A -o json > cluster.json
+  kubectl get nodes,pods,ds,deploy,rs,sts,pdb,pv,pvc,sc,capacityquotas -A -o json > cluster.json
   plimsoll quota -f cluster.json
   plimsoll plan -f cluster.json -f groups.yaml
   plimsoll explain shop/web-3 -f cluster.json -f groups.yaml
