@@ -166,7 +166,7 @@ TEST_CASE("a long list reads the same however it is laid out") {
   CHECK(Must(load(R"("items": [)", "]")).objects.nodes == nodes);
   CHECK(Must(load(R"("x": [], "items": [)", R"(], "y": [{}])")).objects.nodes == nodes);
   CHECK(Must(load(R"("items": [)", R"(]} {"kind": "Secret")")).objects.nodes == nodes);
-  CHECK(Must(load(R"("x": {"items": [)", "]}")).objects.nodes.empty());
+  CHECK(ErrorOf(load(R"("x": {"items": [)", "]}")).find("has no objects") != std::string::npos);
   CHECK(
       Must(load(R"("items": [)", R"(,{"kind": "Nod"}])")).warnings.at(0).find(": items[2000]: ") !=
       std::string::npos);
