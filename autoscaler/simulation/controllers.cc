@@ -16,17 +16,6 @@ namespace {
 // A Deployment's default maxUnavailable is a quarter.
 constexpr size_t kReplicasPerRolledPod = 4;
 
-// The owner that a pod names. A ReplicaSet that is named after a Deployment stands for it.
-kube::OwnerReference NamedOwner(const kube::Pod& pod) {
-  const kube::OwnerReference& owner = *pod.meta.controller;
-  const auto hash = pod.meta.labels.find("pod-template-hash");
-  if (owner.kind != "ReplicaSet" || hash == pod.meta.labels.end() ||
-      !owner.name.ends_with('-' + hash->second)) {
-    return owner;
-  }
-  return {"Deployment", owner.name.substr(0, owner.name.size() - hash->second.size() - 1)};
-}
-
 const kube::Workload* ControllerOf(const kube::ObjectMeta& meta, const Store& store) {
   if (!meta.controller) return nullptr;
   return store.workloads.Find(WorkloadKey(meta.namespace_name, *meta.controller));
@@ -53,7 +42,7 @@ std::set<std::string> ScalableWorkloads(const kube::Objects& objects) {
   }
   for (const kube::Pod& pod : objects.pods) {
     if (!pod.meta.controller || GoesWithNode(pod) || has_controller(pod.meta)) continue;
-    names.insert(absl::StrCat(pod.meta.namespace_name, "/", NamedOwner(pod).name));
+    names.insert(absl::StrCat(pod.meta.namespace_name, "/", kube::OwningWorkload(pod).name));
   }
   return names;
 }
@@ -89,7 +78,7 @@ std::string Controllers::OwnerOf(const kube::Pod& pod, const PodSelectors& selec
     return KeyOf(store_.objects.workloads[ids.front()]);
   }
   if (!pod.meta.controller) return "";
-  const kube::OwnerReference reference = NamedOwner(pod);
+  const kube::OwnerReference reference = kube::OwningWorkload(pod);
   std::string key = WorkloadKey(pod.meta.namespace_name, reference);
   if (!owners_.contains(key)) owners_[key] = {pod.meta.namespace_name, reference, pod};
   return key;
