@@ -131,8 +131,8 @@ class Compiler {
       if (constraint.honor_node_affinity) counted &= class_sets_[shape.affinity_allows];
       if (constraint.honor_taints) counted &= class_sets_[shape.taints_allow];
       const KeyId key = keys_.Intern(constraint.topology_key);
-      const ListId list = InTheWay(Spreading(constraint.selector, pod.meta.namespace_name), id,
-                                   constraint.topology_key);
+      // Expendable pods count, since those on other nodes stay and raise the minimum.
+      const ListId list = Spreading(constraint.selector, pod.meta.namespace_name);
       const CounterId counter =
           CounterOf(list, key, scopes_.Intern({key, class_sets_.Intern(counted)}));
       topology_.counters[counter].needs_minimum |= required;

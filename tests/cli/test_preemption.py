@@ -41,3 +41,11 @@ class PreemptionTest(ProgramTest):
         others = [claim, disk, pod("busy", cpu=3, nodeName="n1"), pod("web", cpu=2, **CLAIM)]
         self.assertEqual(self.outcome(*others), ({"general": 1}, ["new"]))
         self.assertEqual(self.outcome(victim(**CLAIM), *others), ({}, []))
+
+    def test_expendable_pods_elsewhere_count_for_spread(self):
+        selector = {"matchExpressions": [{"key": "app", "operator": "Exists"}]}
+        spread = {"labelSelector": selector, "topologyKey": HOST, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+        full = [node("n2", {HOST: "n2"}), victim(), pod("busy", cpu=4, nodeName="n1")]
+        others = [pod(name, nodeName="n2") for name in ("first", "second")]
+        web = pod("web", cpu=1, topologySpreadConstraints=[spread])
+        self.assertEqual(self.outcome(*full, *others, web), ({}, ["n2"]))
