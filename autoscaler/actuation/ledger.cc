@@ -101,6 +101,7 @@ void Fields(Ledger& l, Visit visit) {
   visit("memory", l.memory);
   visit("displaced", l.displaced);
   visit("backoffs", l.backoffs);
+  visit("usedNodes", l.used_nodes);
 }
 
 namespace {
@@ -119,7 +120,8 @@ void AddFieldsOfVersion2(Json& json) {
 }
 
 void AddFieldsOfVersion3(Json& json) {
-  json.update({{"displaced", Json::object()}, {"backoffs", Json::object()}});
+  json.update(
+      {{"displaced", Json::object()}, {"backoffs", Json::object()}, {"usedNodes", Json::array()}});
   Json& removals = json.at("removals");
   stored::Require(removals.is_array(), removals, "a list");
   for (Json& removal : removals)

@@ -132,6 +132,8 @@ struct Ledger {
   std::string memory;                                                   // From EncodeMemory.
   std::map<std::string, Displaced> displaced;                           // By workload.
   std::map<std::string, std::map<std::string, BackoffPause>> backoffs;  // By kind, then by key.
+  // The new nodes of replacements that have ended, while another could take them for its own.
+  std::vector<std::string> used_nodes;
 };
 
 std::string FormatLedger(const Ledger& ledger);

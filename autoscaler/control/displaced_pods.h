@@ -47,6 +47,11 @@ class DisplacedPods {
   void ForgetRolls();
 
   const std::map<std::string, Workload>& workloads() const { return workloads_; }
+  bool IsShort(const std::string& workload) const {
+    const auto found = workloads_.find(workload);
+    return found != workloads_.end() &&
+           (found->second.IsShortOfPlaces() || found->second.IsShortOfReady());
+  }
   Pods Waiting() const;
   Pods WaitingFrom(const std::string& node) const;
 

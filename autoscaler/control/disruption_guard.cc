@@ -21,6 +21,11 @@ constexpr absl::Duration kTimeToFindPlace = absl::Minutes(1);
 // By then the pod is just another that is pending, and freeing quota may be what it needs.
 constexpr absl::Duration kLongestStop = absl::Hours(1);
 
+// The history outlasts a restart, and has the time of a change while it has the earlier template.
+bool HasChangedSince(const GroupHistory& history, absl::Time time) {
+  return !history.earlier.empty() && history.since > time;
+}
+
 Kept BackedOff(std::string message) { return {.code = "Backoff", .message = std::move(message)}; }
 
 }  // namespace
@@ -95,15 +100,16 @@ void DisruptionGuard::LiftBackoffs(Turn& turn, bool has_backlog) {
     const GroupRegistry::Group* known = registry_.Find(group.name);
     if (known == nullptr) continue;
     absl::Time& since = template_since_.try_emplace(group.name, known->history.since).first->second;
-    const bool changed = std::exchange(since, known->history.since) != known->history.since;
-    if (changed) proven_.erase(group.name);
+    if (std::exchange(since, known->history.since) != known->history.since)
+      proven_.erase(group.name);
     for (Backoff<>* backoff : {&backoffs_.replacements, &backoffs_.outages}) {
       if (backoff->pauses().empty()) continue;
       for (const std::string& key : {KeyOf(group.name, true), group.name}) {
         const BackoffPause* pause = backoff->Find(key, turn.now());
         if (pause == nullptr) continue;
         if (pause->code == kRoomTaken ? !has_backlog
-                                      : changed || HasWorkingNodeSince(turn, group, pause->failed))
+                                      : HasChangedSince(known->history, pause->failed) ||
+                                            HasWorkingNodeSince(turn, group, pause->failed))
           backoff->Forget(key);
       }
     }

@@ -8,6 +8,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/control/room_reservation.h"
+#include "autoscaler/groups/node_state.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 
 namespace plimsoll::autoscaler {
@@ -62,8 +63,9 @@ DrainVerdict JudgeEvicted(Turn& turn, const DrainCheck& check, const Pods& stran
 }
 
 // The nodes of one replacement stand or fall together, and all replacements' pods form one line.
-void JudgeRemaining(Turn& turn, DrainCheck& check, const std::map<int64_t, Names>& replacements,
-                    const Names& removals, std::map<std::string, DrainVerdict>& verdicts) {
+void JudgeRemaining(Turn& turn, const Ledger& ledger, DrainCheck& check,
+                    const std::map<int64_t, Names>& replacements, const Names& removals,
+                    std::map<std::string, DrainVerdict>& verdicts) {
   const auto judge = [&](const Names& nodes, Lineup lineup) {
     const std::optional<Kept> kept = check.Move(IdsOf(turn.scene(), nodes), lineup);
     if (!kept) return;
@@ -74,8 +76,14 @@ void JudgeRemaining(Turn& turn, DrainCheck& check, const std::map<int64_t, Names
   };
   Names line;
   for (const auto& [id, nodes] : replacements) line.insert(line.end(), nodes.begin(), nodes.end());
-  if (check.Move(IdsOf(turn.scene(), line), Lineup::kLargestFirst)) {
-    for (const auto& [id, nodes] : replacements) judge(nodes, Lineup::kLargestFirst);
+  std::map<int64_t, std::vector<NodeId>> reserved = ReservedForDrains(turn, ledger);
+  for (const auto& [id, nodes] : reserved) check.Close(nodes);
+  if (!reserved.empty() || check.Move(IdsOf(turn.scene(), line), Lineup::kLargestFirst)) {
+    for (const auto& [id, nodes] : replacements) {
+      check.Open(reserved[id]);
+      judge(nodes, Lineup::kLargestFirst);
+      check.Close(reserved[id]);
+    }
   }
   for (const std::string& node : removals) judge({node}, Lineup::kSmallestFirst);
 }
@@ -127,6 +135,21 @@ std::vector<NodeId> IdsOf(const Scene& scene, const Names& nodes) {
   return ids;
 }
 
+std::map<int64_t, std::vector<NodeId>> ReservedForDrains(Turn& turn, const Ledger& ledger) {
+  std::map<int64_t, std::vector<NodeId>> reserved;
+  for (const Ledger::Swap& swap : ledger.replacements) {
+    if (swap.phase != Ledger::Swap::Phase::kDraining) continue;
+    for (const Ledger::Swap::Addition& add : swap.add) {
+      for (const std::string& name : add.nodes) {
+        const kube::Node* node = turn.FindNode(name);
+        if (node != nullptr && IsReserved(*node))
+          reserved[swap.id].push_back(turn.scene().snapshot->FindNode(name));
+      }
+    }
+  }
+  return reserved;
+}
+
 const kube::Pod* FindPodOn(Turn& turn, const Names& nodes, const std::string& pod) {
   for (const NodeId node : IdsOf(turn.scene(), nodes)) {
     for (const PodId id : turn.scene().snapshot->Residents(node)) {
@@ -175,7 +198,7 @@ std::map<std::string, DrainVerdict> ReviewDrains(Turn& turn, Ledger& ledger,
       (removal.replacement == 0 ? removals : replacements[removal.replacement]).push_back(name);
     }
   }
-  if (check) JudgeRemaining(turn, *check, replacements, removals, verdicts);
+  if (check) JudgeRemaining(turn, ledger, *check, replacements, removals, verdicts);
   return verdicts;
 }
 

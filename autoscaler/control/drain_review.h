@@ -37,6 +37,9 @@ std::map<std::string, DrainVerdict> ReviewDrains(
 std::unique_ptr<DrainCheck> NewDrainCheck(Turn& turn, const Ledger& ledger,
                                           const DisplacedPods& displaced);
 
+// By replacement, its new nodes that are cordoned for its own pods while it drains.
+std::map<int64_t, std::vector<NodeId>> ReservedForDrains(Turn& turn, const Ledger& ledger);
+
 // Of those of the nodes that there are.
 std::vector<NodeId> IdsOf(const Scene& scene, const std::vector<std::string>& nodes);
 

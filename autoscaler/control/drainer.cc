@@ -282,8 +282,12 @@ bool Drainer::IsDrained(Removal& removal, const kube::Node& node, const Pods& po
       cluster_.Record(EventOn("Pod", pod->meta, "ScaleDownFailed",
                               "could not be evicted, so its node stays", /*warning=*/true));
     }
+    // A PodDisruptionBudget that is closed by no doing of this drain's may open at any time.
+    const auto culprit = absl::c_find_if(evictions.refused, [&](const kube::Pod* pod) {
+      return displaced_.IsShort(WorkloadOf(*pod));
+    });
     Abandon(removal, node, "could not evict " + evictions.refusal,
-            evictions.refused.empty() ? nullptr : evictions.refused.back());
+            culprit == evictions.refused.end() ? nullptr : *culprit);
     return false;
   }
   progress.emptied = progress.emptied.value_or(now);

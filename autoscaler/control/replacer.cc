@@ -11,6 +11,8 @@
 #include "autoscaler/control/drain_review.h"
 #include "autoscaler/control/drainer.h"
 #include "autoscaler/control/events.h"
+#include "autoscaler/control/room_reservation.h"
+#include "autoscaler/groups/node_state.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/pod_sorting.h"
 
@@ -22,10 +24,6 @@ using Order = Replacement::Order;
 
 Swap& SwapWith(Ledger& ledger, int64_t id) {
   return *absl::c_find_if(ledger.replacements, [&](const Swap& swap) { return swap.id == id; });
-}
-
-void Erase(Ledger& ledger, int64_t id) {
-  std::erase_if(ledger.replacements, [&](const Swap& swap) { return swap.id == id; });
 }
 
 int32_t Missing(const Swap::Addition& add) {
@@ -41,6 +39,23 @@ std::vector<std::string> NewNodes(const Swap& swap) {
   for (const Swap::Addition& add : swap.add)
     new_nodes.insert(new_nodes.end(), add.nodes.begin(), add.nodes.end());
   return new_nodes;
+}
+
+void Erase(Ledger& ledger, int64_t id) {
+  for (std::string& node : NewNodes(SwapWith(ledger, id)))
+    ledger.used_nodes.push_back(std::move(node));
+  std::erase_if(ledger.replacements, [&](const Swap& swap) { return swap.id == id; });
+}
+
+void ForgetUsedNodes(Turn& turn, Ledger& ledger) {
+  std::erase_if(ledger.used_nodes, [&](const std::string& name) {
+    const kube::Node* node = turn.FindNode(name);
+    return node == nullptr || absl::c_none_of(ledger.replacements, [&](const Swap& swap) {
+             return absl::c_any_of(swap.add, [&](const Swap::Addition& add) {
+               return add.requested && Missing(add) > 0 && CameFor(*node, swap, add);
+             });
+           });
+  });
 }
 
 absl::Time NewestMember(const GroupRegistry::Group& group) {
@@ -106,10 +121,8 @@ void Replacer::AddRemovals(Turn& turn, const std::vector<std::string>& nodes,
   }
 }
 
-absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
-  ReportStall(turn, plan);
-  if (plan.scale_downs.empty() && plan.replacements.empty()) return absl::OkStatus();
-  absl::Status recorded = store_.Commit(
+absl::Status Replacer::Record(Turn& turn, const Plan& plan) {
+  return store_.Commit(
       [&](Ledger& ledger) {
         std::vector<std::string> unneeded;
         for (const ScaleDown& down : plan.scale_downs) unneeded.push_back(down.node);
@@ -127,6 +140,17 @@ absl::Status Replacer::Start(Turn& turn, const Plan& plan) {
         }
       },
       LedgerStore::kMostBytesForSteps);
+}
+
+absl::Status Replacer::Start(Turn& turn, Plan plan) {
+  ReportStall(turn, plan);
+  if (plan.scale_downs.empty() && plan.replacements.empty()) return absl::OkStatus();
+  absl::Status recorded = Record(turn, plan);
+  // Each replacement stands alone, so those that the ledger has no room for can wait.
+  while (absl::IsResourceExhausted(recorded) && plan.replacements.size() > 1) {
+    plan.replacements.resize(plan.replacements.size() / 2);
+    recorded = Record(turn, plan);
+  }
   if (!recorded.ok()) return recorded;
 
   for (const ScaleDown& down : plan.scale_downs) {
@@ -247,18 +271,12 @@ DisruptionGuard::Stops Replacer::Stalls() const {
 }
 
 // A group's new nodes are alike, so any that came after the request will do.
-void Replacer::Claim(Turn& turn, Swap& swap) {
-  std::set<std::string> taken;
-  for (const Ledger::Removal& removal : store_.ledger().removals) taken.insert(removal.node);
-  for (const Swap& other : store_.ledger().replacements) {
-    taken.insert(other.remove.begin(), other.remove.end());
-    for (const Swap::Addition& add : other.add) taken.insert(add.nodes.begin(), add.nodes.end());
-  }
+void Replacer::Claim(Turn& turn, Swap& swap, std::set<std::string>& taken) {
   for (Swap::Addition& add : swap.add) {
     const NodeGroup* group = turn.FindGroup(add.group);
     std::erase_if(add.nodes,
                   [&](const std::string& node) { return turn.FindNode(node) == nullptr; });
-    if (!add.requested || group == nullptr) continue;
+    if (!add.requested || group == nullptr || Missing(add) == 0) continue;
     // One that is due itself may be of an earlier purchase, so it is the last choice.
     const auto is_due = [&](const std::string& name) {
       return swap.roll && IsDueForRoll(*turn.FindNode(name), options_.plan);
@@ -417,7 +435,7 @@ void Replacer::ReportStall(Turn& turn, const Plan& plan) {
   }
 }
 
-void Replacer::Step(Turn& turn, int64_t id) {
+void Replacer::Step(Turn& turn, int64_t id, std::set<std::string>& taken) {
   Swap& swap = SwapWith(store_.ledger(), id);
   const bool launches_first = swap.order == Order::kLaunchFirst;
   const std::string ended = swap.phase == Swap::Phase::kFailed ? "an old node could not be removed"
@@ -435,7 +453,7 @@ void Replacer::Step(Turn& turn, int64_t id) {
     return;
   }
 
-  Claim(turn, swap);
+  Claim(turn, swap, taken);
 
   if (absl::c_any_of(swap.add, [](const Swap::Addition& add) { return Missing(add) > 0; })) {
     if (const std::string why = Obstacle(turn, swap); !why.empty())
@@ -500,13 +518,16 @@ bool Replacer::BeginDrains(Turn& turn) {
     if (!removal.forced && removal.phase <= Ledger::Removal::Phase::kEvicting)
       check->Move(IdsOf(scene, {removal.node}), Lineup::kLargestFirst);
   }
+  for (const auto& [id, nodes] : ReservedForDrains(turn, store_.ledger())) check->Close(nodes);
   for (const Swap& swap : arrived) {
     const std::vector<NodeId> nodes = IdsOf(scene, swap.remove);
     const std::vector<NodeId> new_nodes = IdsOf(scene, NewNodes(swap));
+    const bool reserved = absl::c_any_of(
+        NewNodes(swap), [&](const std::string& name) { return IsReserved(*turn.FindNode(name)); });
     check->Open(new_nodes);
     std::optional<Kept> kept = check->Blocker(nodes);
     // Pods may have come to it since it was planned.
-    if (!kept) kept = check->Stall(nodes);
+    if (!kept) kept = check->Stall(nodes, reserved ? new_nodes : std::vector<NodeId>());
     if (kept) {
       check->Close(new_nodes);
       changed = Undo(turn, swap, kept->message) || changed;
@@ -518,6 +539,7 @@ bool Replacer::BeginDrains(Turn& turn) {
         SwapWith(ledger, swap.id).phase = Swap::Phase::kDraining;
         AddRemovals(turn, swap.remove, {.replacement = swap.id}, ledger);
       });
+      if (reserved) check->Close(new_nodes);
       if (recorded.ok() && waits_.erase(swap.id) > 0) changed = true;
     }
   }
@@ -530,7 +552,9 @@ void Replacer::Advance(Turn& turn) {
                 [&](const auto& entry) { return !roll || entry.second != kube::ToString(*roll); });
   std::vector<int64_t> ids;
   for (const Swap& swap : store_.ledger().replacements) ids.push_back(swap.id);
-  for (const int64_t id : ids) Step(turn, id);
+  std::set<std::string> taken = NodesInLedger(store_.ledger());
+  for (const int64_t id : ids) Step(turn, id, taken);
+  ForgetUsedNodes(turn, store_.ledger());
 }
 
 }  // namespace plimsoll::autoscaler

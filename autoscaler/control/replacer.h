@@ -24,7 +24,7 @@ class Replacer {
            const LoopOptions& options);
 
   // The plan's `kept` are the nodes that were to be rolled.
-  absl::Status Start(Turn& turn, const Plan& plan);
+  absl::Status Start(Turn& turn, Plan plan);
   void Advance(Turn& turn);
   // Starts the drain of each replacement whose new nodes have come, once its pods have places.
   // Returns whether Steps has changed in a way that bears on this turn's plan.
@@ -54,9 +54,10 @@ class Replacer {
     bool unusable = false;  // More nodes like them would not help.
   };
 
+  absl::Status Record(Turn& turn, const Plan& plan);
   void AddRemovals(Turn& turn, const std::vector<std::string>& nodes, const Ledger::Removal& kind,
                    Ledger& ledger) const;
-  void Claim(Turn& turn, Swap& swap);
+  void Claim(Turn& turn, Swap& swap, std::set<std::string>& taken);
   // Why its new nodes will not come, or empty.
   std::string Obstacle(Turn& turn, const Swap& swap) const;
   // Why it is no longer wanted, or empty.
@@ -65,7 +66,7 @@ class Replacer {
   std::vector<std::string> SpareNodes(Turn& turn, const Swap& swap) const;
   void Finish(const Swap& swap);
   void ReportStall(Turn& turn, const Plan& plan);
-  void Step(Turn& turn, int64_t id);
+  void Step(Turn& turn, int64_t id, std::set<std::string>& taken);
   bool AwaitPlaces(Turn& turn, const Swap& swap, const Kept& kept);
   bool Undo(Turn& turn, const Swap& swap, const std::string& why);
   void UndoFailedLaunch(Turn& turn, const Swap& swap, const std::string& why);

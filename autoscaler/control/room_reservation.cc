@@ -21,14 +21,19 @@ namespace {
 using Names = std::set<std::string>;
 
 // A pod that is made again only once it has stopped cannot be nominated until then.
-bool HasPodStillToReturn(Turn& turn, const std::string& node) {
-  return absl::c_any_of(turn.PodsOn({node})[node], [](const kube::Pod* pod) {
-    return pod->meta.deleted && !GoesWithNode(*pod) && !ReturnsAtOnce(*pod);
-  });
+Names NodesWithPodsStillToReturn(const Turn& turn) {
+  Names nodes;
+  for (const kube::Pod& pod : turn.state().objects.pods) {
+    if (pod.meta.deleted && pod.phase != kube::Pod::Phase::kFinished && !GoesWithNode(pod) &&
+        !ReturnsAtOnce(pod))
+      nodes.insert(pod.node_name);
+  }
+  return nodes;
 }
 
 // Those of replacements that are draining, until pods are back and have found no other place.
 Names NodesThatAwaitPods(Turn& turn, const Ledger& ledger, const DisplacedPods& displaced) {
+  const Names slow = NodesWithPodsStillToReturn(turn);
   Names nodes;
   for (const Ledger::Swap& swap : ledger.replacements) {
     bool evicting = false;
@@ -38,7 +43,7 @@ Names NodesThatAwaitPods(Turn& turn, const Ledger& ledger, const DisplacedPods& 
       if (removal.replacement != swap.id || removal.phase > Ledger::Removal::Phase::kEvicting)
         continue;
       evicting = true;
-      returning = returning || HasPodStillToReturn(turn, removal.node);
+      returning = returning || slow.contains(removal.node);
       refused =
           refused || absl::c_any_of(displaced.WaitingFrom(removal.node),
                                     [](const kube::Pod* pod) { return pod->marked_unschedulable; });
@@ -52,7 +57,7 @@ Names NodesThatAwaitPods(Turn& turn, const Ledger& ledger, const DisplacedPods& 
 
 bool IsWantedByBacklog(Turn& turn, const std::string& name, const DisplacedPods& displaced) {
   const std::vector<kube::Pod>& pods = turn.state().objects.pods;
-  if (absl::c_none_of(pods, kube::IsPending)) return false;
+
   const Snapshot& snapshot = *turn.scene().snapshot;
   const NodeId node = snapshot.FindNode(name);
   const DisplacedPods::Pods own = displaced.Waiting();
@@ -101,13 +106,21 @@ void Nominate(Turn& turn, const std::vector<std::string>& names, const Displaced
 
 }  // namespace
 
+Names NodesInLedger(const Ledger& ledger) {
+  Names nodes(ledger.used_nodes.begin(), ledger.used_nodes.end());
+  for (const Ledger::Removal& removal : ledger.removals) nodes.insert(removal.node);
+  for (const Ledger::Swap& swap : ledger.replacements) {
+    nodes.insert(swap.remove.begin(), swap.remove.end());
+    for (const Ledger::Swap::Addition& add : swap.add)
+      nodes.insert(add.nodes.begin(), add.nodes.end());
+  }
+  return nodes;
+}
+
 // A group's new nodes are alike, so any that came after the request will do.
 Names NodesOfWaitingReplacements(Turn& turn, const Ledger& ledger) {
-  Names claimed;
-  for (const Ledger::Swap& swap : ledger.replacements) {
-    for (const Ledger::Swap::Addition& add : swap.add)
-      claimed.insert(add.nodes.begin(), add.nodes.end());
-  }
+  const Names claimed = NodesInLedger(ledger);
+
   Names nodes;
   for (const Ledger::Swap& swap : ledger.replacements) {
     for (const Ledger::Swap::Addition& add : swap.add) {
@@ -117,10 +130,10 @@ Names NodesOfWaitingReplacements(Turn& turn, const Ledger& ledger) {
       nodes.insert(add.nodes.begin(), add.nodes.end());
       int64_t missing = add.delta - std::ssize(add.nodes);
       for (const std::string& name : group->members) {
+        if (missing == 0) break;
         const kube::Node& node = *turn.FindNode(name);
-        if (missing > 0 && !claimed.contains(name) && !IsBeingRemoved(node) &&
-            CameFor(node, swap, add) && !(swap.roll && IsDueForRoll(node, turn.options())) &&
-            nodes.insert(name).second)
+        if (!claimed.contains(name) && !IsBeingRemoved(node) && CameFor(node, swap, add) &&
+            !(swap.roll && IsDueForRoll(node, turn.options())) && nodes.insert(name).second)
           --missing;
       }
     }
@@ -131,9 +144,12 @@ Names NodesOfWaitingReplacements(Turn& turn, const Ledger& ledger) {
 void ReserveRoom(Turn& turn, const Ledger& ledger, const DisplacedPods& displaced,
                  Cluster& cluster) {
   Names held = NodesOfWaitingReplacements(turn, ledger);
+  const bool any_pending =
+      !held.empty() && absl::c_any_of(turn.state().objects.pods, kube::IsPending);
   for (const std::string& name : held) {
     const kube::Node* node = turn.FindNode(name);
-    if (node == nullptr || node->unschedulable || !IsWantedByBacklog(turn, name, displaced))
+    if (!any_pending || node == nullptr || node->unschedulable ||
+        !IsWantedByBacklog(turn, name, displaced))
       continue;
     const kube::Taint mark = {kube::kReservedTaint, "", kube::Taint::Effect::kPreferNoSchedule};
     if (cluster.EditNode(name, {.add_taints = {mark}, .unschedulable = true}).ok())
@@ -141,6 +157,7 @@ void ReserveRoom(Turn& turn, const Ledger& ledger, const DisplacedPods& displace
           EventOn("Node", node->meta, "ReservedForReplacement",
                   "cordoned until the pods of the node that it replaces are ready to move"));
   }
+  if (absl::c_none_of(turn.state().objects.nodes, IsReserved)) return;
   held.merge(NodesThatAwaitPods(turn, ledger, displaced));
 
   std::vector<std::string> released;

@@ -10,6 +10,9 @@
 
 namespace plimsoll::autoscaler {
 
+// The old and new nodes of all steps, which no other replacement may take for its own.
+std::set<std::string> NodesInLedger(const Ledger& ledger);
+
 // The nodes that have come for replacements whose drains have yet to begin, or that drained first.
 std::set<std::string> NodesOfWaitingReplacements(Turn& turn, const Ledger& ledger);
 

@@ -25,7 +25,9 @@ class DrainReplay {
         scheduler_(scheduler),
         draft_(draft) {}
 
-  std::optional<Stranded> Run(const std::vector<TemplateId>& kinds, std::vector<PodId> pods) {
+  std::optional<Stranded> Run(const std::vector<TemplateId>& kinds,
+                              const std::vector<NodeId>& arrived, std::vector<PodId> pods) {
+    arrived_ = arrived;
     for (const NodeId node : swap_.remove) {
       while (!draft_.Arrivals(node).empty()) draft_.Unplace(draft_.Arrivals(node).back());
       draft_.Cordon(node, 1);
@@ -106,7 +108,7 @@ class DrainReplay {
   }
 
   void AdmitBacklog(int64_t above = std::numeric_limits<int64_t>::min()) {
-    for (const NodeId node : added_) {
+    for (const NodeId node : added_.empty() ? arrived_ : added_) {
       for (const auto& [id, pods] : rules_.backlog) {
         const Shape& shape = snapshot_.shapes[id];
         while (shape.priority > above && Fits(draft_, shape, node) && admitted_[id] < pods) {
@@ -124,6 +126,7 @@ class DrainReplay {
   Scheduler& scheduler_;
   Draft& draft_;
   std::vector<NodeId> added_;
+  std::vector<NodeId> arrived_;
   std::vector<PodId> waiting_;  // Evicted, and without a place so far.
   std::map<ShapeId, int64_t> admitted_;
   PodId returned_ = kNone;
@@ -153,12 +156,26 @@ bool ToleratesDrain(const kube::PodSpec& spec) {
   return tolerates(kube::kDeletionTaint) && tolerates(kube::kUnschedulableTaint);
 }
 
+std::vector<std::pair<ShapeId, int64_t>> BacklogOf(const Scene& scene, const Draft& draft) {
+  std::map<ShapeId, int64_t> pods;
+  for (const PodId pod : scene.snapshot->pending) {
+    const Shape& shape = scene.snapshot->ShapeOf(pod);
+    const bool waits = draft.PlaceOf(pod) == kNone && shape.NeedsNewPlace();
+    // Any that tolerates a drain would undo it, though it is expendable or has a node to come.
+    if (waits || ToleratesDrain(shape.pod->spec))
+      pods[scene.snapshot->shape_of[pod]] += waits ? 1 : 0;
+  }
+  return {pods.begin(), pods.end()};
+}
+
 std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
-                                    const std::vector<TemplateId>& kinds, std::vector<PodId> pods,
+                                    const std::vector<TemplateId>& kinds,
+                                    const std::vector<NodeId>& arrived, std::vector<PodId> pods,
                                     Scheduler& scheduler, Draft& draft) {
   const Snapshot& snapshot = draft.snapshot();
-  const bool launches = !kinds.empty() && swap.order == Replacement::Order::kLaunchFirst;
-  bool matters = !kinds.empty() && !rules.backlog.empty();
+  const bool adds = !kinds.empty() || !arrived.empty();
+  const bool launches = adds && swap.order == Replacement::Order::kLaunchFirst;
+  bool matters = adds && !rules.backlog.empty();
   if (!pods.empty() && WouldDrawBacklog(rules, swap))
     return Stranded{{pods.front()}, Cause::kTolerantBacklog};
   bool any_paced = false;
@@ -177,14 +194,13 @@ std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
   if (!matters) return std::nullopt;
   const auto rank = [&](PodId pod) {
     const Shape& shape = snapshot.ShapeOf(pod);
-    return std::pair(
-        RankForEviction(shape.pod->spec, shape.Bulk(),
-                        kinds.empty() ? Lineup::kSmallestFirst : Lineup::kLargestFirst),
-        pod);
+    return std::pair(RankForEviction(shape.pod->spec, shape.Bulk(),
+                                     adds ? Lineup::kLargestFirst : Lineup::kSmallestFirst),
+                     pod);
   };
   absl::c_sort(pods, [&](PodId a, PodId b) { return rank(a) < rank(b); });
   const Fork fork(draft);
-  return DrainReplay(rules, swap, scheduler, draft).Run(kinds, std::move(pods));
+  return DrainReplay(rules, swap, scheduler, draft).Run(kinds, arrived, std::move(pods));
 }
 
 }  // namespace plimsoll::autoscaler

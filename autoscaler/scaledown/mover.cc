@@ -44,12 +44,13 @@ std::optional<Snag> Mover::Make(Swap& swap, Pace pace) {
   return std::nullopt;
 }
 
-std::optional<Stranded> Mover::StrandedOnTheWay(const Swap& swap) {
+std::optional<Stranded> Mover::StrandedOnTheWay(const Swap& swap,
+                                                const std::vector<NodeId>& arrived) {
   std::vector<PodId> residents;
   for (const NodeId node : swap.remove) AppendDisplaced(node, residents);
   std::erase_if(residents, [&](PodId pod) { return draft_.PlaceOf(pod) != kNone; });
-  return ReplayDrain(rules_, swap, KindsOf(swap, std::nullopt), std::move(residents), scheduler_,
-                     draft_);
+  return ReplayDrain(rules_, swap, KindsOf(swap, std::nullopt), arrived, std::move(residents),
+                     scheduler_, draft_);
 }
 
 std::optional<Snag> Mover::Admit(Swap& swap, Pace pace) {

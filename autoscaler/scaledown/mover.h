@@ -79,7 +79,8 @@ class Mover {
   std::optional<Snag> MovePods(const Swap& swap, Lineup lineup = Lineup::kSmallestFirst);
 
   // See ReplayDrain.
-  std::optional<Stranded> StrandedOnTheWay(const Swap& swap);
+  std::optional<Stranded> StrandedOnTheWay(const Swap& swap,
+                                           const std::vector<NodeId>& arrived = {});
 
   // Places pods in order, on ready nodes and on the `added`, and returns those that found none.
   // Unless asked to `finish`, it stops at the first for which there can be none.

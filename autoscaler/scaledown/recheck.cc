@@ -1,6 +1,7 @@
 #include "autoscaler/scaledown/recheck.h"
 
 #include "absl/algorithm/container.h"
+#include "autoscaler/scaledown/drain_replay.h"
 
 namespace plimsoll::autoscaler {
 
@@ -24,6 +25,7 @@ DrainCheck::DrainCheck(const Scene& scene, const std::vector<PodId>& incoming,
   }
   Close(closed);
   mover_.Schedule(incoming, {}, /*finish=*/true);
+  rules_.backlog = BacklogOf(scene, draft_);
 }
 
 std::optional<Kept> DrainCheck::Blocker(const std::vector<NodeId>& nodes) const {
@@ -33,10 +35,13 @@ std::optional<Kept> DrainCheck::Blocker(const std::vector<NodeId>& nodes) const 
   return std::nullopt;
 }
 
-std::optional<Kept> DrainCheck::Stall(const std::vector<NodeId>& nodes) {
+std::optional<Kept> DrainCheck::Stall(const std::vector<NodeId>& nodes,
+                                      const std::vector<NodeId>& reserved) {
   if (nodes.empty() || absl::c_any_of(nodes, [&](NodeId node) { return draft_.IsRemoved(node); }))
     return std::nullopt;
-  const std::optional<Stranded> stranded = mover_.StrandedOnTheWay({nodes});
+  const std::optional<Stranded> stranded = mover_.StrandedOnTheWay({nodes}, reserved);
+  if (stranded && stranded->cause == Stranded::Cause::kBacklog)
+    return mover_.Describe(*stranded, nodes.front());
   if (!stranded || stranded->cause != Stranded::Cause::kWaitsForItsNode ||
       !draft_.snapshot().ShapeOf(stranded->pods.front()).DependsOnOrder())
     return std::nullopt;

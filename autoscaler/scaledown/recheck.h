@@ -24,8 +24,10 @@ class DrainCheck {
   // Gives the nodes' pods places, beside those that earlier calls gave. If one would have none, it
   // changes nothing and says which.
   std::optional<Kept> Move(std::vector<NodeId> nodes, Lineup lineup);
-  // Why a drain that is yet to begin would be held up with a pod pending.
-  std::optional<Kept> Stall(const std::vector<NodeId>& nodes);
+  // Why a drain that is yet to begin would be held up with a pod pending. The pods that stay
+  // pending would take
+  // what its first evictions leave of the `reserved` new nodes.
+  std::optional<Kept> Stall(const std::vector<NodeId>& nodes, const std::vector<NodeId>& reserved);
   // A closed node takes no more pods, until it has been opened as often.
   void Close(const std::vector<NodeId>& nodes);
   void Open(const std::vector<NodeId>& nodes);
@@ -36,7 +38,7 @@ class DrainCheck {
   const DrainRules drain_rules_;
   const Limits limits_;
   const Dependents dependents_;
-  const Rules rules_;
+  Rules rules_;
   Mover mover_;
 };
 

@@ -25,18 +25,6 @@ namespace {
 constexpr int64_t kNewNodesPerNode = 2;
 constexpr int64_t kNewNodesAnyway = 64;
 
-std::vector<std::pair<ShapeId, int64_t>> BacklogOf(const Scene& scene, const Draft& draft) {
-  std::map<ShapeId, int64_t> pods;
-  for (const PodId pod : scene.snapshot->pending) {
-    const Shape& shape = scene.snapshot->ShapeOf(pod);
-    const bool waits = draft.PlaceOf(pod) == kNone && shape.NeedsNewPlace();
-    // Any that tolerates a drain would undo it, though it is expendable or has a node to come.
-    if (waits || ToleratesDrain(shape.pod->spec))
-      pods[scene.snapshot->shape_of[pod]] += waits ? 1 : 0;
-  }
-  return {pods.begin(), pods.end()};
-}
-
 class Shrinker {
  public:
   Shrinker(const Scene& scene, const Limits& limits, const ShrinkScope& scope, Draft& draft,

@@ -1,6 +1,7 @@
 // Rolls and drains that could take a workload down, or be done and undone all day.
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,11 +24,14 @@ struct EventCounts {
   Simulation::Hooks With(Simulation::Hooks hooks) {
     hooks.on_event = [this](const Simulation&, const autoscaler::Event& event) {
       if (event.kind.empty()) ++events[event.reason];
+      if (event.reason == "ReplacedNodes")
+        new_nodes.insert(event.message.substr(event.message.rfind(' ') + 1));
     };
     return hooks;
   }
 
   std::map<std::string, int> events;  // The autoscaler's own, by reason.
+  std::set<std::string> new_nodes;    // Of the replacements that have finished.
 };
 
 struct Watched : EventCounts, CheckedWorld {
@@ -132,6 +136,50 @@ TEST_CASE("a node that registered just before a roll began is not taken for a ne
   run.RunUntil(Hours(2));
   CHECK(run.OldNodes() == 0);
   CHECK(run.events["RollStopped"] == 0);
+}
+
+TEST_CASE("each of many replacements gets a new node of its own") {
+  World world = Roll(20);
+  world.options.loop.shrink.max_replacements = 15;
+  world.AddQuota("all").hard = Amounts("nodes", 20);
+  world.plan().replace.terminate_before_launch = true;
+  world.habits.cloud.launch_gap = absl::Seconds(45);
+  Watched run(world);
+  run.RunUntil(Hours(12));
+  CHECK(run.OldNodes() == 0);
+  CHECK(run.new_nodes.size() == 20);
+}
+
+TEST_CASE("a backlog that comes while the new node boots leaves no drain half done") {
+  World world = Roll(3);
+  world.AddQuota("all").soft = Amounts("nodes", 3);
+  world.AddBudget("web").max_unavailable = {{1}};
+  world.AddApp({"batch", 0, 1900});
+  world.At(Minutes(1), Scenario::Scale{"shop/batch", 10});
+  Watched run(world);
+  CHECK(run.RunUntil(Hours(6)) == Problems{});
+  CHECK(run.events["ReplaceNodes"] > 0);
+  CHECK(run.Evictions() == 0);
+  CHECK(run.Size() == 3);
+}
+
+TEST_CASE("a roll goes on soon after a freeze of a PodDisruptionBudget") {
+  World world = Roll(3);
+  kube::PodDisruptionBudget budget = world.AddBudget("web");
+  world.manifests.objects.budgets.back().max_unavailable = {{1}};
+  const auto allow = [&](absl::Duration time, int32_t pods) {
+    budget.max_unavailable = {{pods}};
+    Scenario::Apply apply;
+    apply.objects.budgets = {budget};
+    world.At(time, apply);
+  };
+  // It comes as the first drain begins.
+  allow(absl::Seconds(100), 0);
+  allow(Minutes(20), 1);
+  Watched run(world);
+  run.RunUntil(Minutes(45));
+  CHECK(run.events["ReplacementUndone"] > 0);
+  CHECK(run.OldNodes() == 0);
 }
 
 TEST_CASE("a replacement's room is held against a backlog") {
