@@ -174,7 +174,10 @@ void Resizer::ResolveIncreases() {
       // Later requests counted on these nodes.
       for (auto later = request + 1; later != requests.end(); ++later) {
         if (later->group != request->group) continue;
-        Lower(*later, unshown);
+        // A shrink began from the target as it was read, with all of this that had shown.
+        Lower(*later, later->call == Call::kIncrease
+                          ? unshown
+                          : std::min(unshown, request->delta - request->shown));
         later->prior_upcoming = std::max(later->prior_upcoming - unshown, 0);
       }
       request = requests.erase(request);

@@ -527,7 +527,7 @@ bool Replacer::BeginDrains(Turn& turn) {
     check->Open(new_nodes);
     std::optional<Kept> kept = check->Blocker(nodes);
     // Pods may have come to it since it was planned.
-    if (!kept) kept = check->Stall(nodes, reserved ? new_nodes : std::vector<NodeId>());
+    if (!kept) kept = check->Stall(nodes, new_nodes, reserved);
     if (kept) {
       check->Close(new_nodes);
       changed = Undo(turn, swap, kept->message) || changed;

@@ -9,6 +9,8 @@
 namespace plimsoll::autoscaler {
 namespace {
 
+constexpr absl::Duration kTimeToDropFailed = absl::Minutes(15);
+
 using cloudprovider::Instance;
 
 int32_t Capped(int64_t count) {
@@ -33,7 +35,14 @@ struct InstanceTracker::Counts {
 // followed nor deleted.
 void InstanceTracker::Count(const Instance& instance, const Listed* listed, bool registered,
                             Counts& counts, absl::Time now) {
-  const auto deleted = deletes_.find(instance.id);
+  auto deleted = deletes_.find(instance.id);
+  // A stale reading can pass for the effect of a call that failed.
+  if (deleted != deletes_.end() && deleted->second.shown && instance.error &&
+      instance.state == Instance::State::kCreating &&
+      now - deleted->second.noted > kTimeToDropFailed) {
+    deletes_.erase(std::exchange(deleted, deletes_.end()));
+  }
+
   if (deleted != deletes_.end()) deleted->second.last_listed = now;
   if (!registered) ++counts.unregistered;
   if (instance.state == Instance::State::kDeleting ||

@@ -58,6 +58,7 @@ class InstanceTracker {
   struct Delete {
     bool shown = false;
     absl::Time last_listed;
+    absl::Time noted = last_listed;
   };
   struct Counts;
 

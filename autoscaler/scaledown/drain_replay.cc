@@ -16,6 +16,13 @@ namespace {
 
 using Cause = Stranded::Cause;
 
+bool SharesItsNode(const Snapshot& snapshot, const Shape& shape) {
+  const Topology& topology = snapshot.topology;
+  return shape.draws_itself && absl::c_any_of(shape.drawn_to, [&](CounterId id) {
+           return topology.keys[topology.counters[id].key].is_hostname;
+         });
+}
+
 class DrainReplay {
  public:
   DrainReplay(const Rules& rules, const Swap& swap, Scheduler& scheduler, Draft& draft)
@@ -33,6 +40,8 @@ class DrainReplay {
       draft_.Cordon(node, 1);
     }
     for (const TemplateId kind : kinds) added_.push_back(draft_.AddNode(kind));
+    if (const PodId pod = FindSetAtRisk(pods); pod != kNone)
+      return Stranded{{pod}, Cause::kSplitsSet};
     // A nomination holds a pod's room only against others of no higher priority.
     int32_t lowest = std::numeric_limits<int32_t>::max();
     for (const PodId pod : pods) lowest = std::min(lowest, snapshot_.ShapeOf(pod).priority);
@@ -54,6 +63,39 @@ class DrainReplay {
   }
 
  private:
+  // Pods that must share a node follow the first of them, and no undoing brings that one back. So
+  // they move only if all fit wherever it may land, which is a new node if nothing else fills that.
+  PodId FindSetAtRisk(const std::vector<PodId>& pods) {
+    const auto draws_expendable = [&](NodeId node) {
+      return absl::c_any_of(snapshot_.Residents(node),
+                            [&](PodId pod) { return !snapshot_.ShapeOf(pod).takes_room; });
+    };
+    if (!(added_.empty() && arrived_.empty()) && absl::c_none_of(swap_.remove, draws_expendable))
+      return kNone;
+    std::map<ShapeId, std::vector<PodId>> sets;
+    for (const PodId pod : pods) {
+      if (SharesItsNode(snapshot_, snapshot_.ShapeOf(pod)))
+        sets[snapshot_.shape_of[pod]].push_back(pod);
+    }
+    for (const auto& [id, set] : sets) {
+      if (set.size() > 1 && MayLandWithoutRoom(snapshot_.shapes[id], set)) return set.front();
+    }
+    return kNone;
+  }
+
+  bool MayLandWithoutRoom(const Shape& shape, const std::vector<PodId>& set) {
+    const Fork fork(draft_);
+    for (const PodId pod : set)
+      draft_.Occupy(snapshot_.RunningShapeOf(pod), snapshot_.home_of[pod], -1);
+    for (NodeId node = 0; node < draft_.registered_count(); ++node) {
+      if (!rules_.scene.TakesPods(node) || !Fits(draft_, shape, node)) continue;
+      for (const Request& request : shape.requests) {
+        if (draft_.Free(request.column)[node] / std::ssize(set) < request.amount) return true;
+      }
+    }
+    return false;
+  }
+
   // A ReplicaSet's pod is back at once, and others only when the old one has stopped.
   void EvictRound(std::vector<PodId>& pods) {
     std::map<BudgetId, int64_t> down;
@@ -188,7 +230,8 @@ std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
     const bool paced = !rules.budgets.Covering(pod).empty();
     any_paced |= paced;
     any_depends_on_order |= shape.DependsOnOrder();
-    matters = matters || tolerates || (any_paced && any_depends_on_order) ||
+    matters = matters || tolerates || SharesItsNode(snapshot, shape) ||
+              (any_paced && any_depends_on_order) ||
               (launches && (paced || !ReturnsAtOnce((*snapshot.pods)[pod])));
   }
   if (!matters) return std::nullopt;

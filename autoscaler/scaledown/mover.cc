@@ -230,6 +230,10 @@ Kept Mover::Describe(const Snag& snag, NodeId node) const {
       return kept(
           "ToleratesDrain",
           "would leave its room to a pending pod that tolerates the cordon and the deletion taint");
+    case Stranded::Cause::kSplitsSet:
+      return kept("NoPlaceForPod",
+                  "must share a node with others of its kind, and may land on one that has no room "
+                  "for them");
     case Stranded::Cause::kBacklog:
       return kept("NoPlaceForPod", "would lose its room on the new node to pods that are pending");
     case Stranded::Cause::kNoRoom:

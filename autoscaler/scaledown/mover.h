@@ -31,6 +31,7 @@ struct Stranded {
     kNoRoom,
     kWaitsForItsNode,  // It has a place once its node is gone, which its PDB then prevents.
     kToleratesDrain,   // It would come back to its node.
+    kSplitsSet,        // It must share a node with others, and may land where they do not fit.
     kBacklog,
     kTolerantBacklog,  // A pending pod would come to its node as it is drained.
   };

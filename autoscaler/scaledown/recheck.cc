@@ -36,11 +36,12 @@ std::optional<Kept> DrainCheck::Blocker(const std::vector<NodeId>& nodes) const 
 }
 
 std::optional<Kept> DrainCheck::Stall(const std::vector<NodeId>& nodes,
-                                      const std::vector<NodeId>& reserved) {
+                                      const std::vector<NodeId>& arrived, bool reserved) {
   if (nodes.empty() || absl::c_any_of(nodes, [&](NodeId node) { return draft_.IsRemoved(node); }))
     return std::nullopt;
-  const std::optional<Stranded> stranded = mover_.StrandedOnTheWay({nodes}, reserved);
-  if (stranded && stranded->cause == Stranded::Cause::kBacklog)
+  const std::optional<Stranded> stranded = mover_.StrandedOnTheWay({nodes}, arrived);
+  if (stranded && ((reserved && stranded->cause == Stranded::Cause::kBacklog) ||
+                   stranded->cause == Stranded::Cause::kSplitsSet))
     return mover_.Describe(*stranded, nodes.front());
   if (!stranded || stranded->cause != Stranded::Cause::kWaitsForItsNode ||
       !draft_.snapshot().ShapeOf(stranded->pods.front()).DependsOnOrder())

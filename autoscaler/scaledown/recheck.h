@@ -26,8 +26,10 @@ class DrainCheck {
   std::optional<Kept> Move(std::vector<NodeId> nodes, Lineup lineup);
   // Why a drain that is yet to begin would be held up with a pod pending. The pods that stay
   // pending would take
-  // what its first evictions leave of the `reserved` new nodes.
-  std::optional<Kept> Stall(const std::vector<NodeId>& nodes, const std::vector<NodeId>& reserved);
+  // what its first evictions leave of the new nodes that have `arrived`, which matters if those are
+  // `reserved`.
+  std::optional<Kept> Stall(const std::vector<NodeId>& nodes, const std::vector<NodeId>& arrived,
+                            bool reserved);
   // A closed node takes no more pods, until it has been opened as often.
   void Close(const std::vector<NodeId>& nodes);
   void Open(const std::vector<NodeId>& nodes);
