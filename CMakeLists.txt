@@ -4,7 +4,7 @@ project(plimsoll VERSION 0.1.0 LANGUAGES C CXX
 
 include(CMakeDependentOption)
 set(PLIMSOLL_COMPONENTS "" CACHE STRING
-    "Build only these libraries, and no programs: quota, cloudprovider, autoscaler")
+    "Build only these libraries, and no programs: quota, cloudprovider, autoscaler, loop")
 cmake_dependent_option(PLIMSOLL_BUILD_PROGRAMS "Build plimsoll and plimsoll-provider"
                        ${PROJECT_IS_TOP_LEVEL} "NOT PLIMSOLL_COMPONENTS" OFF)
 cmake_dependent_option(PLIMSOLL_BUILD_TESTS "Build the tests and benchmarks"
@@ -18,13 +18,12 @@ include(cmake/Toolchain.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Components.cmake)
 
+add_subdirectory(base)
 add_subdirectory(kube)
-foreach(component IN LISTS PLIMSOLL_BUILT)
-  add_subdirectory(${component})
+list(TRANSFORM PLIMSOLL_BUILT REPLACE loop cmd OUTPUT_VARIABLE folders)
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder})
 endforeach()
-if(PLIMSOLL_BUILD_PROGRAMS)
-  add_subdirectory(cmd)
-endif()
 
 if(PLIMSOLL_INSTALL)
   include(cmake/Package.cmake)

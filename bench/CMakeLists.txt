@@ -1,5 +1,4 @@
 find_package(benchmark REQUIRED)
-find_package(simdjson REQUIRED)
 
 plimsoll_program(plimsoll-bench
   SOURCES dump_bench.cc main.cc peak_memory.cc tracker_bench.cc

@@ -12,11 +12,11 @@
 #include "absl/time/clock.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/groups/usage.h"
+#include "base/cores.h"
+#include "base/text.h"
 #include "bench/case.h"
 #include "bench/peak_memory.h"
-#include "kube/cores.h"
 #include "kube/manifest/loader.h"
-#include "kube/text.h"
 #include "plimsoll/autoscaler/planner.h"
 
 namespace plimsoll::bench {

@@ -6,8 +6,8 @@
 #include <iostream>
 #include <string>
 
+#include "base/text.h"
 #include "bench/dump_bench.h"
-#include "kube/text.h"
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);

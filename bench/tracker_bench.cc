@@ -45,9 +45,9 @@ constexpr Dimension kDimensions[] = {
 
 std::string Value(int number) { return absl::StrCat("value-", number); }
 
-class Fleet {
+class SimulatedNodes {
  public:
-  Fleet(int64_t quota_count, int64_t node_count) {
+  SimulatedNodes(int64_t quota_count, int64_t node_count) {
     for (int i = 0; i < kGroups; ++i) templates.push_back(MakeTemplate(i));
     for (int i = 0; i < node_count; ++i) nodes.push_back(MakeNode(i));
     for (int i = 0; i < quota_count; ++i) quotas.push_back(MakeQuota(i));
@@ -142,7 +142,7 @@ class Fleet {
 
 void TrackerBuild(benchmark::State& state) {
   const bench::PeakMemory peak(state);
-  const Fleet fleet(state.range(0), state.range(1));
+  const SimulatedNodes fleet(state.range(0), state.range(1));
   for (auto _ : state) {
     std::unique_ptr<Tracker> tracker = fleet.Track();
     state.PauseTiming();
@@ -154,7 +154,7 @@ void TrackerBuild(benchmark::State& state) {
 // What a planner asks before it starts: a new tracker, its accounts and each group's charges.
 void TrackerAccounts(benchmark::State& state) {
   const bench::PeakMemory peak(state);
-  const Fleet fleet(state.range(0), state.range(1));
+  const SimulatedNodes fleet(state.range(0), state.range(1));
   for (auto _ : state) {
     const std::unique_ptr<Tracker> tracker = fleet.Track();
     const Accounts accounts(*tracker);
@@ -167,7 +167,7 @@ void TrackerAccounts(benchmark::State& state) {
 
 void TrackerCheck(benchmark::State& state) {
   const bench::PeakMemory peak(state);
-  const Fleet fleet(state.range(0), state.range(1));
+  const SimulatedNodes fleet(state.range(0), state.range(1));
   const std::unique_ptr<Tracker> tracker = fleet.Track();
   for (const kube::Node& node : fleet.templates) tracker->HeadroomFor(node);
   size_t next = 0;
@@ -179,7 +179,7 @@ void TrackerCheck(benchmark::State& state) {
 // Takes a reservation and gives it back.
 void TrackerReserve(benchmark::State& state) {
   const bench::PeakMemory peak(state);
-  const Fleet fleet(state.range(0), state.range(1));
+  const SimulatedNodes fleet(state.range(0), state.range(1));
   const std::unique_ptr<Tracker> tracker = fleet.Track();
   size_t next = 0;
   for (auto _ : state) {
@@ -188,7 +188,7 @@ void TrackerReserve(benchmark::State& state) {
 }
 
 // Each iteration is one event: a node leaves, or comes back.
-void ChurnNodes(benchmark::State& state, const Fleet& fleet) {
+void ChurnNodes(benchmark::State& state, const SimulatedNodes& fleet) {
   const std::unique_ptr<Tracker> tracker = fleet.Track();
   size_t event = 0;
   for (auto _ : state) {
@@ -203,13 +203,13 @@ void ChurnNodes(benchmark::State& state, const Fleet& fleet) {
 
 void TrackerNodeEvent(benchmark::State& state) {
   const bench::PeakMemory peak(state);
-  ChurnNodes(state, Fleet(state.range(0), state.range(1)));
+  ChurnNodes(state, SimulatedNodes(state.range(0), state.range(1)));
 }
 
 // All but ten quotas also ask for a tenant that no node has.
 void TrackerNodeEventBesideOtherQuotas(benchmark::State& state) {
   const bench::PeakMemory peak(state);
-  Fleet fleet(state.range(0) + 10, state.range(1));
+  SimulatedNodes fleet(state.range(0) + 10, state.range(1));
   for (size_t i = 10; i < fleet.quotas.size(); ++i) {
     fleet.quotas[i].selector.requirements.push_back(
         {"example.com/tenant", Operator::kIn, {fleet.quotas[i].meta.name}});
@@ -219,7 +219,7 @@ void TrackerNodeEventBesideOtherQuotas(benchmark::State& state) {
 
 void TrackerStatus(benchmark::State& state) {
   const bench::PeakMemory peak(state);
-  const Fleet fleet(state.range(0), state.range(1));
+  const SimulatedNodes fleet(state.range(0), state.range(1));
   const std::unique_ptr<Tracker> tracker = fleet.Track();
   size_t next = 0;
   for (auto _ : state) {

@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "kube/text.h"
+#include "base/text.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 
 namespace plimsoll::cloudprovider {

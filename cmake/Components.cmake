@@ -3,18 +3,18 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake")
 
-set(PLIMSOLL_ALL_COMPONENTS quota cloudprovider autoscaler)
+set(PLIMSOLL_ALL_COMPONENTS quota cloudprovider autoscaler loop)
 
 foreach(component IN LISTS PLIMSOLL_COMPONENTS)
   if(NOT component IN_LIST PLIMSOLL_ALL_COMPONENTS)
     message(FATAL_ERROR "PLIMSOLL_COMPONENTS has \"${component}\", which is none of "
-                        "quota, cloudprovider and autoscaler.")
+                        "quota, cloudprovider, autoscaler and loop.")
   endif()
 endforeach()
 
 # The others are built on quota, or need all that it does.
 set(required quota ${PLIMSOLL_COMPONENTS})
-if(PLIMSOLL_BUILD_PROGRAMS)
+if(PLIMSOLL_BUILD_PROGRAMS OR loop IN_LIST required)
   set(required ${PLIMSOLL_ALL_COMPONENTS})
 endif()
 

@@ -6,7 +6,8 @@ set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/plimsoll")
 
 install(DIRECTORY kube/include/ TYPE INCLUDE)
 foreach(component IN LISTS PLIMSOLL_BUILT)
-  install(DIRECTORY ${component}/include/ TYPE INCLUDE)
+  string(REPLACE loop cmd/loop folder ${component})
+  install(DIRECTORY ${folder}/include/ TYPE INCLUDE)
   install(EXPORT plimsoll-${component} NAMESPACE plimsoll:: DESTINATION "${config_folder}")
 endforeach()
 

@@ -24,10 +24,14 @@ function(plimsoll_export name component)
   endif()
 endfunction()
 
-# plimsoll_library(NAME [PART_OF COMPONENT] SOURCES ... PUBLIC ... PRIVATE ...) defines
-# plimsoll::NAME.
+# plimsoll_library(NAME [PART_OF COMPONENT] PUBLIC ... PRIVATE ...) defines plimsoll::NAME from
+# this folder's sources, or from the SOURCES that are given.
 function(plimsoll_library name)
   cmake_parse_arguments(ARG "" "PART_OF" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  if(NOT ARG_SOURCES)
+    file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.cc)
+    set_property(GLOBAL APPEND PROPERTY PLIMSOLL_LIBRARIES ${name})
+  endif()
   add_library(plimsoll_${name} STATIC ${ARG_SOURCES})
   add_library(plimsoll::${name} ALIAS plimsoll_${name})
   plimsoll_configure(plimsoll_${name})
@@ -45,9 +49,13 @@ function(plimsoll_library name)
   endif()
 endfunction()
 
-# plimsoll_program(NAME SOURCES ... LIBRARIES ...) builds bin/NAME.
+# plimsoll_program(NAME [SOURCES ...] LIBRARIES ...) builds bin/NAME, by default from all sources in
+# and under this folder.
 function(plimsoll_program name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  if(NOT ARG_SOURCES)
+    file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.cc)
+  endif()
   add_executable(${name} ${ARG_SOURCES})
   plimsoll_configure(${name})
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES})

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "kube/text.h"
+#include "base/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {

@@ -7,7 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "kube/selector_index.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -29,14 +30,14 @@ ScopedPair Owner(const ObjectMeta& meta) {
 class LivePods {
  public:
   explicit LivePods(const std::vector<Pod>& pods) {
+    std::vector<const ObjectMeta*> metas;
     for (const Pod& pod : pods) {
       if (pod.phase == Pod::Phase::kFinished || pod.meta.deleted) continue;
-      by_namespace_[pod.meta.namespace_name].push_back(&pod);
+      live_.push_back(&pod);
+      metas.push_back(&pod.meta);
       if (pod.meta.controller) owned_[Owner(pod.meta)].push_back(&pod);
-      for (const auto& [key, value] : pod.meta.labels) {
-        by_label_[{pod.meta.namespace_name, key, value}].push_back(&pod);
-      }
     }
+    index_.emplace(std::move(metas));
   }
 
   PodList Of(const Workload& workload) const {
@@ -45,40 +46,14 @@ class LivePods {
       return owned == owned_.end() ? PodList() : owned->second;
     }
     PodList selected;
-    for (const PodList* pods : Candidates(workload.meta.namespace_name, workload.selector)) {
-      for (const Pod* pod : *pods) {
-        if (Matches(workload.selector, pod->meta.labels)) selected.push_back(pod);
-      }
-    }
+    for (const uint32_t id : index_->Select(workload.selector, workload.meta.namespace_name))
+      selected.push_back(live_[id]);
     return selected;
   }
 
  private:
-  // Disjoint lists that hold every match: those of the requirement that lets the fewest through.
-  std::vector<const PodList*> Candidates(std::string_view scope, const Selector& selector) const {
-    const auto all = by_namespace_.find(scope);
-    if (all == by_namespace_.end()) return {};
-    std::vector<const PodList*> best = {&all->second};
-    size_t fewest = all->second.size();
-    for (const Requirement& requirement : selector.requirements) {
-      if (requirement.op != Requirement::Operator::kIn) continue;
-      absl::flat_hash_set<const PodList*> lists;
-      size_t size = 0;
-      for (const std::string& value : requirement.values) {
-        const auto found = by_label_.find(ScopedPair(scope, requirement.key, value));
-        if (found != by_label_.end() && lists.insert(&found->second).second) {
-          size += found->second.size();
-        }
-      }
-      if (size >= fewest) continue;
-      best.assign(lists.begin(), lists.end());
-      fewest = size;
-    }
-    return best;
-  }
-
-  absl::flat_hash_map<std::string_view, PodList> by_namespace_;
-  absl::flat_hash_map<ScopedPair, PodList> by_label_;
+  PodList live_;
+  std::optional<LabelIndex> index_;
   absl::flat_hash_map<ScopedPair, PodList> owned_;
 };
 

@@ -1,4 +1,5 @@
-// The tracker's books as plain numbers, for a planner that tries many what-ifs on its own copy.
+// The tracker's limits and usage as plain numbers, for a planner that tries many what-ifs on its
+// own copy.
 #pragma once
 
 #include <cstdint>

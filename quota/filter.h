@@ -7,7 +7,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "plimsoll/kube/selector.h"
-#include "quota/footprint.h"
+#include "quota/node_charge.h"
 #include "quota/symbol.h"
 
 namespace plimsoll::quota {

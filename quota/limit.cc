@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "kube/text.h"
+#include "base/text.h"
 #include "kube/well_known.h"
 #include "quota/amount.h"
 

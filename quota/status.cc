@@ -5,13 +5,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::quota {
 namespace {
 
-int64_t UsedAt(Stage stage, const Books& books, uint32_t account) {
-  return Saturate(books.UsageOf(account)[static_cast<size_t>(stage)]);
+int64_t UsedAt(Stage stage, const UsageTable& usage_table, uint32_t account) {
+  return Saturate(usage_table.UsageOf(account)[static_cast<size_t>(stage)]);
 }
 
 kube::Condition Validity(const QuotaRecord& quota) {
@@ -28,12 +28,12 @@ kube::Condition Reconciled(const QuotaRecord& quota) {
           "The quota is invalid, so its lowest readable limits are enforced"};
 }
 
-kube::Condition Exceeded(const QuotaRecord& quota, const Books& books) {
+kube::Condition Exceeded(const QuotaRecord& quota, const UsageTable& usage_table) {
   std::vector<std::string> excesses;
   bool any_hard = false;
   for (const uint32_t account : quota.accounts) {
-    const Limit& limit = books.LimitOf(account);
-    const int64_t used = UsedAt(Stage::kRegistered, books, account);
+    const Limit& limit = usage_table.LimitOf(account);
+    const int64_t used = UsedAt(Stage::kRegistered, usage_table, account);
     if (used <= limit.soft) continue;
     const bool hard = used > limit.hard;
     any_hard |= hard;
@@ -51,19 +51,20 @@ kube::Condition Exceeded(const QuotaRecord& quota, const Books& books) {
 
 }  // namespace
 
-kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const Books& books) {
-  const bool any_upcoming =
-      std::any_of(quota.accounts.begin(), quota.accounts.end(),
-                  [&](uint32_t account) { return UsedAt(Stage::kUpcoming, books, account) > 0; });
+kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const UsageTable& usage_table) {
+  const bool any_upcoming = std::any_of(
+      quota.accounts.begin(), quota.accounts.end(),
+      [&](uint32_t account) { return UsedAt(Stage::kUpcoming, usage_table, account) > 0; });
   kube::CapacityQuota::Status status;
   for (const uint32_t account : quota.accounts) {
-    const std::string& resource = books.LimitOf(account).resource.text();
-    status.used[resource] = ToQuantity(resource, UsedAt(Stage::kRegistered, books, account));
+    const std::string& resource = usage_table.LimitOf(account).resource.text();
+    status.used[resource] = ToQuantity(resource, UsedAt(Stage::kRegistered, usage_table, account));
     if (any_upcoming) {
-      status.upcoming[resource] = ToQuantity(resource, UsedAt(Stage::kUpcoming, books, account));
+      status.upcoming[resource] =
+          ToQuantity(resource, UsedAt(Stage::kUpcoming, usage_table, account));
     }
   }
-  status.conditions = {Validity(quota), Reconciled(quota), Exceeded(quota, books)};
+  status.conditions = {Validity(quota), Reconciled(quota), Exceeded(quota, usage_table)};
   for (kube::Condition& condition : status.conditions) {
     condition.observed_generation = quota.generation;
   }

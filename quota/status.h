@@ -4,18 +4,18 @@
 #include <string>
 
 #include "plimsoll/kube/capacity_quota.h"
-#include "quota/books.h"
+#include "quota/usage_table.h"
 
 namespace plimsoll::quota {
 
 // What a tracker remembers of a CapacityQuota.
 struct QuotaRecord {
-  Books::AccountIds accounts;
+  UsageTable::AccountIds accounts;
   std::string problem;
   int64_t generation = 0;
   bool alpha = false;  // It was read as v1alpha1.
 };
 
-kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const Books& books);
+kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const UsageTable& usage_table);
 
 }  // namespace plimsoll::quota

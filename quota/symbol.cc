@@ -1,6 +1,6 @@
 #include "quota/symbol.h"
 
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::quota {
 

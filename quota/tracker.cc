@@ -32,33 +32,33 @@ RequestId Reservation::Commit() && {
   return request_;
 }
 
-std::vector<const Footprint*> Tracker::Impl::AllFootprints() const {
-  std::vector<const Footprint*> all;
+std::vector<const NodeCharge*> Tracker::Impl::AllNodeCharges() const {
+  std::vector<const NodeCharge*> all;
   all.reserve(nodes.size() + upcoming.size() + requests.size());
-  for (const auto& [name, footprint] : nodes) all.push_back(&footprint);
-  for (const auto& [group, footprint] : upcoming) all.push_back(&footprint);
-  for (const auto& [request, footprint] : requests) all.push_back(&footprint);
+  for (const auto& [name, node_charge] : nodes) all.push_back(&node_charge);
+  for (const auto& [group, node_charge] : upcoming) all.push_back(&node_charge);
+  for (const auto& [request, node_charge] : requests) all.push_back(&node_charge);
   return all;
 }
 
-std::vector<const Prospect*> Tracker::Impl::AllProspects() const {
-  std::vector<const Prospect*> all;
-  for (const auto& [name, prospect] : uncertain_nodes) all.push_back(&prospect);
-  for (const auto& [group, prospect] : uncertain_upcoming) all.push_back(&prospect);
-  for (const auto& [request, prospect] : uncertain_requests) all.push_back(&prospect);
+std::vector<const UncertainCharge*> Tracker::Impl::AllUncertainCharges() const {
+  std::vector<const UncertainCharge*> all;
+  for (const auto& [name, uncertain] : uncertain_nodes) all.push_back(&uncertain);
+  for (const auto& [group, uncertain] : uncertain_upcoming) all.push_back(&uncertain);
+  for (const auto& [request, uncertain] : uncertain_requests) all.push_back(&uncertain);
   return all;
 }
 
-Books& Tracker::Impl::CountedBooks() {
-  if (books.NeedsCount()) {
-    if (!census_) census_.emplace(AllFootprints());
-    books.Count(*census_, AllProspects());
+UsageTable& Tracker::Impl::CountedUsageTable() {
+  if (usage_table.NeedsCount()) {
+    if (!bulk_counter_) bulk_counter_.emplace(AllNodeCharges());
+    usage_table.Count(*bulk_counter_, AllUncertainCharges());
   }
-  return books;
+  return usage_table;
 }
 
 Tracker::Tracker(TrackerOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {
-  impl_->books.Open(nullptr, Filter(), LimitsOf(impl_->options.totals, impl_->symbols));
+  impl_->usage_table.Open(nullptr, Filter(), LimitsOf(impl_->options.totals, impl_->symbols));
 }
 
 Tracker::~Tracker() = default;
@@ -67,9 +67,9 @@ void Tracker::SetQuota(const kube::CapacityQuota& quota) {
   Rules rules = RulesOf(quota, impl_->symbols);
   auto& [name, record] = *impl_->quotas.try_emplace(quota.meta.name).first;
   // Opening before closing keeps the sums that both versions share, so they need no recount.
-  Books::AccountIds accounts = impl_->books.Open(
+  UsageTable::AccountIds accounts = impl_->usage_table.Open(
       &name, MakeFilter(rules.requirements, impl_->symbols), std::move(rules.limits));
-  impl_->books.Close(record.accounts);
+  impl_->usage_table.Close(record.accounts);
   record = {.accounts = std::move(accounts),
             .problem = std::move(rules.problem),
             .generation = quota.meta.generation,
@@ -79,16 +79,16 @@ void Tracker::SetQuota(const kube::CapacityQuota& quota) {
 void Tracker::RemoveQuota(std::string_view name) {
   const auto found = impl_->quotas.find(std::string(name));
   if (found == impl_->quotas.end()) return;
-  impl_->books.Close(found->second.accounts);
+  impl_->usage_table.Close(found->second.accounts);
   impl_->quotas.erase(found);
 }
 
 void Tracker::SetNode(const kube::Node& node, const kube::Node* group_template) {
   const TrackerOptions& options = impl_->options;
-  Footprint footprint =
-      RegisteredFootprint(node, group_template, options.gpu_label, impl_->symbols);
-  if (options.exclude && options.exclude(node)) footprint.Multiply(0);
-  impl_->Put(impl_->nodes, node.meta.name, std::move(footprint));
+  NodeCharge node_charge =
+      RegisteredNodeCharge(node, group_template, options.gpu_label, impl_->symbols);
+  if (options.exclude && options.exclude(node)) node_charge.Multiply(0);
+  impl_->Put(impl_->nodes, node.meta.name, std::move(node_charge));
   impl_->Drop(impl_->uncertain_nodes, node.meta.name);
 }
 
@@ -97,13 +97,13 @@ void Tracker::SetPossibleVariants(const kube::Node& node,
   const TrackerOptions& options = impl_->options;
   const auto counted = impl_->nodes.find(node.meta.name);
   if (counted == impl_->nodes.end() || (options.exclude && options.exclude(node))) return;
-  Prospect prospect = {{counted->second}, {counted->second}, Stage::kRegistered};
+  UncertainCharge uncertain = {{counted->second}, {counted->second}, Stage::kRegistered};
   for (const kube::Node* variant : variants) {
-    prospect.possible.push_back(
-        RegisteredFootprint(node, variant, options.gpu_label, impl_->symbols));
-    prospect.possible.back().labels.any_subset = true;
+    uncertain.possible.push_back(
+        RegisteredNodeCharge(node, variant, options.gpu_label, impl_->symbols));
+    uncertain.possible.back().labels.any_subset = true;
   }
-  impl_->Put(impl_->uncertain_nodes, node.meta.name, std::move(prospect));
+  impl_->Put(impl_->uncertain_nodes, node.meta.name, std::move(uncertain));
 }
 
 void Tracker::RemoveNode(std::string_view name) {
@@ -115,7 +115,7 @@ void Tracker::RemoveNode(std::string_view name) {
 void Tracker::SetUncertainUpcoming(std::string_view group, const UncertainNodes& nodes) {
   impl_->Drop(impl_->upcoming, std::string(group));
   impl_->Put(impl_->uncertain_upcoming, std::string(group),
-             NewProspect(nodes, impl_->options.gpu_label, impl_->symbols));
+             NewUncertainCharge(nodes, impl_->options.gpu_label, impl_->symbols));
 }
 
 void Tracker::SetUpcoming(std::string_view group, const kube::Node& node, int64_t count) {
@@ -124,52 +124,53 @@ void Tracker::SetUpcoming(std::string_view group, const kube::Node& node, int64_
     impl_->Drop(impl_->upcoming, std::string(group));
     return;
   }
-  Footprint footprint = impl_->FootprintOfNew(node);
-  footprint.Multiply(count);
-  impl_->Put(impl_->upcoming, std::string(group), std::move(footprint));
+  NodeCharge node_charge = impl_->ChargeOfNewNode(node);
+  node_charge.Multiply(count);
+  impl_->Put(impl_->upcoming, std::string(group), std::move(node_charge));
 }
 
 Headroom Tracker::HeadroomFor(const kube::Node& node, Bound bound) const {
-  return impl_->CountedBooks().HeadroomFor(impl_->FootprintOfNew(node), bound);
+  return impl_->CountedUsageTable().HeadroomFor(impl_->ChargeOfNewNode(node), bound);
 }
 
 std::variant<Reservation, Refusal> Tracker::Reserve(const kube::Node& node, int64_t count,
                                                     Bound bound) {
-  Footprint footprint = impl_->FootprintOfNew(node);
-  if (std::optional<Refusal> refusal = impl_->CountedBooks().Refuse(footprint, count, bound)) {
+  NodeCharge node_charge = impl_->ChargeOfNewNode(node);
+  if (std::optional<Refusal> refusal =
+          impl_->CountedUsageTable().Refuse(node_charge, count, bound)) {
     return *std::move(refusal);
   }
-  footprint.Multiply(count);
-  footprint.stage = Stage::kReserved;
+  node_charge.Multiply(count);
+  node_charge.stage = Stage::kReserved;
   const RequestId request{++impl_->last_request};
-  impl_->Put(impl_->requests, request, std::move(footprint));
+  impl_->Put(impl_->requests, request, std::move(node_charge));
   return Reservation(*this, request);
 }
 
 std::variant<Reservation, Refusal> Tracker::ReserveUncertain(const UncertainNodes& nodes,
                                                              Bound bound) {
-  Prospect prospect = NewProspect(nodes, impl_->options.gpu_label, impl_->symbols);
-  if (std::optional<Refusal> refusal = impl_->CountedBooks().Refuse(prospect, bound)) {
+  UncertainCharge uncertain = NewUncertainCharge(nodes, impl_->options.gpu_label, impl_->symbols);
+  if (std::optional<Refusal> refusal = impl_->CountedUsageTable().Refuse(uncertain, bound)) {
     return *std::move(refusal);
   }
-  prospect.stage = Stage::kReserved;
+  uncertain.stage = Stage::kReserved;
   const RequestId request{++impl_->last_request};
-  impl_->Put(impl_->uncertain_requests, request, std::move(prospect));
+  impl_->Put(impl_->uncertain_requests, request, std::move(uncertain));
   return Reservation(*this, request);
 }
 
 void Tracker::Commit(RequestId request) {
   if (const auto held = impl_->uncertain_requests.find(request);
       held != impl_->uncertain_requests.end()) {
-    Prospect prospect = held->second;
-    prospect.stage = Stage::kUpcoming;
-    impl_->Put(impl_->uncertain_requests, request, std::move(prospect));
+    UncertainCharge uncertain = held->second;
+    uncertain.stage = Stage::kUpcoming;
+    impl_->Put(impl_->uncertain_requests, request, std::move(uncertain));
   }
   const auto found = impl_->requests.find(request);
   if (found == impl_->requests.end()) return;
-  Footprint footprint = found->second;
-  footprint.stage = Stage::kUpcoming;
-  impl_->Put(impl_->requests, request, std::move(footprint));
+  NodeCharge node_charge = found->second;
+  node_charge.stage = Stage::kUpcoming;
+  impl_->Put(impl_->requests, request, std::move(node_charge));
 }
 
 void Tracker::Release(RequestId request) {
@@ -180,25 +181,25 @@ void Tracker::Release(RequestId request) {
 std::optional<kube::CapacityQuota::Status> Tracker::StatusOf(std::string_view quota) const {
   const auto found = impl_->quotas.find(std::string(quota));
   if (found == impl_->quotas.end()) return std::nullopt;
-  return MakeStatus(found->second, impl_->CountedBooks());
+  return MakeStatus(found->second, impl_->CountedUsageTable());
 }
 
 std::vector<Tracker::UnknownResource> Tracker::UnknownResources(
     const std::vector<kube::Node>& templates) const {
   absl::flat_hash_set<Symbol> known = {impl_->symbols.Intern(kube::kNodes)};
-  const auto learn = [&known](const Footprint& footprint) {
-    for (const auto& [resource, amount] : footprint.amounts) known.insert(resource);
+  const auto learn = [&known](const NodeCharge& node_charge) {
+    for (const auto& [resource, amount] : node_charge.amounts) known.insert(resource);
   };
-  for (const Footprint* footprint : impl_->AllFootprints()) learn(*footprint);
-  for (const Prospect* prospect : impl_->AllProspects()) {
-    for (const Footprint& footprint : prospect->possible) learn(footprint);
+  for (const NodeCharge* node_charge : impl_->AllNodeCharges()) learn(*node_charge);
+  for (const UncertainCharge* uncertain : impl_->AllUncertainCharges()) {
+    for (const NodeCharge& node_charge : uncertain->possible) learn(node_charge);
   }
-  for (const kube::Node& node : templates) learn(impl_->FootprintOfNew(node));
+  for (const kube::Node& node : templates) learn(impl_->ChargeOfNewNode(node));
 
   std::vector<UnknownResource> unknown;
   for (const auto& [name, record] : impl_->quotas) {
     for (const uint32_t account : record.accounts) {
-      const Symbol& resource = impl_->books.LimitOf(account).resource;
+      const Symbol& resource = impl_->usage_table.LimitOf(account).resource;
       if (!known.contains(resource)) unknown.push_back({name, resource.text()});
     }
   }

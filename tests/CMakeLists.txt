@@ -11,6 +11,15 @@ endif()
 # Debian's own Python comes first, since it is the one that sees the python3-yaml package.
 find_program(PLIMSOLL_PYTHON python3 HINTS /usr/bin REQUIRED)
 
+# Links all of each library with only the targets that it names, so that a call into a folder that
+# comes later does not link.
+get_property(libraries GLOBAL PROPERTY PLIMSOLL_LIBRARIES)
+add_library(plimsoll_empty_main OBJECT support/empty_main.cc)
+foreach(name IN LISTS libraries)
+  add_executable(links_${name} $<TARGET_OBJECTS:plimsoll_empty_main>)
+  target_link_libraries(links_${name} PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,plimsoll_${name}>")
+endforeach()
+
 add_subdirectory(client)
 add_subdirectory(cloudprovider)
 add_subdirectory(control)

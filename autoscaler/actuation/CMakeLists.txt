@@ -1,7 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
-plimsoll_library(actuation
-  SOURCES hard_limit_check.cc ledger.cc ledger_file.cc ledger_memory.cc ledger_store.cc
-          memory_keeper.cc provider_session.cc resizer.cc resizer_evidence.cc steady_clock.cc
-  PUBLIC plimsoll::group_registry
-  PRIVATE absl::cleanup nlohmann_json::nlohmann_json ZLIB::ZLIB)
+plimsoll_library(actuation PART_OF loop
+  PUBLIC plimsoll::autoscaler plimsoll::group_registry
+  PRIVATE absl::cleanup absl::str_format nlohmann_json::nlohmann_json ZLIB::ZLIB)

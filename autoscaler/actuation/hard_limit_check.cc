@@ -7,7 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/usage.h"
-#include "kube/text.h"
+#include "base/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {

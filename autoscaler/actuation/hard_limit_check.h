@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "autoscaler/groups/group_registry.h"
+#include "autoscaler/groups/registry/group_registry.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/options.h"
 #include "plimsoll/quota/tracker.h"

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "autoscaler/actuation/stored_json.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::autoscaler {
 
@@ -16,7 +16,9 @@ static Names NamesOf(Ledger::Request::Answer) { return {"None", "OK", "Error"}; 
 static Names NamesOf(Ledger::Removal::Phase) {
   return {"Tainting", "Evicting", "Deleting", "Deleted", "Undoing"};
 }
-static Names NamesOf(Ledger::Swap::Phase) { return {"Launching", "Booting", "Draining", "Failed"}; }
+static Names NamesOf(Ledger::ReplacementRecord::Phase) {
+  return {"Launching", "Booting", "Draining", "Failed"};
+}
 static Names NamesOf(Replacement::Order) { return {"LaunchFirst", "TerminateFirst"}; }
 
 // Each record's fields are listed once, for both writing and reading.
@@ -53,7 +55,7 @@ void Fields(Ledger::Removal& r, Visit visit) {
 }
 
 template <typename Visit>
-void Fields(Ledger::Swap::Addition& a, Visit visit) {
+void Fields(Ledger::ReplacementRecord::Addition& a, Visit visit) {
   visit("group", a.group);
   visit("delta", a.delta);
   visit("requested", a.requested);
@@ -62,7 +64,7 @@ void Fields(Ledger::Swap::Addition& a, Visit visit) {
 }
 
 template <typename Visit>
-void Fields(Ledger::Swap& s, Visit visit) {
+void Fields(Ledger::ReplacementRecord& s, Visit visit) {
   visit("id", s.id);
   visit("order", s.order);
   visit("roll", s.roll);
@@ -132,8 +134,8 @@ bool HasSoundCounts(const Ledger& ledger) {
   for (const Ledger::Request& request : ledger.requests) {
     if ((request.delta > 0) != (request.call == Ledger::Request::Call::kIncrease)) return false;
   }
-  for (const Ledger::Swap& swap : ledger.replacements) {
-    for (const Ledger::Swap::Addition& add : swap.add) {
+  for (const Ledger::ReplacementRecord& replacement : ledger.replacements) {
+    for (const Ledger::ReplacementRecord::Addition& add : replacement.add) {
       if (add.delta <= 0) return false;
     }
   }

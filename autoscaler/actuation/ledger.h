@@ -66,7 +66,7 @@ struct Ledger {
     bool operator==(const Removal&) const = default;
   };
 
-  struct Swap {
+  struct ReplacementRecord {
     enum class Phase : uint8_t { kLaunching, kBooting, kDraining, kFailed };
     struct Addition {
       std::string group;
@@ -87,7 +87,7 @@ struct Ledger {
     std::vector<std::string> remove;
     std::vector<Addition> add;
 
-    bool operator==(const Swap&) const = default;
+    bool operator==(const ReplacementRecord&) const = default;
   };
 
   struct PodCounts {
@@ -123,7 +123,7 @@ struct Ledger {
   int64_t serial = 0;  // Rises with each write, so that no two writes have the same text.
   std::vector<Request> requests;
   std::vector<Removal> removals;
-  std::vector<Swap> replacements;
+  std::vector<ReplacementRecord> replacements;
   // By group: the --roll-nodes selector that even its new nodes matched.
   std::map<std::string, std::string> stopped_rolls;
   // Set by the first write. A ledger that was lost and begun again has another.

@@ -11,8 +11,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "kube/small_file.h"
-#include "kube/text.h"
+#include "base/small_file.h"
+#include "base/text.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -86,7 +86,7 @@ LedgerFile::~LedgerFile() { close(lock_); }
 
 absl::StatusOr<std::string> LedgerFile::ReadLedger() {
   if (std::error_code error; !fs::exists(path_, error) && !error) return "";
-  return kube::ReadSmallFile(path_, kMostBytes);
+  return ReadSmallFile(path_, kMostBytes);
 }
 
 // The lock has kept other writers out since the file was read.

@@ -7,7 +7,7 @@
 
 #include "absl/strings/escaping.h"
 #include "autoscaler/actuation/stored_json.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::kube {
 

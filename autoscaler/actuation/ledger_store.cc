@@ -6,6 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/actuation/ledger_memory.h"
+#include "base/assert.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -29,8 +30,8 @@ size_t BytesOfWork(const Ledger& ledger, const std::string& text) {
 
 }  // namespace
 
-LedgerStore::LedgerStore(LedgerBackend& backend, const cloudprovider::Clock& clock,
-                         LedgerStoreOptions options, EventRecorder record)
+LedgerStore::LedgerStore(LedgerBackend& backend, const Clock& clock, LedgerStoreOptions options,
+                         EventRecorder record)
     : backend_(backend), clock_(clock), options_(std::move(options)), record_(std::move(record)) {}
 
 // The writer's wall clock may differ from this one's by any amount, and a request must not expire
@@ -63,9 +64,11 @@ void LedgerStore::Restore(const Ledger& stored) {
   for (const Ledger::Removal& removal : stored.removals) {
     if (ledger_.RemovalOf(removal.node) == nullptr) ledger_.removals.push_back(removal);
   }
-  for (const Ledger::Swap& swap : stored.replacements) {
-    const auto same = [&](const Ledger::Swap& own) { return own.id == swap.id; };
-    if (absl::c_none_of(ledger_.replacements, same)) ledger_.replacements.push_back(swap);
+  for (const Ledger::ReplacementRecord& replacement : stored.replacements) {
+    const auto same = [&](const Ledger::ReplacementRecord& own) {
+      return own.id == replacement.id;
+    };
+    if (absl::c_none_of(ledger_.replacements, same)) ledger_.replacements.push_back(replacement);
   }
   ++adoptions_;
 }
@@ -122,6 +125,7 @@ absl::Status LedgerStore::Commit(absl::FunctionRef<void(Ledger&)> change, size_t
     return absl::UnavailableError("the ledger must be read again before it is written");
   Ledger next = ledger_;
   change(next);
+  Assert(next.serial >= ledger_.serial, "the ledger's serial never falls");
   ++next.serial;
   next = Stamped(std::move(next));
   std::string text = FormatLedger(next);
@@ -147,7 +151,7 @@ absl::Status LedgerStore::Flush() {
 void LedgerStore::ShiftTimes(absl::Duration by) {
   for (Ledger::Request& request : ledger_.requests) Shift(request, by);
   for (Ledger::Removal& removal : ledger_.removals) removal.since += by;
-  for (Ledger::Swap& swap : ledger_.replacements) swap.since += by;
+  for (Ledger::ReplacementRecord& replacement : ledger_.replacements) replacement.since += by;
   for (auto& [kind, pauses] : ledger_.backoffs) {
     for (auto& [key, pause] : pauses) pause.Shift(by);
   }

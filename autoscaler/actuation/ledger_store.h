@@ -8,8 +8,8 @@
 #include "absl/status/status.h"
 #include "autoscaler/actuation/ledger.h"
 #include "autoscaler/actuation/ledger_backend.h"
-#include "autoscaler/event.h"
-#include "cloudprovider/clock.h"
+#include "autoscaler/groups/event.h"
+#include "base/clock.h"
 
 namespace plimsoll::autoscaler {
 
@@ -20,8 +20,8 @@ struct LedgerStoreOptions {
   bool trusts_wall_clock = false;
 };
 
-// The ledger, and its stored copy. Every write is a compare-and-swap against the text last read or
-// written, so one that follows another process's write fails.
+// The ledger, and its stored copy. Every write is a compare-and-replacement against the text last
+// read or written, so one that follows another process's write fails.
 class LedgerStore {
  public:
   // An object's annotations may take 256 KiB. Beside its memory, the ledger takes no new step past
@@ -30,7 +30,7 @@ class LedgerStore {
   static constexpr size_t kMostBytesForCalls = 140 << 10;
 
   // The backend and the clock must outlive it.
-  LedgerStore(LedgerBackend& backend, const cloudprovider::Clock& clock, LedgerStoreOptions options,
+  LedgerStore(LedgerBackend& backend, const Clock& clock, LedgerStoreOptions options,
               EventRecorder record);
 
   // Reads the stored ledger. One that another process has taken further is adopted, and one that
@@ -63,7 +63,7 @@ class LedgerStore {
   Ledger Stamped(Ledger ledger) const;
 
   LedgerBackend& backend_;
-  const cloudprovider::Clock& clock_;
+  const Clock& clock_;
   const LedgerStoreOptions options_;
   const EventRecorder record_;
   Ledger ledger_;

@@ -6,7 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::autoscaler {
 namespace {

@@ -7,7 +7,7 @@
 #include "absl/time/time.h"
 #include "autoscaler/actuation/ledger_memory.h"
 #include "autoscaler/actuation/ledger_store.h"
-#include "autoscaler/groups/group_registry.h"
+#include "autoscaler/groups/registry/group_registry.h"
 
 namespace plimsoll::autoscaler {
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "cloudprovider/call_error.h"
-#include "kube/text.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -60,9 +60,9 @@ ApplyOutcome Judge(const absl::Status& answer, int64_t growth, int32_t delta) {
 
 }  // namespace
 
-ProviderSession::ProviderSession(cloudprovider::CloudProvider& provider,
-                                 const cloudprovider::Clock& clock, RegistryOptions options,
-                                 GroupRegistry::Declared declared, LedgerBackend* ledger)
+ProviderSession::ProviderSession(cloudprovider::CloudProvider& provider, const Clock& clock,
+                                 RegistryOptions options, GroupRegistry::Declared declared,
+                                 LedgerBackend* ledger)
     : provider_(provider),
       declared_(std::move(declared)),
       clock_(clock),

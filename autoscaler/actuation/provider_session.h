@@ -18,7 +18,7 @@ namespace plimsoll::autoscaler {
 class ProviderSession {
  public:
   // The provider, the clock and the ledger must outlive it. Without a ledger it can only read.
-  ProviderSession(cloudprovider::CloudProvider& provider, const cloudprovider::Clock& clock,
+  ProviderSession(cloudprovider::CloudProvider& provider, const Clock& clock,
                   RegistryOptions options, GroupRegistry::Declared declared = nullptr,
                   LedgerBackend* ledger = nullptr);
 

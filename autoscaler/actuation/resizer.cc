@@ -7,6 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_state.h"
+#include "base/assert.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/instance_ref.h"
 
@@ -32,8 +33,8 @@ kube::Labels ChargedLabels(const ClusterState& state, kube::Labels labels) {
 
 }  // namespace
 
-Resizer::Resizer(cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
-                 GroupRegistry& registry, LedgerStore& store, EventRecorder record)
+Resizer::Resizer(cloudprovider::CloudProvider& cloud, const Clock& clock, GroupRegistry& registry,
+                 LedgerStore& store, EventRecorder record)
     : cloud_(cloud),
       clock_(clock),
       registry_(registry),
@@ -137,6 +138,8 @@ Resizer::Sent Resizer::Increase(const ClusterState& state, const NodeGroup& grou
                                 absl::FunctionRef<void(Ledger&)> with_record) {
   Request request = RequestFor(group.name, Call::kIncrease, delta);
   request.prior_size = static_cast<int32_t>(group.members.size()) + group.upcoming + group.doubtful;
+  Assert(delta > 0 && delta <= group.max_size - *request.prior_size,
+         "an increase stays within the group's maximum");
   const Group& known = *registry_.Find(group.name);
   request.prior_upcoming = known.spec.upcoming + known.requested.unshown;
   request.newest_node = NewestNode(state.objects.nodes);
@@ -201,6 +204,8 @@ void Resizer::DeleteNodes(const std::string& group, const std::vector<const kube
   const std::map<std::string, std::string>& instance_of = registry_.Find(group)->instance_of;
   std::vector<cloudprovider::NodeRef> refs;
   for (const kube::Node* node : nodes) {
+    Assert(store_.ledger().RemovalOf(node->meta.name) != nullptr,
+           "only a node whose removal is in the ledger is deleted");
     refs.push_back(cloudprovider::RefTo(*node));
     const auto listed = instance_of.find(node->meta.name);
     // A group that goes whole may be larger, and its target then says enough.

@@ -9,8 +9,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "autoscaler/actuation/ledger_store.h"
-#include "autoscaler/groups/group_registry.h"
-#include "cloudprovider/clock.h"
+#include "autoscaler/groups/registry/group_registry.h"
+#include "base/clock.h"
 
 namespace plimsoll::autoscaler {
 
@@ -29,8 +29,8 @@ class Resizer {
   };
 
   // The arguments must outlive it.
-  Resizer(cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
-          GroupRegistry& registry, LedgerStore& store, EventRecorder record);
+  Resizer(cloudprovider::CloudProvider& cloud, const Clock& clock, GroupRegistry& registry,
+          LedgerStore& store, EventRecorder record);
 
   // Ends the deletes and decreases that the latest readings account for. Call it before Join.
   void ResolveShrinks();
@@ -85,7 +85,7 @@ class Resizer {
   void Warn(const Request& request, const char* reason, std::string message);
 
   cloudprovider::CloudProvider& cloud_;
-  const cloudprovider::Clock& clock_;
+  const Clock& clock_;
   GroupRegistry& registry_;
   LedgerStore& store_;
   const EventRecorder record_;

@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "cloudprovider/clock.h"
+#include "base/clock.h"
 
 namespace plimsoll::autoscaler {
 
 // Tells the time that the wall clock would, had nobody set it since.
-class SteadyClock final : public cloudprovider::Clock {
+class SteadyClock final : public Clock {
  public:
   // `wall` must outlive it.
   explicit SteadyClock(const Clock& wall) : wall_(wall), booted_(wall.Now() - wall.Uptime()) {}

@@ -5,10 +5,10 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "autoscaler/control/cluster.h"
-#include "autoscaler/control/options.h"
+#include "autoscaler/actuation/cluster.h"
+#include "autoscaler/actuation/options.h"
 #include "autoscaler/control/status.h"
-#include "cloudprovider/clock.h"
+#include "base/clock.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 
 namespace plimsoll::autoscaler {
@@ -26,12 +26,12 @@ class Loop {
   };
 
   // The three must outlive it.
-  Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const cloudprovider::Clock& clock,
+  Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const Clock& clock,
        LoopOptions options, Live live = {false, false, 1, "simulation"});
   ~Loop();
 
-  // Reads the world, decides and acts. An error says why this turn could do nothing, or could not
-  // grow; the next turn tries again.
+  // Reads the world, decides and acts. An error says why this cycle could do nothing, or could not
+  // grow; the next cycle tries again.
   absl::Status RunOnce();
   // For a process that does not lead: follows the ledger, so as to restore it if it is lost, and
   // forgets all else, since another process may change anything meanwhile.
@@ -41,17 +41,17 @@ class Loop {
   void NoticePendingPod();
   absl::Time Due() const;
 
-  // Null unless the last turn could read the world.
+  // Null unless the last cycle could read the world.
   const LoopStatus* status() const;
 
  private:
-  class Leader;
-  struct Lasting;
+  class Cycle;
+  struct Context;
 
   void FollowWallClock();
 
-  const std::unique_ptr<Lasting> lasting_;
-  std::unique_ptr<Leader> leader_;
+  const std::unique_ptr<Context> context_;
+  std::unique_ptr<Cycle> cycle_;  // Null while it does not lead.
 };
 
 }  // namespace plimsoll::autoscaler

@@ -4,12 +4,12 @@
 #include <optional>
 
 #include "absl/time/time.h"
-#include "autoscaler/control/options.h"
+#include "autoscaler/actuation/options.h"
 
 namespace plimsoll::autoscaler {
 
-// When the next turn is due. Pods that arrive together are planned for together, which packs them
-// better, so an open batch holds back even the periodic turn.
+// When the next cycle is due. Pods that arrive together are planned for together, which packs them
+// better, so an open batch holds back even the periodic cycle.
 class Pacer {
  public:
   explicit Pacer(const PaceOptions& options) : options_(options) {}
@@ -20,7 +20,7 @@ class Pacer {
     batch_->last = now;
   }
 
-  // A turn began at `now`, and wants the next by `wanted` at the latest.
+  // A cycle began at `now`, and wants the next by `wanted` at the latest.
   void Ran(absl::Time now, absl::Time wanted) {
     batch_.reset();
     next_ = std::min(now + options_.scan_interval, wanted);

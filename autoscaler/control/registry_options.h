@@ -1,7 +1,7 @@
 #pragma once
 
-#include "autoscaler/control/options.h"
-#include "autoscaler/groups/group_registry.h"
+#include "autoscaler/actuation/options.h"
+#include "autoscaler/groups/registry/group_registry.h"
 
 namespace plimsoll::autoscaler {
 
@@ -9,8 +9,8 @@ inline RegistryOptions RegistryOptionsFor(const LoopOptions& options, int concur
   const ScaleDownOptions& down = options.plan.scale_down;
   return {.provider = {.defaults = {.utilization_threshold = down.utilization_threshold,
                                     .gpu_utilization_threshold = down.gpu_utilization_threshold,
-                                    .unneeded_time = options.shrink.unneeded_time,
-                                    .unready_time = options.shrink.unready_time,
+                                    .unneeded_time = options.disruption.unneeded_time,
+                                    .unready_time = options.disruption.unready_time,
                                     .max_provision_time = options.health.max_provision_time,
                                     .ignore_daemon_set_utilization =
                                         down.ignore_daemon_set_utilization},

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "autoscaler/groups/health.h"
+#include "autoscaler/groups/registry/health.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 
 namespace plimsoll::autoscaler {
 
-// How things stood in a turn that could read both the cluster and the cloud.
+// How things stood in a cycle that could read both the cluster and the cloud.
 struct LoopStatus {
   struct Group {
     NodeGroup spec;

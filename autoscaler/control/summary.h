@@ -1,13 +1,13 @@
 #pragma once
 
-#include "autoscaler/control/downsizer.h"
+#include "autoscaler/control/scale_down_step.h"
+#include "autoscaler/control/scale_up_step.h"
 #include "autoscaler/control/status.h"
-#include "autoscaler/control/upsizer.h"
-#include "autoscaler/groups/group_registry.h"
+#include "autoscaler/groups/registry/group_registry.h"
 
 namespace plimsoll::autoscaler {
 
 LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,
-                     const Upsizer& upsizer, const Downsizer& downsizer);
+                     const ScaleUpStep& scale_up, const ScaleDownStep& scale_down);
 
 }  // namespace plimsoll::autoscaler

@@ -118,7 +118,7 @@ void Fields(GroupHistory& h, Visit visit) {
 }
 
 // All that is known of one group's nodes now.
-struct GroupEvidence {
+struct GroupFacts {
   std::optional<kube::Node> given;  // The provider's template, or a file's.
   // Variants, price and volume limits, and a template where `given` is absent.
   const kube::NodeGroupManifest* declared = nullptr;
@@ -137,8 +137,8 @@ struct GroupEvidence {
 // Whether more than a provider's template says what the group's nodes are: variants are declared,
 // or a member has been seen that came under the present template. Members that are there when the
 // group is first seen count.
-inline bool IsConfirmed(const GroupEvidence& evidence, const GroupHistory& history) {
-  return history.confirmed || evidence.DeclaresVariants();
+inline bool IsConfirmed(const GroupFacts& facts, const GroupHistory& history) {
+  return history.confirmed || facts.DeclaresVariants();
 }
 
 }  // namespace plimsoll::autoscaler

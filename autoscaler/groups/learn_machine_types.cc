@@ -166,7 +166,7 @@ void LearnResources(const Members& all, const Members& witnesses, MachineType& t
   type.started |= complete;
 }
 
-// A taint that turns up on nodes long after they started was put there by hand. Taking it for the
+// A taint that cycles up on nodes long after they started was put there by hand. Taking it for the
 // group's would keep the group from replacing the node that it was meant to empty.
 void LearnTaints(const Members& witnesses, const ClusterIndex& cluster, const GroupHistory& history,
                  const TemplateOptions& options, MachineType& type) {

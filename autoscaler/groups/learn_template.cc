@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
-#include "autoscaler/groups/health.h"
 #include "autoscaler/groups/learning.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/node_traits.h"
+#include "autoscaler/groups/registry/health.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -135,17 +135,17 @@ bool ShowsChange(const kube::Node& node, const Template& earlier, const Template
 
 }  // namespace
 
-void LearnTemplate(const GroupEvidence& evidence, const TemplateOptions& options, absl::Time now,
+void LearnTemplate(const GroupFacts& facts, const TemplateOptions& options, absl::Time now,
                    GroupHistory& history) {
   // A time ahead of the clock would make every new node look older than the template.
   if (!std::exchange(history.seen, true) || history.since > now) history.since = now;
   const absl::Duration lasts =
-      kEarlierTemplateLasts + (evidence.has_doubtful ? kLongestTermination : absl::ZeroDuration());
+      kEarlierTemplateLasts + (facts.has_doubtful ? kLongestTermination : absl::ZeroDuration());
   if (!history.earlier.empty() && now - history.since >= lasts) {
     history.earlier.clear();
     history.since += kLateArrival;
   }
-  const kube::Node* given = evidence.Template();
+  const kube::Node* given = facts.Template();
   if (given == nullptr) return;
   LearnZone(given->meta.labels, history);
   Template next = Essentials(*given, options);

@@ -33,7 +33,7 @@ inline constexpr size_t kMostZones = 32;
 inline constexpr absl::Duration kEarlierTemplateLasts = absl::Hours(1);
 
 // Notes the template's zone and any change to the rest of it.
-void LearnTemplate(const GroupEvidence& evidence, const TemplateOptions& options, absl::Time now,
+void LearnTemplate(const GroupFacts& facts, const TemplateOptions& options, absl::Time now,
                    GroupHistory& history);
 
 // Whether the node was bought under the present template, as far as its age and looks can tell.

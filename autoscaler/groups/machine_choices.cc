@@ -235,14 +235,13 @@ void AddEarlierTemplates(const GroupHistory& history, std::vector<MachineChoice>
 
 }  // namespace
 
-std::vector<MachineChoice> MachineChoicesOf(const GroupEvidence& evidence,
-                                            const GroupHistory& history,
+std::vector<MachineChoice> MachineChoicesOf(const GroupFacts& facts, const GroupHistory& history,
                                             const TemplateOptions& options) {
   const MachineTypes& types = history.machine_types;
   const MachineChoice base = FromTemplate(history.present, history);
   std::vector<MachineChoice> choices;
-  if (evidence.DeclaresVariants()) {
-    std::vector<kube::NodeGroupManifest::Variant> declared = evidence.declared->variants;
+  if (facts.DeclaresVariants()) {
+    std::vector<kube::NodeGroupManifest::Variant> declared = facts.declared->variants;
     absl::c_sort(declared, VariantBefore);
     for (const kube::NodeGroupManifest::Variant& variant : declared) {
       const bool any_os = !variant.node.meta.labels.contains(kOsLabel);
@@ -250,7 +249,7 @@ std::vector<MachineChoice> MachineChoicesOf(const GroupEvidence& evidence,
     }
     // A machine with no Node may be of a variant that is no longer declared.
     const size_t likely = choices.size();
-    if (evidence.has_doubtful) AddOtherTypes(base, types, options, choices);
+    if (facts.has_doubtful) AddOtherTypes(base, types, options, choices);
     for (size_t i = likely; i < choices.size(); ++i) choices[i].unlikely = true;
   } else {
     if (HasAny(base.node.capacity)) AddAsMembersShow(base, types, /*any_os=*/true, choices);

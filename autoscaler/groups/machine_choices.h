@@ -28,8 +28,7 @@ struct MachineChoice {
 
 // The declared variants, or else the template, the earlier ones and each type of member. What ready
 // members of a machine have shown is laid over what was said of it. Points into `history`.
-std::vector<MachineChoice> MachineChoicesOf(const GroupEvidence& evidence,
-                                            const GroupHistory& history,
+std::vector<MachineChoice> MachineChoicesOf(const GroupFacts& facts, const GroupHistory& history,
                                             const TemplateOptions& options);
 
 }  // namespace plimsoll::autoscaler

@@ -15,11 +15,11 @@ namespace {
 
 using MachineType = GroupHistory::MachineType;
 
-std::vector<Member> MembersOf(const GroupEvidence& evidence, const GroupHistory& history,
+std::vector<Member> MembersOf(const GroupFacts& facts, const GroupHistory& history,
                               const TemplateOptions& options, absl::Time now) {
   std::vector<Member> members;
-  members.reserve(evidence.members.size());
-  for (const kube::Node* node : evidence.members) {
+  members.reserve(facts.members.size());
+  for (const kube::Node* node : facts.members) {
     if (!HasAny(node->capacity)) continue;
     const std::optional<absl::Time>& created = node->meta.created;
     members.push_back({.node = node,
@@ -94,17 +94,17 @@ NodePredictor::NodePredictor(const kube::Objects& objects, const TemplateOptions
                              absl::Time now)
     : cluster_(objects), options_(options), now_(now) {}
 
-void NodePredictor::Learn(const GroupEvidence& evidence, GroupHistory& history) const {
+void NodePredictor::Learn(const GroupFacts& facts, GroupHistory& history) const {
   // Everything ages on a new day, and what is seen below is then new again. The day is recorded
   // only if that leaves a difference, so a steady group's history stays as it is. Counting days on
   // which the loop ran also keeps a step of the clock from erasing anything.
   const auto today = static_cast<int32_t>(absl::ToUnixSeconds(now_) / (int64_t{24} * 60 * 60));
-  const bool empty = evidence.members.empty();
+  const bool empty = facts.members.empty();
   const bool new_day = today != history.day;
   if (new_day) ForEachAge(history, empty, [](int32_t& age) { age += age <= kDaysRemembered; });
 
-  LearnTemplate(evidence, options_, now_, history);
-  std::vector<Member> members = MembersOf(evidence, history, options_, now_);
+  LearnTemplate(facts, options_, now_, history);
+  std::vector<Member> members = MembersOf(facts, history, options_, now_);
   LearnMachineTypes(members, cluster_, options_, history);
   LearnLabels(members, cluster_, options_, history);
   history.confirmed |= absl::c_any_of(members, [&](const Member& member) {
@@ -112,7 +112,7 @@ void NodePredictor::Learn(const GroupEvidence& evidence, GroupHistory& history) 
   });
   if (!empty) history.days_empty = 0;
   if (history.days_empty > kDaysRemembered) TrustTemplateAgain(history);
-  Forget(members, evidence.has_doubtful, history);
+  Forget(members, facts.has_doubtful, history);
 
   if (!new_day) return;
   bool aged = false;
@@ -121,11 +121,11 @@ void NodePredictor::Learn(const GroupEvidence& evidence, GroupHistory& history) 
   if (aged) history.day = today;
 }
 
-void NodePredictor::Predict(const GroupEvidence& evidence, const GroupHistory& history,
+void NodePredictor::Predict(const GroupFacts& facts, const GroupHistory& history,
                             NodeGroup& group) const {
   const auto is_in_doubt = [&](const MachineType& type) {
     return type.taints_in_doubt == true &&
-           absl::c_none_of(evidence.members, [&](const kube::Node* node) {
+           absl::c_none_of(facts.members, [&](const kube::Node* node) {
              return absl::c_all_of(type.taints, [&](const kube::Taint& taint) {
                return absl::c_linear_search(node->taints, taint);
              });
@@ -137,14 +137,14 @@ void NodePredictor::Predict(const GroupEvidence& evidence, const GroupHistory& h
     for (MachineType& type : hopeful.machine_types) {
       if (is_in_doubt(type)) type.taints.clear();
     }
-    SetVariants(evidence, hopeful, cluster_, options_, group);
+    SetVariants(facts, hopeful, cluster_, options_, group);
     group.failed_at = absl::UnixEpoch();
   } else {
-    SetVariants(evidence, history, cluster_, options_, group);
+    SetVariants(facts, history, cluster_, options_, group);
     group.failed_at.reset();
   }
-  if (evidence.declared != nullptr && evidence.declared->price_per_hour) {
-    group.price_per_hour = evidence.declared->price_per_hour;
+  if (facts.declared != nullptr && facts.declared->price_per_hour) {
+    group.price_per_hour = facts.declared->price_per_hour;
   }
 }
 

@@ -17,12 +17,12 @@ class NodePredictor {
   // several values, only those that a quota selects become variants.
   NodePredictor(const kube::Objects& objects, const TemplateOptions& options, absl::Time now);
 
-  // Adds what the evidence shows to `history`, and forgets what is too old.
-  void Learn(const GroupEvidence& evidence, GroupHistory& history) const;
+  // Adds what the facts show to `history`, and forgets what is too old.
+  void Learn(const GroupFacts& facts, GroupHistory& history) const;
 
   // Sets the group's node_template, variants and volume_limits, and its price if one is declared.
   // Call Learn first, and give `group` its name.
-  void Predict(const GroupEvidence& evidence, const GroupHistory& history, NodeGroup& group) const;
+  void Predict(const GroupFacts& facts, const GroupHistory& history, NodeGroup& group) const;
 
  private:
   ClusterIndex cluster_;

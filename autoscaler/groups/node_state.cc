@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "absl/algorithm/container.h"
+#include "autoscaler/groups/variant_forecast.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -45,6 +46,20 @@ bool MeansNotReady(const kube::Taint& taint, const TaintOptions& taints) {
          absl::c_linear_search(taints.startup_keys, key) ||
          absl::c_any_of(taints.startup_prefixes,
                         [&](const std::string& prefix) { return key.starts_with(prefix); });
+}
+
+// A device plugin reports its resource some time after the node is ready.
+bool LacksDevices(const kube::Node& node, const NodeGroup& group) {
+  if (!group.node_template) return false;
+  const kube::ResourceList& promised =
+      group.variants.empty()
+          ? group.node_template->allocatable
+          : group.variants[VariantForecast(group, {}).VariantOf(node)].node.allocatable;
+  return std::any_of(promised.begin(), promised.end(), [&](const auto& entry) {
+    if (entry.first.find('/') == std::string::npos || entry.second.IsZero()) return false;
+    const auto reported = node.allocatable.find(entry.first);
+    return reported == node.allocatable.end() || reported->second.IsZero();
+  });
 }
 
 }  // namespace
@@ -92,6 +107,27 @@ bool IsTransient(const kube::Taint& taint, const TaintOptions& taints) {
   return MeansNotReady(taint, taints) || absl::c_linear_search(kStateTaints, taint.key) ||
          taint.key.starts_with("status-taint.cluster-autoscaler.kubernetes.io/") ||
          absl::c_linear_search(taints.status_keys, taint.key);
+}
+
+NodeState StateOf(const kube::Node& node, const NodeGroup* group, const ClusterState& state,
+                  const PlanOptions& options) {
+  if (IsBeingRemoved(node)) return NodeState::kLeaving;
+  const bool usable = IsUsable(node, options.taints, state.gpu_label);
+  const bool cordoned = IsCordoned(node);
+  const bool may_be_starting = group != nullptr && !cordoned && node.meta.created &&
+                               state.now - *node.meta.created < options.max_node_startup_time;
+  if (may_be_starting && (!usable || LacksDevices(node, *group))) return NodeState::kStarting;
+  if (!usable) return NodeState::kUnready;
+  return cordoned ? NodeState::kCordoned : NodeState::kReady;
+}
+
+bool RegisteredSince(const kube::Node& node, absl::Time time) {
+  // Creation times are whole seconds, by the API server's clock.
+  return node.meta.created && *node.meta.created > time - absl::Seconds(1);
+}
+
+bool IsDueForRoll(const kube::Node& node, const PlanOptions& options) {
+  return options.replace.roll && kube::Matches(*options.replace.roll, node.meta.labels);
 }
 
 std::optional<absl::Time> NewestNode(const std::vector<kube::Node>& nodes) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/options.h"
 #include "plimsoll/kube/node.h"
 
@@ -33,6 +34,22 @@ bool IsUsable(const kube::Node& node, const TaintOptions& taints, const std::str
 // Whether a taint tells of one node's passing state, so that a new node would not keep it.
 bool IsTransient(const kube::Taint& taint, const TaintOptions& taints);
 
+enum class NodeState : uint8_t {
+  kReady,
+  kStarting,  // Not ready yet, and planned as it will be.
+  kCordoned,
+  kUnready,
+  kLeaving,  // Being removed, and planned as gone.
+};
+
+// `group` is null for a node that is in none.
+NodeState StateOf(const kube::Node& node, const NodeGroup* group, const ClusterState& state,
+                  const PlanOptions& options);
+
+bool IsDueForRoll(const kube::Node& node, const PlanOptions& options);
+
+// Whether the node registered at or after `time`, which is by this machine's clock.
+bool RegisteredSince(const kube::Node& node, absl::Time time);
 // When the newest was created. That is by the API server's clock, which may differ from this
 // machine's, so it tells which nodes came later.
 std::optional<absl::Time> NewestNode(const std::vector<kube::Node>& nodes);

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "kube/text.h"
+#include "base/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {

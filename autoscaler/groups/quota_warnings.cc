@@ -13,9 +13,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "kube/closest_name.h"
+#include "base/closest_name.h"
+#include "base/text.h"
 #include "kube/resource_hint.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -99,7 +99,7 @@ class NodeIndex {
   std::string_view NameLike(std::string_view name) const {
     const std::string_view meant = kube::IntendedLimit(name);
     if (HasName(meant)) return meant;
-    const std::string_view closest = kube::SimilarName(name, sorted_names_);
+    const std::string_view closest = SimilarName(name, sorted_names_);
     // By its letters "gpu" is close to "cpu", but nobody mistakes one for the other.
     const bool gpu_for_cpu = closest == kube::kCpu && name.find("gpu") != std::string_view::npos;
     return closest.empty() || gpu_for_cpu ? meant : closest;
@@ -174,12 +174,11 @@ class NodeIndex {
   std::string ClosestTo(const kube::Requirement& term) {
     if (IsNegative(term)) return "";
     LabelKey& key = keys_.at(term.key);
-    if (key.with_key.words.empty()) return std::string(kube::SimilarName(term.key, sorted_keys_));
+    if (key.with_key.words.empty()) return std::string(SimilarName(term.key, sorted_keys_));
     if (term.values.empty() || key.by_value.empty()) return "";
     if (key.sorted_values.empty())
       key.sorted_values = SortedKeys(key.by_value, [](const Rows& /*rows*/) { return true; });
-    return absl::StrCat(term.key, "=",
-                        ToAbsl(kube::ClosestName(term.values.front(), key.sorted_values)));
+    return absl::StrCat(term.key, "=", ToAbsl(ClosestName(term.values.front(), key.sorted_values)));
   }
 
   const std::string& gpu_label_;

@@ -10,7 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_predictor.h"
 #include "autoscaler/groups/node_state.h"
-#include "kube/text.h"
+#include "base/text.h"
+#include "kube/selector_index.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -50,61 +51,6 @@ kube::Selector SelectorOf(const kube::NodeGroupManifest& manifest) {
   if (manifest.node_selector) return *manifest.node_selector;
   return {{{kube::kNodeGroupLabel, Operator::kIn, {manifest.meta.name}}}};
 }
-
-// Finds the first of many selectors that matches a node, trying only those that could.
-class FirstMatch {
- public:
-  explicit FirstMatch(const std::vector<kube::Selector>& selectors) : selectors_(selectors) {
-    for (size_t i = 0; i < selectors.size(); ++i) {
-      const kube::Requirement* anchor = LeastCrowded(selectors[i]);
-      if (anchor == nullptr) {
-        unanchored_.push_back(i);
-        continue;
-      }
-      for (const std::string& value : anchor->values) by_label_[anchor->key][value].push_back(i);
-    }
-  }
-
-  // The number of selectors, if none matches.
-  size_t Find(const kube::Labels& labels) const {
-    size_t first = selectors_.size();
-    const auto try_each = [&](const std::vector<size_t>& candidates) {
-      for (const size_t i : candidates) {
-        if (i >= first) break;
-        if (kube::Matches(selectors_[i], labels)) first = i;
-      }
-    };
-    for (const auto& [key, by_value] : by_label_) {
-      const auto label = labels.find(key);
-      if (label == labels.end()) continue;
-      const auto found = by_value.find(label->second);
-      if (found != by_value.end()) try_each(found->second);
-    }
-    try_each(unanchored_);
-    return first;
-  }
-
- private:
-  const kube::Requirement* LeastCrowded(const kube::Selector& selector) {
-    const kube::Requirement* best = nullptr;
-    size_t least_crowd = 0;
-    for (const kube::Requirement& requirement : selector.requirements) {
-      if (requirement.op != Operator::kIn) continue;
-      size_t crowd = 0;
-      for (const std::string& value : requirement.values) {
-        crowd += by_label_[requirement.key][value].size();
-      }
-      if (best != nullptr && least_crowd <= crowd) continue;
-      best = &requirement;
-      least_crowd = crowd;
-    }
-    return best;
-  }
-
-  const std::vector<kube::Selector>& selectors_;
-  std::map<std::string, absl::flat_hash_map<std::string, std::vector<size_t>>> by_label_;
-  std::vector<size_t> unanchored_;
-};
 
 std::vector<std::string> NamesOf(const Members& members) {
   std::vector<std::string> names;
@@ -151,16 +97,14 @@ absl::StatusOr<std::vector<NodeGroup>> DeclaredGroups(
     const std::vector<kube::NodeGroupManifest>& manifests, const std::vector<kube::Node>& nodes,
     Describe describe) {
   if (absl::Status sizes = CheckGroupSizes(manifests); !sizes.ok()) return sizes;
-  std::vector<kube::Selector> selectors;
-  selectors.reserve(manifests.size());
-  for (const kube::NodeGroupManifest& manifest : manifests)
-    selectors.push_back(SelectorOf(manifest));
+  kube::SelectorIndex selectors;
+  for (size_t i = 0; i < manifests.size(); ++i) selectors.Add("", SelectorOf(manifests[i]), i);
 
   std::vector<Members> members(manifests.size());
-  const FirstMatch first_match(selectors);
+
   for (const kube::Node& node : nodes) {
-    const size_t owner = first_match.Find(node.meta.labels);
-    if (owner < members.size()) members[owner].push_back(&node);
+    const std::vector<size_t> owners = selectors.Matching("", node.meta.labels);
+    if (!owners.empty()) members[owners.front()].push_back(&node);
   }
 
   std::vector<NodeGroup> groups;
@@ -245,14 +189,14 @@ absl::StatusOr<std::vector<NodeGroup>> GroupsWithoutProvider(
   const NodePredictor predictor(objects, roomy, now);
   const auto predict = [&](const kube::NodeGroupManifest* manifest, const Members& members,
                            NodeGroup& group) {
-    GroupEvidence evidence = {.declared = manifest, .members = members};
+    GroupFacts facts = {.declared = manifest, .members = members};
     if (manifest != nullptr) {
-      evidence.given = manifest->node_template.value_or(kube::Node());
-      AddMembershipLabels(*manifest, evidence.given->meta.labels);
+      facts.given = manifest->node_template.value_or(kube::Node());
+      AddMembershipLabels(*manifest, facts.given->meta.labels);
     }
     GroupHistory history;
-    predictor.Learn(evidence, history);
-    predictor.Predict(evidence, history, group);
+    predictor.Learn(facts, history);
+    predictor.Predict(facts, history, group);
   };
   if (manifests.empty()) return PoolGroups(objects.nodes, predict);
   return DeclaredGroups(manifests, objects.nodes, predict);

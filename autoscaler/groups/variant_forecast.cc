@@ -72,7 +72,7 @@ VariantForecast::VariantForecast(const NodeGroup& group,
   }
   for (auto& [name, expected] : by_zone) zones_.push_back({std::string(name), std::move(expected)});
   ChooseLikelyNodes();
-  DealZones(members);
+  AssignZones(members);
 }
 
 void VariantForecast::ChooseLikelyNodes() {
@@ -105,7 +105,7 @@ void VariantForecast::ChooseLikelyNodes() {
   }
 }
 
-void VariantForecast::DealZones(const std::vector<const kube::Node*>& members) {
+void VariantForecast::AssignZones(const std::vector<const kube::Node*>& members) {
   std::vector<int64_t> sizes(zones_.size());
   for (const kube::Node* member : members) {
     const std::string_view name = ZoneOf(member->meta.labels);

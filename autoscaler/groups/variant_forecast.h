@@ -51,12 +51,12 @@ class VariantForecast {
   };
 
   void ChooseLikelyNodes();
-  void DealZones(const std::vector<const kube::Node*>& members);
+  void AssignZones(const std::vector<const kube::Node*>& members);
 
   const NodeGroup* group_;
   std::vector<Zone> zones_;
   ZoneRotation rotation_;
-  // Members that have yet to report a zone were dealt theirs before any node that is to come.
+  // Members that have yet to report a zone were assigned theirs before any node that is to come.
   std::map<std::string, size_t> awaited_zones_;
   int64_t first_turn_ = 0;
   std::map<size_t, kube::Node> sure_parts_;  // Of the variants that have unsure labels.

@@ -55,14 +55,14 @@ void AddClusterOs(const ClusterIndex& cluster, MachineChoice& choice) {
 // Puts each machine that a group may be given in each zone where it may come.
 class VariantBuilder {
  public:
-  VariantBuilder(const GroupEvidence& evidence, const GroupHistory& history,
-                 const ClusterIndex& cluster, const TemplateOptions& options)
-      : evidence_(evidence),
+  VariantBuilder(const GroupFacts& facts, const GroupHistory& history, const ClusterIndex& cluster,
+                 const TemplateOptions& options)
+      : facts_(facts),
         history_(history),
         cluster_(cluster),
         options_(options),
         sized_(HasAny(history.present.capacity)),
-        cordoned_(!sized_ && AreAllCordoned(evidence.members)) {
+        cordoned_(!sized_ && AreAllCordoned(facts.members)) {
     AddNames(history.template_zones, zones_);
     AddNames(history.former_zones, zones_);
     for (const MachineType& type : history.machine_types) AddNames(type.zones, zones_);
@@ -73,7 +73,7 @@ class VariantBuilder {
     group.node_template.reset();
     group.variants.clear();
     group.volume_limits.clear();
-    std::vector<MachineChoice> choices = MachineChoicesOf(evidence_, history_, options_);
+    std::vector<MachineChoice> choices = MachineChoicesOf(facts_, history_, options_);
     SortLikeliestFirst(choices);
     for (MachineChoice& choice : choices) {
       Complete(group.name, choice);
@@ -95,7 +95,7 @@ class VariantBuilder {
  private:
   void CountMembers() {
     const std::vector<MachineType>& types = history_.machine_types;
-    for (const kube::Node* member : evidence_.members) {
+    for (const kube::Node* member : facts_.members) {
       const size_t type = FindMachineType(*member, types);
       if (type < types.size() && HasAny(member->capacity)) {
         ++members_[&types[type]][ZoneOf(member->meta.labels)];
@@ -128,7 +128,7 @@ class VariantBuilder {
 
   void Complete(const std::string& group, MachineChoice& choice) const {
     kube::Node& node = choice.node;
-    if (const kube::Node* given = evidence_.Template()) {
+    if (const kube::Node* given = facts_.Template()) {
       node.meta.annotations.insert(given->meta.annotations.begin(), given->meta.annotations.end());
       node.unschedulable |= given->unschedulable;
     }
@@ -142,8 +142,8 @@ class VariantBuilder {
   // What members of the machine show beats what is declared, which beats a guess from others.
   void LowerVolumeLimits(const MachineChoice& choice, std::map<std::string, int32_t>& least) const {
     std::map<std::string, int32_t> limits = choice.volume_limits;
-    if (evidence_.declared != nullptr) {
-      for (const auto& [driver, limit] : evidence_.declared->volume_limits) {
+    if (facts_.declared != nullptr) {
+      for (const auto& [driver, limit] : facts_.declared->volume_limits) {
         if (choice.type == nullptr || !limits.contains(driver)) limits[driver] = limit;
       }
     }
@@ -159,7 +159,7 @@ class VariantBuilder {
     Zones zones;
     if (choice.source == Source::kMembers && !picks_variant) AddNames(choice.type->zones, zones);
     // A provider's template names one zone of many, but a file with variants means what it says.
-    if (choice.source == Source::kDeclared && evidence_.declared->node_template) {
+    if (choice.source == Source::kDeclared && facts_.declared->node_template) {
       AddNames(history_.template_zones, zones);
     }
     const Zones& chosen = zones.empty() ? zones_ : zones;
@@ -220,7 +220,7 @@ class VariantBuilder {
     AppendWithUnsureLabels(std::move(variant), possible, cluster_, variants);
   }
 
-  const GroupEvidence& evidence_;
+  const GroupFacts& facts_;
   const GroupHistory& history_;
   const ClusterIndex& cluster_;
   const TemplateOptions& options_;
@@ -232,9 +232,9 @@ class VariantBuilder {
 
 }  // namespace
 
-void SetVariants(const GroupEvidence& evidence, const GroupHistory& history,
-                 const ClusterIndex& cluster, const TemplateOptions& options, NodeGroup& group) {
-  VariantBuilder(evidence, history, cluster, options).Build(group);
+void SetVariants(const GroupFacts& facts, const GroupHistory& history, const ClusterIndex& cluster,
+                 const TemplateOptions& options, NodeGroup& group) {
+  VariantBuilder(facts, history, cluster, options).Build(group);
 }
 
 }  // namespace plimsoll::autoscaler

@@ -9,7 +9,7 @@
 namespace plimsoll::autoscaler {
 
 // Sets the group's node_template, variants and volume_limits. Reads its name and picks_variant.
-void SetVariants(const GroupEvidence& evidence, const GroupHistory& history,
-                 const ClusterIndex& cluster, const TemplateOptions& options, NodeGroup& group);
+void SetVariants(const GroupFacts& facts, const GroupHistory& history, const ClusterIndex& cluster,
+                 const TemplateOptions& options, NodeGroup& group);
 
 }  // namespace plimsoll::autoscaler

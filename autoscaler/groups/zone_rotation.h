@@ -6,7 +6,7 @@
 
 namespace plimsoll::autoscaler {
 
-// The order in which a cloud deals new nodes to zones: each to the emptiest, and on a tie to the
+// The order in which a cloud assigns new nodes to zones: each to the emptiest, and on a tie to the
 // first. That depends on the zones' sizes alone, so the rest of the order stands as nodes arrive.
 class ZoneRotation {
  public:

@@ -38,16 +38,16 @@ void Apply(const NodeEdit& edit, json& spec) {
 }  // namespace
 
 ApiCluster::ApiCluster(kube::Client& client, kube::Lease& lease, const kube::Interest& interest,
-                       kube::Mirror::Listeners listeners, std::function<void(Event)> record)
+                       kube::ClusterCache::Listeners listeners, std::function<void(Event)> record)
     : client_(client),
       lease_(lease),
       reads_quotas_(interest.quotas),
       record_(std::move(record)),
-      mirror_(client, interest, state_.objects, std::move(listeners)) {}
+      cache_(client, interest, state_.objects, std::move(listeners)) {}
 
 Cluster::Observation ApiCluster::Observe() {
-  absl::Status fresh = mirror_.Sync();
-  return {&state_, mirror_.revision(), std::move(fresh)};
+  absl::Status fresh = cache_.Sync();
+  return {&state_, cache_.revision(), std::move(fresh)};
 }
 
 // Cluster Autoscaler's RBAC allows an update of a node, and no patch.
@@ -114,7 +114,7 @@ absl::StatusOr<std::string> ApiCluster::ReadLedger() {
 
 absl::Status ApiCluster::WriteLedger(const std::string& expected, const std::string& text) {
   // No watch tells of a CRD that has just been installed, and all growth is recorded here first.
-  if (reads_quotas_ && !mirror_.AnyQuotaServed()) {
+  if (reads_quotas_ && !cache_.AnyQuotaServed()) {
     if (absl::Status none = kube::ConfirmNoQuotas(client_); !none.ok()) return none;
   }
   written_in_term_ = lease_.term();

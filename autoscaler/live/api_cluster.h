@@ -3,10 +3,10 @@
 #include <functional>
 #include <string>
 
-#include "autoscaler/control/cluster.h"
+#include "autoscaler/actuation/cluster.h"
 #include "kube/client/client.h"
+#include "kube/client/cluster_cache.h"
 #include "kube/client/lease.h"
-#include "kube/client/mirror.h"
 
 namespace plimsoll::autoscaler {
 
@@ -15,7 +15,7 @@ class ApiCluster final : public Cluster {
  public:
   // `client` and `lease` must outlive it.
   ApiCluster(kube::Client& client, kube::Lease& lease, const kube::Interest& interest,
-             kube::Mirror::Listeners listeners, std::function<void(Event)> record);
+             kube::ClusterCache::Listeners listeners, std::function<void(Event)> record);
 
   Observation Observe() override;
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;
@@ -34,7 +34,7 @@ class ApiCluster final : public Cluster {
   std::function<void(Event)> record_;
   uint64_t written_in_term_ = 0;
   ClusterState state_;
-  kube::Mirror mirror_;
+  kube::ClusterCache cache_;
 };
 
 }  // namespace plimsoll::autoscaler

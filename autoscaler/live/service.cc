@@ -7,8 +7,8 @@
 #include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/loop.h"
 #include "autoscaler/live/api_cluster.h"
-#include "autoscaler/live/log.h"
-#include "cloudprovider/clock.h"
+#include "autoscaler/reporting/log.h"
+#include "base/clock.h"
 #include "kube/client/watch.h"
 
 namespace plimsoll::autoscaler {
@@ -42,7 +42,10 @@ class Service {
     ApiCluster cluster(client_, *lease,
                        {loop_options_.config_namespace, loop_options_.plan.quotas_enabled},
                        Listeners(), [this](Event event) { Record(std::move(event)); });
-    loop_.emplace(cluster, cloud_, clock_, loop_options_,
+    // --capacity-quotas-enabled is about the cluster's quotas alone.
+    LoopOptions loop_options = loop_options_;
+    loop_options.plan.quotas_enabled |= loop_options.own_quotas != nullptr;
+    loop_.emplace(cluster, cloud_, clock_, std::move(loop_options),
                   Loop::Live{.dry_run = options_.dry_run,
                              .reports = true,
                              .concurrent_reads = kConcurrentReads,
@@ -51,8 +54,8 @@ class Service {
       const absl::Status fresh = cluster.Observe().fresh;
       FollowLease(*lease);
       has_synced_ = has_synced_ || fresh.ok();
-      // The wait for the first lists is no turn, and no failure.
-      if (term_ != 0 && (has_synced_ || !kube::IsUnderway(fresh))) Drive(fresh.ok());
+      // The wait for the first lists is no cycle, and no failure.
+      if (term_ != 0 && (has_synced_ || !kube::IsInProgress(fresh))) Drive(fresh.ok());
     }
 
     Log(Severity::kInfo, "stopping");
@@ -67,7 +70,7 @@ class Service {
   }
 
  private:
-  kube::Mirror::Listeners Listeners() {
+  kube::ClusterCache::Listeners Listeners() {
     const auto wants_node = [this](const kube::Pod& pod) {
       if (kube::IsPending(pod) &&
           (pod.marked_unschedulable || !loop_options_.bypassed_schedulers.empty()))
@@ -129,14 +132,14 @@ class Service {
     const absl::Status outcome = loop_->RunOnce();
     const LoopStatus* status = loop_->status();
     if (status != nullptr) quotas_.SetGroups(*status);
-    reporter_->NoteTurn(outcome, clock_.Uptime() - began, status);
+    reporter_->NoteCycle(outcome, clock_.Uptime() - began, status);
   }
 
   kube::Client& client_;
   cloudprovider::CloudProvider& cloud_;
   const LoopOptions loop_options_;
   const ServiceOptions& options_;
-  cloudprovider::RealClock clock_;
+  RealClock clock_;
   QuotaStatusController quotas_;
   std::unique_ptr<Reporter> reporter_;
   std::optional<Loop> loop_;

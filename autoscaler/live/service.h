@@ -3,9 +3,9 @@
 #include <atomic>
 
 #include "absl/status/status.h"
-#include "autoscaler/control/options.h"
-#include "autoscaler/live/quota_status.h"
-#include "autoscaler/live/reporter.h"
+#include "autoscaler/actuation/options.h"
+#include "autoscaler/quotastatus/quota_status.h"
+#include "autoscaler/reporting/reporter.h"
 #include "kube/client/client.h"
 #include "kube/client/lease.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"

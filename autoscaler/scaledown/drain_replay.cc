@@ -14,7 +14,7 @@
 namespace plimsoll::autoscaler {
 namespace {
 
-using Cause = Stranded::Cause;
+using Cause = PodsWithoutPlace::Cause;
 
 bool SharesItsNode(const Snapshot& snapshot, const Shape& shape) {
   const Topology& topology = snapshot.topology;
@@ -25,23 +25,24 @@ bool SharesItsNode(const Snapshot& snapshot, const Shape& shape) {
 
 class DrainReplay {
  public:
-  DrainReplay(const Rules& rules, const Swap& swap, Scheduler& scheduler, Draft& draft)
-      : rules_(rules),
+  DrainReplay(const DrainConstraints& constraints, const Disruption& disruption,
+              Scheduler& scheduler, Draft& draft)
+      : constraints_(constraints),
         snapshot_(draft.snapshot()),
-        swap_(swap),
+        disruption_(disruption),
         scheduler_(scheduler),
         draft_(draft) {}
 
-  std::optional<Stranded> Run(const std::vector<TemplateId>& kinds,
-                              const std::vector<NodeId>& arrived, std::vector<PodId> pods) {
+  std::optional<PodsWithoutPlace> Run(const std::vector<TemplateId>& kinds,
+                                      const std::vector<NodeId>& arrived, std::vector<PodId> pods) {
     arrived_ = arrived;
-    for (const NodeId node : swap_.remove) {
+    for (const NodeId node : disruption_.remove) {
       while (!draft_.Arrivals(node).empty()) draft_.Unplace(draft_.Arrivals(node).back());
       draft_.Cordon(node, 1);
     }
     for (const TemplateId kind : kinds) added_.push_back(draft_.AddNode(kind));
     if (const PodId pod = FindSetAtRisk(pods); pod != kNone)
-      return Stranded{{pod}, Cause::kSplitsSet};
+      return PodsWithoutPlace{{pod}, Cause::kSplitsSet};
     // A nomination holds a pod's room only against others of no higher priority.
     int32_t lowest = std::numeric_limits<int32_t>::max();
     for (const PodId pod : pods) lowest = std::min(lowest, snapshot_.ShapeOf(pod).priority);
@@ -50,16 +51,17 @@ class DrainReplay {
     while (!pods.empty()) {
       const size_t before = pods.size();
       EvictRound(pods);
-      if (returned_ != kNone) return Stranded{{returned_}, Cause::kToleratesDrain};
+      if (returned_ != kNone) return PodsWithoutPlace{{returned_}, Cause::kToleratesDrain};
       // Each further round lasts as long as a pod takes to get ready.
       if (pods.size() == before || (!pods.empty() && !waiting_.empty()))
-        return Stranded{waiting_, room_was_taken_ ? Cause::kBacklog : Cause::kWaitsForItsNode};
+        return PodsWithoutPlace{waiting_,
+                                room_was_taken_ ? Cause::kBacklog : Cause::kWaitsForItsNode};
     }
     // What only the old nodes keep from a place gets one when they go.
     const bool all_wait_for_node = absl::c_all_of(
         waiting_, [&](PodId pod) { return snapshot_.ShapeOf(pod).DependsOnOrder(); });
     if (waiting_.empty() || (all_wait_for_node && !room_was_taken_)) return std::nullopt;
-    return Stranded{waiting_, room_was_taken_ ? Cause::kBacklog : Cause::kNoRoom};
+    return PodsWithoutPlace{waiting_, room_was_taken_ ? Cause::kBacklog : Cause::kNoRoom};
   }
 
  private:
@@ -70,7 +72,8 @@ class DrainReplay {
       return absl::c_any_of(snapshot_.Residents(node),
                             [&](PodId pod) { return !snapshot_.ShapeOf(pod).takes_room; });
     };
-    if (!(added_.empty() && arrived_.empty()) && absl::c_none_of(swap_.remove, draws_expendable))
+    if (!(added_.empty() && arrived_.empty()) &&
+        absl::c_none_of(disruption_.remove, draws_expendable))
       return kNone;
     std::map<ShapeId, std::vector<PodId>> sets;
     for (const PodId pod : pods) {
@@ -88,7 +91,7 @@ class DrainReplay {
     for (const PodId pod : set)
       draft_.Occupy(snapshot_.RunningShapeOf(pod), snapshot_.home_of[pod], -1);
     for (NodeId node = 0; node < draft_.registered_count(); ++node) {
-      if (!rules_.scene.TakesPods(node) || !Fits(draft_, shape, node)) continue;
+      if (!constraints_.model.TakesPods(node) || !Fits(draft_, shape, node)) continue;
       for (const Request& request : shape.requests) {
         if (draft_.Free(request.column)[node] / std::ssize(set) < request.amount) return true;
       }
@@ -98,7 +101,7 @@ class DrainReplay {
 
   // A ReplicaSet's pod is back at once, and others only when the old one has stopped.
   void EvictRound(std::vector<PodId>& pods) {
-    std::map<BudgetId, int64_t> down;
+    std::map<PdbId, int64_t> down;
     for (const PodId pod : waiting_) MayEvict(pod, down);
     std::vector<PodId> slow;
     std::vector<PodId> later;
@@ -109,7 +112,7 @@ class DrainReplay {
         continue;
       }
       draft_.Occupy(snapshot_.RunningShapeOf(pod), snapshot_.home_of[pod], -1);
-      if (swap_.order == Replacement::Order::kLaunchFirst &&
+      if (disruption_.order == Replacement::Order::kLaunchFirst &&
           !ReturnsAtOnce((*snapshot_.pods)[pod])) {
         slow.push_back(pod);
         continue;
@@ -126,10 +129,10 @@ class DrainReplay {
   }
 
   // A pod that is not ready now may be by then.
-  bool MayEvict(PodId pod, std::map<BudgetId, int64_t>& down) const {
-    for (const BudgetId budget : rules_.budgets.Covering(pod)) {
-      if (down[budget] >= std::max<int64_t>(rules_.budgets.Allowed(budget), 1)) return false;
-      ++down[budget];
+  bool MayEvict(PodId pod, std::map<PdbId, int64_t>& down) const {
+    for (const PdbId pdb : constraints_.pdbs.Covering(pod)) {
+      if (down[pdb] >= std::max<int64_t>(constraints_.pdbs.Allowed(pdb), 1)) return false;
+      ++down[pdb];
     }
     return true;
   }
@@ -139,19 +142,19 @@ class DrainReplay {
     {
       const Fork fork(draft_);
       if (ToleratesDrain(snapshot_.ShapeOf(pod).pod->spec)) {
-        for (const NodeId old : swap_.remove) draft_.Cordon(old, -1);
+        for (const NodeId old : disruption_.remove) draft_.Cordon(old, -1);
       }
       node = scheduler_.Choose(draft_, pod, added_);
     }
     if (node == kNone) return false;
-    if (absl::c_linear_search(swap_.remove, node)) returned_ = pod;
+    if (absl::c_linear_search(disruption_.remove, node)) returned_ = pod;
     draft_.Place(pod, node);
     return true;
   }
 
   void AdmitBacklog(int64_t above = std::numeric_limits<int64_t>::min()) {
     for (const NodeId node : added_.empty() ? arrived_ : added_) {
-      for (const auto& [id, pods] : rules_.backlog) {
+      for (const auto& [id, pods] : constraints_.backlog) {
         const Shape& shape = snapshot_.shapes[id];
         while (shape.priority > above && Fits(draft_, shape, node) && admitted_[id] < pods) {
           draft_.Occupy(id, node, 1);
@@ -162,9 +165,9 @@ class DrainReplay {
     }
   }
 
-  const Rules& rules_;
+  const DrainConstraints& constraints_;
   const Snapshot& snapshot_;
-  const Swap& swap_;
+  const Disruption& disruption_;
   Scheduler& scheduler_;
   Draft& draft_;
   std::vector<NodeId> added_;
@@ -175,11 +178,11 @@ class DrainReplay {
   bool room_was_taken_ = false;
 };
 
-bool WouldDrawBacklog(const Rules& rules, const Swap& swap) {
-  const Snapshot& snapshot = *rules.scene.snapshot;
-  return absl::c_any_of(rules.backlog, [&](const auto& pending) {
+bool WouldDrawBacklog(const DrainConstraints& constraints, const Disruption& disruption) {
+  const Snapshot& snapshot = *constraints.model.snapshot;
+  return absl::c_any_of(constraints.backlog, [&](const auto& pending) {
     const Shape& shape = snapshot.shapes[pending.first];
-    return ToleratesDrain(shape.pod->spec) && absl::c_any_of(swap.remove, [&](NodeId node) {
+    return ToleratesDrain(shape.pod->spec) && absl::c_any_of(disruption.remove, [&](NodeId node) {
              return CouldEverTake(snapshot, node, shape);
            });
   });
@@ -198,36 +201,38 @@ bool ToleratesDrain(const kube::PodSpec& spec) {
   return tolerates(kube::kDeletionTaint) && tolerates(kube::kUnschedulableTaint);
 }
 
-std::vector<std::pair<ShapeId, int64_t>> BacklogOf(const Scene& scene, const Draft& draft) {
+std::vector<std::pair<ShapeId, int64_t>> BacklogOf(const ClusterModel& model, const Draft& draft) {
   std::map<ShapeId, int64_t> pods;
-  for (const PodId pod : scene.snapshot->pending) {
-    const Shape& shape = scene.snapshot->ShapeOf(pod);
+  for (const PodId pod : model.snapshot->pending) {
+    const Shape& shape = model.snapshot->ShapeOf(pod);
     const bool waits = draft.PlaceOf(pod) == kNone && shape.NeedsNewPlace();
     // Any that tolerates a drain would undo it, though it is expendable or has a node to come.
     if (waits || ToleratesDrain(shape.pod->spec))
-      pods[scene.snapshot->shape_of[pod]] += waits ? 1 : 0;
+      pods[model.snapshot->shape_of[pod]] += waits ? 1 : 0;
   }
   return {pods.begin(), pods.end()};
 }
 
-std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
-                                    const std::vector<TemplateId>& kinds,
-                                    const std::vector<NodeId>& arrived, std::vector<PodId> pods,
-                                    Scheduler& scheduler, Draft& draft) {
+std::optional<PodsWithoutPlace> ReplayDrain(const DrainConstraints& constraints,
+                                            const Disruption& disruption,
+                                            const std::vector<TemplateId>& kinds,
+                                            const std::vector<NodeId>& arrived,
+                                            std::vector<PodId> pods, Scheduler& scheduler,
+                                            Draft& draft) {
   const Snapshot& snapshot = draft.snapshot();
   const bool adds = !kinds.empty() || !arrived.empty();
-  const bool launches = adds && swap.order == Replacement::Order::kLaunchFirst;
-  bool matters = adds && !rules.backlog.empty();
-  if (!pods.empty() && WouldDrawBacklog(rules, swap))
-    return Stranded{{pods.front()}, Cause::kTolerantBacklog};
+  const bool launches = adds && disruption.order == Replacement::Order::kLaunchFirst;
+  bool matters = adds && !constraints.backlog.empty();
+  if (!pods.empty() && WouldDrawBacklog(constraints, disruption))
+    return PodsWithoutPlace{{pods.front()}, Cause::kTolerantBacklog};
   bool any_paced = false;
   bool any_depends_on_order = false;
   for (const PodId pod : pods) {
     const Shape& shape = snapshot.ShapeOf(pod);
     const bool tolerates = ToleratesDrain(shape.pod->spec);
     // Only a new node is likely to draw it more than the one that it has just left.
-    if (tolerates && !launches) return Stranded{{pod}, Cause::kToleratesDrain};
-    const bool paced = !rules.budgets.Covering(pod).empty();
+    if (tolerates && !launches) return PodsWithoutPlace{{pod}, Cause::kToleratesDrain};
+    const bool paced = !constraints.pdbs.Covering(pod).empty();
     any_paced |= paced;
     any_depends_on_order |= shape.DependsOnOrder();
     matters = matters || tolerates || SharesItsNode(snapshot, shape) ||
@@ -237,13 +242,15 @@ std::optional<Stranded> ReplayDrain(const Rules& rules, const Swap& swap,
   if (!matters) return std::nullopt;
   const auto rank = [&](PodId pod) {
     const Shape& shape = snapshot.ShapeOf(pod);
-    return std::pair(RankForEviction(shape.pod->spec, shape.Bulk(),
-                                     adds ? Lineup::kLargestFirst : Lineup::kSmallestFirst),
-                     pod);
+    return std::pair(
+        RankForEviction(shape.pod->spec, shape.Bulk(),
+                        adds ? EvictionOrder::kLargestFirst : EvictionOrder::kSmallestFirst),
+        pod);
   };
   absl::c_sort(pods, [&](PodId a, PodId b) { return rank(a) < rank(b); });
   const Fork fork(draft);
-  return DrainReplay(rules, swap, scheduler, draft).Run(kinds, arrived, std::move(pods));
+  return DrainReplay(constraints, disruption, scheduler, draft)
+      .Run(kinds, arrived, std::move(pods));
 }
 
 }  // namespace plimsoll::autoscaler

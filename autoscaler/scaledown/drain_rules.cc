@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "autoscaler/scheduling/wording.h"
+#include "base/duration.h"
 #include "kube/disruption.h"
-#include "kube/duration.h"
 #include "kube/live_owner.h"
 #include "kube/well_known.h"
 
@@ -40,7 +40,7 @@ bool IsYoungerThan(const kube::Pod& pod, absl::Duration age, absl::Time now) {
 bool IsMarkedDoNotDisrupt(const kube::Pod& pod, absl::Time now) {
   const absl::string_view mark = Annotation(pod.meta, kDoNotDisrupt);
   if (mark.empty()) return false;
-  const std::optional<absl::Duration> span = kube::ParseDuration(std::string(mark));
+  const std::optional<absl::Duration> span = ParseDuration(std::string(mark));
   return span ? IsYoungerThan(pod, *span, now) : mark == "true";
 }
 
@@ -62,9 +62,9 @@ bool IsLongTerminating(const kube::Pod& pod, absl::Time now) {
                                        kTerminationSlack;
 }
 
-DrainRules::DrainRules(const Scene& scene, const Budgets& budgets)
-    : scene_(scene), budgets_(budgets), local_volumes_(scene.state.objects) {
-  for (const kube::Workload& workload : scene.state.objects.workloads) {
+DrainRules::DrainRules(const ClusterModel& model, const PdbTracker& pdbs)
+    : model_(model), pdbs_(pdbs), local_volumes_(model.state.objects) {
+  for (const kube::Workload& workload : model.state.objects.workloads) {
     workloads_[{workload.kind, workload.meta.namespace_name, workload.meta.name}] = &workload;
     pins_pods_ = pins_pods_ || !workload.pod_template.node_name.empty();
   }
@@ -72,16 +72,16 @@ DrainRules::DrainRules(const Scene& scene, const Budgets& budgets)
 
 std::optional<Kept> DrainRules::Blocker(NodeId node) const {
   if (std::optional<Kept> kept = NodeBlocker(node)) return kept;
-  for (const PodId pod : scene_.snapshot->Residents(node)) {
-    const kube::ObjectMeta& meta = scene_.state.objects.pods[pod].meta;
+  for (const PodId pod : model_.snapshot->Residents(node)) {
+    const kube::ObjectMeta& meta = model_.state.objects.pods[pod].meta;
     __builtin_prefetch(&meta.annotations);
     __builtin_prefetch(&meta.controller);
     __builtin_prefetch(&meta.deleted);
   }
-  for (const PodId pod : scene_.snapshot->Residents(node)) {
+  for (const PodId pod : model_.snapshot->Residents(node)) {
     if (std::optional<Kept> kept = PodBlocker(pod)) return kept;
   }
-  const kube::PersistentVolume* volume = local_volumes_.On(scene_.NodeOf(node));
+  const kube::PersistentVolume* volume = local_volumes_.On(model_.NodeOf(node));
   if (volume == nullptr) return std::nullopt;
   return Kept{.code = "LocalVolume",
               .message = absl::StrCat("PersistentVolume ", volume->meta.name,
@@ -93,10 +93,10 @@ std::optional<Kept> DrainRules::NodeBlocker(NodeId node) const {
   const auto kept = [](const char* code, std::string message) {
     return Kept{.code = code, .message = std::move(message)};
   };
-  const kube::ObjectMeta& meta = scene_.NodeOf(node).meta;
-  const Scene::NodeState state = scene_.node_states[node];
+  const kube::ObjectMeta& meta = model_.NodeOf(node).meta;
+  const NodeState state = model_.node_states[node];
 
-  if (scene_.group_of[node] == kNone) return kept("Unmanaged", "it is in no node group");
+  if (model_.group_of[node] == kNone) return kept("Unmanaged", "it is in no node group");
   if (Annotation(meta, kube::kScaleDownDisabledAnnotation) == "true") {
     return kept("ScaleDownDisabled",
                 absl::StrCat("it is annotated ", kube::kScaleDownDisabledAnnotation));
@@ -104,18 +104,18 @@ std::optional<Kept> DrainRules::NodeBlocker(NodeId node) const {
   if (Annotation(meta, kDoNotDisrupt) == "true") {
     return kept("DoNotDisrupt", absl::StrCat("it is annotated ", kDoNotDisrupt));
   }
-  if (state == Scene::NodeState::kStarting) return kept("Starting", "it is still starting");
-  if (state == Scene::NodeState::kUnready && !scene_.options.scale_down.unready_enabled) {
+  if (state == NodeState::kStarting) return kept("Starting", "it is still starting");
+  if (state == NodeState::kUnready && !model_.options.scale_down.unready_enabled) {
     return kept("ScaleDownDisabled", "it is not ready, and --scale-down-unready-enabled is off");
   }
   return std::nullopt;
 }
 
 std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
-  const kube::Pod& pod = scene_.state.objects.pods[id];
-  const Shape& shape = scene_.snapshot->ShapeOf(id);
-  if (IsLongTerminating(pod, scene_.state.now)) return std::nullopt;
-  if (IsMarkedDoNotDisrupt(pod, scene_.state.now)) {
+  const kube::Pod& pod = model_.state.objects.pods[id];
+  const Shape& shape = model_.snapshot->ShapeOf(id);
+  if (IsLongTerminating(pod, model_.state.now)) return std::nullopt;
+  if (IsMarkedDoNotDisrupt(pod, model_.state.now)) {
     return KeptBy(pod, "DoNotDisrupt", absl::StrCat("is annotated ", kDoNotDisrupt));
   }
   if (shape.goes_with_node) return OwnerBlocker(pod);
@@ -125,9 +125,9 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
     return KeptBy(pod, "NotSafeToEvict",
                   absl::StrCat("is annotated ", kube::kSafeToEvictAnnotation, "=", safe));
   }
-  if (budgets_.Covering(id).size() > 1 && !kube::IgnoresBudgets(pod)) {
+  if (pdbs_.Covering(id).size() > 1 && !kube::IgnoresBudgets(pod)) {
     const auto name = [&](size_t i) {
-      return kube::QualifiedName(scene_.state.objects.budgets[budgets_.Covering(id)[i]].meta);
+      return kube::QualifiedName(model_.state.objects.budgets[pdbs_.Covering(id)[i]].meta);
     };
     Kept kept = KeptBy(pod, "DisruptionBudget",
                        absl::StrCat("is under both ", name(0), " and ", name(1),
@@ -156,7 +156,7 @@ const kube::Workload* DrainRules::OwnerOf(const kube::Pod& pod) const {
 }
 
 std::optional<Kept> DrainRules::OwnerBlocker(const kube::Pod& pod) const {
-  const DrainOptions& options = scene_.options.drain;
+  const DrainOptions& options = model_.options.drain;
   if (!options.skip_custom_controllers || !pod.meta.controller) return std::nullopt;
   const bool should_be_listed = kube::OwnerShouldBeListed(pod) && !pod.meta.deleted;
   if (!should_be_listed && options.min_replica_count == 0) return std::nullopt;
@@ -177,8 +177,8 @@ std::optional<Kept> DrainRules::OwnerBlocker(const kube::Pod& pod) const {
 
 // The rules that safe-to-evict=true lifts.
 std::optional<Kept> DrainRules::UnmarkedPodBlocker(PodId id) const {
-  const kube::Pod& pod = scene_.state.objects.pods[id];
-  const DrainOptions& options = scene_.options.drain;
+  const kube::Pod& pod = model_.state.objects.pods[id];
+  const DrainOptions& options = model_.options.drain;
   if (!pod.meta.controller)
     return KeptBy(pod, "NoController", "has no controller to make it again");
   const std::string& kind = pod.meta.controller->kind;
@@ -187,16 +187,16 @@ std::optional<Kept> DrainRules::UnmarkedPodBlocker(PodId id) const {
     return KeptBy(pod, "NoController",
                   absl::StrCat("is owned by a ", kind, ", which may not make it again"));
   }
-  if (!HasAllowedScheduler(scene_.snapshot->ShapeOf(id).pod->spec, scene_.options)) {
+  if (!HasAllowedScheduler(model_.snapshot->ShapeOf(id).pod->spec, model_.options)) {
     return KeptBy(pod, "OtherScheduler",
                   "has a scheduler that is not in --allowed-scheduler-names, so no node would be "
                   "added for it");
   }
   if (options.skip_system_pods && pod.meta.namespace_name == "kube-system" &&
-      budgets_.Covering(id).empty() &&
-      IsYoungerThan(pod, options.system_pod_timeout, scene_.state.now)) {
+      pdbs_.Covering(id).empty() &&
+      IsYoungerThan(pod, options.system_pod_timeout, model_.state.now)) {
     return KeptBy(pod, "SystemPod",
-                  absl::StrCat("is in kube-system, has no budget, and is not yet ",
+                  absl::StrCat("is in kube-system, has no PodDisruptionBudget, and is not yet ",
                                absl::FormatDuration(options.system_pod_timeout), " old"));
   }
   const kube::Volume* volume =

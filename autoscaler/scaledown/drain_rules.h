@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
-#include "autoscaler/scaledown/budgets.h"
+#include "autoscaler/model/cluster_model.h"
 #include "autoscaler/scaledown/local_volumes.h"
-#include "autoscaler/scene/scene.h"
+#include "autoscaler/scaledown/pdb_tracker.h"
 #include "plimsoll/autoscaler/plan.h"
 
 namespace plimsoll::autoscaler {
@@ -22,7 +22,7 @@ bool IsLongTerminating(const kube::Pod& pod, absl::Time now);
 // What keeps a node whatever else a plan does: its state, its annotations and its pods.
 class DrainRules {
  public:
-  DrainRules(const Scene& scene, const Budgets& budgets);
+  DrainRules(const ClusterModel& model, const PdbTracker& pdbs);
 
   // The result names no node.
   std::optional<Kept> Blocker(NodeId node) const;
@@ -34,8 +34,8 @@ class DrainRules {
   std::optional<Kept> OwnerBlocker(const kube::Pod& pod) const;
   std::optional<Kept> UnmarkedPodBlocker(PodId id) const;
 
-  const Scene& scene_;
-  const Budgets& budgets_;
+  const ClusterModel& model_;
+  const PdbTracker& pdbs_;
   const LocalVolumes local_volumes_;
   // By kind, namespace and name.
   absl::flat_hash_map<std::tuple<std::string_view, std::string_view, std::string_view>,

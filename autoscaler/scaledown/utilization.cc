@@ -24,9 +24,9 @@ ColumnId FindColumn(const Snapshot& snapshot, std::string_view resource) {
   return kNone;
 }
 
-class Gauge {
+class ResourceUsage {
  public:
-  Gauge(const Snapshot::Row& row, ColumnId column)
+  ResourceUsage(const Snapshot::Row& row, ColumnId column)
       : column_(column),
         offered_(column == kNone ? 0 : static_cast<double>(row.allocatable[column])) {}
 
@@ -69,38 +69,39 @@ bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape) {
          });
 }
 
-Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node) {
+Utilization UtilizationOf(const ClusterModel& model, const Draft& draft, NodeId node) {
   static const NodeGroup* const kNoGroup = new NodeGroup();
-  const Snapshot& snapshot = *scene.snapshot;
-  const ScaleDownOptions& options = scene.options.scale_down;
+  const Snapshot& snapshot = *model.snapshot;
+  const ScaleDownOptions& options = model.options.scale_down;
   const NodeGroup& group =
-      *(scene.group_of[node] == kNone ? kNoGroup : scene.groups[scene.group_of[node]].spec);
+      *(model.group_of[node] == kNone ? kNoGroup : model.groups[model.group_of[node]].spec);
   const bool ignores_daemons =
       group.ignore_daemon_set_utilization.value_or(options.ignore_daemon_set_utilization);
   const bool ignores_any = ignores_daemons || options.ignore_mirror_pod_utilization;
 
   const Snapshot::Row& row = snapshot.nodes[node];
   const char* gpu = GpuResourceOf(*row.node);
-  Gauge gauges[] = {Gauge(row, gpu != nullptr ? FindColumn(snapshot, gpu) : kCpuColumn),
-                    Gauge(row, gpu != nullptr ? kNone : kMemoryColumn)};
+  ResourceUsage usages[] = {
+      ResourceUsage(row, gpu != nullptr ? FindColumn(snapshot, gpu) : kCpuColumn),
+      ResourceUsage(row, gpu != nullptr ? kNone : kMemoryColumn)};
   for (const PodId id : snapshot.Residents(node)) {
     const Shape& shape = snapshot.shapes[snapshot.RunningShapeOf(id)];
-    const kube::Pod& pod = scene.state.objects.pods[id];
-    if (!shape.takes_room || (shape.terminating && IsLongTerminating(pod, scene.state.now)))
+    const kube::Pod& pod = model.state.objects.pods[id];
+    if (!shape.takes_room || (shape.terminating && IsLongTerminating(pod, model.state.now)))
       continue;
     const bool ignored = shape.goes_with_node && ignores_any &&
                          (pod.meta.annotations.contains(kube::kMirrorAnnotation)
                               ? options.ignore_mirror_pod_utilization
                               : ignores_daemons);
-    for (Gauge& gauge : gauges) ignored ? gauge.Ignore(shape) : gauge.Add(shape);
+    for (ResourceUsage& usage : usages) ignored ? usage.Ignore(shape) : usage.Add(shape);
   }
 
   Utilization utilization;
-  utilization.now = std::max(gauges[0].Share(), gauges[1].Share());
+  utilization.now = std::max(usages[0].Share(), usages[1].Share());
   for (const PodId pod : draft.Arrivals(node)) {
-    for (Gauge& gauge : gauges) gauge.Add(snapshot.ShapeOf(pod));
+    for (ResourceUsage& usage : usages) usage.Add(snapshot.ShapeOf(pod));
   }
-  utilization.with_arrivals = std::max(gauges[0].Share(), gauges[1].Share());
+  utilization.with_arrivals = std::max(usages[0].Share(), usages[1].Share());
   utilization.threshold =
       gpu != nullptr ? group.gpu_utilization_threshold.value_or(options.gpu_utilization_threshold)
                      : group.utilization_threshold.value_or(options.utilization_threshold);

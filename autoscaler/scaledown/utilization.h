@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autoscaler/scene/scene.h"
+#include "autoscaler/model/cluster_model.h"
 #include "autoscaler/scheduling/draft.h"
 
 namespace plimsoll::autoscaler {
@@ -21,6 +21,6 @@ bool IsIdle(const Snapshot& snapshot, NodeId node);
 // Whether the node would have room for the shape if it ran only its DaemonSets.
 bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape);
 
-Utilization UtilizationOf(const Scene& scene, const Draft& draft, NodeId node);
+Utilization UtilizationOf(const ClusterModel& model, const Draft& draft, NodeId node);
 
 }  // namespace plimsoll::autoscaler

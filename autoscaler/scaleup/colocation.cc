@@ -39,7 +39,7 @@ std::map<CounterId, Set> FindSets(const Draft& draft, const std::vector<Demand>&
     Set& set = sets[*counter];
     const bool only_one = RepelsItself(topology, shape) || !shape.ports_held.empty();
     Add(shape, only_one ? 1 : std::ssize(demand.pods), set.requests);
-    if (!demand.veto) set.groups.push_back(demand.groups);
+    if (!demand.ineligible) set.groups.push_back(demand.groups);
   }
   for (const Demand& demand : demands) {
     const Shape& shape = snapshot.shapes[demand.shape];
@@ -54,7 +54,7 @@ std::map<CounterId, Set> FindSets(const Draft& draft, const std::vector<Demand>&
   return sets;
 }
 
-bool HoldsSet(const Scene::Group& group, const Demand& demand, Draft& draft) {
+bool HoldsSet(const ClusterModel::Group& group, const Demand& demand, Draft& draft) {
   const auto holds = [&](TemplateId kind) {
     if (kind == kNone) return false;
     const Fork fork(draft);
@@ -78,7 +78,7 @@ bool HasRoomForSet(const Draft& draft, const Demand& demand, NodeId node) {
   });
 }
 
-void FindColocatedSets(const Scene& scene, Draft& draft, std::vector<Demand>& demands) {
+void FindColocatedSets(const ClusterModel& model, Draft& draft, std::vector<Demand>& demands) {
   const std::map<CounterId, Set> sets = FindSets(draft, demands);
   if (sets.empty()) return;
   for (Demand& demand : demands) {
@@ -95,7 +95,7 @@ void FindColocatedSets(const Scene& scene, Draft& draft, std::vector<Demand>& de
     std::vector<GroupId> holding = demand.groups;
     std::erase_if(holding, [&](GroupId id) {
       const auto has_it = [&](const auto& groups) { return absl::c_binary_search(groups, id); };
-      return !absl::c_all_of(set.groups, has_it) || !HoldsSet(scene.groups[id], demand, draft);
+      return !absl::c_all_of(set.groups, has_it) || !HoldsSet(model.groups[id], demand, draft);
     });
     if (holding.empty()) {
       demand.set_counter = kNone;

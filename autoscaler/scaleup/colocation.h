@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "autoscaler/scaleup/market.h"
+#include "autoscaler/scaleup/packing_problem.h"
 
 namespace plimsoll::autoscaler {
 
 // Pod affinity by host name ties a set of pods to whichever node the first of them gets. Finds the
 // demands whose pod would be such a first, and leaves them only the groups whose node holds the
 // whole set. A set that no node holds is placed as far as it goes. The draft is left as it was.
-void FindColocatedSets(const Scene& scene, Draft& draft, std::vector<Demand>& demands);
+void FindColocatedSets(const ClusterModel& model, Draft& draft, std::vector<Demand>& demands);
 
 // Whether anti-affinity by host name keeps the shape's pods one to a node.
 bool RepelsItself(const Topology& topology, const Shape& shape);

@@ -20,15 +20,15 @@ namespace plimsoll::autoscaler {
 namespace {
 
 // A sum too large for its field is the largest that fits.
-Offer OfferOf(const Market& market, const Option& option) {
-  const Scene::Group& group = market.scene.groups[option.group];
+Offer OfferOf(const PackingProblem& problem, const Option& option) {
+  const ClusterModel::Group& group = problem.model.groups[option.group];
   Offer offer = {
-      .group = group.spec, .nodes = option.nodes, .price_per_hour = PriceOf(market.scene, option)};
+      .group = group.spec, .nodes = option.nodes, .price_per_hour = PriceOf(problem.model, option)};
   absl::int128 cpu = 0;
   absl::int128 memory = 0;
   for (const Load& load : option.loads) {
     for (const Portion& portion : load) {
-      const Shape& shape = market.ShapeOf(portion.demand);
+      const Shape& shape = problem.ShapeOf(portion.demand);
       offer.pods += portion.count;
       cpu += absl::int128(shape.cpu) * portion.count;
       memory += absl::int128(shape.memory) * portion.count;
@@ -41,11 +41,11 @@ Offer OfferOf(const Market& market, const Option& option) {
 }
 
 // The unused share of the nodes' cpu plus that of their memory.
-double Waste(const Market& market, const Option& option) {
-  const Offer offer = OfferOf(market, option);
-  const Scene& scene = market.scene;
-  const TemplateId kind = option.picked == kNone ? scene.groups[option.group].kind : option.picked;
-  const kube::ResourceList& capacity = scene.snapshot->templates[kind].row.node->capacity;
+double Waste(const PackingProblem& problem, const Option& option) {
+  const Offer offer = OfferOf(problem, option);
+  const ClusterModel& model = problem.model;
+  const TemplateId kind = option.picked == kNone ? model.groups[option.group].kind : option.picked;
+  const kube::ResourceList& capacity = model.snapshot->templates[kind].row.node->capacity;
   const auto unused = [&](const char* resource, int64_t requested) {
     const double bought =
         static_cast<double>(SchedulerAmount(capacity, resource)) * static_cast<double>(offer.nodes);
@@ -54,19 +54,19 @@ double Waste(const Market& market, const Option& option) {
   return unused(kube::kCpu, offer.cpu_millicores) + unused(kube::kMemory, offer.memory_bytes);
 }
 
-std::string_view ZoneOf(const Scene& scene, const Option& option) {
-  return autoscaler::ZoneOf(scene.groups[option.group].spec->node_template->meta.labels);
+std::string_view ZoneOf(const ClusterModel& model, const Option& option) {
+  return autoscaler::ZoneOf(model.groups[option.group].spec->node_template->meta.labels);
 }
 
 // The weight of the preferred node affinity that the option meets, for each of its pods.
-double PreferenceFor(const Market& market, const Filler& filler, const Option& option) {
-  const Snapshot& snapshot = *market.scene.snapshot;
-  const TemplateId kind = option.picked == kNone ? filler.NextKind(option.group) : option.picked;
+double PreferenceFor(const PackingProblem& problem, const BinPacker& packer, const Option& option) {
+  const Snapshot& snapshot = *problem.model.snapshot;
+  const TemplateId kind = option.picked == kNone ? packer.NextKind(option.group) : option.picked;
   int64_t weight = 0;
   int64_t pods = 0;
   for (const Load& load : option.loads) {
     for (const Portion& portion : load) {
-      weight += portion.count * PreferenceFor(snapshot, market.ShapeOf(portion.demand),
+      weight += portion.count * PreferenceFor(snapshot, problem.ShapeOf(portion.demand),
                                               snapshot.templates[kind].row.node_class);
       pods += portion.count;
     }
@@ -75,23 +75,23 @@ double PreferenceFor(const Market& market, const Filler& filler, const Option& o
 }
 
 // Higher is better.
-double Score(const Market& market, Expander expander, const Option& option) {
+double Score(const PackingProblem& problem, Expander expander, const Option& option) {
   switch (expander) {
     case Expander::kLeastCost:
-      return option.merit;
+      return option.score;
     case Expander::kLeastWaste:
-      return 2 - Waste(market, option);
+      return 2 - Waste(problem, option);
     case Expander::kLeastNodes:
       return -static_cast<double>(option.nodes);
     case Expander::kMostPods:
-      return static_cast<double>(OfferOf(market, option).pods);
+      return static_cast<double>(OfferOf(problem, option).pods);
     case Expander::kPriority:
-      return static_cast<double>(market.scene.groups[option.group].rank);
+      return static_cast<double>(problem.model.groups[option.group].rank);
     case Expander::kRandom:
       break;
   }
   // One draw for each group and seed, so that planning again picks the same groups.
-  std::mt19937_64 random(market.scene.options.scale_up.seed * 0x9E3779B97F4A7C15 + option.group);
+  std::mt19937_64 random(problem.model.options.scale_up.seed * 0x9E3779B97F4A7C15 + option.group);
   return static_cast<double>(random());
 }
 
@@ -110,14 +110,15 @@ void KeepBest(absl::FunctionRef<double(const Option&)> score, double share,
   options = std::move(kept);
 }
 
-void KeepBest(const Market& market, Expander expander, std::vector<const Option*>& options) {
-  KeepBest([&](const Option& option) { return Score(market, expander, option); },
-           expander == Expander::kPriority ? 0 : kMeritTolerance, options);
+void KeepBest(const PackingProblem& problem, Expander expander,
+              std::vector<const Option*>& options) {
+  KeepBest([&](const Option& option) { return Score(problem, expander, option); },
+           expander == Expander::kPriority ? 0 : kScoreTolerance, options);
 }
 
-void KeepBestByOwnExpander(const Market& market, std::vector<const Option*>& options) {
+void KeepBestByOwnExpander(const PackingProblem& problem, std::vector<const Option*>& options) {
   const auto score = [&](const Option& option) {
-    const double given = market.scene.options.scale_up.own_expander(OfferOf(market, option));
+    const double given = problem.model.options.scale_up.own_expander(OfferOf(problem, option));
     return std::isnan(given) ? -std::numeric_limits<double>::infinity() : given;
   };
   KeepBest(score, /*share=*/0, options);
@@ -133,23 +134,23 @@ bool ChoosesByCost(const ScaleUpOptions& options) {
   return first == options.expanders.end() || *first == Expander::kLeastCost;
 }
 
-const Option* ChooseOption(const Market& market, const Filler& filler,
+const Option* ChooseOption(const PackingProblem& problem, const BinPacker& packer,
                            std::vector<const Option*> options) {
-  if (market.scene.options.scale_up.own_expander) KeepBestByOwnExpander(market, options);
-  for (const Expander expander : market.scene.options.scale_up.expanders) {
-    KeepBest(market, expander, options);
+  if (problem.model.options.scale_up.own_expander) KeepBestByOwnExpander(problem, options);
+  for (const Expander expander : problem.model.options.scale_up.expanders) {
+    KeepBest(problem, expander, options);
   }
-  KeepBest(market, Expander::kLeastCost, options);
+  KeepBest(problem, Expander::kLeastCost, options);
   if (options.size() < 2) return options.empty() ? nullptr : options.front();
   // Among equals, a known price beats an estimate. Then the pods' own preference decides, and then
   // the emptiest zone, so that the loss of one zone takes the least.
   std::map<std::string_view, int64_t> in_zone;
   for (const Option* option : options)
-    in_zone[ZoneOf(market.scene, *option)] += filler.SizeOf(option->group);
+    in_zone[ZoneOf(problem.model, *option)] += packer.SizeOf(option->group);
   const auto key = [&](const Option* option) {
-    return std::tuple(!market.scene.groups[option->group].dearest.known,
-                      -PreferenceFor(market, filler, *option),
-                      in_zone[ZoneOf(market.scene, *option)], option->group);
+    return std::tuple(!problem.model.groups[option->group].dearest.known,
+                      -PreferenceFor(problem, packer, *option),
+                      in_zone[ZoneOf(problem.model, *option)], option->group);
   };
   const auto first =
       std::min_element(options.begin(), options.end(),

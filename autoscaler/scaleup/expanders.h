@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "autoscaler/scaleup/filler.h"
-#include "autoscaler/scaleup/market.h"
+#include "autoscaler/scaleup/bin_packer.h"
+#include "autoscaler/scaleup/packing_problem.h"
 
 namespace plimsoll::autoscaler {
 
@@ -12,7 +12,7 @@ namespace plimsoll::autoscaler {
 bool ChoosesByCost(const ScaleUpOptions& options);
 
 // Runs the chain of expanders. Price, the pods' preference and the emptiest zone break its ties.
-const Option* ChooseOption(const Market& market, const Filler& filler,
+const Option* ChooseOption(const PackingProblem& problem, const BinPacker& packer,
                            std::vector<const Option*> options);
 
 }  // namespace plimsoll::autoscaler

@@ -9,12 +9,16 @@
 
 namespace plimsoll::autoscaler {
 
-OpenNodes::OpenNodes(const Market& market, bool snug, std::vector<std::vector<PodId>>& waiting,
-                     Draft& draft)
-    : market_(market), snug_(snug), waiting_(waiting), draft_(draft), progress_(waiting.size()) {
+OpenNodes::OpenNodes(const PackingProblem& problem, bool best_fit,
+                     std::vector<std::vector<PodId>>& waiting, Draft& draft)
+    : problem_(problem),
+      best_fit_(best_fit),
+      waiting_(waiting),
+      draft_(draft),
+      progress_(waiting.size()) {
   for (DemandId id = 0; id < waiting.size(); ++id) {
-    for (const SpreadRule& rule : market.ShapeOf(id).spread) readers_[rule.counter].push_back(id);
-    for (const CounterId counter : market.ShapeOf(id).drawn_to) readers_[counter].push_back(id);
+    for (const SpreadRule& rule : problem.ShapeOf(id).spread) readers_[rule.counter].push_back(id);
+    for (const CounterId counter : problem.ShapeOf(id).drawn_to) readers_[counter].push_back(id);
   }
 }
 
@@ -28,10 +32,10 @@ int64_t OpenNodes::Context(const Shape& shape) const {
 }
 
 bool OpenNodes::FillNode(DemandId demand, NodeId node) {
-  const Shape& shape = market_.ShapeOf(demand);
+  const Shape& shape = problem_.ShapeOf(demand);
   std::vector<PodId>& pods = waiting_[demand];
   // Whatever is bought, kube-scheduler begins a set on a registered node that has room for one pod.
-  if (node >= draft_.registered_count() && !HasRoomForSet(draft_, market_.demands[demand], node))
+  if (node >= draft_.registered_count() && !HasRoomForSet(draft_, problem_.demands[demand], node))
     return false;
   for (++steps_; !pods.empty() && Fits(draft_, shape, node); ++steps_) {
     draft_.Place(pods.back(), node);
@@ -47,7 +51,7 @@ NodeId OpenNodes::VisitOffers(const Shape& shape, NodeId from, Visit visit) cons
     for (Lanes lanes = WithResources(draft_, shape, from); lanes != 0; lanes &= lanes - 1) {
       const NodeId node = from + std::countr_zero(lanes);
       const bool offers = allowed.Has(draft_.ClassOf(node)) && !draft_.IsRemoved(node) &&
-                          (node >= draft_.registered_count() || market_.scene.TakesPods(node));
+                          (node >= draft_.registered_count() || problem_.model.TakesPods(node));
       if (offers && !visit(node)) return node + 1;
     }
   }
@@ -64,25 +68,25 @@ std::vector<NodeId> OpenNodes::WithRoom(const Shape& shape, NodeId from) const {
 }
 
 bool OpenNodes::FillOne(DemandId demand) {
-  const Shape& shape = market_.ShapeOf(demand);
+  const Shape& shape = problem_.ShapeOf(demand);
   const std::vector<PodId>& pods = waiting_[demand];
-  if (pods.empty() || !market_.demands[demand].takes_room) return false;
+  if (pods.empty() || !problem_.demands[demand].takes_room) return false;
   const size_t before = pods.size();
   Progress& progress = progress_[demand];
   const auto visit = [&](NodeId node) {
     if (FillNode(demand, node) && shape.DependsOnOrder()) progress.blocked.push_back(node);
     return !pods.empty();
   };
-  if (BeginsSet(draft_, market_.demands[demand])) {
+  if (BeginsSet(draft_, problem_.demands[demand])) {
     // The scheduler prefers the emptiest node, so a set has its best chance.
     for (const NodeId node : WithRoom(shape, progress.next)) {
-      if (BeginsSet(draft_, market_.demands[demand]) &&
-          HasRoomForSet(draft_, market_.demands[demand], node))
+      if (BeginsSet(draft_, problem_.demands[demand]) &&
+          HasRoomForSet(draft_, problem_.demands[demand], node))
         FillNode(demand, node);
     }
     if (pods.size() < before) FillAfter({demand});
   }
-  if (snug_) {
+  if (best_fit_) {
     std::vector<std::pair<int64_t, NodeId>> by_leftover;
     for (const NodeId node : WithRoom(shape, std::exchange(progress.next, draft_.node_count()))) {
       const int64_t taken = std::min(RoomFor(draft_, shape, node), std::ssize(pods));
@@ -112,7 +116,7 @@ void OpenNodes::Fill(const std::vector<DemandId>& demands) {
 
 void OpenNodes::FillAfter(std::vector<DemandId> placed) {
   for (size_t i = 0; i < placed.size(); ++i) {
-    for (const CounterId counter : market_.ShapeOf(placed[i]).counted_by) {
+    for (const CounterId counter : problem_.ShapeOf(placed[i]).counted_by) {
       const auto readers = readers_.find(counter);
       if (readers == readers_.end()) continue;
       for (const DemandId reader : readers->second) {

@@ -4,16 +4,16 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "autoscaler/scaleup/market.h"
+#include "autoscaler/scaleup/packing_problem.h"
 #include "autoscaler/scheduling/draft.h"
 
 namespace plimsoll::autoscaler {
 
-// Places waiting pods on the nodes that a draft already has: first-fit, or best-fit if `snug`. A
-// node that had no room for a demand is not looked at again.
+// Places waiting pods on the nodes that a draft already has: first-fit, or best-fit if `best_fit`.
+// A node that had no room for a demand is not looked at again.
 class OpenNodes {
  public:
-  OpenNodes(const Market& market, bool snug, std::vector<std::vector<PodId>>& waiting,
+  OpenNodes(const PackingProblem& problem, bool best_fit, std::vector<std::vector<PodId>>& waiting,
             Draft& draft);
 
   // Fills these in order, and then any demand that their pods make way for.
@@ -21,7 +21,7 @@ class OpenNodes {
   // Fills the demands whose spread or affinity counts a pod of `placed`, and so on.
   void FillAfter(std::vector<DemandId> placed);
   size_t CountWithRoom(DemandId demand) const {
-    return WithRoom(market_.ShapeOf(demand), 0).size();
+    return WithRoom(problem_.ShapeOf(demand), 0).size();
   }
   // Call when pods were unplaced, which frees room.
   void Forget();
@@ -46,8 +46,8 @@ class OpenNodes {
   // Returns whether the node still has room for the demand.
   bool FillNode(DemandId demand, NodeId node);
 
-  const Market& market_;
-  bool snug_;
+  const PackingProblem& problem_;
+  bool best_fit_;
   std::vector<std::vector<PodId>>& waiting_;
   Draft& draft_;
   std::vector<Progress> progress_;

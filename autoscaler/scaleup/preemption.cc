@@ -53,12 +53,12 @@ std::string ObjectOf(const kube::ObjectMeta& pod) {
 
 }  // namespace
 
-std::vector<LeftOut> FindPreemptors(const Scene& scene, const Draft& draft) {
+std::vector<LeftOut> FindPreemptors(const ClusterModel& model, const Draft& draft) {
   // Looking further would cost more than the plan, and one example makes the point.
   constexpr int64_t kMostPodsLookedAt = 2'000'000;
-  const Snapshot& snapshot = *scene.snapshot;
+  const Snapshot& snapshot = *model.snapshot;
   if (snapshot.pending.empty()) return {};
-  const std::vector<kube::Pod>& pods = scene.state.objects.pods;
+  const std::vector<kube::Pod>& pods = model.state.objects.pods;
   const int32_t lowest = LowestPriority(snapshot);
   std::map<ShapeId, PodId> victims;
   std::map<std::string, PodId> by_object;
@@ -72,7 +72,7 @@ std::vector<LeftOut> FindPreemptors(const Scene& scene, const Draft& draft) {
     for (NodeId node = 0; added && node < draft.registered_count() && victim->second == kNone &&
                           looked_at < kMostPodsLookedAt;
          ++node) {
-      if (scene.node_states[node] == Scene::NodeState::kReady)
+      if (model.node_states[node] == NodeState::kReady)
         victim->second = VictimOn(draft, shape, node);
       looked_at += std::ssize(snapshot.Residents(node));
     }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "autoscaler/scene/scene.h"
+#include "autoscaler/model/cluster_model.h"
 #include "autoscaler/scheduling/draft.h"
 #include "plimsoll/autoscaler/plan.h"
 
@@ -10,6 +10,6 @@ namespace plimsoll::autoscaler {
 
 // Names each workload whose pending pods got no place on a registered node, and could make one by
 // preempting pods that are not expendable. A plan counts nodes for them, and not for their victims.
-std::vector<LeftOut> FindPreemptors(const Scene& scene, const Draft& draft);
+std::vector<LeftOut> FindPreemptors(const ClusterModel& model, const Draft& draft);
 
 }  // namespace plimsoll::autoscaler

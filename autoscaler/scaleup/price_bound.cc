@@ -22,15 +22,15 @@ constexpr int64_t kMostMatches = 1500;
 // A bound below this share of the price says only that something else binds.
 constexpr double kLeastUsefulShare = 0.01;
 
-// Keeps of a market what bears on one node at a time. Leaving a rule out only lowers the bound.
+// Keeps of a problem what bears on one node at a time. Leaving a rule out only lowers the bound.
 class Relaxation {
  public:
-  Relaxation(const Market& market, const Purchase& purchase, Draft& draft)
-      : market_(market), draft_(draft) {
-    for (DemandId id = 0; id < market.demands.size(); ++id) {
-      const int64_t placed = std::ssize(market.demands[id].pods) - std::ssize(purchase.left[id]);
+  Relaxation(const PackingProblem& problem, const Purchase& purchase, Draft& draft)
+      : problem_(problem), draft_(draft) {
+    for (DemandId id = 0; id < problem.demands.size(); ++id) {
+      const int64_t placed = std::ssize(problem.demands[id].pods) - std::ssize(purchase.left[id]);
       if (placed == 0) continue;
-      shapes_.push_back(&market.ShapeOf(id));
+      shapes_.push_back(&problem.ShapeOf(id));
       items_.push_back({.count = placed});
       for (const Request& request : shapes_.back()->requests) {
         if (std::count(columns_.begin(), columns_.end(), request.column) == 0)
@@ -40,7 +40,7 @@ class Relaxation {
   }
 
   std::optional<double> Solve(double known_price) && {
-    const size_t places = draft_.node_count() + market_.scene.groups.size();
+    const size_t places = draft_.node_count() + problem_.model.groups.size();
     if (items_.size() > kMostDemands || items_.size() * places > kMostPairs) return std::nullopt;
     MeasureItems();
     AddRegisteredNodes();
@@ -99,18 +99,18 @@ class Relaxation {
 
   void AddRegisteredNodes() {
     for (NodeId node = 0; node < draft_.registered_count(); ++node) {
-      if (market_.scene.TakesPods(node)) Add(BinLike(node), 0, 1);
+      if (problem_.model.TakesPods(node)) Add(BinLike(node), 0, 1);
     }
   }
 
   void AddGroups() {
-    for (GroupId id = 0; id < market_.scene.groups.size(); ++id) {
-      const Scene::Group& group = market_.scene.groups[id];
+    for (GroupId id = 0; id < problem_.model.groups.size(); ++id) {
+      const ClusterModel::Group& group = problem_.model.groups[id];
       if (group.kind == kNone) continue;
       const Fork fork(draft_);
       const Bin bin = BinLike(draft_.AddNode(group.kind));
       Add(bin, 0, group.coming);
-      Add(bin, group.spec->price_per_hour.value_or(0), market_.limits.Headroom(draft_, id));
+      Add(bin, group.spec->price_per_hour.value_or(0), problem_.limits.Headroom(draft_, id));
     }
   }
 
@@ -125,7 +125,7 @@ class Relaxation {
     return std::ceil(least / each) * each;
   }
 
-  const Market& market_;
+  const PackingProblem& problem_;
   Draft& draft_;
   std::vector<const Shape*> shapes_;  // By item.
   std::vector<ColumnId> columns_;     // By resource.
@@ -136,11 +136,11 @@ class Relaxation {
 
 }  // namespace
 
-std::optional<double> PriceLowerBound(const Market& market, const Purchase& purchase,
+std::optional<double> PriceLowerBound(const PackingProblem& problem, const Purchase& purchase,
                                       Draft& draft) {
-  const std::vector<Scene::Group>& groups = market.scene.groups;
+  const std::vector<ClusterModel::Group>& groups = problem.model.groups;
   // What a node of a group with variants holds and costs is not known until it comes.
-  const auto unpriced = [](const Scene::Group& group) {
+  const auto unpriced = [](const ClusterModel::Group& group) {
     return group.kind != kNone && (!group.spec->price_per_hour || group.forecast);
   };
   double price = 0;
@@ -151,7 +151,7 @@ std::optional<double> PriceLowerBound(const Market& market, const Purchase& purc
   }
   if (price == 0 || std::isinf(price) || std::any_of(groups.begin(), groups.end(), unpriced))
     return std::nullopt;
-  return Relaxation(market, purchase, draft).Solve(price);
+  return Relaxation(problem, purchase, draft).Solve(price);
 }
 
 }  // namespace plimsoll::autoscaler

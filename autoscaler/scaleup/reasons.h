@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "autoscaler/scaleup/market.h"
+#include "autoscaler/scaleup/packing_problem.h"
 #include "autoscaler/scheduling/draft.h"
 #include "plimsoll/autoscaler/plan.h"
 
@@ -19,12 +19,12 @@ struct WaitingPod {
 
 // For each of `pods` and then each group, why one more node would not take it, or nothing if
 // it would. The draft is left as it was.
-std::vector<std::vector<std::optional<Reason>>> JudgeGroups(const Market& market,
+std::vector<std::vector<std::optional<Reason>>> JudgeGroups(const PackingProblem& problem,
                                                             const std::vector<WaitingPod>& pods,
                                                             Draft& draft);
 
 // Says why each demand's `left` pods stay pending on the finished draft.
-std::vector<Unschedulable> ExplainLeftovers(const Market& market,
+std::vector<Unschedulable> ExplainLeftovers(const PackingProblem& problem,
                                             const std::vector<std::vector<PodId>>& left,
                                             Draft& draft);
 

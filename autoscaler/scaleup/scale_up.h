@@ -2,19 +2,20 @@
 
 #include <cstdint>
 
-#include "autoscaler/scene/limits.h"
-#include "autoscaler/scene/scene.h"
+#include "autoscaler/model/cluster_model.h"
+#include "autoscaler/model/limits.h"
 #include "autoscaler/scheduling/draft.h"
 #include "plimsoll/autoscaler/plan.h"
 
 namespace plimsoll::autoscaler {
 
 // The most nodes that AddNodes could add.
-int64_t MostNodesAdded(const Scene& scene);
+int64_t MostNodesAdded(const ClusterModel& model);
 
 // Places the pending pods and those of leaving nodes, adding the upcoming nodes and any that are
 // needed to the draft. Fills in the plan's scale-ups and unschedulable pods, and, if `bounded`,
 // the lower bound on its price.
-void AddNodes(const Scene& scene, const Limits& limits, bool bounded, Draft& draft, Plan& plan);
+void AddNodes(const ClusterModel& model, const Limits& limits, bool bounded, Draft& draft,
+              Plan& plan);
 
 }  // namespace plimsoll::autoscaler

@@ -6,15 +6,15 @@
 #include <random>
 #include <utility>
 
+#include "autoscaler/model/prices.h"
 #include "autoscaler/scaleup/expanders.h"
-#include "autoscaler/scene/prices.h"
 
 namespace plimsoll::autoscaler {
 namespace {
 
-// Roughly 30 ms. A small market is searched to the end within it, and in a large one the last few
+// Roughly 30 ms. A small problem is searched to the end within it, and in a large one the last few
 // nodes, which are what the search improves, matter little.
-constexpr int64_t kStepBudget = 2'000'000;
+constexpr int64_t kMaxSteps = 2'000'000;
 constexpr int kMostContentionRounds = 3;
 constexpr int kShuffles = 12;
 constexpr double kPriceTolerance = 1e-9;
@@ -22,14 +22,14 @@ constexpr int32_t kAsManyAsFit = std::numeric_limits<int32_t>::max();
 
 class Search {
  public:
-  Search(const Market& market, const std::vector<int32_t>& coming, Draft& draft)
-      : market_(market),
+  Search(const PackingProblem& problem, const std::vector<int32_t>& coming, Draft& draft)
+      : problem_(problem),
         coming_(coming),
         draft_(draft),
-        by_cost_(ChoosesByCost(market.scene.options.scale_up)),
-        by_rank_(ChoosesByRankFirst(market.scene.options.scale_up)),
+        by_cost_(ChoosesByCost(problem.model.options.scale_up)),
+        by_rank_(ChoosesByRankFirst(problem.model.options.scale_up)),
         best_strategy_(FirstStrategy()),
-        best_(RunPass(market, best_strategy_, coming, draft)),
+        best_(RunGreedyPass(problem, best_strategy_, coming, draft)),
         pass_steps_(best_.steps) {}
 
   Purchase Run() && {
@@ -47,17 +47,19 @@ class Search {
  private:
   // Balancing can only even out what is left once the pods with least choice have their nodes.
   Strategy FirstStrategy() const {
-    const std::vector<bool> all(market_.demands.size(), true);
-    if (market_.scene.options.scale_up.balance.enabled)
+    const std::vector<bool> all(problem_.demands.size(), true);
+    if (problem_.model.options.scale_up.balance.enabled)
       return ContendedFirst(all, /*counted=*/false, /*narrow_first=*/true);
     return {.tier_of = std::vector<uint32_t>(all.size())};
   }
 
-  bool HasBudget(int64_t passes) const { return spent_ + passes * pass_steps_ <= kStepBudget; }
+  bool HasStepsLeft(int64_t passes) const {
+    return steps_used_ + passes * pass_steps_ <= kMaxSteps;
+  }
 
   bool LeavesPods() const {
     for (DemandId id = 0; id < best_.left.size(); ++id) {
-      if (!best_.left[id].empty() && !market_.demands[id].veto) return true;
+      if (!best_.left[id].empty() && !problem_.demands[id].ineligible) return true;
     }
     return false;
   }
@@ -66,7 +68,7 @@ class Search {
   std::map<int64_t, int> RanksBought(const Purchase& purchase) const {
     std::map<int64_t, int> ranks;
     for (const Purchase::Node& node : purchase.nodes) {
-      if (by_rank_ && node.bought) ++ranks[market_.scene.groups[node.group].rank];
+      if (by_rank_ && node.bought) ++ranks[problem_.model.groups[node.group].rank];
     }
     return ranks;
   }
@@ -75,7 +77,7 @@ class Search {
   std::vector<int32_t> FailuresBought(const Purchase& purchase) const {
     std::vector<int32_t> orders;
     for (const Purchase::Node& node : purchase.nodes) {
-      const int32_t order = market_.scene.groups[node.group].failure_order;
+      const int32_t order = problem_.model.groups[node.group].failure_order;
       if (node.bought && order > 0) orders.push_back(order);
     }
     std::sort(orders.rbegin(), orders.rend());
@@ -97,8 +99,8 @@ class Search {
   }
 
   Purchase Evaluate(const Strategy& strategy) {
-    Purchase purchase = RunPass(market_, strategy, coming_, draft_);
-    spent_ += purchase.steps;
+    Purchase purchase = RunGreedyPass(problem_, strategy, coming_, draft_);
+    steps_used_ += purchase.steps;
     return purchase;
   }
 
@@ -133,19 +135,19 @@ class Search {
     foreseeing.preferred = Bought(best_);
     for (GroupId group = 0; group < coming_.size(); ++group) {
       int32_t& count = foreseeing.preferred[group];
-      count = static_cast<int32_t>(std::min<int64_t>(count, market_.scene.groups[group].Reach()));
+      count = static_cast<int32_t>(std::min<int64_t>(count, problem_.model.groups[group].Reach()));
     }
     Strategy wary = best_strategy_;
     wary.anticipates_spread = false;
     if (Try(wary)) anticipates_spread_ = false;
-    if (HasBudget(2)) Try(foreseeing);
+    if (HasStepsLeft(2)) Try(foreseeing);
   }
 
   // Marks demands that were left pending or have no group with room. Returns whether any is new.
   bool MarkContended(const Purchase& purchase, std::vector<bool>& contended) const {
     bool grew = false;
     for (DemandId id = 0; id < contended.size(); ++id) {
-      const std::vector<GroupId>& groups = market_.demands[id].groups;
+      const std::vector<GroupId>& groups = problem_.demands[id].groups;
       const bool stuck = !purchase.left[id].empty() ||
                          std::all_of(groups.begin(), groups.end(),
                                      [&](GroupId group) { return purchase.exhausted[group]; });
@@ -160,7 +162,7 @@ class Search {
                           bool narrow_first) const {
     std::map<std::pair<uint32_t, size_t>, uint32_t> tiers;
     const auto key = [&](DemandId id) {
-      const Demand& demand = market_.demands[id];
+      const Demand& demand = problem_.demands[id];
       return std::pair(demand.level, narrow_first ? demand.groups.size() : 0);
     };
     for (DemandId id = 0; id < contended.size(); ++id) {
@@ -177,39 +179,39 @@ class Search {
   }
 
   void ShareScarceRoom() {
-    std::vector<bool> contended(market_.demands.size());
+    std::vector<bool> contended(problem_.demands.size());
     bool grew = MarkContended(best_, contended);
     for (int round = 0; grew && round < kMostContentionRounds; ++round) {
       const Strategy strategy = ContendedFirst(contended, /*counted=*/true, /*narrow_first=*/false);
       Purchase purchase = Evaluate(strategy);
-      grew = MarkContended(purchase, contended) && (market_.levels > 1 || HasBudget(1));
+      grew = MarkContended(purchase, contended) && (problem_.levels > 1 || HasStepsLeft(1));
       Keep(strategy, std::move(purchase));
     }
     for (const auto& [counted, narrow_first] :
          {std::pair(false, false), {true, true}, {false, true}}) {
-      if (HasBudget(1)) Try(ContendedFirst(contended, counted, narrow_first));
+      if (HasStepsLeft(1)) Try(ContendedFirst(contended, counted, narrow_first));
     }
   }
 
   void PackTighter() {
-    if (market_.demands.size() < 2) return;
-    Strategy snug = best_strategy_;
-    snug.snug = true;
-    if (draft_.node_count() > 0 && HasBudget(2)) Try(snug);
+    if (problem_.demands.size() < 2) return;
+    Strategy best_fit = best_strategy_;
+    best_fit.best_fit = true;
+    if (draft_.node_count() > 0 && HasStepsLeft(2)) Try(best_fit);
     Strategy dearest = best_strategy_;
     dearest.dearest_first = true;
-    if (by_cost_ && HasBudget(1)) Try(dearest);
-    const std::vector<bool> all(market_.demands.size(), true);
-    if (HasBudget(2)) Try(ContendedFirst(all, /*counted=*/false, /*narrow_first=*/true));
+    if (by_cost_ && HasStepsLeft(1)) Try(dearest);
+    const std::vector<bool> all(problem_.demands.size(), true);
+    if (HasStepsLeft(2)) Try(ContendedFirst(all, /*counted=*/false, /*narrow_first=*/true));
   }
 
   // Affinity ties a set to the zone of its first pod, whose groups may lack room for the rest.
   void BeginSetsElsewhere() {
-    for (DemandId id = 0; id < market_.demands.size(); ++id) {
-      const Demand& demand = market_.demands[id];
-      if (market_.ShapeOf(id).drawn_to.empty()) continue;
+    for (DemandId id = 0; id < problem_.demands.size(); ++id) {
+      const Demand& demand = problem_.demands[id];
+      if (problem_.ShapeOf(id).drawn_to.empty()) continue;
       for (const GroupId group : demand.groups) {
-        if (best_.left[id].empty() || !HasBudget(2)) break;
+        if (best_.left[id].empty() || !HasStepsLeft(2)) break;
         if (best_.exhausted[group]) continue;
         Strategy strategy = best_strategy_;
         strategy.preferred.assign(coming_.size(), 0);
@@ -219,15 +221,15 @@ class Search {
     }
   }
 
-  // One rule for filling a node misses mixes that are best. A small market can afford to try a few
+  // One rule for filling a node misses mixes that are best. A small problem can afford to try a few
   // more, with the groups chosen freely and with each preferred.
   void ShuffleFavours() {
     std::mt19937_64 random(1);
     const int64_t passes = std::ssize(coming_) + 2;
-    for (int i = 0; i < kShuffles && market_.demands.size() > 1 && HasBudget(passes); ++i) {
+    for (int i = 0; i < kShuffles && problem_.demands.size() > 1 && HasStepsLeft(passes); ++i) {
       Strategy strategy = best_strategy_;
       strategy.favour.clear();
-      for (size_t id = 0; id < market_.demands.size(); ++id)
+      for (size_t id = 0; id < problem_.demands.size(); ++id)
         strategy.favour.push_back(1 + static_cast<double>(random() % 1024) / 512);
       strategy.preferred.clear();
       bool improved = Try(strategy);
@@ -243,16 +245,16 @@ class Search {
 
   // The groups of the bought nodes that have a pod for `group` too, the last chosen first.
   std::vector<GroupId> Rivals(GroupId group) const {
-    const std::vector<DemandId>& customers = market_.customers[group];
-    const auto is_customer = [&](DemandId id) {
-      return std::binary_search(customers.begin(), customers.end(), id);
+    const std::vector<DemandId>& demands_of = problem_.demands_of[group];
+    const auto is_suited = [&](DemandId id) {
+      return std::binary_search(demands_of.begin(), demands_of.end(), id);
     };
     std::vector<GroupId> rivals;
     for (auto node = best_.nodes.rbegin(); node != best_.nodes.rend(); ++node) {
       if (node->bought &&
           (!by_rank_ ||
-           market_.scene.groups[node->group].rank == market_.scene.groups[group].rank) &&
-          std::any_of(node->demands.begin(), node->demands.end(), is_customer)) {
+           problem_.model.groups[node->group].rank == problem_.model.groups[group].rank) &&
+          std::any_of(node->demands.begin(), node->demands.end(), is_suited)) {
         rivals.push_back(node->group);
       }
     }
@@ -261,10 +263,10 @@ class Search {
 
   // Greedy choice is at its worst for the last few nodes. Tries each group in their place.
   void SwapNodes() {
-    for (bool improved = true; improved && HasBudget(std::ssize(coming_));) {
+    for (bool improved = true; improved && HasStepsLeft(std::ssize(coming_));) {
       improved = false;
       for (GroupId group = 0; group < coming_.size(); ++group) {
-        if (market_.limits.Headroom(draft_, group) > 0 && SwapFor(group)) improved = true;
+        if (problem_.limits.Headroom(draft_, group) > 0 && SwapFor(group)) improved = true;
       }
     }
   }
@@ -280,7 +282,7 @@ class Search {
       const bool worth_trying = dropped <= 4 || dropped == 8 || dropped == rivals.size();
       if (!drops_another || !worth_trying) continue;
       for (const int32_t count : {kept[group] + 1, kAsManyAsFit}) {
-        if (!HasBudget(1)) return false;
+        if (!HasStepsLeft(1)) return false;
         strategy.preferred = kept;
         strategy.preferred[group] = count;
         if (Try(strategy)) return true;
@@ -289,7 +291,7 @@ class Search {
     return false;
   }
 
-  const Market& market_;
+  const PackingProblem& problem_;
   const std::vector<int32_t>& coming_;
   Draft& draft_;
   const bool by_cost_;
@@ -298,13 +300,14 @@ class Search {
   Strategy best_strategy_;
   Purchase best_;
   const int64_t pass_steps_;
-  int64_t spent_ = 0;
+  int64_t steps_used_ = 0;
 };
 
 }  // namespace
 
-Purchase FindPurchase(const Market& market, const std::vector<int32_t>& coming, Draft& draft) {
-  return Search(market, coming, draft).Run();
+Purchase FindPurchase(const PackingProblem& problem, const std::vector<int32_t>& coming,
+                      Draft& draft) {
+  return Search(problem, coming, draft).Run();
 }
 
 }  // namespace plimsoll::autoscaler

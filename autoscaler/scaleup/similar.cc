@@ -123,13 +123,13 @@ bool SameSize(const Profile& a, const Profile& b, const BalanceOptions& options)
 
 }  // namespace
 
-std::vector<std::vector<GroupId>> SimilarGroups(const Scene& scene, Draft& draft) {
-  const BalanceOptions& options = scene.options.scale_up.balance;
+std::vector<std::vector<GroupId>> SimilarGroups(const ClusterModel& model, Draft& draft) {
+  const BalanceOptions& options = model.options.scale_up.balance;
   std::vector<std::vector<GroupId>> similar;
   std::map<kube::Labels, std::vector<Profile>> by_labels;
-  for (GroupId id = 0; id < scene.groups.size(); ++id) {
+  for (GroupId id = 0; id < model.groups.size(); ++id) {
     similar.push_back({id});
-    const Scene::Group& group = scene.groups[id];
+    const ClusterModel::Group& group = model.groups[id];
     if (!options.enabled || group.kind == kNone || group.spec->zero_or_max || group.picks) continue;
     kube::Labels labels = ComparedLabels(group.spec->node_template->meta.labels, options);
     // Lacking a label to balance by does not make groups alike.
@@ -150,7 +150,7 @@ std::vector<std::vector<GroupId>> SimilarGroups(const Scene& scene, Draft& draft
   for (const auto& [labels, profiles] : by_labels) {
     for (const Profile& a : profiles) {
       for (const Profile& b : profiles) {
-        if (scene.groups[a.group].failure_order != scene.groups[b.group].failure_order) continue;
+        if (model.groups[a.group].failure_order != model.groups[b.group].failure_order) continue;
         if (a.group != b.group && HasLabelsOf(a, b) && HasLabelsOf(b, a) &&
             (!options.only_labels.empty() || SameSize(a, b, options))) {
           similar[a.group].push_back(b.group);

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "autoscaler/scheduling/requests.h"
-#include "kube/parallel.h"
+#include "base/assert.h"
+#include "base/parallel.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -43,6 +44,7 @@ NodeId Draft::AddNode(TemplateId kind) {
 }
 
 void Draft::RemoveNode(NodeId node) {
+  Assert(!IsRemoved(node), "a node is removed once");
   CountNode(node, -1);
   Record({Change::Kind::kRemoveNode, 0, node, 0});
 }
@@ -53,11 +55,13 @@ void Draft::Foresee(TemplateId kind, int32_t delta) {
 }
 
 void Draft::Place(PodId pod, NodeId node) {
+  Assert(PlaceOf(pod) == kNone, "a pod has one place");
   Arrive(pod, {node, ++turns_});
   Record({Change::Kind::kPlace, pod, node, 0});
 }
 
 void Draft::Unplace(PodId pod) {
+  Assert(PlaceOf(pod) != kNone, "only a placed pod is unplaced");
   Record({Change::Kind::kUnplace, pod, PlaceOf(pod), static_cast<int64_t>(TurnOf(pod))});
   Leave(pod);
 }

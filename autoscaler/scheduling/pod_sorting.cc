@@ -7,7 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "autoscaler/scheduling/hashing.h"
 #include "autoscaler/scheduling/interner.h"
-#include "kube/parallel.h"
+#include "base/parallel.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -51,7 +51,7 @@ struct SpecKey {
 };
 
 // What one look at a pod finds.
-struct Glance {
+struct PodSummary {
   enum class Kind : uint8_t { kFinished, kFollower, kLeader };
 
   Kind kind = Kind::kFinished;
@@ -104,18 +104,18 @@ KeySet SelectedLabelKeys(const Interner<SpecKey>& specs, const kube::Objects& ob
 class Sorter {
  public:
   Sorter(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra)
-      : objects_(objects), extra_(extra), glances_(objects.pods.size() + extra.size()) {}
+      : objects_(objects), extra_(extra), summaries_(objects.pods.size() + extra.size()) {}
 
   SortedPods Sort(const std::vector<const kube::Node*>& nodes, int threads) && {
-    GlanceAtAll(nodes, threads);
+    PodSummaryAtAll(nodes, threads);
     std::vector<const kube::Pod*> volume_users;
-    sorted_.shape_of.assign(glances_.size(), kNone);
-    for (PodId id = 0; id < glances_.size(); ++id) {
-      const Glance& glance = glances_[id];
-      if (glance.pending && id < objects_.pods.size()) sorted_.pending.push_back(id);
-      if (glance.has_volumes && id < objects_.pods.size()) volume_users.push_back(&PodAt(id));
-      if (glance.kind == Glance::Kind::kLeader) {
-        leaders_.push_back({id, specs_.Intern({&PodAt(id), glance.spec_hash})});
+    sorted_.shape_of.assign(summaries_.size(), kNone);
+    for (PodId id = 0; id < summaries_.size(); ++id) {
+      const PodSummary& summary = summaries_[id];
+      if (summary.pending && id < objects_.pods.size()) sorted_.pending.push_back(id);
+      if (summary.has_volumes && id < objects_.pods.size()) volume_users.push_back(&PodAt(id));
+      if (summary.kind == PodSummary::Kind::kLeader) {
+        leaders_.push_back({id, specs_.Intern({&PodAt(id), summary.spec_hash})});
       }
     }
     sorted_.volumes = std::make_unique<VolumeResolver>(objects_, volume_users);
@@ -149,11 +149,11 @@ class Sorter {
 
   // Comparing a pod with a replica of it is cheaper than hashing it. In a dump that is the one
   // before.
-  Glance GlanceAt(PodId id, Leaders& leaders) const {
+  PodSummary PodSummaryAt(PodId id, Leaders& leaders) const {
     const kube::Pod& pod = PodAt(id);
     if (pod.phase == kube::Pod::Phase::kFinished) return {};
-    Glance glance = {Glance::Kind::kFollower, kube::IsPending(pod), HasPlacedVolumes(pod)};
-    if (!glance.has_volumes) {
+    PodSummary summary = {PodSummary::Kind::kFollower, kube::IsPending(pod), HasPlacedVolumes(pod)};
+    if (!summary.has_volumes) {
       const auto follows = [&](PodId leader) {
         return leader != kNone && Alike(pod, PodAt(leader));
       };
@@ -165,30 +165,30 @@ class Sorter {
         leaders.latest = of_owner != nullptr && follows(*of_owner) ? *of_owner : id;
         if (of_owner != nullptr) *of_owner = leaders.latest;
       }
-      glance.leader = leaders.latest;
-      if (glance.leader != id) return glance;
+      summary.leader = leaders.latest;
+      if (summary.leader != id) return summary;
     }
-    glance.kind = Glance::Kind::kLeader;
-    glance.spec_hash = absl::HashOf(pod.spec);
+    summary.kind = PodSummary::Kind::kLeader;
+    summary.spec_hash = absl::HashOf(pod.spec);
     if (const auto& affinity = AffinityThatMatters(pod))
-      glance.spec_hash = absl::HashOf(glance.spec_hash, *affinity);
-    return glance;
+      summary.spec_hash = absl::HashOf(summary.spec_hash, *affinity);
+    return summary;
   }
 
-  void GlanceAtAll(const std::vector<const kube::Node*>& nodes, int threads) {
+  void PodSummaryAtAll(const std::vector<const kube::Node*>& nodes, int threads) {
     absl::flat_hash_map<absl::string_view, NodeId> node_ids(nodes.size());
     for (NodeId id = 0; id < nodes.size(); ++id) node_ids.emplace(nodes[id]->meta.name, id);
     sorted_.home_of.assign(objects_.pods.size(), kNone);
-    threads = ThreadsFor(glances_.size(), threads);
+    threads = ThreadsFor(summaries_.size(), threads);
     std::vector<Leaders> leaders(threads);
-    const size_t pods = glances_.size();
+    const size_t pods = summaries_.size();
     ParallelForRanges(pods, kPodsPerTask, threads, [&](size_t begin, size_t end, int worker) {
       for (auto id = static_cast<PodId>(begin); id < end; ++id) {
         if (id + 2 * kLookAhead < end) Prefetch(PodAt(id + 2 * kLookAhead));
         if (id + kLookAhead < end) PrefetchParts(PodAt(id + kLookAhead));
         const kube::Pod& pod = PodAt(id);
-        glances_[id] = GlanceAt(id, leaders[worker]);
-        if (glances_[id].kind == Glance::Kind::kFinished) continue;
+        summaries_[id] = PodSummaryAt(id, leaders[worker]);
+        if (summaries_[id].kind == PodSummary::Kind::kFinished) continue;
         if (id >= objects_.pods.size()) continue;
         const auto home = node_ids.find(pod.node_name);
         if (home != node_ids.end()) sorted_.home_of[id] = home->second;
@@ -212,13 +212,13 @@ class Sorter {
     std::vector<uint32_t> needs_of_shape;
     sorted_.shapes.reserve(specs_.size());
     auto next = leaders_.begin();
-    for (PodId id = 0; id < glances_.size(); ++id) {
-      if (glances_[id].kind == Glance::Kind::kFinished) continue;
-      if (glances_[id].kind == Glance::Kind::kLeader) {
+    for (PodId id = 0; id < summaries_.size(); ++id) {
+      if (summaries_[id].kind == PodSummary::Kind::kFinished) continue;
+      if (summaries_[id].kind == PodSummary::Kind::kLeader) {
         const kube::Pod& pod = PodAt(id);
         Leader& leader = *next++;
         const uint32_t needs =
-            glances_[id].has_volumes ? volume_needs.Intern(resolver.NeedsOf(pod)) : kNone;
+            summaries_[id].has_volumes ? volume_needs.Intern(resolver.NeedsOf(pod)) : kNone;
         const auto [entry, added] = shape_ids.try_emplace(
             {leader.spec, needs, pod.meta.namespace_name, std::move(leader.selected_labels),
              pod.meta.deleted.has_value(), GoesWithNode(pod)},
@@ -232,7 +232,7 @@ class Sorter {
           needs_of_shape.push_back(needs);
         }
       } else {
-        sorted_.shape_of[id] = sorted_.shape_of[glances_[id].leader];
+        sorted_.shape_of[id] = sorted_.shape_of[summaries_[id].leader];
       }
     }
 
@@ -246,7 +246,7 @@ class Sorter {
 
   const kube::Objects& objects_;
   const std::vector<const kube::Pod*>& extra_;
-  std::vector<Glance> glances_;
+  std::vector<PodSummary> summaries_;
   Interner<SpecKey> specs_;
   std::vector<Leader> leaders_;
   SortedPods sorted_;

@@ -12,7 +12,7 @@
 #include "autoscaler/scheduling/recreated_pods.h"
 #include "autoscaler/scheduling/requests.h"
 #include "autoscaler/scheduling/shape_compiler.h"
-#include "kube/parallel.h"
+#include "base/parallel.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -186,7 +186,9 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>
     class_of = classes.Classify(input.nodes, templates);
   };
   const auto index_pods = [&] {
-    snapshot.shape_index = std::make_unique<ShapeIndex>(snapshot.shapes);
+    std::vector<const kube::ObjectMeta*> metas;
+    for (const Shape& shape : snapshot.shapes) metas.push_back(&shape.pod->meta);
+    snapshot.shape_index = std::make_unique<kube::LabelIndex>(std::move(metas));
     snapshot.residents = PodLists(snapshot.home_of, input.nodes.size());
     snapshot.pods_by_shape = PodLists(snapshot.shape_of, snapshot.shapes.size());
   };

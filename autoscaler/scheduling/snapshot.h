@@ -14,9 +14,9 @@
 #include "autoscaler/scheduling/class_set.h"
 #include "autoscaler/scheduling/ids.h"
 #include "autoscaler/scheduling/shape.h"
-#include "autoscaler/scheduling/shape_index.h"
 #include "autoscaler/scheduling/topology.h"
 #include "autoscaler/scheduling/volumes.h"
+#include "kube/selector_index.h"
 #include "plimsoll/kube/objects.h"
 
 namespace plimsoll::autoscaler {
@@ -101,7 +101,9 @@ struct Snapshot {
   absl::flat_hash_map<PodId, ShapeId> running_shapes;
   std::unique_ptr<const VolumeResolver> volumes;
   std::vector<Shape> shapes;
-  std::unique_ptr<ShapeIndex> shape_index;
+  // Only for the selectors of pods' constraints and of PDBs, since other labels do not split
+  // shapes.
+  std::unique_ptr<kube::LabelIndex> shape_index;
   std::vector<VolumeNeeds> volume_needs;
   std::vector<std::pair<NodeId, SharedVolume>> standing_volumes;
 

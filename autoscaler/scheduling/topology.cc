@@ -21,7 +21,7 @@ bool Contains(const ShapeList& list, ShapeId id) {
 
 class Compiler {
  public:
-  Compiler(std::vector<Shape>& shapes, const ShapeIndex& index,
+  Compiler(std::vector<Shape>& shapes, const kube::LabelIndex& index,
            const std::vector<kube::Namespace>& namespaces, const NodeClasses& classes,
            Interner<ClassSet>& class_sets)
       : shapes_(shapes), index_(index), classes_(classes), class_sets_(class_sets) {
@@ -170,14 +170,14 @@ class Compiler {
         std::erase_if(waiting, [&](ShapeId other) { return shapes_[other].pod->spec.may_preempt; });
         targets = lists_.Intern(waiting);
       }
-      const auto [guards, added] = guards_.try_emplace({targets, key});
+      const auto [thrash_guard, added] = thrash_guard_.try_emplace({targets, key});
       if (added) {
-        guards->second = NewCounter(key, kNone);
+        thrash_guard->second = NewCounter(key, kNone);
         for (const ShapeId target : lists_[targets]) {
-          shapes_[target].repelled_by.push_back(guards->second);
+          shapes_[target].repelled_by.push_back(thrash_guard->second);
         }
       }
-      shapes_[id].counted_by.push_back(guards->second);
+      shapes_[id].counted_by.push_back(thrash_guard->second);
     }
   }
 
@@ -190,7 +190,7 @@ class Compiler {
   }
 
   std::vector<Shape>& shapes_;
-  const ShapeIndex& index_;
+  const kube::LabelIndex& index_;
   const NodeClasses& classes_;
   Interner<ClassSet>& class_sets_;
   absl::flat_hash_map<std::string_view, kube::Labels> namespace_labels_;
@@ -204,12 +204,12 @@ class Compiler {
   absl::flat_hash_map<std::pair<ByValue<kube::Selector>, std::string_view>, ListId> spreading_;
   absl::flat_hash_map<std::tuple<ListId, KeyId, ScopeId>, CounterId> counters_;
   // Counters of the pods that have an anti-affinity against a list.
-  absl::flat_hash_map<std::pair<ListId, KeyId>, CounterId> guards_;
+  absl::flat_hash_map<std::pair<ListId, KeyId>, CounterId> thrash_guard_;
 };
 
 }  // namespace
 
-Topology CompileTopology(std::vector<Shape>& shapes, const ShapeIndex& index,
+Topology CompileTopology(std::vector<Shape>& shapes, const kube::LabelIndex& index,
                          const std::vector<kube::Namespace>& namespaces, const NodeClasses& classes,
                          Interner<ClassSet>& class_sets) {
   return Compiler(shapes, index, namespaces, classes, class_sets).Compile();

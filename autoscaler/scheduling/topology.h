@@ -7,7 +7,7 @@
 #include "autoscaler/scheduling/interner.h"
 #include "autoscaler/scheduling/node_classes.h"
 #include "autoscaler/scheduling/shape.h"
-#include "autoscaler/scheduling/shape_index.h"
+#include "kube/selector_index.h"
 #include "plimsoll/kube/objects.h"
 
 namespace plimsoll::autoscaler {
@@ -38,7 +38,7 @@ struct Topology {
 
 // Makes the counters, and links each shape to those that count it and those that it reads. The
 // shapes' class sets must be known. The keys' domains are left for the caller to count.
-Topology CompileTopology(std::vector<Shape>& shapes, const ShapeIndex& index,
+Topology CompileTopology(std::vector<Shape>& shapes, const kube::LabelIndex& index,
                          const std::vector<kube::Namespace>& namespaces, const NodeClasses& classes,
                          Interner<ClassSet>& class_sets);
 

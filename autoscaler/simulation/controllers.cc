@@ -47,13 +47,13 @@ std::set<std::string> ScalableWorkloads(const kube::Objects& objects) {
   return names;
 }
 
-Controllers::Controllers(Store& store, PodTable& pods, const cloudprovider::Clock& clock)
+Controllers::Controllers(Store& store, PodTable& pods, const Clock& clock)
     : store_(store), pods_(pods), clock_(clock) {
   FindOwners();
 }
 
 void Controllers::FindOwners() {
-  PodSelectors selectors;
+  kube::SelectorIndex selectors;
   for (size_t id = 0; id < store_.objects.workloads.size(); ++id) {
     const kube::Workload& workload = store_.objects.workloads[id];
     if (workload.kind == "DaemonSet" || ControllerOf(workload.meta, store_) != nullptr) continue;
@@ -67,14 +67,15 @@ void Controllers::FindOwners() {
   }
 }
 
-std::string Controllers::OwnerOf(const kube::Pod& pod, const PodSelectors& selectors) {
+std::string Controllers::OwnerOf(const kube::Pod& pod, const kube::SelectorIndex& selectors) {
   if (GoesWithNode(pod)) return "";
   if (const kube::Workload* workload = ControllerOf(pod.meta, store_)) {
     const kube::Workload* above = ControllerOf(workload->meta, store_);
     std::string key = KeyOf(above == nullptr ? *workload : *above);
     if (owners_.contains(key)) return key;
   }
-  if (const std::vector<size_t> ids = selectors.Matching(pod.meta); !ids.empty()) {
+  if (const std::vector<size_t> ids = selectors.Matching(pod.meta.namespace_name, pod.meta.labels);
+      !ids.empty()) {
     return KeyOf(store_.objects.workloads[ids.front()]);
   }
   if (!pod.meta.controller) return "";
@@ -137,7 +138,7 @@ void Controllers::Resize(const std::string& owner, int32_t replicas) {
   }
   const int64_t missing = replicas - std::ssize(pods_.ReplicasOf(owner));
   if (missing > 0) Grow(owner, missing);
-  if (missing < 0) Shrink(owner, -missing);
+  if (missing < 0) RemoveReplicas(owner, -missing);
 }
 
 void Controllers::Grow(const std::string& owner, int64_t count) {
@@ -158,7 +159,7 @@ void Controllers::Grow(const std::string& owner, int64_t count) {
   }
 }
 
-void Controllers::Shrink(const std::string& owner, int64_t count) {
+void Controllers::RemoveReplicas(const std::string& owner, int64_t count) {
   std::vector<PodEntry*> replicas;
   for (const auto& [serial, entry] : pods_.ReplicasOf(owner)) replicas.push_back(entry);
   const bool stateful = owners_.at(owner).IsStateful();

@@ -19,7 +19,7 @@ std::set<std::string> ScalableWorkloads(const kube::Objects& objects);
 // The controllers of workloads other than DaemonSets. A pod belongs to its top owner.
 class Controllers {
  public:
-  Controllers(Store& store, PodTable& pods, const cloudprovider::Clock& clock);
+  Controllers(Store& store, PodTable& pods, const Clock& clock);
 
   // Lays workloads and pods over the cluster. A changed template is rolled out.
   void Apply(const kube::Objects& objects);
@@ -51,17 +51,17 @@ class Controllers {
   };
 
   void FindOwners();
-  std::string OwnerOf(const kube::Pod& pod, const PodSelectors& selectors);
+  std::string OwnerOf(const kube::Pod& pod, const kube::SelectorIndex& selectors);
   void Owe(const PodEntry& entry);
   NewPod Make(const std::string& owner, const std::string& name) const;
   void Resize(const std::string& owner, int32_t replicas);
   void Grow(const std::string& owner, int64_t count);
-  void Shrink(const std::string& owner, int64_t count);
+  void RemoveReplicas(const std::string& owner, int64_t count);
   bool RollOut(const std::string& owner);
 
   Store& store_;
   PodTable& pods_;
-  const cloudprovider::Clock& clock_;
+  const Clock& clock_;
   std::map<std::string, Owner> owners_;  // By WorkloadKey.
   std::vector<Owed> owed_;
   std::set<std::string> rolling_;

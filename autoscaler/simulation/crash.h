@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "autoscaler/control/cluster.h"
-#include "autoscaler/simulation/luck.h"
+#include "autoscaler/actuation/cluster.h"
+#include "autoscaler/simulation/random.h"
 
 namespace plimsoll::autoscaler::simulation {
 
@@ -18,18 +18,18 @@ class Crash {
   enum class Call : uint8_t { kRead, kClusterWrite, kLedgerWrite, kCloudWrite };
 
   // `before_answer` runs between a call's effect and its answer, and is where a process freezes.
-  Crash(Luck& luck, std::function<void(Call)> before_answer)
-      : luck_(luck), before_answer_(std::move(before_answer)) {}
+  Crash(Random& random, std::function<void(Call)> before_answer)
+      : random_(random), before_answer_(std::move(before_answer)) {}
 
   // Draws whether this loop crashes, and where.
   void BeginLoop(bool may_crash) {
     const uint64_t usual_calls = std::max(std::exchange(calls_, 0), kFewestCalls);
-    doomed_ = may_crash && luck_.Restarts();
+    doomed_ = may_crash && random_.Restarts();
     if (!doomed_) return;
     // Most calls are reads, but it is between two writes that a crash does harm.
-    among_writes_ = luck_.Below(4) != 0;
-    after_effect_ = luck_.Below(2) != 0;
-    calls_left_ = luck_.Below(among_writes_ ? 2 << luck_.Below(4) : usual_calls + 1);
+    among_writes_ = random_.Below(4) != 0;
+    after_effect_ = random_.Below(2) != 0;
+    calls_left_ = random_.Below(among_writes_ ? 2 << random_.Below(4) : usual_calls + 1);
   }
 
   // Whether the loop that began last ends in a restart. One that makes too few calls to reach its
@@ -56,7 +56,7 @@ class Crash {
  private:
   static constexpr uint64_t kFewestCalls = 8;
 
-  Luck& luck_;
+  Random& random_;
   std::function<void(Call)> before_answer_;
   uint64_t calls_ = 0;
   uint64_t calls_left_ = 0;

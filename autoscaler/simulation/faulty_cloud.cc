@@ -35,18 +35,18 @@ absl::Status FaultyCloud::Write(Effect effect, std::function<absl::Status()> cal
     return effect.outcome;
   };
   return crash_.Make(Crash::Call::kCloudWrite, [&] {
-    if (luck_.FailsCall()) return Failure();
-    if (luck_.LosesAnswer()) {
+    if (random_.FailsCall()) return Failure();
+    if (random_.LosesAnswer()) {
       act().IgnoreError();
       return TimedOut();
     }
-    if (luck_.ErrsAfterEffect()) {
+    if (random_.ErrsAfterEffect()) {
       act().IgnoreError();
-      return luck_.Below(2) == 0 ? absl::UnknownError("connection reset by peer")
-                                 : absl::InternalError("Received RST_STREAM with error code 2");
+      return random_.Below(2) == 0 ? absl::UnknownError("connection reset by peer")
+                                   : absl::InternalError("Received RST_STREAM with error code 2");
     }
-    if (!luck_.DelaysEffect()) return act();
-    const auto seconds = static_cast<int64_t>(1 + luck_.Below(kMostLateSeconds));
+    if (!random_.DelaysEffect()) return act();
+    const auto seconds = static_cast<int64_t>(1 + random_.Below(kMostLateSeconds));
     agenda_.emplace(clock_.Now() + absl::Seconds(seconds),
                     [act]() mutable { act().IgnoreError(); });
     return TimedOut();
@@ -55,7 +55,7 @@ absl::Status FaultyCloud::Write(Effect effect, std::function<absl::Status()> cal
 
 absl::Status FaultyCloud::Failure() {
   // The caller cannot tell that a call which ends like this had no effect.
-  if (luck_.Below(8) == 0) return absl::UnavailableError("the connection was lost");
+  if (random_.Below(8) == 0) return absl::UnavailableError("the connection was lost");
   return absl::InternalError("the call failed");
 }
 

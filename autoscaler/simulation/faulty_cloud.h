@@ -8,7 +8,7 @@
 
 #include "autoscaler/simulation/crash.h"
 #include "autoscaler/simulation/effect.h"
-#include "autoscaler/simulation/luck.h"
+#include "autoscaler/simulation/random.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 
 namespace plimsoll::autoscaler::simulation {
@@ -24,11 +24,11 @@ class FaultyCloud final : public cloudprovider::CloudProvider {
   using GroupOptions = cloudprovider::GroupOptions;
   using NodeRef = cloudprovider::NodeRef;
 
-  FaultyCloud(CloudProvider& cloud, const cloudprovider::Clock& clock, Luck& luck, Crash& crash,
+  FaultyCloud(CloudProvider& cloud, const Clock& clock, Random& random, Crash& crash,
               Agenda& agenda, EffectHook on_effect)
       : cloud_(cloud),
         clock_(clock),
-        luck_(luck),
+        random_(random),
         crash_(crash),
         agenda_(agenda),
         on_effect_(std::move(on_effect)) {}
@@ -75,7 +75,7 @@ class FaultyCloud final : public cloudprovider::CloudProvider {
   template <typename Function>
   auto Read(Function call) -> decltype(call()) {
     return crash_.Make(Crash::Call::kRead, [&]() -> decltype(call()) {
-      if (luck_.FailsCall()) return Failure();
+      if (random_.FailsCall()) return Failure();
       return call();
     });
   }
@@ -83,8 +83,8 @@ class FaultyCloud final : public cloudprovider::CloudProvider {
   absl::Status Failure();
 
   CloudProvider& cloud_;
-  const cloudprovider::Clock& clock_;
-  Luck& luck_;
+  const Clock& clock_;
+  Random& random_;
   Crash& crash_;
   Agenda& agenda_;
   EffectHook on_effect_;

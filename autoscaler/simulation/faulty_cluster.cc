@@ -43,11 +43,11 @@ void FaultyCluster::CopyLate(const kube::Objects& objects) {
 
 absl::Status FaultyCluster::WriteLedger(const std::string& expected, const std::string& text) {
   if (!leading_.ok()) return leading_;
-  if (!spared_ && luck_.Strikes(habits_.ledger_write_fails)) {
+  if (!spared_ && random_.Strikes(habits_.ledger_write_fails)) {
     return absl::UnavailableError("the API server is away");
   }
   absl::Status status = cluster_.WriteLedger(expected, text);
-  if (!spared_ && luck_.Strikes(habits_.ledger_answer_lost)) {
+  if (!spared_ && random_.Strikes(habits_.ledger_answer_lost)) {
     return absl::DeadlineExceededError("the write timed out");
   }
   return status;

@@ -5,9 +5,9 @@
 #include <string>
 #include <utility>
 
-#include "autoscaler/control/cluster.h"
+#include "autoscaler/actuation/cluster.h"
 #include "autoscaler/simulation/habits.h"
-#include "autoscaler/simulation/luck.h"
+#include "autoscaler/simulation/random.h"
 
 namespace plimsoll::autoscaler::simulation {
 
@@ -15,9 +15,8 @@ namespace plimsoll::autoscaler::simulation {
 // fail, and another process may take the lead from it.
 class FaultyCluster final : public Cluster {
  public:
-  FaultyCluster(Cluster& cluster, const ClusterHabits& habits, const cloudprovider::Clock& clock,
-                Luck& luck)
-      : cluster_(cluster), habits_(habits), clock_(clock), luck_(luck) {}
+  FaultyCluster(Cluster& cluster, const ClusterHabits& habits, const Clock& clock, Random& random)
+      : cluster_(cluster), habits_(habits), clock_(clock), random_(random) {}
 
   void LoseLead() { leading_ = absl::AbortedError("another process leads"); }
   void SpareLedgerWrites(bool spare) { spared_ = spare; }
@@ -45,8 +44,8 @@ class FaultyCluster final : public Cluster {
 
   Cluster& cluster_;
   const ClusterHabits& habits_;
-  const cloudprovider::Clock& clock_;
-  Luck& luck_;
+  const Clock& clock_;
+  Random& random_;
   absl::Status leading_;
   bool spared_ = false;
 

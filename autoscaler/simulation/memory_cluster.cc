@@ -5,9 +5,9 @@
 
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/scheduling/pod_sorting.h"
-#include "autoscaler/simulation/binder.h"
+#include "autoscaler/simulation/simulated_scheduler.h"
+#include "base/text.h"
 #include "kube/disruption.h"
-#include "kube/text.h"
 
 namespace plimsoll::autoscaler::simulation {
 namespace {
@@ -23,8 +23,7 @@ void LayOver(const std::vector<T>& later, std::vector<T>& objects) {
 
 }  // namespace
 
-MemoryCluster::MemoryCluster(kube::Objects objects, const cloudprovider::Clock& clock,
-                             Options options)
+MemoryCluster::MemoryCluster(kube::Objects objects, const Clock& clock, Options options)
     : options_(std::move(options)),
       store_(std::move(objects)),
       pods_(store_, clock),
@@ -58,8 +57,8 @@ absl::Status MemoryCluster::Evict(const kube::Pod& pod, int64_t grace_seconds) {
   const kube::Pod& stored = pods_[*entry];
   if (stored.meta.uid != pod.meta.uid || stored.meta.deleted) return absl::OkStatus();
   if (entry->counts && !kube::IgnoresBudgets(stored)) {
-    if (absl::Status spent = pods_.budgets().Spend(entry->budgets, stored); !spent.ok())
-      return spent;
+    if (absl::Status admitted = pods_.pdbs().AdmitEviction(entry->pdbs, stored); !admitted.ok())
+      return admitted;
   }
   if (GoesWithNode(stored)) {
     daemons_.NoteEvicted(stored);
@@ -150,9 +149,9 @@ void MemoryCluster::Apply(const kube::Objects& objects) {
   LayOver(objects.config_maps, all.config_maps);
   if (!objects.budgets.empty()) {
     controllers_.Reconcile();
-    pods_.budgets().UpdateStatuses();
+    pods_.pdbs().UpdateStatuses();
     LayOver(objects.budgets, all.budgets);
-    pods_.RereadBudgets();
+    pods_.RereadPdbs();
   }
 
   daemons_.RemoveOutdated(objects.workloads);
@@ -177,7 +176,7 @@ bool MemoryCluster::Settle() {
   for (PodEntry* victim : scheduled.victims)
     controllers_.Terminate(*victim, absl::Seconds(pods_[*victim].spec.termination_grace_seconds));
 
-  pods_.budgets().UpdateStatuses();
+  pods_.pdbs().UpdateStatuses();
   return scheduled.marked;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "autoscaler/control/cluster.h"
+#include "autoscaler/actuation/cluster.h"
 #include "autoscaler/simulation/controllers.h"
 #include "autoscaler/simulation/daemons.h"
 #include "autoscaler/simulation/effect.h"
@@ -29,7 +29,7 @@ class MemoryCluster final : public Cluster {
     std::string sibling;  // A node of the same group, if there is one.
   };
 
-  MemoryCluster(kube::Objects objects, const cloudprovider::Clock& clock, Options options);
+  MemoryCluster(kube::Objects objects, const Clock& clock, Options options);
 
   Observation Observe() override { return {&store_.state, store_.revision}; }
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;

@@ -12,11 +12,11 @@ constexpr absl::Duration kStopTime = absl::Seconds(5);
 
 }  // namespace
 
-PodTable::PodTable(Store& store, const cloudprovider::Clock& clock)
-    : store_(store), pods_(store.objects.pods), clock_(clock), budgets_(store) {
-  budgets_.Reset();
+PodTable::PodTable(Store& store, const Clock& clock)
+    : store_(store), pods_(store.objects.pods), clock_(clock), pdbs_(store) {
+  pdbs_.Reset();
   for (size_t position = 0; position < pods_.size(); ++position) Enter(position, "");
-  budgets_.Trust();
+  pdbs_.Trust();
 }
 
 const PodTable::Set& PodTable::Lookup(const Sets& sets, const std::string& key) {
@@ -45,7 +45,7 @@ PodEntry& PodTable::Enter(size_t position, std::string owner) {
            .arrived = clock_.Now(),
            .owner = std::move(owner),
            .counts = !pod.meta.deleted && pod.phase != kube::Pod::Phase::kFinished,
-           .budgets = budgets_.Covering(pod)};
+           .pdbs = pdbs_.Covering(pod)};
   entries_.push_back(&entry);
   Index(entry, 1);
   if (pod.meta.deleted) SetTimer(entry, kStopTime, true);
@@ -91,21 +91,21 @@ void PodTable::Index(PodEntry& entry, int sign) {
   if (entry.counts && !entry.owner.empty() && update(by_owner_[entry.owner])) {
     by_owner_.erase(entry.owner);
   }
-  CountForBudgets(entry, sign);
+  CountForPdbs(entry, sign);
 }
 
-void PodTable::CountForBudgets(const PodEntry& entry, int sign) {
+void PodTable::CountForPdbs(const PodEntry& entry, int sign) {
   if (!entry.counts) return;
-  budgets_.Count(entry.budgets, {sign, kube::IsHealthy(pods_[entry.position]) ? sign : 0});
+  pdbs_.Count(entry.pdbs, {sign, kube::IsHealthy(pods_[entry.position]) ? sign : 0});
 }
 
-void PodTable::RereadBudgets() {
-  budgets_.Reset();
+void PodTable::RereadPdbs() {
+  pdbs_.Reset();
   for (PodEntry* entry : entries_) {
-    entry->budgets = budgets_.Covering(pods_[entry->position]);
-    CountForBudgets(*entry, 1);
+    entry->pdbs = pdbs_.Covering(pods_[entry->position]);
+    CountForPdbs(*entry, 1);
   }
-  budgets_.Trust();
+  pdbs_.Trust();
 }
 
 void PodTable::Start(PodEntry& entry, const std::string& node) {

@@ -9,9 +9,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/functional/function_ref.h"
-#include "autoscaler/simulation/budget_keeper.h"
+#include "autoscaler/simulation/pdb_controller.h"
 #include "autoscaler/simulation/store.h"
-#include "cloudprovider/clock.h"
+#include "base/clock.h"
 
 namespace plimsoll::autoscaler::simulation {
 
@@ -24,7 +24,7 @@ struct PodEntry {
   // It is one of its owner's replicas. A terminating pod is only if it will be made again by name.
   bool counts = true;
   bool outdated = false;  // Its owner's template has changed since.
-  BudgetKeeper::Ids budgets;
+  PdbController::Ids pdbs;
 };
 
 // How many pods waited each whole number of seconds for a node.
@@ -36,7 +36,7 @@ class PodTable {
   using Set = std::map<uint64_t, PodEntry*>;  // By serial.
 
   // Takes over the pods that `store` has.
-  PodTable(Store& store, const cloudprovider::Clock& clock);
+  PodTable(Store& store, const Clock& clock);
 
   const kube::Pod& operator[](const PodEntry& entry) const { return pods_[entry.position]; }
   PodEntry* Find(const std::string& key);
@@ -63,8 +63,8 @@ class PodTable {
   absl::Time NextTimer() const;
   bool IsTimerDue() const { return NextTimer() <= clock_.Now(); }
 
-  BudgetKeeper& budgets() { return budgets_; }
-  void RereadBudgets();
+  PdbController& pdbs() { return pdbs_; }
+  void RereadPdbs();
 
   // With the time so far of those still waiting.
   Waits waits() const;
@@ -80,14 +80,14 @@ class PodTable {
   static const Set& Lookup(const Sets& sets, const std::string& key);
   PodEntry& Enter(size_t position, std::string owner);
   void Index(PodEntry& entry, int sign);
-  void CountForBudgets(const PodEntry& entry, int sign);
+  void CountForPdbs(const PodEntry& entry, int sign);
   void SetTimer(const PodEntry& entry, absl::Duration after, bool ends);
   int64_t SecondsWaited(const PodEntry& entry) const;
 
   Store& store_;
   std::vector<kube::Pod>& pods_;
-  const cloudprovider::Clock& clock_;
-  BudgetKeeper budgets_;
+  const Clock& clock_;
+  PdbController pdbs_;
   absl::node_hash_map<std::string, PodEntry> by_key_;
   std::vector<PodEntry*> entries_;  // By position.
   Set pending_;

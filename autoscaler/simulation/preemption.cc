@@ -10,13 +10,13 @@ namespace {
 
 // Takes all pods of lower priority off, then puts back as many as it can, the highest first.
 std::vector<PodId> VictimsOn(Draft& draft, const Shape& shape, NodeId node,
-                             const std::vector<bool>& spoken_for) {
+                             const std::vector<bool>& already_victim) {
   const Snapshot& snapshot = draft.snapshot();
   std::vector<PodId> lower;
   for (const PodId pod : snapshot.Residents(node)) {
     const Shape& other = snapshot.ShapeOf(pod);
     if (other.priority < shape.priority && !other.goes_with_node && !other.terminating &&
-        !spoken_for[pod])
+        !already_victim[pod])
       lower.push_back(pod);
   }
   if (lower.empty()) return {};
@@ -38,7 +38,7 @@ std::vector<PodId> VictimsOn(Draft& draft, const Shape& shape, NodeId node,
 
 }  // namespace
 
-Preemption FindVictims(Draft& draft, PodId pod, const std::vector<bool>& spoken_for) {
+Preemption FindVictims(Draft& draft, PodId pod, const std::vector<bool>& already_victim) {
   const Snapshot& snapshot = draft.snapshot();
   const auto cost = [&](const std::vector<PodId>& victims) {
     return std::pair(snapshot.ShapeOf(victims.front()).priority, victims.size());
@@ -46,7 +46,7 @@ Preemption FindVictims(Draft& draft, PodId pod, const std::vector<bool>& spoken_
   Preemption best;
   for (NodeId node = 0; node < draft.registered_count(); ++node) {
     if (!snapshot.nodes[node].node->ready) continue;
-    std::vector<PodId> victims = VictimsOn(draft, snapshot.ShapeOf(pod), node, spoken_for);
+    std::vector<PodId> victims = VictimsOn(draft, snapshot.ShapeOf(pod), node, already_victim);
     if (!victims.empty() && (best.node == kNone || cost(victims) < cost(best.victims)))
       best = {node, std::move(victims)};
   }

@@ -12,8 +12,8 @@ struct Preemption {
 };
 
 // As kube-scheduler chooses: the node whose highest victim has the lowest priority, and then the
-// one with the fewest. `spoken_for` marks the pods that are already victims. The draft is left as
-// it was.
-Preemption FindVictims(Draft& draft, PodId pod, const std::vector<bool>& spoken_for);
+// one with the fewest. `already_victim` marks the pods that are already victims. The draft is left
+// as it was.
+Preemption FindVictims(Draft& draft, PodId pod, const std::vector<bool>& already_victim);
 
 }  // namespace plimsoll::autoscaler::simulation

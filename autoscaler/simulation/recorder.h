@@ -12,11 +12,11 @@
 
 namespace plimsoll::autoscaler::simulation {
 
-// Writes down what happens, from the cloud's own books. An instance that is out of stock is no
+// Writes down what happens, from the cloud's own records. An instance that is out of stock is no
 // machine, and so counts nowhere.
 class Recorder {
  public:
-  Recorder(const SimulationOptions& options, const cloudprovider::Clock& clock)
+  Recorder(const SimulationOptions& options, const Clock& clock)
       : options_(options), clock_(clock), start_(clock.Now()) {}
 
   // Call this before the first Sample.
@@ -37,7 +37,7 @@ class Recorder {
   void AddUsage(const kube::CapacityQuota& quota, const std::string& resource, kube::Quantity used);
 
   const SimulationOptions& options_;
-  const cloudprovider::Clock& clock_;
+  const Clock& clock_;
   const absl::Time start_;
   SimulationResult result_;
   std::optional<uint64_t> cloud_revision_;

@@ -8,11 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/simulation/controllers.h"
+#include "base/text.h"
 #include "cloudprovider/simulated/simulated_cloud.h"
 #include "kube/manifest/input_limits.h"
-#include "kube/manifest/pod_budget.h"
+#include "kube/manifest/pod_count_limit.h"
 #include "kube/pod_bytes.h"
-#include "kube/text.h"
 
 namespace plimsoll::autoscaler::simulation {
 namespace {
@@ -62,11 +62,11 @@ class AskedNodes {
                                         kube::LimitOfBytes(kMaxMadeNodeBytes));
     }
     if (bytes_.empty()) return absl::OkStatus();
-    kube::PodBudget budget;
-    budget.Add(std::ssize(bytes_) * new_nodes_ + std::ssize(applied_) * first_nodes_,
-               total_bytes_ / bytes_.size());
-    if (!budget.IsExceeded()) return absl::OkStatus();
-    return absl::InvalidArgumentError(where + ": " + budget.Problem("the DaemonSets' pods"));
+    kube::PodCountLimit pdb;
+    pdb.Add(std::ssize(bytes_) * new_nodes_ + std::ssize(applied_) * first_nodes_,
+            total_bytes_ / bytes_.size());
+    if (!pdb.IsExceeded()) return absl::OkStatus();
+    return absl::InvalidArgumentError(where + ": " + pdb.Problem("the DaemonSets' pods"));
   }
 
  private:
@@ -149,10 +149,11 @@ class Checker {
     const auto known = template_bytes_.find(workload);
     const Replicas now = {count, known == template_bytes_.end() ? largest_owned_ : known->second};
     const Replicas before = std::exchange(replicas_[workload], now);
-    budget_.Add(-before.count, before.bytes_each);
-    budget_.Add(now.count, now.bytes_each);
-    if (budget_.IsExceeded()) {
-      return absl::InvalidArgumentError(field + ": " + budget_.Problem("the scenario's replicas"));
+    pod_limit_.Add(-before.count, before.bytes_each);
+    pod_limit_.Add(now.count, now.bytes_each);
+    if (pod_limit_.IsExceeded()) {
+      return absl::InvalidArgumentError(field + ": " +
+                                        pod_limit_.Problem("the scenario's replicas"));
     }
     starts_ += std::max<int64_t>(now.count - before.count, 0);
     if (starts_ <= kube::kMaxScenarioPodStarts) return absl::OkStatus();
@@ -179,7 +180,7 @@ class Checker {
   std::map<std::string, size_t> template_bytes_;
   size_t largest_owned_ = 0;  // Stands in for the template of an owner that is absent.
   std::map<std::string, Replicas> replicas_;
-  kube::PodBudget budget_;
+  kube::PodCountLimit pod_limit_;
   int64_t starts_ = 0;
 };
 

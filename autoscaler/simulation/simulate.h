@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "autoscaler/control/options.h"
+#include "autoscaler/actuation/options.h"
 #include "kube/manifest/loader.h"
 #include "plimsoll/kube/quantity.h"
 

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/simulation/scenario_check.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::autoscaler::simulation {
 namespace {
@@ -45,7 +45,7 @@ std::string Describe(const Scenario::Apply& apply) {
   Mention(apply.objects.quotas, "quota", text);
   Mention(apply.node_groups, "node group", text);
   Mention(apply.objects.workloads, "workload", text);
-  Mention(apply.objects.budgets, "budget", text);
+  Mention(apply.objects.budgets, "PodDisruptionBudget", text);
   Mention(apply.objects.nodes, "node", text);
   Mention(apply.objects.pods, "pod", text);
   return "applied " + (text.empty() ? "objects" : text);
@@ -78,29 +78,29 @@ Simulation::Simulation(kube::Objects objects, absl::Time start, Scenario scenari
       hooks_(std::move(hooks)),
       start_(start),
       clock_(start),
-      luck_(scenario_.faults, options_.seed, clock_),
+      random_(scenario_.faults, options_.seed, clock_),
       recorder_(options_, clock_),
       cluster_(std::move(objects), clock_,
                {.threads = options_.loop.plan.threads,
                 .on_effect = [this](const Effect& effect) { AfterEffect(effect); },
                 .on_event = [this](Event event) { Record(std::move(event)); }}),
-      fleet_(clock_, scenario_, std::move(habits),
-             TemplateOptionsFor(options_.loop.plan, options_.loop.gpu_label,
-                                options_.loop.scale_from_unschedulable),
-             luck_, cluster_),
+      simulated_nodes_(clock_, scenario_, std::move(habits),
+                       TemplateOptionsFor(options_.loop.plan, options_.loop.gpu_label,
+                                          options_.loop.scale_from_unschedulable),
+                       random_, cluster_),
       earliest_loop_(start + kTick) {
-  for (const auto& [at, incident] : fleet_.habits().incidents) {
+  for (const auto& [at, incident] : simulated_nodes_.habits().incidents) {
     agenda_.emplace(start + at, [this, happen = incident] { happen(*this); });
   }
 }
 
 Simulation::Process::Process(Simulation& world)
     : clock(world.clock_, world.clock_error_),
-      crash(world.luck_, [&world](Crash::Call call) { world.MaybeFreeze(call); }),
-      faulty_cluster(world.cluster_, world.habits().cluster, world.clock_, world.luck_),
+      crash(world.random_, [&world](Crash::Call call) { world.MaybeFreeze(call); }),
+      faulty_cluster(world.cluster_, world.habits().cluster, world.clock_, world.random_),
       crashing_cluster(faulty_cluster, crash),
-      faulty_cloud(world.fleet_.cloud(), world.clock_, world.luck_, crash, world.agenda_,
-                   [&world](const Effect& effect) { world.AfterEffect(effect); }),
+      faulty_cloud(world.simulated_nodes_.cloud(), world.clock_, world.random_, crash,
+                   world.agenda_, [&world](const Effect& effect) { world.AfterEffect(effect); }),
       wrapped_cluster(world.hooks_.wrap_cluster ? world.hooks_.wrap_cluster(crashing_cluster)
                                                 : nullptr),
       wrapped_cloud(world.hooks_.wrap_cloud ? world.hooks_.wrap_cloud(faulty_cloud) : nullptr),
@@ -108,7 +108,7 @@ Simulation::Process::Process(Simulation& world)
            wrapped_cloud ? *wrapped_cloud : faulty_cloud, clock, world.OptionsForLoop()) {}
 
 absl::Status Simulation::Begin(const std::vector<kube::NodeGroupManifest>& manifests) {
-  const absl::StatusOr<std::vector<NodeGroup>> groups = fleet_.Found(manifests);
+  const absl::StatusOr<std::vector<NodeGroup>> groups = simulated_nodes_.Found(manifests);
   if (!groups.ok()) return groups.status();
   if (absl::Status sound = CheckScenario(scenario_, cluster_.objects(), *groups); !sound.ok()) {
     return sound;
@@ -134,7 +134,7 @@ absl::Status Simulation::Begin(const std::vector<kube::NodeGroupManifest>& manif
 
 LoopOptions Simulation::OptionsForLoop() const {
   LoopOptions options = options_.loop;
-  options.declared_groups = [this] { return fleet_.declared(); };
+  options.declared_groups = [this] { return simulated_nodes_.declared(); };
   return options;
 }
 
@@ -174,9 +174,10 @@ absl::Time Simulation::NextLoop() const {
 
 bool Simulation::Step() {
   if (Elapsed() >= scenario_.duration) return false;
-  const absl::Time next = std::min(
-      {start_ + scenario_.duration, NextEvent(), NextLoop(), cluster_.NextDue(), fleet_.NextDue(),
-       agenda_.empty() ? absl::InfiniteFuture() : agenda_.begin()->first});
+  const absl::Time next =
+      std::min({start_ + scenario_.duration, NextEvent(), NextLoop(), cluster_.NextDue(),
+                simulated_nodes_.NextDue(),
+                agenda_.empty() ? absl::InfiniteFuture() : agenda_.begin()->first});
   clock_.SleepUntil(std::max(start_ + absl::Ceil(next - start_, kTick), Now() + kTick));
   AdvanceWorld();
   if (NextLoop() <= Now()) {
@@ -202,7 +203,7 @@ void Simulation::AdvanceWorld() {
 }
 
 void Simulation::Settle() {
-  const bool new_node = fleet_.SyncNodes();
+  const bool new_node = simulated_nodes_.SyncNodes();
   if (cluster_.Settle() || new_node) leader_->loop.NoticePendingPod();
 }
 
@@ -231,7 +232,7 @@ void Simulation::RunLoop() {
     cluster_.RollBackLedger(*std::exchange(ledger_loss_, std::nullopt));
   }
   // A failure that no fault explains is one that the user would see in a real cluster too.
-  if (!status.ok() && !luck_.HasStruck() && !std::exchange(loop_has_failed_, true)) {
+  if (!status.ok() && !random_.HasStruck() && !std::exchange(loop_has_failed_, true)) {
     recorder_.Warn(absl::StrCat("at ", absl::FormatDuration(Elapsed()), ": ", status.message()));
   }
 }
@@ -241,9 +242,9 @@ void Simulation::MaybeFreeze(Crash::Call call) {
   const ClusterHabits& chances = habits().cluster;
   if (!chances.Freezes() || frozen_ || ledger_is_lost_ || call == Crash::Call::kClusterWrite)
     return;
-  if (!luck_.Strikes(call == Crash::Call::kRead          ? chances.freeze_in_read
-                     : call == Crash::Call::kLedgerWrite ? chances.freeze_in_ledger_write
-                                                         : chances.freeze_in_cloud_write)) {
+  if (!random_.Strikes(call == Crash::Call::kRead          ? chances.freeze_in_read
+                       : call == Crash::Call::kLedgerWrite ? chances.freeze_in_ledger_write
+                                                           : chances.freeze_in_cloud_write)) {
     return;
   }
   Note("Freeze", "the leader is frozen, and another takes over", true);
@@ -277,12 +278,12 @@ void Simulation::Play(const Scenario::StockOut& stock_out, const std::string& /*
 }
 
 void Simulation::Play(const Scenario::LoseNodes& loss, const std::string& /*location*/) {
-  const int64_t lost = fleet_.Lose(loss.node_group, loss.count);
+  const int64_t lost = simulated_nodes_.Lose(loss.node_group, loss.count);
   Note("LoseNodes", absl::StrCat(loss.node_group, " lost ", Count(lost, "node")), true);
 }
 
 void Simulation::Play(const Scenario::Apply& apply, const std::string& location) {
-  if (const absl::Status status = fleet_.Apply(apply); !status.ok()) {
+  if (const absl::Status status = simulated_nodes_.Apply(apply); !status.ok()) {
     recorder_.Warn(absl::StrCat(location, ": ", status.message()));
   }
   last_applied_ = Now();
@@ -294,7 +295,7 @@ SimulationResult Simulation::Finish() && {
   SimulationResult result = std::move(recorder_).Finish(cluster_);
   result.scenario = scenario_.meta.name;
   result.duration = scenario_.duration;
-  result.faults = luck_.struck();
+  result.faults = random_.struck();
   return result;
 }
 

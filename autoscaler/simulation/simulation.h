@@ -9,9 +9,9 @@
 #include "autoscaler/control/loop.h"
 #include "autoscaler/simulation/faulty_cloud.h"
 #include "autoscaler/simulation/faulty_cluster.h"
-#include "autoscaler/simulation/fleet.h"
 #include "autoscaler/simulation/recorder.h"
 #include "autoscaler/simulation/simulate.h"
+#include "autoscaler/simulation/simulated_nodes.h"
 #include "autoscaler/simulation/virtual_clock.h"
 
 namespace plimsoll::autoscaler::simulation {
@@ -43,14 +43,14 @@ class Simulation {
 
   // Sets the autoscaler's wall clock this far from the true time, which the cluster and cloud keep.
   void SetClockError(absl::Duration error);
-  // Puts back the ledger of that many writes ago, or with 0 wipes it. Nothing could mend the loss
+  // Puts back the ledger of that many writes ago, or with 0 wipes it. Nothing could repair the loss
   // of the only copy, so this waits for a cycle to end, and the process then lives through the
   // next.
   void LoseLedger(size_t writes) { ledger_loss_ = writes; }
   void SetHabits(const std::string& group, const cloudprovider::GroupHabits& habits) {
-    fleet_.SetHabits(group, habits);
+    simulated_nodes_.SetHabits(group, habits);
   }
-  cloudprovider::SimulatedCloud& mutable_cloud() { return fleet_.cloud(); }
+  cloudprovider::SimulatedCloud& mutable_cloud() { return simulated_nodes_.cloud(); }
 
   absl::Time Now() const { return clock_.Now(); }
   absl::Duration Elapsed() const { return Now() - start_; }
@@ -58,8 +58,8 @@ class Simulation {
   // When the scenario last applied objects, which may have changed a limit.
   absl::Time last_applied() const { return last_applied_; }
   const MemoryCluster& cluster() const { return cluster_; }
-  const cloudprovider::SimulatedCloud& cloud() const { return fleet_.cloud(); }
-  const Habits& habits() const { return fleet_.habits(); }
+  const cloudprovider::SimulatedCloud& cloud() const { return simulated_nodes_.cloud(); }
+  const Habits& habits() const { return simulated_nodes_.habits(); }
 
  private:
   // One run of the autoscaler, with all that stands between it and the world.
@@ -102,10 +102,10 @@ class Simulation {
   const Hooks hooks_;
   const absl::Time start_;
   VirtualClock clock_;
-  Luck luck_;
+  Random random_;
   Recorder recorder_;
   MemoryCluster cluster_;
-  Fleet fleet_;
+  SimulatedNodes simulated_nodes_;
 
   Agenda agenda_;
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cloudprovider/clock.h"
+#include "base/clock.h"
 
 namespace plimsoll::autoscaler::simulation {
 
 // Time passes only by sleeping, which takes none.
-class VirtualClock final : public cloudprovider::Clock {
+class VirtualClock final : public Clock {
  public:
   explicit VirtualClock(absl::Time start) : now_(start) {}
 
@@ -20,7 +20,7 @@ class VirtualClock final : public cloudprovider::Clock {
 
 // One process's clock. Its wall time is off by `error`, which may change, and its uptime is of no
 // use to another process.
-class ProcessClock final : public cloudprovider::Clock {
+class ProcessClock final : public Clock {
  public:
   ProcessClock(Clock& truth, const absl::Duration& error)
       : truth_(truth), error_(error), started_(truth.Now()) {}

@@ -8,8 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "base/clock.h"
 #include "cloudprovider/check/report.h"
-#include "cloudprovider/clock.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 #include "plimsoll/kube/node.h"
 

@@ -12,11 +12,11 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"
 #include "cloudprovider/instance_ref.h"
-#include "kube/text.h"
 
 namespace plimsoll::cloudprovider::check {
 namespace {

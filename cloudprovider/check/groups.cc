@@ -6,11 +6,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/check/enum_table.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"
-#include "kube/text.h"
 
 namespace plimsoll::cloudprovider::check {
 namespace {

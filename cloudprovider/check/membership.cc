@@ -5,10 +5,10 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"
 #include "cloudprovider/instance_ref.h"
-#include "kube/text.h"
 
 namespace plimsoll::cloudprovider::check {
 namespace {

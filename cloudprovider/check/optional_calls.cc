@@ -6,11 +6,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"
 #include "cloudprovider/grpc/objects.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::cloudprovider::check {

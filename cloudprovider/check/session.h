@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "base/clock.h"
 #include "cloudprovider/check/report.h"
-#include "cloudprovider/clock.h"
 #include "cloudprovider/grpc/channel.h"
 #include "cloudprovider/grpc/limits.h"
 
@@ -87,7 +87,7 @@ class Session {
   bool persistent_ = false;
   bool down_ = false;
   History history_[kRpcCount];
-  RoundBudget budget_;
+  ResponseAllowance budget_;
 
   bool saw_old_form_ = false;
   bool saw_new_form_ = false;

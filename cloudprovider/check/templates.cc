@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "cloudprovider/check/enum_table.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"
 #include "cloudprovider/grpc/objects.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::cloudprovider::check {

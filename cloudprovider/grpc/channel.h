@@ -16,7 +16,7 @@ namespace plimsoll::cloudprovider {
 // Carries encoded calls to one plugin. Thread-safe.
 //
 // gRPC's typed stubs report a reply that they cannot parse as UNIMPLEMENTED, which would pass for
-// an optional call that is not offered. So this deals in bytes, and its caller parses.
+// an optional call that is not offered. So this assigns in bytes, and its caller parses.
 class PluginChannel {
  public:
   static absl::StatusOr<PluginChannel> Open(const PluginConfig& config);

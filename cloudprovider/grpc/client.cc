@@ -180,7 +180,7 @@ class PluginClient final : public CloudProvider {
 
   const PluginChannel channel_;
   const std::string address_;
-  RoundBudget budget_;
+  ResponseAllowance budget_;
 };
 
 }  // namespace

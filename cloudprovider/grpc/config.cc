@@ -11,10 +11,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/duration.h"
+#include "base/small_file.h"
+#include "base/text.h"
 #include "cloudprovider/grpc/endpoint.h"
-#include "kube/duration.h"
-#include "kube/small_file.h"
-#include "kube/text.h"
 #include "kube/yaml_merges.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 
@@ -83,7 +83,7 @@ absl::StatusOr<PluginConfig> ConfigFrom(Settings& settings) {
     if (const auto pems = ReadClientPems(*config.tls); !pems.ok()) return pems.status();
   }
   if (const auto text = settings.find("grpc_timeout"); text != settings.end()) {
-    const std::optional<absl::Duration> timeout = kube::ParseDuration(text->second);
+    const std::optional<absl::Duration> timeout = ParseDuration(text->second);
     if (!timeout || *timeout <= absl::ZeroDuration()) {
       return absl::InvalidArgumentError(absl::StrCat("grpc_timeout: ", Quote(text->second),
                                                      " must be a positive duration, such as 5s"));
@@ -94,7 +94,7 @@ absl::StatusOr<PluginConfig> ConfigFrom(Settings& settings) {
 }
 
 absl::StatusOr<PluginConfig> ReadConfig(const std::string& path) {
-  const absl::StatusOr<std::string> text = kube::ReadSmallFile(path, kMaxConfigBytes);
+  const absl::StatusOr<std::string> text = ReadSmallFile(path, kMaxConfigBytes);
   if (!text.ok()) return text.status();
   absl::StatusOr<Settings> settings = ParseSettings(*text);
   if (!settings.ok()) return settings.status();

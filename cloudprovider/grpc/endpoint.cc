@@ -9,8 +9,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "kube/small_file.h"
-#include "kube/text.h"
+#include "base/small_file.h"
+#include "base/text.h"
 
 namespace plimsoll::cloudprovider {
 namespace {
@@ -30,7 +30,7 @@ absl::StatusOr<std::string> ReadPem(const char* setting, const std::string& path
     return absl::InvalidArgumentError(
         absl::StrCat(setting, ": is required, since mutual TLS needs cert, key and cacert"));
   }
-  absl::StatusOr<std::string> text = kube::ReadSmallFile(path, kMaxPemBytes);
+  absl::StatusOr<std::string> text = ReadSmallFile(path, kMaxPemBytes);
   if (text.ok() && absl::StrContains(*text, "-----BEGIN ")) return text;
   return absl::InvalidArgumentError(absl::StrCat(
       setting, ": ", Quote(path), ": ", text.ok() ? "is not a PEM file" : text.status().message()));

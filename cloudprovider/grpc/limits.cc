@@ -35,7 +35,7 @@ absl::Status PastLimit(const char* verb, int64_t most, const char* noun) {
 
 // Walks a message, and keeps nothing of it. None of our messages contains itself, which bounds the
 // depth.
-struct Census {
+struct EntryCounter {
   // False if the bytes are malformed, or as soon as a count is past its limit.
   bool Walk(CodedInputStream& in, const Descriptor& type) {
     while (in.BytesUntilLimit() > 0) {
@@ -74,17 +74,17 @@ struct Census {
 absl::StatusOr<int64_t> DecodeWithinLimits(const std::string& bytes,
                                            google::protobuf::Message& out) {
   const EntryLimit limit = LimitOf(out.GetDescriptor());
-  Census census{.most_entries = limit.most};
+  EntryCounter counter{.most_entries = limit.most};
   CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()),
                       static_cast<int>(bytes.size()));
-  if (census.Walk(in, *out.GetDescriptor()) && out.ParseFromString(bytes)) return census.entries;
-  if (census.entries > limit.most) return PastLimit("it has", limit.most, limit.noun);
-  if (census.fields > kMaxFields) return PastLimit("it has", kMaxFields, "fields");
+  if (counter.Walk(in, *out.GetDescriptor()) && out.ParseFromString(bytes)) return counter.entries;
+  if (counter.entries > limit.most) return PastLimit("it has", limit.most, limit.noun);
+  if (counter.fields > kMaxFields) return PastLimit("it has", kMaxFields, "fields");
   return absl::InvalidArgumentError("it cannot be decoded");
 }
 
-absl::Status RoundBudget::Decode(const CallName& call, const std::string& bytes,
-                                 google::protobuf::Message& out) {
+absl::Status ResponseAllowance::Decode(const CallName& call, const std::string& bytes,
+                                       google::protobuf::Message& out) {
   const absl::StatusOr<int64_t> entries = DecodeWithinLimits(bytes, out);
   if (!entries.ok()) return entries.status();
   const Size reply{std::ssize(bytes), *entries};
@@ -101,7 +101,7 @@ absl::Status RoundBudget::Decode(const CallName& call, const std::string& bytes,
   return absl::OkStatus();
 }
 
-void RoundBudget::Reset() {
+void ResponseAllowance::Reset() {
   const std::lock_guard lock(mutex_);
   replies_.clear();
   total_ = {};

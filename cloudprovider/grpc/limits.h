@@ -34,7 +34,7 @@ absl::StatusOr<int64_t> DecodeWithinLimits(const std::string& bytes,
 
 // Bounds the instance lists and templates of all groups together, since a caller keeps them all
 // from one Refresh to the next. Thread-safe.
-class RoundBudget {
+class ResponseAllowance {
  public:
   // DecodeWithinLimits, with the reply counted in place of the last one to the same call. One that
   // fails counts nothing.

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "cloudprovider/grpc/limits.h"
 #include "kube/quantity_range.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 #include "plimsoll/proto/kube.pb.h"
 

@@ -4,10 +4,10 @@
 #include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "cloudprovider/simulated/instance_ids.h"
 #include "cloudprovider/simulated/simulated_cloud.h"
 #include "cloudprovider/simulated/variant_picker.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::cloudprovider {

@@ -7,9 +7,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "cloudprovider/simulated/instance_ids.h"
 #include "cloudprovider/simulated/variant_picker.h"
-#include "kube/text.h"
 
 namespace plimsoll::cloudprovider {
 namespace {

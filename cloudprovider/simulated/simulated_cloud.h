@@ -13,7 +13,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
-#include "cloudprovider/clock.h"
+#include "base/clock.h"
 #include "cloudprovider/simulated/habits.h"
 #include "cloudprovider/simulated/simulated_group.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"

@@ -10,14 +10,14 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "autoscaler/groups/instance_id.h"
+#include "autoscaler/groups/registry/instance_id.h"
+#include "base/text.h"
 #include "cloudprovider/check/check.h"
 #include "cmd/plimsoll/print/check_report.h"
 #include "cmd/plimsoll/print/check_wording.h"
 #include "cmd/plimsoll/print/output.h"
-#include "cmd/plimsoll/print/text.h"
+#include "cmd/terminal/text.h"
 #include "kube/manifest/loader.h"
-#include "kube/text.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -71,7 +71,7 @@ absl::Status RunCheckProvider(const Settings& settings) {
   const absl::StatusOr<std::vector<kube::Node>> nodes = LoadNodes(settings);
   if (!nodes.ok()) return nodes.status();
 
-  cloudprovider::RealClock clock;
+  RealClock clock;
   const absl::StatusOr<check::Report> report =
       check::CheckPlugin(*config, *nodes, OptionsFor(settings), clock);
   if (!report.ok()) {

@@ -3,21 +3,22 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "cmd/loop/run.h"
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "autoscaler/control/priorities.h"
 #include "autoscaler/control/registry_options.h"
-#include "autoscaler/groups/priorities.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/simulation/scenario_check.h"
+#include "base/text.h"
 #include "cmd/plimsoll/notices.h"
-#include "cmd/plimsoll/print/text.h"
 #include "cmd/plimsoll/what_if/daemon_sets.h"
 #include "cmd/plimsoll/what_if/resource_quotas.h"
+#include "cmd/terminal/text.h"
 #include "kube/client/read_cluster.h"
 #include "kube/manifest/loader.h"
-#include "kube/text.h"
 #include "kube/workload_pods.h"
 #include "plimsoll/cloudprovider/plugin_client.h"
 
@@ -69,7 +70,7 @@ absl::Status OpenLedger(const Settings& settings, Cluster& cluster) {
 
 absl::Status TakeGroupsFromPlugin(const Settings& settings,
                                   std::vector<kube::NodeGroupManifest> declared, Cluster& cluster) {
-  static const cloudprovider::RealClock clock;
+  static const RealClock clock;
   cluster.session = std::make_unique<autoscaler::ProviderSession>(
       *cluster.plugin, clock, autoscaler::RegistryOptionsFor(settings.loop),
       std::make_shared<const std::vector<kube::NodeGroupManifest>>(std::move(declared)),
@@ -125,12 +126,6 @@ absl::Status CheckForSimulation(kube::Manifests& manifests, const Settings& sett
 }
 
 }  // namespace
-
-absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path) {
-  const absl::StatusOr<cloudprovider::PluginConfig> config = cloudprovider::LoadPluginConfig(path);
-  if (!config.ok()) return config.status();
-  return cloudprovider::ConnectToPlugin(*config);
-}
 
 absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   Cluster cluster;

@@ -8,7 +8,7 @@
 #include "absl/time/time.h"
 #include "autoscaler/actuation/ledger_file.h"
 #include "autoscaler/actuation/provider_session.h"
-#include "cmd/plimsoll/settings.h"
+#include "cmd/flags/settings.h"
 #include "kube/manifest/loader.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/plan.h"
@@ -35,8 +35,5 @@ absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings);
 
 // Where the priority expander's ConfigMap is: in --namespace, unless only kube-system has one.
 std::string PrioritiesNamespace(const Settings& settings, const kube::Objects& objects);
-
-// The plugin that a --cloud-config file names.
-absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path);
 
 }  // namespace plimsoll::cli

@@ -11,10 +11,12 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/time/clock.h"
-#include "autoscaler/groups/priorities.h"
+#include "autoscaler/control/priorities.h"
 #include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/simulation/simulate.h"
+#include "base/text.h"
+#include "cmd/loop/run.h"
 #include "cmd/plimsoll/check_provider.h"
 #include "cmd/plimsoll/cluster.h"
 #include "cmd/plimsoll/ineffective_quotas.h"
@@ -22,11 +24,9 @@
 #include "cmd/plimsoll/print/output.h"
 #include "cmd/plimsoll/print/progress.h"
 #include "cmd/plimsoll/print/tables.h"
-#include "cmd/plimsoll/print/text.h"
 #include "cmd/plimsoll/report/file.h"
 #include "cmd/plimsoll/report/page.h"
-#include "cmd/plimsoll/run.h"
-#include "kube/text.h"
+#include "cmd/terminal/text.h"
 #include "plimsoll/autoscaler/planner.h"
 
 namespace plimsoll::cli {

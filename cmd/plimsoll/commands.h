@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "cmd/plimsoll/settings.h"
+#include "cmd/flags/settings.h"
 
 namespace plimsoll::cli {
 

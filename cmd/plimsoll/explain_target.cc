@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "kube/text.h"
+#include "base/text.h"
 #include "kube/workload_pods.h"
 
 namespace plimsoll::cli {

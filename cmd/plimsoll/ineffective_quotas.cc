@@ -8,7 +8,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/sources.h"
-#include "cmd/plimsoll/print/text.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "autoscaler/control/options.h"
+#include "autoscaler/actuation/options.h"
 #include "autoscaler/groups/quota_warnings.h"
 #include "kube/manifest/loader.h"
 

@@ -3,8 +3,8 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "cmd/plimsoll/print/text.h"
-#include "kube/text.h"
+#include "base/text.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -33,14 +33,6 @@ void ReportGuessedGroups(const std::vector<autoscaler::NodeGroup>& groups) {
                               " from pool labels (", absl::StrJoin(names, ", "),
                               "). Sizes, prices and empty groups are unknown without NodeGroup "
                               "objects or a plugin"));
-}
-
-std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options,
-                                          const std::vector<kube::Node>& nodes) {
-  const std::optional<kube::Selector>& roll = options.replace.roll;
-  const auto matches = [&](const kube::Node& node) { return Matches(*roll, node.meta.labels); };
-  if (!roll || absl::c_any_of(nodes, matches)) return {};
-  return {absl::StrCat("--roll-nodes=", kube::ToString(*roll), " matches no node")};
 }
 
 std::vector<std::string> IdleGpuTotalWarnings(const autoscaler::ClusterState& state,

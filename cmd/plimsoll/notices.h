@@ -12,10 +12,6 @@ namespace plimsoll::cli {
 // For groups that came from pool labels. Writes a note.
 void ReportGuessedGroups(const std::vector<autoscaler::NodeGroup>& groups);
 
-// A warning if --roll-nodes is given and matches none of `nodes`.
-std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options,
-                                          const std::vector<kube::Node>& nodes);
-
 // One for each type of --gpu-total that no node or template has.
 std::vector<std::string> IdleGpuTotalWarnings(const autoscaler::ClusterState& state,
                                               const quota::Totals& totals);

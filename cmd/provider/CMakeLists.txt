@@ -1,8 +1,4 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 plimsoll_program(plimsoll-provider
-  SOURCES flags.cc kubelets.cc load_cloud.cc main.cc node_api.cc registrar.cc
   LIBRARIES plimsoll::client plimsoll::cloudprovider plimsoll::groups plimsoll::simulated_cloud
             plimsoll_health_descriptor CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(flags.cc PROPERTIES

@@ -7,8 +7,8 @@
 #include <optional>
 #include <random>
 
-#include "kube/duration.h"
-#include "kube/text.h"
+#include "base/duration.h"
+#include "base/text.h"
 
 namespace plimsoll::provider {
 namespace {
@@ -35,7 +35,7 @@ Exit status: 0 after SIGINT or SIGTERM, 1 if it cannot listen, 2 for bad flags o
 void AddDuration(CLI::App& app, const std::string& name, absl::Duration& value,
                  const std::string& help) {
   const auto parse = [name, &value](const std::string& text) {
-    const std::optional<absl::Duration> parsed = kube::ParseDuration(text);
+    const std::optional<absl::Duration> parsed = ParseDuration(text);
     if (!parsed || *parsed < absl::ZeroDuration()) {
       throw CLI::ValidationError(name,
                                  Quote(text) + " must be a duration of 0 or more, such as 2s");

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/simulation/to_simulated.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::provider {
 namespace {

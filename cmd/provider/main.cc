@@ -9,7 +9,7 @@
 #include <utility>
 #include <variant>
 
-#include "cloudprovider/clock.h"
+#include "base/clock.h"
 #include "cmd/provider/flags.h"
 #include "cmd/provider/load_cloud.h"
 #include "cmd/provider/node_api.h"
@@ -64,7 +64,7 @@ bool AdoptWhenReachable(kube::Client& client, cloudprovider::SimulatedCloud& clo
 }
 
 ExitCode Serve(const Flags& flags) {
-  cloudprovider::RealClock clock;
+  RealClock clock;
   cloudprovider::SimulatedCloud cloud(clock, flags.cloud);
   if (const absl::Status loaded = LoadFiles(flags, cloud); !loaded.ok()) {
     return Fail(loaded, kBadInput);

@@ -8,10 +8,10 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/time/clock.h"
+#include "base/text.h"
 #include "kube/client/encode.h"
 #include "kube/client/watch.h"
 #include "kube/manifest/decode.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::provider {

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/parallel.h"
 #include "cmd/provider/node_api.h"
-#include "kube/parallel.h"
 
 namespace plimsoll::provider {
 namespace {

@@ -11,13 +11,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "base/text.h"
 #include "kube/client/answer_limits.h"
 #include "kube/client/connection.h"
 #include "kube/client/credentials.h"
+#include "kube/client/deadline.h"
 #include "kube/client/kubeconfig.h"
-#include "kube/client/patience.h"
 #include "kube/client/rate_limiter.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -139,14 +139,14 @@ class HttpClient final : public Client {
                                         status.message())};
   }
 
-  absl::Status Pause(absl::Duration pause, const Patience& patience) {
+  absl::Status Pause(absl::Duration pause, const Deadline& deadline) {
     const absl::Duration until = Uptime() + pause;
     std::unique_lock lock(mutex_);
     while (true) {
-      absl::Status status = patience.Check();
+      absl::Status status = deadline.Check();
       const absl::Duration left = until - Uptime();
       if (!status.ok() || left <= absl::ZeroDuration()) return status;
-      lane_cancelled_.wait_for(lock, absl::ToChronoNanoseconds(std::min(left, patience.Slice())));
+      lane_cancelled_.wait_for(lock, absl::ToChronoNanoseconds(std::min(left, deadline.Slice())));
     }
   }
 
@@ -156,14 +156,14 @@ class HttpClient final : public Client {
     // Waiting for a turn is not the server's fault, so the timeout starts after it.
     const absl::Duration turn = lane.limiter.Reserve(Uptime());
     const bool is_stream = stop != nullptr;
-    Patience patience(turn + call.timeout, lane.cancelled, is_stream ? *stop : lane.cancelled);
-    if (is_stream) patience.Heed(unanswered_reads_);
+    Deadline deadline(turn + call.timeout, lane.cancelled, is_stream ? *stop : lane.cancelled);
+    if (is_stream) deadline.Heed(unanswered_reads_);
     absl::Duration pause = turn;
     for (int retries = 0;; ++retries) {
-      if (absl::Status status = Pause(pause, patience); !status.ok()) return status;
-      const auto credentials = credentials_.Get(absl::Now(), patience);
+      if (absl::Status status = Pause(pause, deadline); !status.ok()) return status;
+      const auto credentials = credentials_.Get(absl::Now(), deadline);
       if (!credentials.ok()) return credentials.status();
-      const absl::StatusOr<Answer> answer = Exchange(call, **credentials, patience, receiver);
+      const absl::StatusOr<Answer> answer = Exchange(call, **credentials, deadline, receiver);
       // A write may be waiting only for an admission webhook.
       if (!is_stream && call.method == "GET" && absl::IsDeadlineExceeded(answer.status()))
         ++unanswered_reads_;
@@ -173,14 +173,14 @@ class HttpClient final : public Client {
       const bool may_retry = call.follows_retry_after && retries < kMaxRetries &&
                              (answer->code == 429 || answer->code >= 500) && answer->retry_after;
       if (may_retry) pause = std::max(*answer->retry_after, lane.limiter.Reserve(Uptime()));
-      if (!may_retry || pause >= patience.Left()) return Refusal(*answer, **credentials);
+      if (!may_retry || pause >= deadline.Left()) return Refusal(*answer, **credentials);
     }
   }
 
   absl::StatusOr<Answer> Exchange(const Call& call, const Credentials& credentials,
-                                  const Patience& patience, const Receiver& receiver) {
+                                  const Deadline& deadline, const Receiver& receiver) {
     std::unique_ptr<Connection> connection = TakeConnection();
-    absl::StatusOr<Answer> answer = connection->Exchange(call, credentials, patience, receiver);
+    absl::StatusOr<Answer> answer = connection->Exchange(call, credentials, deadline, receiver);
     std::vector<std::unique_ptr<Connection>> suspect;  // Closed once the lock is released.
     const std::lock_guard lock(mutex_);
     if (answer.ok()) {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kube/client/patience.h"
+#include "kube/client/deadline.h"
 #include "kube/client/quota_crd.h"
 #include "kube/live_owner.h"
 #include "kube/well_known.h"

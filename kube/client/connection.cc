@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -142,24 +142,24 @@ void Connection::SetRequest(const Call& call, const Credentials& credentials) {
   curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers_.get());
 }
 
-absl::StatusOr<CURLcode> Connection::Perform(const Patience& patience) {
+absl::StatusOr<CURLcode> Connection::Perform(const Deadline& deadline) {
   CURLM* multi = multi_.get();
   CURLMcode code = curl_multi_add_handle(multi, easy_.get());
   const absl::Cleanup remove = [&] { curl_multi_remove_handle(multi, easy_.get()); };
   while (code == CURLM_OK) {
-    if (absl::Status status = patience.Check(); !status.ok()) return status;
+    if (absl::Status status = deadline.Check(); !status.ok()) return status;
     int count = 0;
     code = curl_multi_perform(multi, &count);
     if (code != CURLM_OK) break;
     if (const CURLMsg* done = curl_multi_info_read(multi, &count)) return done->data.result;
-    const auto wait = static_cast<int>(absl::ToInt64Milliseconds(patience.Slice()));
+    const auto wait = static_cast<int>(absl::ToInt64Milliseconds(deadline.Slice()));
     code = curl_multi_poll(multi, nullptr, 0, wait, nullptr);
   }
   return absl::UnavailableError(curl_multi_strerror(code));
 }
 
 absl::StatusOr<Answer> Connection::Exchange(const Call& call, const Credentials& credentials,
-                                            const Patience& patience, const Receiver& receiver) {
+                                            const Deadline& deadline, const Receiver& receiver) {
   CURL* easy = easy_.get();
   const absl::Cleanup reset = [easy] { curl_easy_reset(easy); };
   SetRoute(call.path);
@@ -173,7 +173,7 @@ absl::StatusOr<Answer> Connection::Exchange(const Call& call, const Credentials&
   curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, OnBody);
   curl_easy_setopt(easy, CURLOPT_WRITEDATA, &reading);
 
-  const absl::StatusOr<CURLcode> code = Perform(patience);
+  const absl::StatusOr<CURLcode> code = Perform(deadline);
   if (!code.ok()) return code.status();
   if (*code == CURLE_OK || reading.had_enough) return std::move(reading.answer);
   // The detail of a proxy that cannot be used may quote its URL, with the password.

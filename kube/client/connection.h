@@ -12,8 +12,8 @@
 #include "absl/time/time.h"
 #include "kube/client/client.h"
 #include "kube/client/credentials.h"
+#include "kube/client/deadline.h"
 #include "kube/client/kubeconfig.h"
-#include "kube/client/patience.h"
 
 namespace plimsoll::kube {
 
@@ -39,13 +39,13 @@ class Connection {
 
   // Fails only when there is no whole answer.
   absl::StatusOr<Answer> Exchange(const Call& call, const Credentials& credentials,
-                                  const Patience& patience, const Receiver& receiver);
+                                  const Deadline& deadline, const Receiver& receiver);
 
  private:
   void SetRoute(const std::string& path);
   void SetTls(const Credentials& credentials);
   void SetRequest(const Call& call, const Credentials& credentials);
-  absl::StatusOr<CURLcode> Perform(const Patience& patience);
+  absl::StatusOr<CURLcode> Perform(const Deadline& deadline);
 
   using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 

@@ -5,24 +5,24 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "kube/small_file.h"
-#include "kube/text.h"
+#include "base/small_file.h"
+#include "base/text.h"
 
 namespace plimsoll::kube {
 namespace {
 
 constexpr absl::Duration kRereadInterval = absl::Minutes(1);
 
-std::string Read(const Material& material, const char* what, absl::Status& status) {
-  if (material.file.empty()) return material.data;
-  absl::StatusOr<std::string> text = ReadSmallFile(material.file, kMaxConfigBytes);
+std::string Read(const FileOrData& source, const char* what, absl::Status& status) {
+  if (source.file.empty()) return source.data;
+  absl::StatusOr<std::string> text = ReadSmallFile(source.file, kMaxConfigBytes);
   if (text.ok() && !absl::StripAsciiWhitespace(*text).empty()) return *std::move(text);
-  if (material.data.empty()) {
+  if (source.data.empty()) {
     status.Update(absl::InvalidArgumentError(
-        absl::StrCat("cannot read the ", what, " in ", Printable(material.file), ": ",
+        absl::StrCat("cannot read the ", what, " in ", Printable(source.file), ": ",
                      text.ok() ? "it is empty" : text.status().message())));
   }
-  return material.data;
+  return source.data;
 }
 
 // A line break in a token would start a header of its own.
@@ -50,7 +50,7 @@ absl::Status CredentialSource::Load() {
   return status;
 }
 
-absl::StatusOr<Credentials> CredentialSource::Renew(absl::Time now, const Patience& patience) {
+absl::StatusOr<Credentials> CredentialSource::Renew(absl::Time now, const Deadline& deadline) {
   // A file can be absent for a moment while it is replaced. What it last held still serves.
   Load().IgnoreError();
   Credentials credentials = from_files_;
@@ -61,7 +61,7 @@ absl::StatusOr<Credentials> CredentialSource::Renew(absl::Time now, const Patien
   }
   if (now >= from_plugin_.expiry) {
     absl::StatusOr<ExecCredential> answer =
-        RunExecPlugin(*config_.user.exec, config_.cluster, credentials.authority, patience);
+        RunExecPlugin(*config_.user.exec, config_.cluster, credentials.authority, deadline);
     if (!answer.ok()) return answer.status();
     from_plugin_ = *std::move(answer);
   }
@@ -75,11 +75,11 @@ absl::StatusOr<Credentials> CredentialSource::Renew(absl::Time now, const Patien
 }
 
 absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get(absl::Time now,
-                                                                         const Patience& patience) {
+                                                                         const Deadline& deadline) {
   std::unique_lock lock(mutex_);
   while (renewing_) {
-    if (absl::Status status = patience.Check(); !status.ok()) return status;
-    renewed_.wait_for(lock, absl::ToChronoMilliseconds(patience.Slice()));
+    if (absl::Status status = deadline.Check(); !status.ok()) return status;
+    renewed_.wait_for(lock, absl::ToChronoMilliseconds(deadline.Slice()));
   }
   if (std::exchange(refused_, false)) renew_at_ = from_plugin_.expiry = absl::InfinitePast();
   if (now < renew_at_) return current_;
@@ -87,7 +87,7 @@ absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get(absl::T
   renewing_ = true;
   current_ = nullptr;
   lock.unlock();
-  absl::StatusOr<Credentials> renewed = Renew(now, patience);
+  absl::StatusOr<Credentials> renewed = Renew(now, deadline);
   lock.lock();
   renewing_ = false;
   renewed_.notify_all();

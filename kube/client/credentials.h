@@ -8,9 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "kube/client/deadline.h"
 #include "kube/client/exec_plugin.h"
 #include "kube/client/kubeconfig.h"
-#include "kube/client/patience.h"
 
 namespace plimsoll::kube {
 
@@ -32,13 +32,13 @@ class CredentialSource {
   // Checks the files, before any other call. Runs no plugin.
   absl::Status Load();
 
-  absl::StatusOr<std::shared_ptr<const Credentials>> Get(absl::Time now, const Patience& patience);
+  absl::StatusOr<std::shared_ptr<const Credentials>> Get(absl::Time now, const Deadline& deadline);
 
   // The server answered 401 to `refused`, so the next Get looks for newer ones.
   void Refuse(const std::shared_ptr<const Credentials>& refused);
 
  private:
-  absl::StatusOr<Credentials> Renew(absl::Time now, const Patience& patience);
+  absl::StatusOr<Credentials> Renew(absl::Time now, const Deadline& deadline);
 
   const Config config_;
 

@@ -16,8 +16,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "kube/client/encode.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -95,17 +95,17 @@ absl::StatusOr<pid_t> Spawn(const ExecConfig& exec, const std::string& info, boo
                                     (hints ? ". " + Printable(exec.install_hint) : ""));
 }
 
-absl::Status MayWait(const Patience& patience, bool interactive) {
-  absl::Status status = patience.Check();
+absl::Status MayWait(const Deadline& deadline, bool interactive) {
+  absl::Status status = deadline.Check();
   return interactive && absl::IsDeadlineExceeded(status) ? absl::OkStatus() : status;
 }
 
-absl::StatusOr<std::string> ReadOutput(int pipe, const Patience& patience, bool interactive) {
+absl::StatusOr<std::string> ReadOutput(int pipe, const Deadline& deadline, bool interactive) {
   constexpr int kPollMilliseconds = 100;
   std::string output;
   std::array<char, 4096> block;
   while (output.size() <= kMaxConfigBytes) {
-    if (absl::Status status = MayWait(patience, interactive); !status.ok()) return status;
+    if (absl::Status status = MayWait(deadline, interactive); !status.ok()) return status;
     pollfd readable{.fd = pipe, .events = POLLIN};
     if (poll(&readable, 1, kPollMilliseconds) <= 0) continue;
     const ssize_t size = read(pipe, block.data(), block.size());
@@ -116,11 +116,11 @@ absl::StatusOr<std::string> ReadOutput(int pipe, const Patience& patience, bool 
 }
 
 // Waits for `child` to exit, or kills it once `status` is a failure.
-absl::Status Reap(pid_t child, absl::Status status, const Patience& patience, bool interactive) {
+absl::Status Reap(pid_t child, absl::Status status, const Deadline& deadline, bool interactive) {
   int result = 0;
   while (status.ok() && waitpid(child, &result, WNOHANG) == 0) {
     absl::SleepFor(absl::Milliseconds(2));
-    status = MayWait(patience, interactive);
+    status = MayWait(deadline, interactive);
   }
   if (!status.ok()) {
     kill(child, SIGKILL);
@@ -160,7 +160,7 @@ absl::StatusOr<ExecCredential> Decode(const std::string& output, const std::stri
 }
 
 absl::StatusOr<ExecCredential> Run(const ExecConfig& exec, const std::string& info,
-                                   bool interactive, const Patience& patience) {
+                                   bool interactive, const Deadline& deadline) {
   if (!interactive && exec.interaction == ExecConfig::Interaction::kAlways) {
     return absl::UnauthenticatedError("needs a terminal, since its interactiveMode is Always");
   }
@@ -173,8 +173,8 @@ absl::StatusOr<ExecCredential> Run(const ExecConfig& exec, const std::string& in
   close(pipe[1]);
   if (!child.ok()) return child.status();
 
-  const absl::StatusOr<std::string> output = ReadOutput(pipe[0], patience, interactive);
-  const absl::Status ended = Reap(*child, output.status(), patience, interactive);
+  const absl::StatusOr<std::string> output = ReadOutput(pipe[0], deadline, interactive);
+  const absl::Status ended = Reap(*child, output.status(), deadline, interactive);
   if (!ended.ok()) return ended;
   return Decode(*output, exec.api_version);
 }
@@ -183,11 +183,11 @@ absl::StatusOr<ExecCredential> Run(const ExecConfig& exec, const std::string& in
 
 absl::StatusOr<ExecCredential> RunExecPlugin(const ExecConfig& exec, const ClusterConfig& cluster,
                                              const std::string& authority_pem,
-                                             const Patience& patience) {
+                                             const Deadline& deadline) {
   const bool interactive =
       exec.interaction != ExecConfig::Interaction::kNever && isatty(STDIN_FILENO) == 1;
   absl::StatusOr<ExecCredential> credential =
-      Run(exec, ExecInfo(exec, cluster, authority_pem, interactive), interactive, patience);
+      Run(exec, ExecInfo(exec, cluster, authority_pem, interactive), interactive, deadline);
   if (credential.ok()) return credential;
   return absl::Status(
       credential.status().code(),

@@ -4,8 +4,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "kube/client/deadline.h"
 #include "kube/client/kubeconfig.h"
-#include "kube/client/patience.h"
 
 namespace plimsoll::kube {
 
@@ -17,9 +17,9 @@ struct ExecCredential {
 };
 
 // Runs a credential plugin, with no shell. One that fails is Unauthenticated, and its output is
-// never quoted. It is killed when `patience` ends, though a person at a terminal has no deadline.
+// never quoted. It is killed when `deadline` ends, though a person at a terminal has no deadline.
 absl::StatusOr<ExecCredential> RunExecPlugin(const ExecConfig& exec, const ClusterConfig& cluster,
                                              const std::string& authority_pem,
-                                             const Patience& patience);
+                                             const Deadline& deadline);
 
 }  // namespace plimsoll::kube

@@ -8,9 +8,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/small_file.h"
+#include "base/text.h"
 #include "kube/client/kubeconfig_entry.h"
-#include "kube/small_file.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {

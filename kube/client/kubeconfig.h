@@ -17,7 +17,7 @@ namespace plimsoll::kube {
 inline constexpr size_t kMaxConfigBytes = size_t{16} << 20;
 
 // Bytes that are given in place, or in a file that may change. The file wins.
-struct Material {
+struct FileOrData {
   std::string data;
   std::string file;
 
@@ -26,7 +26,7 @@ struct Material {
 
 struct ClusterConfig {
   Url server;
-  Material authority;
+  FileOrData authority;
   std::string tls_server_name;
   bool skips_tls_verify = false;
   std::string proxy_url;
@@ -46,9 +46,9 @@ struct ExecConfig {
 };
 
 struct UserConfig {
-  Material certificate;
-  Material key;
-  Material token;
+  FileOrData certificate;
+  FileOrData key;
+  FileOrData token;
   std::string username;
   std::string password;
   std::optional<ExecConfig> exec;

@@ -7,8 +7,8 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "kube/client/encode.h"
-#include "kube/text.h"
 #include "kube/yaml_merges.h"
 
 namespace plimsoll::kube {
@@ -132,8 +132,8 @@ std::string KubeconfigEntry::Path(const std::string& key) const {
   return (std::filesystem::path(file_).parent_path() / path).string();
 }
 
-Material KubeconfigEntry::Pem(const std::string& key) const {
-  Material pem{.file = Path(key)};
+FileOrData KubeconfigEntry::Pem(const std::string& key) const {
+  FileOrData pem{.file = Path(key)};
   if (!absl::Base64Unescape(Text(key + "-data"), &pem.data))
     Invalid(key + "-data", "is not base64");
   if (!pem.file.empty() && !pem.data.empty()) Invalid(key, "cannot be given with " + key + "-data");

@@ -29,7 +29,7 @@ class KubeconfigEntry {
   // A path, which starts at the kubeconfig's folder if it is relative.
   std::string Path(const std::string& key) const;
   // The file `key`, or the base64 `key`-data.
-  Material Pem(const std::string& key) const;
+  FileOrData Pem(const std::string& key) const;
   std::string Json(const std::string& key) const;
 
   void Invalid(const std::string& key, std::string_view message) const;

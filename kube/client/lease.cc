@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "kube/client/patience.h"
+#include "base/text.h"
+#include "kube/client/deadline.h"
 #include "kube/client/update.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {

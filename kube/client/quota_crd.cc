@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kube/client/patience.h"
+#include "base/text.h"
+#include "kube/client/deadline.h"
 #include "kube/manifest/decode.h"
 #include "kube/manifest/last_applied.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "kube/client/quota_crd.h"
-#include "kube/manifest/inventory.h"
 #include "kube/manifest/kinds.h"
+#include "kube/manifest/object_set.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -32,11 +32,11 @@ class Collector final : public Watcher {
       found_.manifests.warnings.emplace_back(document.status().message());
   }
 
-  Inventory Found() && { return std::move(found_); }
+  ObjectSet Found() && { return std::move(found_); }
 
  private:
   std::string kind_;
-  Inventory found_;
+  ObjectSet found_;
   LiveQuotaDecoder decode_quota_;
 };
 
@@ -63,14 +63,14 @@ absl::StatusOr<Manifests> ReadCluster(Client& client, const Interest& interest,
   if (!paths.empty()) AddWhatIfCollections(collections);
   if (!scope.empty() && scope != interest.config_namespace)
     collections.push_back(PriorityExpanderConfig(scope));
-  Inventory live;
+  ObjectSet live;
   for (const Collection& collection : collections) {
     Collector collector(client, collection.kind);
     const absl::Status listed = Advise(collection, List(client, collection, collector));
     if (!listed.ok()) return absl::UnavailableError(listed.message());
     Append(std::move(collector).Found(), live);
   }
-  for (Inventory::WorkloadSource& source : live.workload_sources) source.live = true;
+  for (ObjectSet::WorkloadSource& source : live.workload_sources) source.live = true;
   std::set<std::string> untried;
   for (const Pod& pod : live.manifests.objects.pods) {
     if (IsPending(pod) && !pod.marked_unschedulable) untried.insert(pod.meta.uid);

@@ -11,7 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
-#include "kube/client/patience.h"
+#include "kube/client/deadline.h"
 #include "kube/client/watch_reader.h"
 
 namespace plimsoll::kube {
@@ -90,7 +90,7 @@ absl::Status List(Client& client, const Collection& collection, Watcher& watcher
   return ListAll(client, collection, watcher).status();
 }
 
-bool IsUnderway(const absl::Status& health) {
+bool IsInProgress(const absl::Status& health) {
   return absl::StartsWith(health.message(), kStillListing) ||
          absl::StartsWith(health.message(), kStillOpening);
 }

@@ -38,7 +38,7 @@ class Watcher {
 absl::Status List(Client& client, const Collection& collection, Watcher& watcher);
 
 // Whether a watch's `health` says only that its list or stream is on the way: nothing has failed.
-bool IsUnderway(const absl::Status& health);
+bool IsInProgress(const absl::Status& health);
 
 // Lists, then watches, on a thread of its own until destroyed. It gets over any failure by itself.
 class Watch {

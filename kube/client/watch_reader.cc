@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/parallel.h"
 #include "kube/manifest/huge_pages.h"
-#include "kube/parallel.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -30,8 +30,8 @@ class Joiner {
 
   bool stopped() const { return stopped_; }
 
-  void Deliver(size_t chunk, absl::StatusOr<Inventory> decoded) {
-    Chunk delivered = std::make_unique<absl::StatusOr<Inventory>>(std::move(decoded));
+  void Deliver(size_t chunk, absl::StatusOr<ObjectSet> decoded) {
+    Chunk delivered = std::make_unique<absl::StatusOr<ObjectSet>>(std::move(decoded));
     std::unique_lock lock(mutex_);
     waiting_[chunk] = std::move(delivered);
     // The next chunk's place stays empty while one thread joins it, which keeps the others out.
@@ -45,10 +45,10 @@ class Joiner {
     }
   }
 
-  absl::StatusOr<Inventory> Result() && { return std::move(result_); }
+  absl::StatusOr<ObjectSet> Result() && { return std::move(result_); }
 
  private:
-  using Chunk = std::unique_ptr<absl::StatusOr<Inventory>>;
+  using Chunk = std::unique_ptr<absl::StatusOr<ObjectSet>>;
 
   void Join(Chunk chunk, size_t chunks_left) {
     if (!chunk->ok()) {
@@ -65,7 +65,7 @@ class Joiner {
 
   const size_t room_;
   std::atomic<bool> stopped_ = false;
-  absl::StatusOr<Inventory> result_ = Inventory();
+  absl::StatusOr<ObjectSet> result_ = ObjectSet();
 
   std::mutex mutex_;  // Guards the rest.
   std::vector<Chunk> waiting_;
@@ -74,9 +74,9 @@ class Joiner {
 
 }  // namespace
 
-absl::StatusOr<Inventory> DecodeChunks(
+absl::StatusOr<ObjectSet> DecodeChunks(
     size_t count, int threads, size_t room,
-    absl::FunctionRef<absl::StatusOr<Inventory>(size_t, int)> decode) {
+    absl::FunctionRef<absl::StatusOr<ObjectSet>(size_t, int)> decode) {
   Joiner joiner(count, room);
   ParallelFor(count, threads, [&](size_t chunk, int worker) {
     if (!joiner.stopped()) joiner.Deliver(chunk, decode(chunk, worker));

@@ -4,7 +4,7 @@
 
 #include "kube/manifest/admission.h"
 #include "kube/manifest/field.h"
-#include "kube/manifest/inventory.h"
+#include "kube/manifest/object_set.h"
 #include "kube/node_group_manifest.h"
 #include "plimsoll/kube/objects.h"
 
@@ -20,8 +20,8 @@ Pod DecodePod(Field object);
 // Of a Pod or a pod template.
 AdmissionRequest DecodeAdmissionRequest(Field pod);
 Workload DecodeWorkload(Field object, std::string_view kind);
-Inventory::WorkloadSource DecodeWorkloadSource(Field object, std::string_view kind);
-Inventory::PodAutoscaler DecodePodAutoscaler(Field object);
+ObjectSet::WorkloadSource DecodeWorkloadSource(Field object, std::string_view kind);
+ObjectSet::PodAutoscaler DecodePodAutoscaler(Field object);
 PodDisruptionBudget DecodeBudget(Field object);
 
 PersistentVolume DecodeVolume(Field object);

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/text.h"
 #include "kube/manifest/admission.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/quantity_range.h"
 #include "kube/resource_hint.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {

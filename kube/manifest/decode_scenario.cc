@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kube/duration.h"
+#include "base/duration.h"
+#include "base/text.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/hints.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/kinds.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -76,18 +76,18 @@ Scenario::LoseNodes DecodeLoseNodes(Field loss) {
   return {loss["nodeGroup"].Required().String(), loss["count"].Required().Int32(0).value_or(0)};
 }
 
-Inventory DecodeApplied(Field apply) {
-  Inventory applied;
+ObjectSet DecodeApplied(Field apply) {
+  ObjectSet applied;
   apply.ForEachObject([&](Field item) { AddObject(item, {}, applied); });
   if (!applied.scenarios.empty()) apply.Invalid("must not hold a Scenario");
   return applied;
 }
 
-std::pair<Scenario::Event, Inventory> DecodeEvent(Field field) {
+std::pair<Scenario::Event, ObjectSet> DecodeEvent(Field field) {
   field.RejectUnknown({"at", "scale", "stockOut", "loseNodes", "apply"});
   Scenario::Event event = {DecodeSpan(field["at"].Required()).value_or(absl::ZeroDuration()),
                            Scenario::Scale()};
-  Inventory applied;
+  ObjectSet applied;
   int actions = 0;
   for (const Field member : field.Members()) {
     const std::string_view key = member.key();
@@ -108,11 +108,11 @@ std::pair<Scenario::Event, Inventory> DecodeEvent(Field field) {
 
 }  // namespace
 
-Inventory::ScenarioSource DecodeScenario(Field object) {
+ObjectSet::ScenarioSource DecodeScenario(Field object) {
   const Field spec = object["spec"];
   object.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
   spec.RejectUnknown({"duration", "bootDelay", "cloud", "faults", "events"});
-  Inventory::ScenarioSource source;
+  ObjectSet::ScenarioSource source;
   Scenario& scenario = source.scenario;
   scenario.meta = DecodeMeta(object);
   scenario.location = object.Location();
@@ -121,9 +121,9 @@ Inventory::ScenarioSource DecodeScenario(Field object) {
   scenario.cloud = DecodeCloud(spec["cloud"]);
   scenario.faults = DecodeFaults(spec["faults"]);
 
-  std::multimap<absl::Duration, std::pair<Scenario::Event, Inventory>> by_time;
+  std::multimap<absl::Duration, std::pair<Scenario::Event, ObjectSet>> by_time;
   for (const Field field : spec["events"].Items(kMaxScenarioEvents)) {
-    std::pair<Scenario::Event, Inventory> decoded = DecodeEvent(field);
+    std::pair<Scenario::Event, ObjectSet> decoded = DecodeEvent(field);
     const absl::Duration at = decoded.first.at;
     by_time.emplace(at, std::move(decoded));
   }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "kube/manifest/field.h"
-#include "kube/manifest/inventory.h"
+#include "kube/manifest/object_set.h"
 
 namespace plimsoll::kube {
 
-Inventory::ScenarioSource DecodeScenario(Field object);
+ObjectSet::ScenarioSource DecodeScenario(Field object);
 
 }  // namespace plimsoll::kube

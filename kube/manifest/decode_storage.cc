@@ -3,9 +3,9 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "base/text.h"
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/input_limits.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {
@@ -131,10 +131,10 @@ Workload DecodeWorkload(Field object, std::string_view kind) {
   return workload;
 }
 
-Inventory::WorkloadSource DecodeWorkloadSource(Field object, std::string_view kind) {
+ObjectSet::WorkloadSource DecodeWorkloadSource(Field object, std::string_view kind) {
   const Field spec = object["spec"];
   const Field replicas = spec[kind == "Job" ? "parallelism" : "replicas"];
-  Inventory::WorkloadSource source{.admission = DecodeAdmissionRequest(spec["template"]),
+  ObjectSet::WorkloadSource source{.admission = DecodeAdmissionRequest(spec["template"]),
                                    .replicas_location = replicas.Location(),
                                    .has_replicas = static_cast<bool>(replicas),
                                    .suspended = kind == "Job" && spec["suspend"].Bool()};
@@ -151,11 +151,11 @@ Inventory::WorkloadSource DecodeWorkloadSource(Field object, std::string_view ki
   return source;
 }
 
-Inventory::PodAutoscaler DecodePodAutoscaler(Field object) {
+ObjectSet::PodAutoscaler DecodePodAutoscaler(Field object) {
   const Field spec = object["spec"];
   spec.RejectMisspelt({"scaleTargetRef", "minReplicas", "maxReplicas"});
   const Field target = spec["scaleTargetRef"];
-  Inventory::PodAutoscaler scaler{.meta = DecodeNamespacedMeta(object),
+  ObjectSet::PodAutoscaler scaler{.meta = DecodeNamespacedMeta(object),
                                   .target = {target["kind"].String(), target["name"].String()},
                                   .min_replicas = spec["minReplicas"].Int32(0).value_or(1)};
   scaler.max_replicas =

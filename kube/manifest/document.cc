@@ -1,7 +1,7 @@
 #include "kube/manifest/document.h"
 
 #include "absl/strings/str_cat.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::kube {
 namespace {

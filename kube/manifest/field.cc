@@ -12,11 +12,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "kube/manifest/document.h"
 #include "kube/manifest/hints.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/quantity_range.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {

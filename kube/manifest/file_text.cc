@@ -12,12 +12,12 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/parallel.h"
+#include "base/text.h"
 #include "kube/manifest/cluster_info_dump.h"
 #include "kube/manifest/huge_pages.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json.h"
-#include "kube/parallel.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {

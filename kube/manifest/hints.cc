@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "kube/text.h"
+#include "base/text.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "kube/manifest/chunks.h"
 #include "kube/manifest/document.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json_outline.h"
 #include "kube/manifest/kinds.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -63,7 +63,7 @@ class Envelope {
 // Keeps its memory from one text to the next.
 class Decoder {
  public:
-  absl::Status AddDocument(std::string_view padded_text, Origin origin, Inventory& inventory) {
+  absl::Status AddDocument(std::string_view padded_text, Origin origin, ObjectSet& object_set) {
     if (padded_text.size() > kMaxObjectBytes) {
       return From(origin, absl::InvalidArgumentError(ObjectTooLarge()));
     }
@@ -71,26 +71,26 @@ class Decoder {
     if (const auto error = parser_.parse(padded_text.data(), padded_text.size(), false).get(root)) {
       return From(origin, SyntaxError(error));
     }
-    AddObject(document_.Open(root, origin), {}, inventory);
+    AddObject(document_.Open(root, origin), {}, object_set);
     return document_.status();
   }
 
-  absl::StatusOr<Inventory> DecodeRun(const Run& run, TypeMeta type, Origin origin) {
+  absl::StatusOr<ObjectSet> DecodeRun(const Run& run, TypeMeta type, Origin origin) {
     text_.assign("[").append(run.text).append("]").append(kJsonPadding, '\0');
     simdjson::dom::array items;
     if (const auto error =
             parser_.parse(text_.data(), text_.size() - kJsonPadding, false).get(items)) {
       return From(origin, SyntaxError(error, absl::StrCat("from items[", run.first_item, "]: ")));
     }
-    Inventory inventory;
-    inventory.manifests.objects.pods.reserve(std::min(items.size(), kUsualPodsPerRun));
-    inventory.pod_admissions.reserve(inventory.manifests.objects.pods.capacity());
+    ObjectSet object_set;
+    object_set.manifests.objects.pods.reserve(std::min(items.size(), kUsualPodsPerRun));
+    object_set.pod_admissions.reserve(object_set.manifests.objects.pods.capacity());
     size_t index = run.first_item;
     for (const simdjson::dom::element item : items) {
-      AddObject(document_.Open(item, origin, index++), type, inventory);
+      AddObject(document_.Open(item, origin, index++), type, object_set);
       if (!document_.status().ok()) return document_.status();
     }
-    return inventory;
+    return object_set;
   }
 
  private:
@@ -99,7 +99,7 @@ class Decoder {
   Document document_;
 };
 
-absl::StatusOr<Inventory> DecodeRuns(const std::vector<Run>& runs, TypeMeta type, Origin origin,
+absl::StatusOr<ObjectSet> DecodeRuns(const std::vector<Run>& runs, TypeMeta type, Origin origin,
                                      const JsonOptions& options) {
   std::vector<Decoder> decoders(std::min<size_t>(std::max(options.threads, 1), runs.size()));
   return DecodeChunks(runs.size(), options.threads, options.room, [&](size_t run, int worker) {
@@ -110,7 +110,7 @@ absl::StatusOr<Inventory> DecodeRuns(const std::vector<Run>& runs, TypeMeta type
 // Reads a long, sound List with no serial pass over its text, or else nothing. The guesses prove
 // themselves: the envelope has no other brackets, and a run that starts at an item parses only if
 // it ends at one.
-std::optional<Inventory> ReadListByGuess(std::string_view text, Origin origin,
+std::optional<ObjectSet> ReadListByGuess(std::string_view text, Origin origin,
                                          const JsonOptions& options) {
   if (text.size() < options.run_bytes) return std::nullopt;
   const size_t open = text.substr(0, kMostHeadBytes).find('[');
@@ -122,39 +122,39 @@ std::optional<Inventory> ReadListByGuess(std::string_view text, Origin origin,
   if (!envelope.item_type()) return std::nullopt;
   const std::vector<Run> runs = GuessRuns(items, options.run_bytes);
   if (runs.empty()) return std::nullopt;
-  absl::StatusOr<Inventory> read = DecodeRuns(runs, *envelope.item_type(), origin, options);
+  absl::StatusOr<ObjectSet> read = DecodeRuns(runs, *envelope.item_type(), origin, options);
   // A message would have the wrong item's number.
   if (!read.ok() || !read->manifests.warnings.empty()) return std::nullopt;
   return *std::move(read);
 }
 
 absl::Status AddOutlined(const Outline& outline, Origin origin, const JsonOptions& options,
-                         Decoder& decoder, Inventory& inventory) {
-  if (outline.runs.size() < 2) return decoder.AddDocument(outline.text, origin, inventory);
+                         Decoder& decoder, ObjectSet& object_set) {
+  if (outline.runs.size() < 2) return decoder.AddDocument(outline.text, origin, object_set);
   const Envelope envelope(outline.text, outline.items);
-  if (!envelope.item_type()) return decoder.AddDocument(outline.text, origin, inventory);
-  absl::StatusOr<Inventory> read = DecodeRuns(outline.runs, *envelope.item_type(), origin, options);
+  if (!envelope.item_type()) return decoder.AddDocument(outline.text, origin, object_set);
+  absl::StatusOr<ObjectSet> read = DecodeRuns(outline.runs, *envelope.item_type(), origin, options);
   if (!read.ok()) return read.status();
-  Append(*std::move(read), inventory);
+  Append(*std::move(read), object_set);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin,
+absl::StatusOr<ObjectSet> ReadJson(std::string_view padded_text, Origin origin,
                                    const JsonOptions& options) {
-  std::optional<Inventory> quick = ReadListByGuess(padded_text, origin, options);
+  std::optional<ObjectSet> quick = ReadListByGuess(padded_text, origin, options);
   size_t at = quick ? padded_text.size() : 0;
-  Inventory inventory = quick ? *std::move(quick) : Inventory();
+  ObjectSet object_set = quick ? *std::move(quick) : ObjectSet();
   Decoder decoder;
-  for (size_t count = 0; (count = CountObjects(inventory)) <= options.room;) {
+  for (size_t count = 0; (count = CountObjects(object_set)) <= options.room;) {
     at = padded_text.find_first_not_of(kJsonSpace, at);
-    if (at == padded_text.npos) return inventory;
+    if (at == padded_text.npos) return object_set;
     const absl::StatusOr<Outline> outline = OutlineJson(padded_text.substr(at), options.run_bytes);
     if (!outline.ok()) return From(origin, outline.status());
     JsonOptions left = options;
     left.room -= count;
-    const absl::Status status = AddOutlined(*outline, origin, left, decoder, inventory);
+    const absl::Status status = AddOutlined(*outline, origin, left, decoder, object_set);
     if (!status.ok()) return status;
     at += outline->text.size();
   }

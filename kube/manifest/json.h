@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "kube/manifest/input_limits.h"
-#include "kube/manifest/inventory.h"
+#include "kube/manifest/object_set.h"
 #include "kube/manifest/origin.h"
 
 namespace plimsoll::kube {
@@ -22,7 +22,7 @@ struct JsonOptions {
 // Decodes any number of JSON documents, one after another. Text that is not JSON is DataLoss, and
 // a bad object or a passed limit is InvalidArgument. The result, or the error, is the same for any
 // `threads`.
-absl::StatusOr<Inventory> ReadJson(std::string_view padded_text, Origin origin,
+absl::StatusOr<ObjectSet> ReadJson(std::string_view padded_text, Origin origin,
                                    const JsonOptions& options);
 
 }  // namespace plimsoll::kube

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "kube/manifest/input_limits.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
-#include "kube/parallel.h"
+#include "base/parallel.h"
 
 namespace plimsoll::kube {
 

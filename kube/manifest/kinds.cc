@@ -6,12 +6,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/decode_scenario.h"
 #include "kube/manifest/last_applied.h"
 #include "kube/manifest/uncounted.h"
-#include "kube/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {
@@ -23,7 +23,7 @@ constexpr std::string_view kStorageGroup = "storage.k8s.io";
 constexpr std::string_view kList = "List";
 
 template <auto list, auto decode>
-void AddTo(Field object, std::string_view /*kind*/, Inventory& all) {
+void AddTo(Field object, std::string_view /*kind*/, ObjectSet& all) {
   if constexpr (requires { all.*list; }) {
     (all.*list).push_back(decode(object));
   } else {
@@ -31,36 +31,36 @@ void AddTo(Field object, std::string_view /*kind*/, Inventory& all) {
   }
 }
 
-void AddPod(Field object, std::string_view /*kind*/, Inventory& all) {
+void AddPod(Field object, std::string_view /*kind*/, ObjectSet& all) {
   const ObjectMeta& meta = all.manifests.objects.pods.emplace_back(DecodePod(object)).meta;
   AdmissionRequest& request = all.pod_admissions.emplace_back(DecodeAdmissionRequest(object));
   if (!request.stored)
     request.ephemeral_claims = DecodeEphemeralClaims(object, meta.namespace_name);
 }
 
-void AddWorkload(Field object, std::string_view kind, Inventory& all) {
+void AddWorkload(Field object, std::string_view kind, ObjectSet& all) {
   all.manifests.objects.workloads.push_back(DecodeWorkload(object, kind));
   all.workload_sources.push_back(DecodeWorkloadSource(object, kind));
 }
 
-void AddResourceQuota(Field object, std::string_view /*kind*/, Inventory& all) {
+void AddResourceQuota(Field object, std::string_view /*kind*/, ObjectSet& all) {
   all.manifests.resource_quotas.push_back(DecodeResourceQuota(object));
 }
 
-void AddConfigMap(Field object, std::string_view /*kind*/, Inventory& all) {
+void AddConfigMap(Field object, std::string_view /*kind*/, ObjectSet& all) {
   if (object["metadata"]["name"].Text() != kPriorityExpanderConfigMap) return;
   all.manifests.objects.config_maps.push_back(DecodeConfigMap(object));
 }
 
-void AddNodeGroup(Field object, std::string_view /*kind*/, Inventory& all) {
+void AddNodeGroup(Field object, std::string_view /*kind*/, ObjectSet& all) {
   all.manifests.node_groups.push_back(DecodeNodeGroup(object));
 }
 
-void Warn(Field field, const std::string& message, Inventory& all) {
+void Warn(Field field, const std::string& message, ObjectSet& all) {
   all.manifests.warnings.push_back(field.Location() + ": " + message);
 }
 
-void AddQuota(Field object, std::string_view /*kind*/, Inventory& all) {
+void AddQuota(Field object, std::string_view /*kind*/, ObjectSet& all) {
   LastApplied applied = ReadLastApplied(object, DecodeQuota(object));
   if (applied.quota.problem.empty()) applied.quota.problem = applied.unknown_field;
   if (applied.adds_limits) Warn(object, kEnforcedAsLastApplied, all);
@@ -77,7 +77,7 @@ void AddQuota(Field object, std::string_view /*kind*/, Inventory& all) {
 struct Kind {
   std::string_view name;
   std::string_view group;
-  void (*add)(Field, std::string_view, Inventory&);
+  void (*add)(Field, std::string_view, ObjectSet&);
 };
 
 constexpr auto kKinds = std::to_array<Kind>({
@@ -85,7 +85,7 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"Node", "", AddTo<&Objects::nodes, DecodeNode>},
     {"CapacityQuota", kQuotaGroup, AddQuota},
     {"NodeGroup", kOwnGroup, AddNodeGroup},
-    {"Scenario", kOwnGroup, AddTo<&Inventory::scenarios, DecodeScenario>},
+    {"Scenario", kOwnGroup, AddTo<&ObjectSet::scenarios, DecodeScenario>},
     {"Deployment", "apps", AddWorkload},
     {"ReplicaSet", "apps", AddWorkload},
     {"StatefulSet", "apps", AddWorkload},
@@ -105,12 +105,12 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"Namespace", "", AddTo<&Objects::namespaces, DecodeNamespace>},
     {"ConfigMap", "", AddConfigMap},
     {"PriorityClass", "scheduling.k8s.io",
-     AddTo<&Inventory::priority_classes, DecodePriorityClass>},
-    {"RuntimeClass", "node.k8s.io", AddTo<&Inventory::runtime_classes, DecodeRuntimeClass>},
-    {"LimitRange", "", AddTo<&Inventory::limit_ranges, DecodeLimitRange>},
+     AddTo<&ObjectSet::priority_classes, DecodePriorityClass>},
+    {"RuntimeClass", "node.k8s.io", AddTo<&ObjectSet::runtime_classes, DecodeRuntimeClass>},
+    {"LimitRange", "", AddTo<&ObjectSet::limit_ranges, DecodeLimitRange>},
     {"ResourceQuota", "", AddResourceQuota},
     {"HorizontalPodAutoscaler", "autoscaling",
-     AddTo<&Inventory::pod_autoscalers, DecodePodAutoscaler>},
+     AddTo<&ObjectSet::pod_autoscalers, DecodePodAutoscaler>},
 });
 
 std::string_view GroupOf(std::string_view api_version) {
@@ -155,7 +155,7 @@ bool HasVersion(const Kind& kind, std::string_view api_version) {
 }
 
 // "Shop" would otherwise pass for a namespace of its own, apart from "shop".
-void CheckNamespace(Field field, Inventory& all) {
+void CheckNamespace(Field field, ObjectSet& all) {
   const std::string_view name = field.Text();
   const auto allowed = [](char c) {
     return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
@@ -168,7 +168,7 @@ void CheckNamespace(Field field, Inventory& all) {
        all);
 }
 
-void AddKnown(Field object, std::string_view api_version, const Kind& kind, Inventory& all) {
+void AddKnown(Field object, std::string_view api_version, const Kind& kind, ObjectSet& all) {
   if (!api_version.empty() && !HasVersion(kind, api_version)) {
     const Field field = object["apiVersion"];
     if (IsAnotherProjects(GroupOf(api_version), kind)) {
@@ -198,7 +198,7 @@ std::string_view NearestKind(Field object, TypeMeta type) {
 }
 
 // An error where the object was surely meant for us, and otherwise a warning.
-void ReportNearMiss(Field object, TypeMeta type, Inventory& all) {
+void ReportNearMiss(Field object, TypeMeta type, ObjectSet& all) {
   const std::string_view group = GroupOf(type.api_version);
   const std::string_view nearest = NearestKind(object, type);
   const std::string unknown = "unknown kind " + Quote(type.kind);
@@ -248,13 +248,13 @@ std::optional<TypeMeta> ItemType(Field object) {
   return kind.empty() ? TypeMeta{} : TypeMeta{object["apiVersion"].Text(), kind};
 }
 
-void AddObject(Field object, TypeMeta default_type, Inventory& inventory) {
+void AddObject(Field object, TypeMeta default_type, ObjectSet& object_set) {
   // What another project lists need not be objects.
   if (!object.IsMapping() && !default_type.kind.empty() && !FindKind(default_type.kind)) return;
   const bool bare_list = object.IsList();
   if (const std::optional<TypeMeta> item_type = bare_list ? default_type : ItemType(object)) {
     (bare_list ? object : object["items"]).ForEachObject([&](Field item) {
-      if (item.failures() == 0) AddObject(item, *item_type, inventory);
+      if (item.failures() == 0) AddObject(item, *item_type, object_set);
     });
     return;
   }
@@ -265,13 +265,13 @@ void AddObject(Field object, TypeMeta default_type, Inventory& inventory) {
   if (type.kind.empty()) return ReportNoKind(object);
 
   object.MarkAsObject(type.kind);
-  ++inventory.objects_seen;
+  ++object_set.objects_seen;
   const Kind* kind = FindKind(type.kind);
   if (kind == nullptr) {
-    NotePodMaker(object, GroupOf(type.api_version), type.kind, inventory);
-    return ReportNearMiss(object, type, inventory);
+    NotePodMaker(object, GroupOf(type.api_version), type.kind, object_set);
+    return ReportNearMiss(object, type, object_set);
   }
-  if (!IsHelmTest(object)) AddKnown(object, type.api_version, *kind, inventory);
+  if (!IsHelmTest(object)) AddKnown(object, type.api_version, *kind, object_set);
 }
 
 }  // namespace plimsoll::kube

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "kube/manifest/field.h"
-#include "kube/manifest/inventory.h"
+#include "kube/manifest/object_set.h"
 
 namespace plimsoll::kube {
 
@@ -16,6 +16,6 @@ struct TypeMeta {
 std::optional<TypeMeta> ItemType(Field object);
 
 // Decodes an object, or a list of them, by its kind. Skips kinds that do not bear on scaling.
-void AddObject(Field object, TypeMeta default_type, Inventory& inventory);
+void AddObject(Field object, TypeMeta default_type, ObjectSet& object_set);
 
 }  // namespace plimsoll::kube

@@ -6,14 +6,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "base/text.h"
 #include "kube/manifest/cluster_info_dump.h"
 #include "kube/manifest/file_text.h"
 #include "kube/manifest/input_limits.h"
-#include "kube/manifest/inventory.h"
 #include "kube/manifest/json.h"
 #include "kube/manifest/json_outline.h"
+#include "kube/manifest/object_set.h"
 #include "kube/manifest/yaml.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -41,7 +41,7 @@ std::string_view Pad(std::string& text) {
 
 class Reader {
  public:
-  Reader(Inventory& all, int threads, std::string_view default_namespace)
+  Reader(ObjectSet& all, int threads, std::string_view default_namespace)
       : all_(all), threads_(threads), default_namespace_(default_namespace) {}
 
   // Reads what one -f names. Nothing at all, outside a folder, is what a command that failed
@@ -86,7 +86,7 @@ class Reader {
   absl::Status AddJson(std::string_view padded_text, Origin origin) {
     origin.default_namespace = default_namespace_;
     const size_t room = kMaxObjects - std::min(CountObjects(all_), kMaxObjects);
-    absl::StatusOr<Inventory> read = ReadJson(padded_text, origin, {threads_, room});
+    absl::StatusOr<ObjectSet> read = ReadJson(padded_text, origin, {threads_, room});
     if (!read.ok()) return read.status();
     Append(*std::move(read), all_);
     return absl::OkStatus();
@@ -112,7 +112,7 @@ class Reader {
     all_.manifests.warnings.push_back(absl::StrCat(ToAbsl(source), ": ", message));
   }
 
-  Inventory& all_;
+  ObjectSet& all_;
   const int threads_;
   const std::string_view default_namespace_;
   Copied copied_;
@@ -126,7 +126,7 @@ absl::StatusOr<Manifests> LoadManifests(const std::vector<std::string>& paths, i
   return LoadOver({}, paths, threads, check, default_namespace);
 }
 
-absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>& paths,
+absl::StatusOr<Manifests> LoadOver(ObjectSet all, const std::vector<std::string>& paths,
                                    int threads, const EarlyCheck& check,
                                    std::string_view default_namespace) {
   Reader reader(all, threads, default_namespace);
@@ -146,8 +146,8 @@ absl::StatusOr<Manifests> LoadOver(Inventory all, const std::vector<std::string>
   return Resolve(std::move(all), threads, check, /*roll_out=*/true);
 }
 
-absl::StatusOr<Inventory> ParseInventory(std::string_view text, std::string_view source) {
-  Inventory all;
+absl::StatusOr<ObjectSet> ParseObjectSet(std::string_view text, std::string_view source) {
+  ObjectSet all;
   std::string copy(text);
   if (absl::Status status = Reader(all, 1, Origin().default_namespace).AddText(Pad(copy), source);
       !status.ok())

@@ -11,12 +11,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/small_file.h"
+#include "base/text.h"
 #include "kube/manifest/document.h"
 #include "kube/manifest/file_text.h"
 #include "kube/manifest/kinds.h"
 #include "kube/manifest/yaml.h"
-#include "kube/small_file.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -49,7 +49,7 @@ Version VersionOf(const std::vector<std::string>& paths) {
   return version;
 }
 
-void AddGroups(Field object, TypeMeta type, Inventory& all) {
+void AddGroups(Field object, TypeMeta type, ObjectSet& all) {
   if (const std::optional<TypeMeta> item_type = object.IsList() ? type : ItemType(object)) {
     (object.IsList() ? object : object["items"]).ForEachObject([&](Field item) {
       AddGroups(item, *item_type, all);
@@ -65,7 +65,7 @@ void AddGroups(Field object, TypeMeta type, Inventory& all) {
       "run -f takes only NodeGroup objects of plimsoll/v1, and reads all else from the API server");
 }
 
-absl::Status AddFile(const std::string& file, Copied& copied, Inventory& all) {
+absl::Status AddFile(const std::string& file, Copied& copied, ObjectSet& all) {
   const std::string source = Printable(file);
   const auto bad = [&](absl::string_view why) {
     return absl::InvalidArgumentError(absl::StrCat(source, ": ", why));
@@ -92,7 +92,7 @@ absl::Status AddFile(const std::string& file, Copied& copied, Inventory& all) {
 }
 
 absl::StatusOr<NodeGroupFiles::Groups> Read(const std::vector<std::string>& paths) {
-  Inventory all;
+  ObjectSet all;
   Copied copied;
   for (const std::string& path : paths) {
     const absl::StatusOr<std::vector<std::string>> files = ManifestFilesAt(path);

@@ -8,9 +8,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "kube/manifest/keep_last.h"
 #include "kube/manifest/template_change.h"
-#include "kube/text.h"
 #include "kube/workload_pods.h"
 
 namespace plimsoll::kube {
@@ -51,14 +51,14 @@ int32_t OrdinalOf(const Pod& pod) {
 
 class Rollout {
  public:
-  Rollout(const std::vector<StoredWorkload>& stored, Inventory& all)
+  Rollout(const std::vector<StoredWorkload>& stored, ObjectSet& all)
       : all_(all),
         pods_(all.manifests.objects.pods),
         workloads_(all.manifests.objects.workloads),
         index_(IndexOf(workloads_)),
         gone_(pods_.size()) {
     for (const StoredWorkload& each : stored) stored_[IdentityOf(each.workload)] = &each;
-    for (const Inventory::PodAutoscaler& scaler : all.pod_autoscalers)
+    for (const ObjectSet::PodAutoscaler& scaler : all.pod_autoscalers)
       scalers_[IdentityOf(scaler.target, scaler.meta)] = &scaler;
   }
 
@@ -110,7 +110,7 @@ class Rollout {
     // An apply leaves alone what it does not mention, and an autoscaler goes back to its own count.
     if (!all_.workload_sources[id].has_replicas && (stored != nullptr || running > 0))
       workload.replicas = present;
-    if (const Inventory::PodAutoscaler* scaler = Find(scalers_, IdentityOf(workload))) {
+    if (const ObjectSet::PodAutoscaler* scaler = Find(scalers_, IdentityOf(workload))) {
       workload.replicas = std::clamp(std::max(workload.replicas, present), scaler->min_replicas,
                                      scaler->max_replicas);
     }
@@ -161,7 +161,7 @@ class Rollout {
 
   void ReplaceOutdated(size_t id, const PodIds& own) {
     const Workload& workload = workloads_[id];
-    const Inventory::WorkloadSource& source = all_.workload_sources[id];
+    const ObjectSet::WorkloadSource& source = all_.workload_sources[id];
     int64_t kept = 0;
     for (const size_t pod : own) {
       if (gone_[pod] != 0) continue;
@@ -207,12 +207,12 @@ class Rollout {
     }
   }
 
-  Inventory& all_;
+  ObjectSet& all_;
   std::vector<Pod>& pods_;
   std::vector<Workload>& workloads_;
   const absl::flat_hash_map<Identity, size_t> index_;
   absl::flat_hash_map<Identity, const StoredWorkload*> stored_;
-  absl::flat_hash_map<Identity, const Inventory::PodAutoscaler*> scalers_;
+  absl::flat_hash_map<Identity, const ObjectSet::PodAutoscaler*> scalers_;
   absl::flat_hash_map<const Pod*, bool> alike_;  // By earlier template: whether the typed one is.
   std::vector<uint8_t> gone_;
 };
@@ -233,16 +233,16 @@ absl::flat_hash_map<std::string, int64_t> CountPodsByOwner(const Objects& object
 
 }  // namespace
 
-void RollOut(const std::vector<StoredWorkload>& stored, Inventory& all) {
+void RollOut(const std::vector<StoredWorkload>& stored, ObjectSet& all) {
   Rollout(stored, all).Run();
 }
 
-void RaiseToMinReplicas(Inventory& all) {
+void RaiseToMinReplicas(ObjectSet& all) {
   if (all.pod_autoscalers.empty()) return;
   Objects& objects = all.manifests.objects;
   const absl::flat_hash_map<Identity, size_t> index = IndexOf(objects.workloads);
   std::optional<absl::flat_hash_map<std::string, int64_t>> running;
-  for (const Inventory::PodAutoscaler& scaler : all.pod_autoscalers) {
+  for (const ObjectSet::PodAutoscaler& scaler : all.pod_autoscalers) {
     const std::string target =
         absl::StrCat(scaler.target.kind, "/", scaler.meta.namespace_name, "/", scaler.target.name);
     const auto leave_out = [&](const char* why) {

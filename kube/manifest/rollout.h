@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kube/manifest/inventory.h"
+#include "kube/manifest/object_set.h"
 
 namespace plimsoll::kube {
 
@@ -15,9 +15,9 @@ struct StoredWorkload {
 
 // Removes the pods that typed workloads no longer want: those of another template, and those beyond
 // their replicas. The workloads are then short of their new pods. Comes before admission.
-void RollOut(const std::vector<StoredWorkload>& stored, Inventory& all);
+void RollOut(const std::vector<StoredWorkload>& stored, ObjectSet& all);
 
 // Gives each workload at least the minReplicas of its HorizontalPodAutoscaler.
-void RaiseToMinReplicas(Inventory& all);
+void RaiseToMinReplicas(ObjectSet& all);
 
 }  // namespace plimsoll::kube

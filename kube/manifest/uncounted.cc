@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "kube/text.h"
+#include "base/text.h"
 #include "kube/workload_pods.h"
 
 namespace plimsoll::kube {
@@ -82,12 +82,12 @@ std::string Describe(Field object, std::string_view group, std::string_view kind
   return "its controller may make pods, and this kind is not read";
 }
 
-void ListPodMakers(Inventory& all) {
+void ListPodMakers(ObjectSet& all) {
   if (all.pod_makers.empty()) return;
   absl::flat_hash_set<std::string_view> dumped;  // Namespaces, and "" for the cluster.
   for (const Pod& pod : all.manifests.objects.pods) dumped.insert(pod.meta.namespace_name);
   if (!dumped.empty()) dumped.insert("");
-  for (const Inventory::PodMaker& maker : all.pod_makers) {
+  for (const ObjectSet::PodMaker& maker : all.pod_makers) {
     // A stored object's controller has acted already, so its pods were dumped with the others.
     const bool shown = !maker.meta.uid.empty() && maker.kind != kCronJob &&
                        dumped.contains(maker.meta.namespace_name);
@@ -96,7 +96,7 @@ void ListPodMakers(Inventory& all) {
   }
 }
 
-void ListResizes(Inventory& all) {
+void ListResizes(ObjectSet& all) {
   using enum AdmissionRequest::Resize;
   for (size_t i = 0; i < all.pod_admissions.size(); ++i) {
     const AdmissionRequest::Resize resize = all.pod_admissions[i].resize;
@@ -113,7 +113,7 @@ void ListResizes(Inventory& all) {
 
 }  // namespace
 
-void NotePodMaker(Field object, std::string_view group, std::string_view kind, Inventory& all) {
+void NotePodMaker(Field object, std::string_view group, std::string_view kind, ObjectSet& all) {
   const std::string_view hook = TextAt(object, {"metadata", "annotations", "helm.sh/hook"});
   std::string message = hook.starts_with("test") ? "" : Describe(object, group, kind);
   // A suspended CronJob is kept, since it may replace one that is not.
@@ -127,7 +127,7 @@ void NotePodMaker(Field object, std::string_view group, std::string_view kind, I
   all.pod_makers.push_back({std::move(meta), std::string(kind), std::move(message)});
 }
 
-void ListUncounted(Inventory& all) {
+void ListUncounted(ObjectSet& all) {
   ListPodMakers(all);
   ListResizes(all);
   const Objects& objects = all.manifests.objects;

@@ -9,8 +9,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/text.h"
 #include "kube/manifest/input_limits.h"
-#include "kube/text.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -48,7 +48,7 @@ class ShrinkingTest(ProgramTest):
         table = self.table("plan", "--replace-nodes")
         self.assertRegex(table, r"dear +-1 +idle +1 +0\.500 +365\.00")
         self.assertRegex(table, r"busy +1 x cheap +price +launch first +1 +0\.300 +219\.00")
-        self.assertRegex(table, r"held +DisruptionBudget +budget default/db allows 0")
+        self.assertRegex(table, r"held +DisruptionBudget +PodDisruptionBudget default/db allows 0")
         self.assertIn("0.800 an hour, 584.00 a month", table)
         self.assertRegex(self.table("plan", "--roll-nodes=image=old"), r"busy +1 x dear +upgrade")
 

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "kube/client/quota_crd.h"
-#include "kube/client/quota_feed.h"
+#include "kube/client/quota_informer.h"
 #include "kube/manifest/decode.h"
 #include "tests/support/catch.h"
 
@@ -27,19 +27,19 @@ struct Watched {
                                             std::string(1, name), R"(", "uid": ")", crd, R"("}})");
       simdjson::dom::parser parser;
       Document document;
-      feed.See(change, document.Open(parser.parse(json), {}), document);
+      informer.See(change, document.Open(parser.parse(json), {}), document);
     }
   }
   void List(const std::string& names) {
-    feed.BeginList();
+    informer.BeginList();
     See(Change::kListed, names);
-    feed.EndList();
-    feed.Deliver();
+    informer.EndList();
+    informer.Deliver();
   }
   std::string EnforcedAfter(int seconds) {
     for (int i = 0; i < seconds; ++i) {
-      feed.Deliver();
-      feed.Review(healthy, uptime += absl::Seconds(1));
+      informer.Deliver();
+      informer.Review(healthy, uptime += absl::Seconds(1));
     }
     std::string names;
     for (const CapacityQuota& quota : quotas) names += quota.meta.name;
@@ -53,9 +53,9 @@ struct Watched {
   absl::Duration uptime;
   std::vector<std::string> log;
   std::vector<CapacityQuota> quotas;
-  Shelf<CapacityQuota> shelf{quotas};
-  QuotaFeed feed{
-      shelf,
+  Store<CapacityQuota> store{quotas};
+  QuotaInformer informer{
+      store,
       [](Field field, const Document& /*document*/) { return DecodeQuota(field); },
       {},
       {[this] { return can_create; }, [this](const auto& line) { log.push_back(line); }}};
@@ -81,7 +81,7 @@ TEST_CASE_METHOD(Watched, "quotas bind for ten minutes after their CRD begins to
   See(Change::kDeleted, "b");
   List("");
   CHECK(EnforcedAfter(569) == "ab");
-  CHECK_FALSE(feed.AnyServed());
+  CHECK_FALSE(informer.AnyServed());
   CHECK(EnforcedAfter(2) == "b");
   CHECK(EnforcedAfter(30).empty());
   REQUIRE(log.size() == 4);

@@ -21,7 +21,7 @@ struct LedgerInMemory final : autoscaler::LedgerBackend {
   absl::Status failure;
 };
 
-struct SetClock final : cloudprovider::Clock {
+struct SetClock final : Clock {
   absl::Time Now() const override { return now; }
   void SleepUntil(absl::Time wake) override { now = wake; }
 

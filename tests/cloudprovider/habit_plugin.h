@@ -26,7 +26,7 @@ using Texts = std::vector<std::string>;
 using Reply = absl::StatusOr<std::string>;
 
 // Time passes only when someone sleeps.
-class ManualClock final : public cloudprovider::Clock {
+class ManualClock final : public Clock {
  public:
   absl::Time Now() const override;
   void SleepUntil(absl::Time wake) override;

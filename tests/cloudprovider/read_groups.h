@@ -18,7 +18,7 @@ struct ProviderGroups {
 inline absl::StatusOr<ProviderGroups> ReadGroups(cloudprovider::CloudProvider& provider,
                                                  const std::vector<kube::Node>& nodes,
                                                  const autoscaler::RegistryOptions& options = {}) {
-  const cloudprovider::RealClock clock;
+  const RealClock clock;
   autoscaler::ProviderSession session(provider, clock, options);
   autoscaler::ClusterState state = {.objects = {.nodes = nodes}};
   if (absl::Status read = session.ReadGroups(state, {}); !read.ok()) return read;

@@ -15,7 +15,7 @@ using cloudprovider::Instance;
 using cloudprovider::RefTo;
 using cloudprovider::SimulatedCloud;
 
-struct ManualClock final : cloudprovider::Clock {
+struct ManualClock final : Clock {
   absl::Time Now() const override { return now; }
   void SleepUntil(absl::Time wake) override {
     on_sleep();

@@ -14,7 +14,7 @@ using cloudprovider::CloudHabits;
 using cloudprovider::Instance;
 
 // One empty group, "a", whose machines boot in 30 seconds.
-struct CloudWithHabits final : cloudprovider::Clock {
+struct CloudWithHabits final : Clock {
   explicit CloudWithHabits(CloudHabits habits)
       : cloud(*this, {.boot_delay = Seconds(30), .habits = habits}) {
     REQUIRE(cloud.AddGroup({{"a", 0, 10}}).ok());

@@ -39,7 +39,7 @@ TEST_CASE("a version 1 ledger opens whole") {
                                          at - absl::Seconds(65), true, true, true, 40}},
                            .replacements = {{.id = 40,
                                              .roll = true,
-                                             .phase = Ledger::Swap::Phase::kDraining,
+                                             .phase = Ledger::ReplacementRecord::Phase::kDraining,
                                              .since = at - absl::Seconds(185),
                                              .remove = {"n1"},
                                              .add = {{"spot", 1, true, {"n7"}}}}},

@@ -17,7 +17,7 @@ void AddIdleNode(Rig& rig, const std::vector<kube::Pod>& pods = {App("web", "1")
   rig.plan.Node("idle", "a", pods);
 }
 
-TEST_CASE("new pods start a turn when they pause, and at the latest after the maximum") {
+TEST_CASE("new pods start a cycle when they pause, and at the latest after the maximum") {
   Rig rig;
   rig.options.pace.scan_interval = Minutes(1);
   rig.Start();
@@ -48,6 +48,32 @@ TEST_CASE("nothing grows on a stale view, or for a pod that its scheduler has no
   }
   rig.RunFor(Seconds(30));
   CHECK(rig.Size("a") == expected);
+}
+
+TEST_CASE("a program's own quotas bind beside the cluster's, and stop the loop while they fail") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Quota("cap", "", {}, {{"nodes", Q("4")}});
+  rig.plan.Pending(9, App("web", "3"));
+  const auto cap = [](const char* nodes) {
+    return kube::CapacityQuota{.meta = {.name = "cap"}, .hard = {{"nodes", Q(nodes)}}};
+  };
+  absl::StatusOr<std::vector<kube::CapacityQuota>> own = absl::UnavailableError("down");
+  SECTION("unreadable") {}
+  SECTION("named twice") { own = std::vector{cap("1"), cap("9")}; }
+  rig.options.own_quotas = [&] { return own; };
+  rig.Start();
+  rig.RunFor(Seconds(30));
+  CHECK(rig.Size("a") == 0);
+  CHECK(rig.Count("OwnQuotasUnreadable") == 1);
+
+  own = std::vector{cap("2")};
+  rig.RunFor(Seconds(30));
+  CHECK(rig.Size("a") == 2);
+  own = std::vector{cap("9")};
+  rig.RunFor(Seconds(30));
+  CHECK(rig.Size("a") == 4);
+  CHECK(rig.cluster.state.objects.quotas.size() == 1);
 }
 
 TEST_CASE("a group whose target is absurd stops only itself, and is charged for it") {
@@ -253,7 +279,7 @@ TEST_CASE("a live pod whose controller is gone keeps its node") {
   CHECK(rig.Size("a") == size);
 }
 
-TEST_CASE("a limit that holds a group back shows in each turn, until no pod waits") {
+TEST_CASE("a limit that holds a group back shows in each cycle, until no pod waits") {
   Rig rig;
   rig.plan.Group("a", 4, 0.1);
   rig.plan.Pending(3, App("web", "3"));
@@ -467,7 +493,7 @@ TEST_CASE("the pods of several replacements are evicted in one line, largest fir
   rig.plan.Node("n2", "a", {App("small", "1"), App("large", "2")}).meta.labels["image"] = "old";
   rig.options.plan.replace.roll = Select("image=old");
   rig.options.plan.scale_down.enabled = false;
-  rig.options.shrink.max_replacements = 100;
+  rig.options.disruption.max_replacements = 100;
   rig.Start();
   rig.RunFor(Minutes(10));
   CHECK(rig.Count("ReplacedNodes") == 3);

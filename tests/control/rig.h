@@ -12,7 +12,7 @@
 
 namespace plimsoll::story {
 
-struct HandClock final : cloudprovider::Clock {
+struct HandClock final : Clock {
   absl::Time Now() const override { return now; }
   void SleepUntil(absl::Time wake) override { now = wake; }
 
@@ -88,7 +88,7 @@ struct QuirkyCloud final : cloudprovider::CloudProvider {
 struct Rig {
   void Start();
   void Restart() { loop.emplace(cluster, cloud, clock, options); }
-  // Runs turns for that long. Instances register as they boot, and deregister when deleted.
+  // Runs cycles for that long. Instances register as they boot, and deregister when deleted.
   void RunFor(absl::Duration time);
 
   int Size(const std::string& group) { return real.TargetSize(group).value(); }

@@ -20,10 +20,6 @@ function(plimsoll_fuzzer name harness)
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
-find_package(nlohmann_json REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(ZLIB REQUIRED)
-
 plimsoll_fuzzer(duration FuzzDuration)
 plimsoll_fuzzer(ledger FuzzLedger PARSER autoscaler/actuation/ledger.cc autoscaler/actuation/ledger_memory.cc
                 LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB)

@@ -10,12 +10,12 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "base/text.h"
 #include "kube/manifest/input_limits.h"
-#include "kube/manifest/inventory.h"
 #include "kube/manifest/json.h"
 #include "kube/manifest/json_outline.h"
+#include "kube/manifest/object_set.h"
 #include "kube/manifest/yaml.h"
-#include "kube/text.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/sound_objects.h"
 
@@ -47,7 +47,7 @@ void ExpectOutlineAgrees(const std::string& json) {
 void ExpectRunsMakeNoDifference(std::string_view text) {
   const std::string padded = std::string(text).append(kube::kJsonPadding, '\0');
   const auto read = [&](size_t run_bytes) -> std::optional<std::vector<std::string>> {
-    const absl::StatusOr<kube::Inventory> found =
+    const absl::StatusOr<kube::ObjectSet> found =
         kube::ReadJson({padded.data(), text.size()}, {"in"}, {.run_bytes = run_bytes});
     if (!found.ok()) return std::nullopt;
     const kube::Objects& objects = found->manifests.objects;
@@ -131,11 +131,11 @@ void FuzzManifest(std::string_view input) {
   ExpectLineEndsIgnored(input);
   ExpectRunsMakeNoDifference(AsJson(input).value_or(""));
   ExpectRunsMakeNoDifference(input);
-  absl::StatusOr<kube::Inventory> inventory = kube::ParseInventory(input, "in");
-  if (!inventory.ok()) return ExpectNamesFile(inventory.status());
-  const std::vector<kube::Workload>& workloads = inventory->manifests.objects.workloads;
+  absl::StatusOr<kube::ObjectSet> object_set = kube::ParseObjectSet(input, "in");
+  if (!object_set.ok()) return ExpectNamesFile(object_set.status());
+  const std::vector<kube::Workload>& workloads = object_set->manifests.objects.workloads;
   if (std::any_of(workloads.begin(), workloads.end(), IsSlowToExpand)) return;
-  const absl::StatusOr<kube::Manifests> manifests = kube::Resolve(*std::move(inventory), 1);
+  const absl::StatusOr<kube::Manifests> manifests = kube::Resolve(*std::move(object_set), 1);
   if (!manifests.ok()) return ExpectNamesFile(manifests.status());
   ExpectSoundManifests(*manifests);
 }

@@ -5,9 +5,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "base/text.h"
 #include "kube/client/watch_reader.h"
 #include "kube/manifest/decode.h"
-#include "kube/text.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/sound_objects.h"
 

@@ -47,10 +47,10 @@ struct World {
     return node;
   }
 
-  GroupEvidence Evidence() const {
-    GroupEvidence evidence = {given, &declared};
-    for (const kube::Node& node : objects.nodes) evidence.members.push_back(&node);
-    return evidence;
+  GroupFacts Evidence() const {
+    GroupFacts facts = {given, &declared};
+    for (const kube::Node& node : objects.nodes) facts.members.push_back(&node);
+    return facts;
   }
 
   NodeGroup Look(absl::Duration later = absl::Seconds(10)) {

@@ -4,11 +4,11 @@
 #include <set>
 #include <vector>
 
-#include "kube/duration.h"
+#include "base/duration.h"
+#include "base/parallel.h"
 #include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/document.h"
-#include "kube/parallel.h"
 #include "tests/kube/manifests.h"
 
 namespace plimsoll::kube {

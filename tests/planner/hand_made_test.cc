@@ -36,6 +36,21 @@ TEST_CASE("an empty state gives an empty plan, and has nothing to explain") {
   CHECK(!autoscaler::ExplainNode(state, "").ok());
 }
 
+TEST_CASE("a plan allows for what the caller has in flight") {
+  Cluster cluster = Crowded();
+  cluster.state.groups[0].max_size = 8;
+  const auto added = [&](const autoscaler::InFlight& in_flight) {
+    const Plan plan = autoscaler::MakePlan(cluster.state, {}, in_flight);
+    return plan.scale_ups.empty() ? 0 : plan.scale_ups[0].delta;
+  };
+  CHECK(added({}) == 7);
+  CHECK(added({.steps = {{.held = {{"g", 3}}}}}) == 4);
+  CHECK(added({.steps = {{.remove = {"absent"}, .held = {{"g", -3}, {"absent", kMost}}}}}) == 7);
+  CHECK(added({.untried = [](const kube::Pod&) { return true; }}) == 0);
+  CHECK(added({.barred = {{autoscaler::WorkloadOf(cluster.state.objects.pods.back()), {"g"}}}}) ==
+        0);
+}
+
 TEST_CASE("objects that are left as they were constructed change nothing") {
   autoscaler::ClusterState state;
   state.groups.resize(2);

@@ -1,12 +1,12 @@
-#include "autoscaler/live/quota_status.h"
+#include "autoscaler/quotastatus/quota_status.h"
 
 #include <spdlog/sinks/ringbuffer_sink.h>
 #include <spdlog/spdlog.h>
 
 #include <set>
 
-#include "autoscaler/live/quota_queue.h"
-#include "autoscaler/live/quota_usage.h"
+#include "autoscaler/quotastatus/quota_queue.h"
+#include "autoscaler/quotastatus/quota_usage.h"
 #include "tests/quota_status/fake_server.h"
 #include "tests/support/catch.h"
 

@@ -1,7 +1,3 @@
-find_package(CURL REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(spdlog REQUIRED)
-
 plimsoll_test(reporter
   SOURCES http_get.cc http_server_test.cc policy_test.cc reporter_test.cc
   LIBRARIES plimsoll::reporter CURL::libcurl nlohmann_json::nlohmann_json spdlog::spdlog

@@ -1,4 +1,4 @@
-#include "autoscaler/live/http_server.h"
+#include "autoscaler/reporting/http_server.h"
 
 #include <array>
 #include <future>

@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "autoscaler/live/event_queue.h"
-#include "autoscaler/live/health.h"
-#include "autoscaler/live/status_text.h"
+#include "autoscaler/reporting/event_queue.h"
+#include "autoscaler/reporting/health.h"
+#include "autoscaler/reporting/status_text.h"
 #include "tests/support/catch.h"
 
 namespace plimsoll::autoscaler {
@@ -90,15 +90,15 @@ TEST_CASE("a leader is unhealthy once it is stuck or keeps failing") {
   CHECK(health.Check(Minute(1000)).ok());
 
   health.StartLeading(Minute(0));
-  health.NoteTurn(/*succeeded=*/false, Minute(1));
+  health.NoteCycle(/*succeeded=*/false, Minute(1));
   CHECK(health.Check(Minute(20)).ok());
   CHECK_FALSE(health.Check(Minute(21)).ok());
 
-  health.NoteTurn(/*succeeded=*/true, Minute(30));
+  health.NoteCycle(/*succeeded=*/true, Minute(30));
   CHECK(health.Check(Minute(40)).ok());
   CHECK(health.Check(Minute(41)).message() == "the loop has not run for more than 10m");
 
-  health.NoteTurn(/*succeeded=*/false, Minute(44));
+  health.NoteCycle(/*succeeded=*/false, Minute(44));
   CHECK(health.Check(Minute(45)).ok());
   CHECK(health.Check(Minute(46)).message() == "the loop has not succeeded for more than 15m");
 }
@@ -107,7 +107,7 @@ TEST_CASE("each term as leader has the startup time, which is no less than the o
   Health health(ReporterOptions{.max_failing_time = absl::Hours(1)});
   health.StartLeading(Minute(0));
   CHECK(health.Check(Minute(60)).ok());
-  health.NoteTurn(/*succeeded=*/true, Minute(60));
+  health.NoteCycle(/*succeeded=*/true, Minute(60));
   health.StopLeading();
 
   health.StartLeading(Minute(1000));

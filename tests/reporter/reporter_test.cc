@@ -1,4 +1,4 @@
-#include "autoscaler/live/reporter.h"
+#include "autoscaler/reporting/reporter.h"
 
 #include <spdlog/sinks/ostream_sink.h>
 #include <spdlog/spdlog.h>
@@ -42,7 +42,7 @@ struct Rig {
     reporter->StartLeading();
   }
   void Turn(const LoopStatus& status) const {
-    reporter->NoteTurn(absl::OkStatus(), absl::Milliseconds(20), &status);
+    reporter->NoteCycle(absl::OkStatus(), absl::Milliseconds(20), &status);
   }
 
   std::string Get(const char* path) const {
@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Rig, "decisions and changes of error are logged, each on one li
   reporter->Record({.reason = "RollBlocked", .message = "can't {} \x1b[2J\n", .warning = true});
   reporter->Record(PodEvent("web"));
   for (int turn = 0; turn < 3; ++turn)
-    reporter->NoteTurn(absl::UnavailableError("no plugin"), absl::Seconds(1), nullptr);
+    reporter->NoteCycle(absl::UnavailableError("no plugin"), absl::Seconds(1), nullptr);
   Turn({});
   Turn({});
   CHECK(log.str() ==
@@ -200,7 +200,7 @@ TEST_CASE_METHOD(Rig, "metrics follow the loop, and forget groups and quotas tha
   status.limited_groups = {{"cpu", 2}, {"nodes", 1}};
   status.unremovable_nodes = {{"LocalStorage", 3}};
   Turn(status);
-  reporter->NoteTurn(absl::UnavailableError("down"), absl::Seconds(1), nullptr);
+  reporter->NoteCycle(absl::UnavailableError("down"), absl::Seconds(1), nullptr);
 
   const std::string page = Get("/metrics");
   CAPTURE(page);
@@ -249,7 +249,7 @@ TEST_CASE_METHOD(Rig, "the health check fails only for a leader that gets nowher
   reporter->StartLeading();
   CHECK(Get("/health-check").starts_with("500 Error: the loop has not succeeded"));
   const LoopStatus unready{.healthy = false};
-  reporter->NoteTurn(absl::FailedPreconditionError("unready"), absl::Seconds(1), &unready);
+  reporter->NoteCycle(absl::FailedPreconditionError("unready"), absl::Seconds(1), &unready);
   // That counts as its first success, so it is now judged by when it last ran.
   CHECK(Get("/health-check").starts_with("500 Error: the loop has not run"));
   reporter->StandBy();

@@ -61,7 +61,7 @@ World Roll(int nodes) {
   for (kube::Node& node : world.manifests.objects.nodes) node.meta.labels["image"] = "old";
   world.AddApp({"web", 2 * nodes, 1900});
   world.plan().replace.roll = LabelIs("image", "old");
-  world.options.loop.shrink.max_replacements = 50;
+  world.options.loop.disruption.max_replacements = 50;
   world.options.loop.pace.scan_interval = absl::Seconds(30);
   return world;
 }
@@ -104,7 +104,7 @@ TEST_CASE("a roll onto a broken image stops after one node, and ends when the im
   if (restarts) world.scenario.faults.restart = 0.02;
   if (drains_first) world.AddQuota("all").hard = Amounts("nodes", 6);
   world.plan().replace.terminate_before_launch = drains_first;
-  // Nothing but a new node mends pods that have a place and never get ready.
+  // Nothing but a new node repairs pods that have a place and never get ready.
   if (fault == Fault::kPodsNeverReady) {
     world.habits.incidents.emplace(Hours(4), [](Simulation& simulation) {
       std::vector<cloudprovider::NodeRef> broken;
@@ -140,7 +140,7 @@ TEST_CASE("a node that registered just before a roll began is not taken for a ne
 
 TEST_CASE("each of many replacements gets a new node of its own") {
   World world = Roll(20);
-  world.options.loop.shrink.max_replacements = 15;
+  world.options.loop.disruption.max_replacements = 15;
   world.AddQuota("all").hard = Amounts("nodes", 20);
   world.plan().replace.terminate_before_launch = true;
   world.habits.cloud.launch_gap = absl::Seconds(45);
@@ -229,7 +229,8 @@ TEST_CASE("pods that tolerate everything do not make a roll buy node after node"
 TEST_CASE("a pause of scale-down does not hold up a roll") {
   World world = Roll(3);
   world.manifests.objects.workloads[0].replicas = 1;
-  world.options.loop.shrink.unneeded_time = world.options.loop.shrink.delay_after_add = Hours(10);
+  world.options.loop.disruption.unneeded_time = world.options.loop.disruption.delay_after_add =
+      Hours(10);
   Watched run(world);
   CHECK(run.RunUntil(Minutes(30)) == Problems{});
   CHECK(run.OldNodes() == 0);
@@ -296,7 +297,7 @@ TEST_CASE(
 
 TEST_CASE("the No harm and Quiet checkers catch such a drain") {
   World world = WithAHiddenRule();
-  world.options.loop.shrink.recheck_timeout = absl::ZeroDuration();
+  world.options.loop.disruption.recheck_timeout = absl::ZeroDuration();
   Watched run(world, kHideRule);
   const std::string problems = absl::StrJoin(run.RunUntil(Hours(24)), "; ");
   CHECK_THAT(problems, Catch::Contains("a pod of picky was left pending"));

@@ -60,21 +60,21 @@ Problems CheckEdit(const Simulation& simulation, const std::string& name) {
   return {name + " was deleted, and takes pods again"};
 }
 
-struct Census {
+struct PodCounts {
   int64_t bound = 0;
   int64_t pending = 0;
   bool is_spread = false;
 };
 
-Census CountPods(const Simulation& simulation, const std::string& app) {
-  Census census;
+PodCounts CountPods(const Simulation& simulation, const std::string& app) {
+  PodCounts counts;
   for (const kube::Pod& pod : simulation.cluster().objects().pods) {
     if (pod.meta.deleted || pod.meta.controller->name != app) continue;
-    ++(pod.node_name.empty() ? census.pending : census.bound);
-    census.is_spread =
+    ++(pod.node_name.empty() ? counts.pending : counts.bound);
+    counts.is_spread =
         absl::c_any_of(pod.spec.spread, [](const auto& rule) { return rule.required; });
   }
-  return census;
+  return counts;
 }
 
 }  // namespace
@@ -83,15 +83,15 @@ Census CountPods(const Simulation& simulation, const std::string& app) {
 HarmChecker::HarmChecker(const World& world)
     : may_drain_first_(world.options.loop.plan.replace.terminate_before_launch),
       expendable_below_(world.options.loop.plan.expendable_priority_cutoff),
-      patience_(world.options.loop.pace.scan_interval + absl::Seconds(15) +
-                world.habits.cluster.node_watch_lag) {}
+      timeout_(world.options.loop.pace.scan_interval + absl::Seconds(15) +
+               world.habits.cluster.node_watch_lag) {}
 
 void HarmChecker::NoteEviction(const Simulation& simulation, const kube::Pod& pod) {
   if (pod.meta.controller->kind == "DaemonSet" || pod.spec.priority < expendable_below_) return;
   const std::string& app = pod.meta.controller->name;
   if (!evicted_.contains(app)) {
-    const Census census = CountPods(simulation, app);
-    evicted_[app] = {census.bound + 1, census.pending};
+    const PodCounts counts = CountPods(simulation, app);
+    evicted_[app] = {counts.bound + 1, counts.pending};
   }
   evicted_[app].from.insert(pod.node_name);
   evicted_[app].since = simulation.Elapsed();
@@ -114,9 +114,9 @@ Problems HarmChecker::AfterEffect(const Simulation& simulation, const Effect& ef
           simulation.cluster().ledger().find("TerminateFirst") == std::string::npos)
         return {};
       for (const auto ledger = autoscaler::ParseLedger(simulation.cluster().ledger());
-           const auto& swap : ledger->replacements) {
-        if (swap.order == autoscaler::Replacement::Order::kTerminateFirst)
-          drained_first_.insert(swap.remove.begin(), swap.remove.end());
+           const auto& replacement : ledger->replacements) {
+        if (replacement.order == autoscaler::Replacement::Order::kTerminateFirst)
+          drained_first_.insert(replacement.remove.begin(), replacement.remove.end());
       }
       return {};
     default:
@@ -139,9 +139,9 @@ Problems HarmChecker::AfterChange(const Simulation& simulation) {
   Problems problems;
   std::erase_if(evicted_, [&](auto& entry) {
     auto& [app, evicted] = entry;
-    if (disturbed_ + patience_ >= evicted.since) return true;
-    if (simulation.Elapsed() <= evicted.since + patience_) return false;
-    const Census now = CountPods(simulation, app);
+    if (disturbed_ + timeout_ >= evicted.since) return true;
+    if (simulation.Elapsed() <= evicted.since + timeout_) return false;
+    const PodCounts now = CountPods(simulation, app);
     if (now.bound >= evicted.bound || now.pending <= evicted.pending) return true;
     const auto excuses = [&](const std::string& node) {
       // The scheduler counts a Node for spread until the object has gone.

@@ -30,7 +30,7 @@ class HarmChecker {
 
   const bool may_drain_first_;
   const int32_t expendable_below_;
-  const absl::Duration patience_;
+  const absl::Duration timeout_;
   std::map<std::string, Evicted> evicted_;  // By app.
   std::set<std::string> deleted_;           // The nodes whose machines the autoscaler has deleted.
   std::set<std::string> drained_first_;

@@ -105,10 +105,10 @@ class Generator {
     autoscaler::LoopOptions& loop = world_.options.loop;
     loop.pace.scan_interval = absl::Seconds(dice_.OneOf<int>({10, 30, 60}));
     loop.health.force_delete_unregistered = true;
-    loop.shrink.max_drains = dice_.Between(1, 3);
-    loop.shrink.max_replacements = dice_.OneOf<int>({10, 50});
+    loop.disruption.max_drains = dice_.Between(1, 3);
+    loop.disruption.max_replacements = dice_.OneOf<int>({10, 50});
     if (dice_.Percent(60))
-      loop.shrink.unneeded_time = loop.shrink.delay_after_add = absl::Minutes(2);
+      loop.disruption.unneeded_time = loop.disruption.delay_after_add = absl::Minutes(2);
     loop.eviction.cordon = dice_.Percent(80);
     loop.plan.scale_up.enforce_min_size = dice_.Percent(40);
     loop.plan.scale_up.balance.enabled = dice_.Percent(30);

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "autoscaler/control/cluster.h"
+#include "autoscaler/actuation/cluster.h"
 #include "plimsoll/cloudprovider/cloud_provider.h"
 
 namespace plimsoll::testing {

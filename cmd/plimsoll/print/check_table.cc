@@ -7,12 +7,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cloudprovider/check/enum_table.h"
 #include "cmd/plimsoll/print/check_report.h"
 #include "cmd/plimsoll/print/check_wording.h"
-#include "cmd/plimsoll/print/text.h"
-#include "cmd/plimsoll/print/wrap.h"
-#include "kube/text.h"
+#include "cmd/terminal/text.h"
+#include "cmd/terminal/wrap.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/check/enum_table.h"
-#include "cmd/plimsoll/print/text.h"
-#include "kube/text.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {

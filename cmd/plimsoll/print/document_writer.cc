@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "cmd/plimsoll/print/text.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {

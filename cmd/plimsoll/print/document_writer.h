@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/plimsoll/settings.h"
+#include "cmd/flags/settings.h"
 
 namespace plimsoll::cli {
 

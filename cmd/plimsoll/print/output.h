@@ -5,14 +5,9 @@
 #include "absl/status/status.h"
 #include "cmd/plimsoll/print/document_writer.h"
 #include "cmd/plimsoll/print/screen.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
-
-// Fails, as Unavailable, if anything written to standard output so far was lost.
-inline absl::Status FlushOutput() {
-  if (std::cout.flush()) return absl::OkStatus();
-  return absl::UnavailableError("cannot write to standard output");
-}
 
 // Standard output in the format that was asked for. Each part is given with both its printers.
 class Output {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "cmd/plimsoll/print/tables.h"
-#include "cmd/plimsoll/print/text.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cmd/plimsoll/print/prices.h"
 #include "cmd/plimsoll/print/tables.h"
-#include "cmd/plimsoll/print/text.h"
-#include "kube/text.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {

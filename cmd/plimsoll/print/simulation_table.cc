@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "cmd/plimsoll/print/simulation_summary.h"
 #include "cmd/plimsoll/print/tables.h"
-#include "cmd/plimsoll/print/text.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {

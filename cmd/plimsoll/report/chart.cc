@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "cmd/plimsoll/print/text.h"
 #include "cmd/plimsoll/report/html.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {

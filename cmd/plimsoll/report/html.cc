@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "cmd/plimsoll/print/text.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 

@@ -7,12 +7,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cmd/plimsoll/print/simulation_summary.h"
-#include "cmd/plimsoll/print/text.h"
 #include "cmd/plimsoll/report/chart.h"
 #include "cmd/plimsoll/report/decisions.h"
 #include "cmd/plimsoll/report/html.h"
-#include "kube/text.h"
+#include "cmd/terminal/text.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::cli {

@@ -11,9 +11,9 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scheduling/requests.h"
 #include "autoscaler/scheduling/snapshot.h"
-#include "kube/manifest/pod_budget.h"
+#include "base/text.h"
+#include "kube/manifest/pod_count_limit.h"
 #include "kube/pod_bytes.h"
-#include "kube/text.h"
 #include "kube/workload_pods.h"
 
 namespace plimsoll::cli {
@@ -139,7 +139,7 @@ absl::Status StartTypedDaemonSets(kube::Manifests& manifests) {
            std::tie(b->meta.namespace_name, b->meta.name);
   });
   const std::vector<Nodes> lacking = FindNodesToStartOn(sets, manifests.objects);
-  kube::PodBudget budget;
+  kube::PodCountLimit budget;
   for (size_t i = 0; i < sets.size(); ++i) {
     budget.Add(std::ssize(lacking[i]), kube::BytesPerPod(*sets[i]));
     if (!budget.IsExceeded()) continue;

@@ -12,8 +12,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "autoscaler/scheduling/requests.h"
+#include "base/text.h"
 #include "kube/manifest/keep_last.h"
-#include "kube/text.h"
 #include "kube/workload_pods.h"
 
 namespace plimsoll::cli {

@@ -4,6 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "plimsoll/autoscaler/cluster_state.h"
+#include "plimsoll/autoscaler/in_flight.h"
 #include "plimsoll/autoscaler/options.h"
 #include "plimsoll/autoscaler/plan.h"
 
@@ -14,7 +15,8 @@ namespace plimsoll::autoscaler {
 // named in Plan::warnings. The options' callbacks must not throw.
 
 // Equal arguments give an equal Plan, unless it is truncated.
-Plan MakePlan(const ClusterState& state, const PlanOptions& options = {});
+Plan MakePlan(const ClusterState& state, const PlanOptions& options = {},
+              const InFlight& in_flight = {});
 
 // Judges a pod, named NAMESPACE/NAME, against the cluster as it stands. Fails if there is no such
 // pod, or it is not pending.

@@ -1,0 +1,48 @@
+// What the control loop sees of Kubernetes, and what it does to it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "autoscaler/actuation/ledger_backend.h"
+#include "autoscaler/groups/event.h"
+#include "plimsoll/autoscaler/cluster_state.h"
+
+namespace plimsoll::autoscaler {
+
+// Applying one twice is the same as once.
+struct NodeEdit {
+  std::vector<kube::Taint> add_taints;  // Each unless the node has one with its key.
+  std::vector<std::string> remove_taints;
+  std::optional<bool> unschedulable;
+};
+
+class Cluster : public LedgerBackend {
+ public:
+  struct Observation {
+    // The cluster owns it and keeps its `objects`; the loop fills in the rest. No object is added
+    // or removed until the next Observe, though the loop's own writes may show before that.
+    ClusterState* state = nullptr;
+    uint64_t revision = 0;  // Differs from the last one if any object does.
+    absl::Status fresh;     // Not OK if the objects may be out of date. Nothing is done then.
+  };
+
+  virtual Observation Observe() = 0;
+
+  // NotFound if there is no such node.
+  virtual absl::Status EditNode(const std::string& name, const NodeEdit& edit) = 0;
+  // OK once deletion has begun, or if the pod is gone. ResourceExhausted if a PDB refuses.
+  virtual absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) = 0;
+
+  // Sets a pending pod's nominatedNodeName, which holds its room there against pods of no higher
+  // priority. OK if it is gone or has a node.
+  virtual absl::Status Nominate(const kube::Pod& pod, const std::string& node) = 0;
+
+  // Never blocks.
+  virtual void Record(Event event) = 0;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "autoscaler/actuation/drainer.h"
+#include "autoscaler/actuation/memory_keeper.h"
+#include "autoscaler/actuation/steady_clock.h"
+#include "autoscaler/control/loop.h"
+#include "autoscaler/control/pacer.h"
+#include "autoscaler/control/scale_down_step.h"
+#include "autoscaler/control/scale_up_step.h"
+
+namespace plimsoll::autoscaler {
+
+// What outlasts a term as leader.
+struct Loop::Context {
+  Cluster& cluster;
+  cloudprovider::CloudProvider& cloud;
+  const LoopOptions options;
+  const Live live;
+  SteadyClock clock;
+  const EventRecorder record = [this](Event event) { cluster.Record(std::move(event)); };
+  LedgerStore store = LedgerStore(cluster, clock, {live.boot_id}, record);
+};
+
+// The leader's cycle, and what it remembers from one run to the next.
+class Loop::Cycle {
+ public:
+  explicit Cycle(Context& context);
+
+  absl::Status Run();
+
+  Pacer& pacer() { return pacer_; }
+  const LoopStatus* status() const { return status_ ? &*status_ : nullptr; }
+
+ private:
+  absl::Status RunSteps(absl::Time now);
+
+  absl::Status ReadLedger(absl::Time now);
+  absl::Status Observe(absl::Time now);
+  absl::Status RefreshGroups();
+  bool AdvanceInFlight(PlanningSession& session);
+  absl::Status PlanAndStart(PlanningSession& session);
+  absl::Status WriteLedger();
+  void Report();
+
+  absl::Status AddOwnQuotas();
+  void JoinGroups();
+  absl::Status SendScaleUps(PlanningSession& session, const Wants& for_pods);
+  void ReportDryRun(PlanningSession& session, const Wants& wants);
+  absl::Status Halt(const char* reason, const absl::Status& why, bool lasting = true);
+  void NoteChanges(const ClusterState& state);
+  void ReportProviderFaults(absl::Time now);
+  void ReadPriorities(const ClusterState& state);
+
+  const Live& live_;
+  Cluster& cluster_;
+  const Clock& clock_;
+  const LoopOptions& options_;
+  LedgerStore& store_;
+  PlanOptions plan_options_;
+
+  Pacer pacer_;
+  Backoffs backoffs_;
+  DisplacedPods displaced_;
+  GroupRegistry registry_;
+  Resizer resizer_;
+  MemoryKeeper memory_;
+  ScaleUpSender sender_;
+  ThrashGuard thrash_guard_;
+  DisruptionGuard disruption_;
+  Drainer drainer_;
+  Replacer replacer_;
+  ScaleUpStep scale_up_;
+  ScaleDownStep scale_down_;
+
+  Cluster::Observation seen_;
+  std::vector<kube::CapacityQuota> own_quotas_;
+  uint64_t own_quotas_revision_ = 0;
+  size_t own_quotas_added_ =
+      0;  // To the observed objects, which the cluster must get back without.
+  std::optional<uint64_t> adoptions_;
+  // All that a decision depends on, but for the time, as of the last change of `epoch_`.
+  uint64_t planned_revision_ = 0;
+  std::vector<Ledger::Removal> planned_removals_;
+  std::vector<Ledger::ReplacementRecord> planned_replacements_;
+  uint64_t epoch_ = 1;
+  bool has_planned_ = false;
+  absl::Time next_look_;
+  std::optional<LoopStatus> status_;
+  std::string last_dry_run_;
+  std::string halted_;
+  std::string priorities_fault_;
+  // By group: when its faults were last reported, and what they were.
+  std::map<std::string, std::pair<absl::Time, std::vector<std::string>>> reported_faults_;
+};
+
+}  // namespace plimsoll::autoscaler

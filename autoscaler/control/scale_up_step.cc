@@ -1,0 +1,183 @@
+#include "autoscaler/control/scale_up_step.h"
+
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "autoscaler/actuation/events.h"
+#include "autoscaler/groups/node_state.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// Pods that stay pending in a quiet cluster are told so again this often.
+constexpr absl::Duration kReminderInterval = absl::Minutes(5);
+constexpr size_t kMostNamed = 3;
+
+// The groups that the pod would suit say what is in its way. Only if there are none do the others.
+std::string Cause(const std::vector<Reason>& reasons) {
+  const auto suits = [](const Reason& reason) {
+    return reason.code != "DoesNotFit" && reason.code != "NoTemplate";
+  };
+  const bool any_suits = absl::c_any_of(reasons, suits);
+  std::map<std::string, std::vector<std::string>> groups_by_message;
+  for (const Reason& reason : reasons) {
+    if (suits(reason) == any_suits) groups_by_message[reason.message].push_back(reason.node_group);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [message, groups] : groups_by_message) {
+    if (parts.size() == kMostNamed) {
+      parts.push_back(absl::StrCat("and ", groups_by_message.size() - kMostNamed, " more"));
+      break;
+    }
+    const std::string which = groups.size() > kMostNamed ? absl::StrCat(groups.size(), " groups")
+                                                         : absl::StrJoin(groups, ", ");
+    parts.push_back(which.empty() ? message : absl::StrCat(which, ": ", message));
+  }
+  return absl::StrJoin(parts, "; ");
+}
+
+bool IsBelowMinimum(const NodeGroup& group) {
+  return std::ssize(group.members) + group.upcoming < group.min_size;
+}
+
+}  // namespace
+
+ScaleUpStep::ScaleUpStep(Cluster& cluster, ThrashGuard& thrash_guard,
+                         const DisruptionGuard& disruption, const LoopOptions& options)
+    : cluster_(cluster), thrash_guard_(thrash_guard), disruption_(disruption), options_(options) {}
+
+bool ScaleUpStep::IsUntried(const kube::Pod& pod) const {
+  if (!pod.node_name.empty()) return false;
+  if (pod.marked_unschedulable) return disruption_.IsReturning(pod);
+  const std::string& scheduler = pod.spec.scheduler_name;
+  return !absl::c_linear_search(options_.bypassed_schedulers,
+                                scheduler.empty() ? "default-scheduler" : scheduler);
+}
+
+void ScaleUpStep::ExplainRefusals(const Plan& plan, const Pods& pending) {
+  std::set<std::pair<std::string, std::string>> refusals;
+  for (const Unschedulable& stuck : plan.unschedulable) {
+    const std::string& code = stuck.reasons.front().code;
+    if (code == "TooYoung") next_look_ = absl::InfinitePast();
+    if (code == "TooYoung" || code == "OtherScheduler") continue;
+    const std::string cause = Cause(stuck.reasons);
+    for (const std::string& name : stuck.pods) {
+      const auto pod = pending.find(name);
+      if (pod == pending.end()) continue;
+      cluster_.Record(EventOn("Pod", pod->second->meta, "NotTriggerScaleUp",
+                              "pod didn't trigger scale-up: " + cause));
+      const std::pair refusal(WorkloadOf(*pod->second), cause);
+      if (!refusals.insert(refusal).second || refusals_.contains(refusal)) continue;
+      news_.push_back({.reason = "NotTriggerScaleUp",
+                       .message = absl::StrCat("pods of ", refusal.first, " stay pending: ", cause),
+                       .warning = true});
+    }
+  }
+  refusals_ = std::move(refusals);
+}
+
+void ScaleUpStep::NoteLimits(const Plan& plan) {
+  limited_.clear();
+  const Reason* max_nodes = nullptr;
+  for (const Unschedulable& stuck : plan.unschedulable) {
+    for (const Reason& reason : stuck.reasons) {
+      if (!reason.limit) continue;
+      limited_[reason.limit->resource].insert(reason.node_group);
+      if (reason.limit->quota.empty() && reason.limit->resource == kube::kNodes)
+        max_nodes = &reason;
+    }
+  }
+  const bool told = std::exchange(at_max_nodes_, max_nodes != nullptr);
+  if (max_nodes != nullptr && !told) {
+    news_.push_back(
+        {.reason = "MaxNodesTotalReached", .message = max_nodes->message, .warning = true});
+  }
+}
+
+std::string ScaleUpStep::Purpose(const std::string& group) const {
+  const auto pods = helped_.find(group);
+  if (pods == helped_.end()) return "to keep its minimum size, or room for pods that are moving";
+  std::set<std::string> workloads;
+  for (const kube::Pod* pod : pods->second) workloads.insert(WorkloadOf(*pod));
+  const size_t others = workloads.size() - 1;
+  return absl::StrCat(
+      "for ", pods->second.size(), pods->second.size() == 1 ? " pod of " : " pods of ",
+      *workloads.begin(),
+      others == 0
+          ? ""
+          : absl::StrCat(" and ", others, others == 1 ? " other workload" : " other workloads"));
+}
+
+Wants ScaleUpStep::Decide(PlanningSession& session, uint64_t epoch) {
+  helped_.clear();
+  placed_.clear();
+  next_step_ = absl::InfiniteFuture();
+  if (std::exchange(epoch_, epoch) == epoch && session.now() < next_look_) return {};
+  next_look_ = session.now() + (thrash_guard_.IsWatching() ? absl::Seconds(30) : kReminderInterval);
+  Pods pending;
+  for (const kube::Pod& pod : session.state().objects.pods) {
+    if (kube::IsPending(pod) && !IsUntried(pod)) pending[kube::QualifiedName(pod.meta)] = &pod;
+  }
+  unschedulable_ = std::ssize(pending);
+  thrash_guard_.CheckPurchases(session, pending);
+  scheduler_wait_.Observe(pending, session.state(), session.options());
+  if (pending.empty()) {
+    refusals_.clear();
+    NoteLimits({});
+  }
+  if (pending.empty() && !(session.options().scale_up.enforce_min_size &&
+                           absl::c_any_of(session.state().groups, IsBelowMinimum))) {
+    return {};
+  }
+
+  const Plan& plan = session.ScaleUpPlan();
+  ExplainRefusals(plan, pending);
+  NoteLimits(plan);
+  if (plan.scale_ups.empty()) return {};
+  next_look_ = absl::InfinitePast();
+  const ClusterModel& model = session.model();
+  std::vector<const kube::Pod*> needy;
+  for (const Placement& placement : session.Placements()) {
+    const auto pod = pending.find(placement.pod);
+    if (pod == pending.end()) continue;
+    placed_.insert(placement.pod);
+    if (placement.node.empty() &&
+        placement.new_node >= model.groups[model.FindGroup(placement.node_group)].coming) {
+      helped_[placement.node_group].push_back(pod->second);
+      needy.push_back(pod->second);
+    }
+  }
+  if (const absl::Time until = scheduler_wait_.WaitUntil(needy, session.now());
+      session.now() < until) {
+    next_step_ = until;
+    helped_.clear();
+    return {};
+  }
+  Wants wants;
+  for (const ScaleUp& up : plan.scale_ups)
+    wants[up.node_group] = {up.delta, Purpose(up.node_group)};
+  return wants;
+}
+
+void ScaleUpStep::NoteSent(const PlanningSession& session, const std::set<std::string>& sent) {
+  for (Event& event : std::exchange(news_, {})) cluster_.Record(std::move(event));
+  const auto was_sent = [&](const auto& help) { return sent.contains(help.first); };
+  if (!helped_.empty()) {
+    if (!absl::c_all_of(helped_, was_sent)) placed_.clear();
+    scheduler_wait_.Begin(std::move(placed_), sent);
+  }
+  for (const auto& [group, pods] : std::exchange(helped_, {})) {
+    if (!sent.contains(group)) continue;
+    const std::optional<absl::Time> newest_node = NewestNode(session.state().objects.nodes);
+    for (const kube::Pod* pod : pods) {
+      cluster_.Record(EventOn("Pod", pod->meta, "TriggeredScaleUp",
+                              "pod triggered scale-up of group " + group));
+      thrash_guard_.NotePurchase(group, *pod, session.now(), newest_node);
+    }
+  }
+}
+
+}  // namespace plimsoll::autoscaler

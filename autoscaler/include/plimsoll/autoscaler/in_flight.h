@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "plimsoll/autoscaler/plan.h"
+#include "plimsoll/kube/pod.h"
+
+namespace plimsoll::autoscaler {
+
+// "NAMESPACE/OWNER", or the pod's own name if it has no owner.
+inline std::string WorkloadOf(const kube::Pod& pod) {
+  return pod.meta.namespace_name + '/' +
+         (pod.meta.controller ? pod.meta.controller->name : pod.meta.name);
+}
+
+// What a control loop knows beyond the cluster's state. A plan that is made once has none of it.
+struct InFlight {
+  // A removal or a replacement that has begun. Its old nodes are planned as gone. Names of nodes
+  // and groups that the state lacks are passed over.
+  struct Step {
+    std::vector<std::string> remove;
+    std::vector<ScaleUp> launched;  // Among the groups' upcoming nodes or members by now.
+    std::vector<ScaleUp> held;      // Not asked for yet. Their quota is kept for them.
+    Replacement::Order order = Replacement::Order::kLaunchFirst;
+  };
+
+  std::vector<Step> steps;
+  // Pending pods that their scheduler has not refused yet. They cause no growth. It may be called
+  // from any thread.
+  std::function<bool(const kube::Pod&)> untried;
+  // By WorkloadOf, the groups that must not grow for it, as when their nodes did not take its pods.
+  std::map<std::string, std::vector<std::string>> barred;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,134 @@
+#include "autoscaler/planner/planning_session.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "autoscaler/scaledown/disruption_planner.h"
+#include "autoscaler/scaleup/preemption.h"
+#include "autoscaler/scaleup/scale_up.h"
+#include "base/assert.h"
+#include "base/parallel.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+constexpr size_t kPodsPerTask = 512;
+constexpr size_t kLookAhead = 8;
+
+}  // namespace
+
+const kube::Node* PlanningSession::FindNode(std::string_view name) {
+  if (nodes_.empty()) {
+    nodes_.reserve(state_.objects.nodes.size());
+    for (const kube::Node& node : state_.objects.nodes) nodes_[node.meta.name] = &node;
+  }
+  const auto node = nodes_.find(name);
+  return node == nodes_.end() ? nullptr : node->second;
+}
+
+const NodeGroup* PlanningSession::FindGroup(std::string_view name) const {
+  const auto group =
+      std::find_if(state_.groups.begin(), state_.groups.end(),
+                   [&](const NodeGroup& candidate) { return candidate.name == name; });
+  return group == state_.groups.end() ? nullptr : &*group;
+}
+
+std::map<std::string, std::vector<const kube::Pod*>> PlanningSession::PodsOn(
+    const std::vector<std::string>& nodes) const {
+  std::map<std::string, std::vector<const kube::Pod*>> pods;
+  if (nodes.empty()) return pods;
+  absl::flat_hash_map<absl::string_view, std::vector<const kube::Pod*>*> wanted;
+  for (const std::string& node : nodes) wanted[node] = &pods[node];
+  for (const kube::Pod& pod : state_.objects.pods) {
+    const auto list = wanted.find(pod.node_name);
+    if (list != wanted.end() && pod.phase != kube::Pod::Phase::kFinished)
+      list->second->push_back(&pod);
+  }
+  return pods;
+}
+
+std::vector<PodId> PlanningSession::IdsOf(const std::vector<const kube::Pod*>& pods) const {
+  std::vector<PodId> ids;
+  for (const kube::Pod* pod : pods)
+    ids.push_back(static_cast<PodId>(pod - state_.objects.pods.data()));
+  return ids;
+}
+
+void PlanningSession::SetInFlight(InFlight in_flight) {
+  decided_.reset();
+  model_.reset();
+  in_flight_ = std::move(in_flight);
+}
+
+const ClusterModel& PlanningSession::model() {
+  if (!model_) model_.emplace(BuildModel(state_, options_, View::kPlanning, in_flight_));
+  return *model_;
+}
+
+PlanningSession::Decided::Decided(const ClusterModel& model)
+    : draft(*model.snapshot, model.options.threads),
+      limits(model, MostNodesAdded(model) + MostNodesReplaced(model), draft) {}
+
+const Plan& PlanningSession::ScaleUpPlan(bool detail) {
+  if (decided_) return decided_->plan;
+  auto& [draft, limits, plan] = decided_.emplace(model());
+  AddNodes(*model_, limits, detail, draft, plan);
+  if (detail) plan.left_out = FindPreemptors(*model_, draft);
+  return plan;
+}
+
+std::vector<Placement> PlanningSession::Placements() {
+  ScaleUpPlan();
+  const Draft& draft = decided_->draft;
+  std::vector<int32_t> added(model_->groups.size());
+  std::vector<Placement> new_nodes;
+  for (NodeId node = draft.registered_count(); node < draft.node_count(); ++node) {
+    const GroupId group = model_->kinds[draft.TemplateOf(node)].group;
+    new_nodes.push_back(
+        {.node_group = model_->groups[group].spec->name, .new_node = added[group]++});
+  }
+  const std::vector<PodId> pods = draft.PlacedInOrder();
+  const std::vector<kube::Pod>& objects = model_->state.objects.pods;
+  std::vector<Placement> placements(pods.size());
+  const auto describe = [&](size_t i) {
+    const NodeId node = draft.PlaceOf(pods[i]);
+    Assert(!draft.IsRemoved(node), "no pod is planned onto a node that goes");
+    if (node < draft.registered_count()) {
+      placements[i].node = model_->NodeOf(node).meta.name;
+    } else {
+      placements[i] = new_nodes[node - draft.registered_count()];
+    }
+    placements[i].pod = kube::QualifiedName(objects[pods[i]].meta);
+    placements[i].from_node = objects[pods[i]].node_name;
+  };
+  const int threads = ThreadsFor(pods.size(), model_->options.threads);
+  ParallelForRanges(pods.size(), kPodsPerTask, threads, [&](size_t begin, size_t end, int) {
+    for (size_t i = begin; i < end; ++i) {
+      if (i + kLookAhead < end) {
+        __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.name);
+        __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.namespace_name);
+        __builtin_prefetch(&objects[pods[i + kLookAhead]].node_name);
+      }
+      describe(i);
+    }
+  });
+  return placements;
+}
+
+Plan PlanningSession::TryDisruptions(const DisruptionScope& scope) {
+  ScaleUpPlan();
+  const Fork fork(decided_->draft);
+  Plan plan;
+  RemoveNodes(*model_, decided_->limits, scope, decided_->draft, plan);
+  return plan;
+}
+
+Plan PlanningSession::Finish(const DisruptionScope& scope) {
+  ScaleUpPlan();
+  Plan plan = std::move(decided_->plan);
+  RemoveNodes(*model_, decided_->limits, scope, decided_->draft, plan);
+  plan.placements = Placements();
+  return plan;
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "autoscaler/model/cluster_model.h"
+#include "autoscaler/model/limits.h"
+#include "autoscaler/scaledown/disruption_scope.h"
+#include "autoscaler/scheduling/draft.h"
+#include "plimsoll/autoscaler/plan.h"
+
+namespace plimsoll::autoscaler {
+
+// Plans for one state of the cluster: MakePlan has one session, and so does each cycle of the loop.
+// The scale-up is decided first, and removals on top of it. Each part is worked out on first use,
+// so a cycle in which nothing happens costs next to nothing.
+class PlanningSession {
+ public:
+  // Both must outlive it. The state's groups must not change while its model is in use.
+  PlanningSession(const ClusterState& state, const PlanOptions& options)
+      : state_(state), options_(options) {}
+  PlanningSession(const PlanningSession&) = delete;
+  PlanningSession& operator=(const PlanningSession&) = delete;
+
+  absl::Time now() const { return state_.now; }
+  const ClusterState& state() const { return state_; }
+  const PlanOptions& options() const { return options_; }
+
+  // Null if there is none.
+  const kube::Node* FindNode(std::string_view name);
+  const NodeGroup* FindGroup(std::string_view name) const;
+  // The unfinished pods on each of the nodes.
+  std::map<std::string, std::vector<const kube::Pod*>> PodsOn(
+      const std::vector<std::string>& nodes) const;
+  std::vector<PodId> IdsOf(const std::vector<const kube::Pod*>& pods) const;
+
+  // Starts afresh, which ends the life of the model and the scale-up.
+  void SetInFlight(InFlight in_flight);
+  // A change to `barred` bears on a scale-up that is yet to be planned.
+  InFlight& in_flight() { return in_flight_; }
+  const ClusterModel& model();
+
+  // The scale-ups and the pods that stay pending. Only a plan that is first asked for in
+  // `detail` has a lower bound on its price and says what it leaves out, which decide nothing.
+  const Plan& ScaleUpPlan(bool detail = false);
+  std::vector<Placement> Placements();
+  // The removals and replacements within a scope, as a what-if.
+  Plan TryDisruptions(const DisruptionScope& scope);
+  // The whole plan. Only the model may be used after it.
+  Plan Finish(const DisruptionScope& scope);
+
+ private:
+  struct Decided {
+    explicit Decided(const ClusterModel& model);
+
+    Draft draft;
+    const Limits limits;
+    Plan plan;
+  };
+
+  const ClusterState& state_;
+  const PlanOptions& options_;
+  absl::flat_hash_map<std::string_view, const kube::Node*> nodes_;
+  InFlight in_flight_;
+  std::optional<ClusterModel> model_;
+  std::optional<Decided> decided_;
+};
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,82 @@
+#include "autoscaler/quotastatus/quota_wire.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "kube/client/encode.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+using Json = nlohmann::json;
+
+// A merge patch keeps the keys that it does not name.
+Json ResourcesPatch(const kube::ResourceList& stored, const kube::ResourceList& wanted) {
+  Json resources = Json::object();
+  for (const auto& [name, amount] : stored) resources[name] = nullptr;
+  for (const auto& [name, amount] : wanted) resources[name] = amount.ToString();
+  return {{"resources", std::move(resources)}};
+}
+
+Json Encode(const kube::Condition& condition) {
+  Json json = {{"type", condition.type},
+               {"status", condition.status},
+               {"reason", condition.reason},
+               {"message", condition.message}};
+  if (condition.last_transition) {
+    json["lastTransitionTime"] =
+        absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", *condition.last_transition, absl::UTCTimeZone());
+  }
+  if (condition.observed_generation != 0)
+    json["observedGeneration"] = condition.observed_generation;
+  return json;
+}
+
+}  // namespace
+
+void SetCondition(kube::Condition ours, absl::Time now, std::vector<kube::Condition>& conditions) {
+  const auto old =
+      std::find_if(conditions.begin(), conditions.end(),
+                   [&](const kube::Condition& other) { return other.type == ours.type; });
+  if (old != conditions.end() && old->status == ours.status) {
+    ours.last_transition = old->last_transition;
+  }
+  if (!ours.last_transition) ours.last_transition = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
+  (old == conditions.end() ? conditions.emplace_back() : *old) = std::move(ours);
+}
+
+QuotaStatus MergeStatus(QuotaStatus counted, const QuotaStatus& stored, absl::Time now) {
+  std::vector<kube::Condition> merged = stored.conditions;
+  for (kube::Condition& ours : counted.conditions) SetCondition(std::move(ours), now, merged);
+  counted.conditions = std::move(merged);
+  return counted;
+}
+
+kube::Call StatusPatch(const kube::CapacityQuota& quota, const QuotaStatus& stored,
+                       const QuotaStatus& wanted) {
+  Json status = {{"observedGeneration", quota.meta.generation},
+                 {"used", ResourcesPatch(stored.used, wanted.used)}};
+  if (!wanted.upcoming.empty()) {
+    status["upcoming"] = ResourcesPatch(stored.upcoming, wanted.upcoming);
+  } else if (!stored.upcoming.empty()) {
+    status["upcoming"] = nullptr;
+  }
+  // A list is replaced whole, so sending it needlessly could undo a write that we have yet to see.
+  if (wanted.conditions != stored.conditions) {
+    for (const kube::Condition& condition : wanted.conditions) {
+      status["conditions"].push_back(Encode(condition));
+    }
+  }
+  const Json patch = {{"status", std::move(status)}};
+  return {.method = "PATCH",
+          .path = absl::StrCat("/apis/", quota.api_version, "/capacityquotas/",
+                               kube::Escape(quota.meta.name), "/status"),
+          .body = kube::Dump(patch),
+          .content_type = "application/merge-patch+json",
+          .lane = kube::Lane::kStatus};
+}
+
+}  // namespace plimsoll::autoscaler

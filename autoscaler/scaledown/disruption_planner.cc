@@ -1,0 +1,314 @@
+#include "autoscaler/scaledown/disruption_planner.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "autoscaler/scaledown/consolidation.h"
+#include "autoscaler/scaledown/drain_replay.h"
+#include "autoscaler/scaledown/drain_rules.h"
+#include "autoscaler/scaledown/drain_simulator.h"
+#include "autoscaler/scaledown/new_node_proposer.h"
+#include "autoscaler/scaledown/timer.h"
+#include "autoscaler/scaledown/utilization.h"
+#include "base/parallel.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+// A disruption may split a node into several, but a plan that doubles the cluster has gone far
+// enough.
+constexpr int64_t kNewNodesPerNode = 2;
+constexpr int64_t kNewNodesAnyway = 64;
+
+class DisruptionPlanner {
+ public:
+  DisruptionPlanner(const ClusterModel& model, const Limits& limits, const DisruptionScope& scope,
+                    Draft& draft, Plan& plan)
+      : model_(model),
+        options_(model.options),
+        scope_(scope),
+        allowance_(scope.allowance),
+        draft_(draft),
+        plan_(plan),
+        pdbs_(model, draft),
+        drain_rules_(model, pdbs_),
+        dependents_(*model.snapshot),
+        constraints_({model, limits, pdbs_, dependents_, BacklogOf(model, draft), scope.overlap}),
+        simulator_(constraints_, draft),
+        timer_(options_.clock, std::min(options_.scale_down.timeout, scope.slice)),
+        nodes_(draft.registered_count()) {}
+
+  // An old node that is not needed is not worth upgrading, and an upgrade has first call on the
+  // PDBs.
+  void Run() {
+    Survey();
+    ScaleDown(/*rolled=*/true);
+    Roll();
+    ScaleDown(/*rolled=*/false);
+    if (options_.replace.consolidate) ConsolidateNodes();
+    std::sort(plan_.scale_downs.begin(), plan_.scale_downs.end(),
+              [](const auto& a, const auto& b) { return a.node < b.node; });
+    ListKept();
+  }
+
+ private:
+  struct Node {
+    Utilization utilization;
+    bool low = false;
+    bool to_roll = false;
+    bool to_consolidate = false;
+    bool drainable = false;
+    bool unneeded = false;  // A candidate for scale-down.
+    std::optional<Kept> kept;
+  };
+
+  const ClusterModel::Group& GroupOf(NodeId node) const {
+    return model_.groups[model_.group_of[node]];
+  }
+  void Keep(NodeId node, const char* code, std::string message) {
+    nodes_[node].kept = Kept{.code = code, .message = std::move(message)};
+  }
+
+  void Survey() {
+    std::vector<std::pair<NodeId, bool>> subjects;  // With whether scale-down may take it.
+    size_t pods = 0;
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      Node& node = nodes_[id];
+      node.to_roll = options_.replace.roll && scope_.roll(id) &&
+                     kube::Matches(*options_.replace.roll, model_.NodeOf(id).meta.labels);
+      node.to_consolidate = options_.replace.consolidate && scope_.consolidate(id);
+      const bool in_scope = scope_.scale_down(id);
+      if (!in_scope && !node.to_roll && !node.to_consolidate) continue;
+      subjects.emplace_back(id, in_scope);
+      pods += model_.snapshot->Residents(id).size();
+    }
+    ParallelFor(subjects.size(), ThreadsFor(pods, options_.threads),
+                [&](size_t i, int) { Examine(subjects[i].first, subjects[i].second); });
+  }
+
+  void Examine(NodeId id, bool in_scope) {
+    Node& node = nodes_[id];
+    const Utilization& use = node.utilization = UtilizationOf(model_, draft_, id);
+    node.low = in_scope && use.IsLow();
+    if (!node.low && !node.to_roll && !node.to_consolidate && id != scope_.explain) return;
+    if (draft_.IsRemoved(id)) return Keep(id, "BeingRemoved", "it is already being removed");
+    node.kept = drain_rules_.Blocker(id);
+    node.drainable = !node.kept;
+    if (!node.drainable || !node.low) return;
+    if (!options_.scale_down.enabled) {
+      Keep(id, "ScaleDownDisabled", "--scale-down-enabled is off");
+    } else if (use.with_arrivals > use.threshold) {
+      Keep(id, "NeededByPendingPods", "pending pods will take it above the utilisation threshold");
+    } else {
+      node.unneeded = true;
+    }
+  }
+
+  // Those with least to move for their price go first, which frees most for the room there is.
+  std::vector<NodeId> Candidates(bool rolled) const {
+    std::vector<std::tuple<bool, bool, double, double, NodeId>> keys;
+    std::vector<PodId> pods;
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      if (!nodes_[id].unneeded || nodes_[id].to_roll != rolled || draft_.IsRemoved(id)) continue;
+      pods.clear();
+      simulator_.AppendDisplaced(id, pods);
+      double bulk = 0;
+      for (const PodId pod : pods)
+        bulk += static_cast<double>(model_.snapshot->ShapeOf(pod).Bulk() + 1);
+      const double price = model_.node_prices[id].per_hour;
+      // A node that takes no pods is no use to the others.
+      keys.emplace_back(model_.TakesPods(id), bulk > 0 && !scope_.goes_first(id), bulk / price,
+                        -price, id);
+    }
+    std::sort(keys.begin(), keys.end());
+    std::vector<NodeId> order;
+    for (const auto& key : keys) order.push_back(std::get<NodeId>(key));
+    return order;
+  }
+
+  void ScaleDown(bool rolled) {
+    timer_.Start();
+    std::vector<NodeId> blocked_by_pdb;
+    for (const NodeId node : Candidates(rolled)) {
+      if (TryRemoving(node, Pace::kTogether) == Outcome::kBlockedByPdb)
+        blocked_by_pdb.push_back(node);
+    }
+    // A node that drains one pod at a time has its PDBs to itself, so these go last.
+    for (const NodeId node : blocked_by_pdb) TryRemoving(node, Pace::kOneByOne);
+    timer_.Stop();
+  }
+
+  enum class Outcome : uint8_t { kDone, kBlockedByPdb };
+
+  Outcome TryRemoving(NodeId node, Pace pace) {
+    if (draft_.IsRemoved(node)) return Outcome::kDone;
+    if (timer_.Expired()) {
+      plan_.truncated = true;
+      Keep(node, "NotTried", "the search ran out of time");
+      return Outcome::kDone;
+    }
+    Disruption disruption = {{node}};
+    const ClusterModel::Group& group = GroupOf(node);
+    if (group.spec->zero_or_max) {
+      disruption.remove = group.members;
+      std::erase_if(disruption.remove, [&](NodeId member) { return draft_.IsRemoved(member); });
+      const auto busy = std::find_if(disruption.remove.begin(), disruption.remove.end(),
+                                     [&](NodeId member) { return !nodes_[member].unneeded; });
+      if (busy != disruption.remove.end() || group.spec->upcoming > 0) {
+        Keep(node, "ZeroOrMax",
+             absl::StrCat("group ", group.spec->name, " goes whole or not at all, and ",
+                          busy != disruption.remove.end()
+                              ? model_.NodeOf(*busy).meta.name + " must stay"
+                              : "is still growing"));
+        return Outcome::kDone;
+      }
+    }
+    if (!allowance_.Admits(disruption, simulator_.BusyNodes(disruption))) return Outcome::kDone;
+    const std::optional<Rejection> rejection = simulator_.Make(disruption, pace);
+    if (!rejection) {
+      allowance_.Take(disruption, simulator_.BusyNodes(disruption));
+      Record(disruption, /*roll=*/false);
+      return Outcome::kDone;
+    }
+    nodes_[node].kept = simulator_.Describe(*rejection, node);
+    return std::holds_alternative<PdbViolation>(*rejection) ? Outcome::kBlockedByPdb
+                                                            : Outcome::kDone;
+  }
+
+  // In a group that picks variants: the node's own, unless that is what is being rolled.
+  TemplateId LikeForLike(NodeId node) const {
+    const TemplateId own = GroupOf(node).variant_kinds[model_.variant_of[node]];
+    return own == kNone || WouldBeRolled(model_, own) ? kNone : own;
+  }
+
+  void TryRolling(NodeId id, Disruption& disruption) {
+    Fork fork(draft_);
+    if (const std::optional<Rejection> rejection = simulator_.Make(disruption)) {
+      nodes_[id].kept = simulator_.Describe(*rejection, id);
+    } else if (auto objection =
+                   scope_.objection ? scope_.objection(disruption, /*roll=*/true) : std::nullopt) {
+      nodes_[id].kept = std::move(objection);
+    } else {
+      fork.Commit();
+      allowance_.Take(disruption, 0);
+      Record(disruption, /*roll=*/true);
+    }
+  }
+
+  void Roll() {
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      if (!nodes_[id].to_roll || !nodes_[id].drainable || draft_.IsRemoved(id)) continue;
+      const NodeGroup& group = *GroupOf(id).spec;
+      Disruption disruption = {{id}, {model_.group_of[id]}};
+      if (GroupOf(id).picks) disruption.picked = LikeForLike(id);
+      if (!allowance_.Admits(disruption, 0)) return;
+      if (!group.node_template) {
+        Keep(id, "NoTemplate", "its group has no template");
+      } else if (WouldBeRolled(model_,
+                               disruption.picked == kNone ? GroupOf(id).kind : disruption.picked)) {
+        Keep(id, "TemplateMatches", "a new node of its group would match --roll-nodes too");
+      } else if (group.zero_or_max) {
+        Keep(id, "ZeroOrMax", "its group cannot be resized by one node");
+      } else if (!group.backoff.empty()) {
+        Keep(id, "Backoff", group.backoff);
+      } else {
+        TryRolling(id, disruption);
+      }
+    }
+  }
+
+  void ConsolidateNodes() {
+    std::vector<NodeId> candidates;
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      if (nodes_[id].to_consolidate && nodes_[id].drainable && !draft_.IsRemoved(id) &&
+          !GroupOf(id).spec->zero_or_max)
+        candidates.push_back(id);
+    }
+    if (candidates.empty()) return;
+    Consolidation consolidation = Consolidate(candidates, scope_, allowance_, simulator_);
+    for (const Disruption& disruption : consolidation.disruptions)
+      Record(disruption, /*roll=*/false);
+    for (const auto& [node, obstacle] : consolidation.obstacles) {
+      // Having no place for its pods would not keep a node that could be replaced.
+      std::optional<Kept>& kept = nodes_[node].kept;
+      if (nodes_[node].to_roll || (kept ? kept->code != "NoPlaceForPod" : node != scope_.explain))
+        continue;
+      kept = simulator_.Describe(obstacle, node);
+    }
+    plan_.truncated = plan_.truncated || consolidation.truncated;
+    plan_.cursor = std::move(consolidation.cursor);
+  }
+
+  void Record(const Disruption& disruption, bool roll) {
+    if (disruption.add.empty()) {
+      for (const NodeId node : disruption.remove) {
+        plan_.scale_downs.push_back({model_.NodeOf(node).meta.name, GroupOf(node).spec->name});
+      }
+      return;
+    }
+    Replacement replacement = {.order = disruption.order, .roll = roll};
+    for (const NodeId node : disruption.remove)
+      replacement.remove.push_back(model_.NodeOf(node).meta.name);
+    std::map<GroupId, int32_t> counts;
+    for (const GroupId group : disruption.add) ++counts[group];
+    for (const auto& [group, count] : counts)
+      replacement.add.push_back({model_.groups[group].spec->name, count});
+    plan_.replacements.push_back(std::move(replacement));
+  }
+
+  // For a node that no rule keeps, but that is too busy to be a candidate.
+  void KeepBusy(NodeId id) {
+    const Utilization& use = nodes_[id].utilization;
+    std::string message =
+        absl::StrFormat("its pods request %.0f%% of it, above the threshold of %.0f%%",
+                        100 * use.now, 100 * use.threshold);
+    if (!options_.replace.consolidate) return Keep(id, "AboveThreshold", std::move(message));
+    Keep(id, "NoSaving", message + ", and no cheaper nodes would take them");
+  }
+
+  void ListKept() {
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      Node& node = nodes_[id];
+      if (id == scope_.explain && !draft_.IsRemoved(id) && !node.kept) KeepBusy(id);
+      const bool notable = !draft_.IsRemoved(id) && (node.low || node.to_roll);
+      if (!node.kept || (!notable && id != scope_.explain)) continue;
+      node.kept->node = model_.NodeOf(id).meta.name;
+      plan_.kept.push_back(*std::move(node.kept));
+    }
+  }
+
+  const ClusterModel& model_;
+  const PlanOptions& options_;
+  const DisruptionScope& scope_;
+  Allowance allowance_;
+  Draft& draft_;
+  Plan& plan_;
+  const PdbTracker pdbs_;
+  const DrainRules drain_rules_;
+  const Dependents dependents_;
+  const DrainConstraints constraints_;
+  DrainSimulator simulator_;
+  Timer timer_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace
+
+int64_t MostNodesReplaced(const ClusterModel& model) {
+  const ReplaceOptions& options = model.options.replace;
+  if (!options.consolidate && !options.roll) return 0;
+  return kNewNodesPerNode * std::ssize(model.group_of) + kNewNodesAnyway;
+}
+
+void RemoveNodes(const ClusterModel& model, const Limits& limits, const DisruptionScope& scope,
+                 Draft& draft, Plan& plan) {
+  DisruptionPlanner(model, limits, scope, draft, plan).Run();
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,258 @@
+#include "autoscaler/scaledown/drain_simulator.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "autoscaler/scaledown/drain_replay.h"
+#include "autoscaler/scaledown/utilization.h"
+#include "autoscaler/scheduling/reorder.h"
+
+namespace plimsoll::autoscaler {
+namespace {
+
+std::vector<NodeId> ReadyNodes(const ClusterModel& model) {
+  std::vector<NodeId> nodes;
+  for (NodeId node = 0; node < model.node_states.size(); ++node) {
+    if (model.node_states[node] == NodeState::kReady) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+}  // namespace
+
+// A pod that tolerates the drain goes first, while its node is too full to draw it back.
+EvictionRank RankForEviction(const kube::PodSpec& spec, int64_t bulk,
+                             EvictionOrder eviction_order) {
+  return {!ToleratesDrain(spec), -int64_t{spec.priority},
+          eviction_order == EvictionOrder::kLargestFirst ? -bulk : bulk};
+}
+
+DrainSimulator::DrainSimulator(const DrainConstraints& constraints, Draft& draft)
+    : constraints_(constraints),
+      draft_(draft),
+      scheduler_(draft.snapshot(), ReadyNodes(constraints.model)) {}
+
+std::optional<Rejection> DrainSimulator::Make(Disruption& disruption, Pace pace) {
+  Fork fork(draft_);
+  if (std::optional<Rejection> rejection = Admit(disruption, pace)) return rejection;
+  const bool launches =
+      !disruption.add.empty() && disruption.order == Replacement::Order::kLaunchFirst;
+  const EvictionOrder eviction_order =
+      launches ? EvictionOrder::kLargestFirst : EvictionOrder::kSmallestFirst;
+  std::optional<PodsWithoutPlace> on_the_way = WithoutPlaceDuringDrain(disruption);
+  // The plainer cause comes first, and it names all the pods that a new node would be for.
+  if (std::optional<Rejection> rejection = MovePods(disruption, eviction_order)) return rejection;
+  if (on_the_way) return *std::move(on_the_way);
+  fork.Commit();
+  return std::nullopt;
+}
+
+std::optional<PodsWithoutPlace> DrainSimulator::WithoutPlaceDuringDrain(
+    const Disruption& disruption, const std::vector<NodeId>& arrived) {
+  std::vector<PodId> residents;
+  for (const NodeId node : disruption.remove) AppendDisplaced(node, residents);
+  std::erase_if(residents, [&](PodId pod) { return draft_.PlaceOf(pod) != kNone; });
+  return ReplayDrain(constraints_, disruption, KindsOf(disruption, std::nullopt), arrived,
+                     std::move(residents), scheduler_, draft_);
+}
+
+std::optional<Rejection> DrainSimulator::Admit(Disruption& disruption, Pace pace) {
+  disruption.order = Replacement::Order::kLaunchFirst;
+  std::optional<Breach> breach = constraints_.limits.Check(draft_, disruption);
+  if (breach && breach->side == Breach::Side::kHard &&
+      constraints_.model.options.replace.terminate_before_launch) {
+    disruption.order = Replacement::Order::kTerminateFirst;
+    breach = constraints_.limits.Check(draft_, disruption);
+    pace = Pace::kTogether;  // No pod may be ready again before the new node comes.
+  } else if (breach) {
+    return *breach;
+  }
+  for (const NodeId node : disruption.remove) {
+    if (std::optional<PdbViolation> violation =
+            constraints_.pdbs.ConsumeDisruptions(draft_, node, pace))
+      return *violation;
+  }
+  if (breach) return *breach;
+  constraints_.limits.Charge(draft_, disruption);
+  return std::nullopt;
+}
+
+int64_t DrainSimulator::BusyNodes(const Disruption& disruption) const {
+  return std::count_if(disruption.remove.begin(), disruption.remove.end(),
+                       [&](NodeId node) { return !IsIdle(draft_.snapshot(), node); });
+}
+
+void DrainSimulator::AppendDisplaced(NodeId node, std::vector<PodId>& pods) const {
+  const Snapshot& snapshot = draft_.snapshot();
+  for (const PodId pod : snapshot.Residents(node)) {
+    if (snapshot.ShapeOf(pod).NeedsNewPlace()) pods.push_back(pod);
+  }
+  pods.insert(pods.end(), draft_.Arrivals(node).begin(), draft_.Arrivals(node).end());
+}
+
+std::vector<TemplateId> DrainSimulator::KindsOf(const Disruption& disruption,
+                                                std::optional<size_t> zone) const {
+  const ClusterModel& model = constraints_.model;
+  std::vector<TemplateId> kinds;
+  for (auto id = disruption.add.begin(); id != disruption.add.end(); ++id) {
+    const ClusterModel::Group& group = model.groups[*id];
+    if (!group.CloudPicksVariant()) {
+      kinds.push_back(disruption.picked == kNone ? group.kind : disruption.picked);
+    } else if (zone) {
+      kinds.push_back(group.zone_kinds[*zone % group.zone_kinds.size()]);
+    } else {
+      int64_t ordinal = std::count(disruption.add.begin(), id, *id);
+      for (NodeId node = draft_.registered_count(); node < draft_.node_count(); ++node)
+        ordinal += model.kinds[draft_.TemplateOf(node)].group == *id ? 1 : 0;
+      kinds.push_back(group.KindAt(ordinal));
+    }
+  }
+  return kinds;
+}
+
+std::optional<Rejection> DrainSimulator::MovePods(const Disruption& disruption,
+                                                  EvictionOrder eviction_order) {
+  size_t zones = 0;
+  for (const GroupId group : disruption.add)
+    zones = std::max(zones, constraints_.model.groups[group].zone_kinds.size());
+  for (size_t zone = 0; zones > 1 && zone < zones; ++zone) {
+    const Fork fork(draft_);
+    if (std::optional<Rejection> rejection =
+            Replay(disruption, KindsOf(disruption, zone), eviction_order))
+      return rejection;
+  }
+  return Replay(disruption, KindsOf(disruption, std::nullopt), eviction_order);
+}
+
+std::optional<Rejection> DrainSimulator::Replay(const Disruption& disruption,
+                                                const std::vector<TemplateId>& kinds,
+                                                EvictionOrder eviction_order) {
+  std::vector<PodId> pods;
+  std::vector<PodId> unplaced;
+  for (const NodeId node : disruption.remove) {
+    AppendDisplaced(node, pods);
+    while (!draft_.Arrivals(node).empty()) {
+      unplaced.push_back(draft_.Arrivals(node).back());
+      draft_.Unplace(unplaced.back());
+    }
+    draft_.RemoveNode(node);
+  }
+  std::vector<NodeId> added;
+  for (const TemplateId kind : kinds) added.push_back(draft_.AddNode(kind));
+
+  const std::vector<PodId> dependents =
+      constraints_.dependents.Find(draft_, disruption.remove, unplaced, added);
+  std::vector<std::pair<PodId, NodeId>> on_new_nodes;
+  for (const PodId pod : dependents) {
+    if (draft_.PlaceOf(pod) >= draft_.registered_count())
+      on_new_nodes.emplace_back(pod, draft_.PlaceOf(pod));
+  }
+  for (const PodId pod : Reorder(draft_, dependents)) pods.push_back(pod);
+  // A node that another step adds must not lose the pods that it is for.
+  for (const auto& [pod, node] : on_new_nodes) {
+    if (draft_.Arrivals(node).empty()) return PodsWithoutPlace{{pod}};
+  }
+
+  SortForEviction(pods, eviction_order);
+  const bool finish = disruption.add.empty() && constraints_.model.options.replace.consolidate;
+  std::vector<PodId> without_place = Schedule(std::move(pods), added, finish);
+  if (without_place.empty()) return std::nullopt;
+  return PodsWithoutPlace{std::move(without_place)};
+}
+
+// A PodDisruptionBudget may hold an eviction back.
+bool DrainSimulator::ReturnsInEvictionOrder(PodId pod) const {
+  return ReturnsAtOnce(constraints_.model.state.objects.pods[pod]) &&
+         constraints_.pdbs.Covering(pod).empty();
+}
+
+void DrainSimulator::SortForEviction(std::vector<PodId>& pods, EvictionOrder eviction_order) const {
+  const bool largest_first =
+      eviction_order == EvictionOrder::kLargestFirst &&
+      std::all_of(pods.begin(), pods.end(), [&](PodId pod) { return ReturnsInEvictionOrder(pod); });
+  std::vector<std::pair<EvictionRank, PodId>> ranks;
+  ranks.reserve(pods.size());
+  for (const PodId pod : pods) {
+    const Shape& shape = draft_.snapshot().ShapeOf(pod);
+    ranks.emplace_back(RankForEviction(shape.pod->spec, shape.Bulk(),
+                                       largest_first ? EvictionOrder::kLargestFirst
+                                                     : EvictionOrder::kSmallestFirst),
+                       pod);
+  }
+  std::sort(ranks.begin(), ranks.end());
+  for (size_t i = 0; i < pods.size(); ++i) pods[i] = ranks[i].second;
+}
+
+std::vector<PodId> DrainSimulator::Schedule(std::vector<PodId> pods,
+                                            const std::vector<NodeId>& added, bool finish) {
+  const Snapshot& snapshot = draft_.snapshot();
+  std::vector<PodId> without_place;
+  // As in kube-scheduler, a pod that spread or affinity refused is tried again after others.
+  for (bool progress = true; progress && !pods.empty();) {
+    progress = false;
+    std::vector<PodId> later;
+    for (const PodId pod : pods) {
+      const NodeId node = scheduler_.Choose(draft_, pod, added);
+      if (node != kNone) {
+        draft_.Place(pod, node);
+        progress = true;
+      } else if (snapshot.ShapeOf(pod).DependsOnOrder()) {
+        later.push_back(pod);
+      } else {
+        without_place.push_back(pod);
+        if (!finish) return without_place;
+      }
+    }
+    pods = std::move(later);
+  }
+  without_place.insert(without_place.end(), pods.begin(), pods.end());
+  return without_place;
+}
+
+Kept DrainSimulator::Describe(const Rejection& rejection, NodeId node) const {
+  if (const auto* violation = std::get_if<PdbViolation>(&rejection))
+    return constraints_.pdbs.Describe(*violation);
+  if (const auto* breach = std::get_if<Breach>(&rejection)) {
+    Reason reason = constraints_.limits.Describe(*breach);
+    if (breach->side == Breach::Side::kHard &&
+        !constraints_.model.options.replace.terminate_before_launch) {
+      reason.message += "; --terminate-before-launch allows draining first";
+    }
+    return {.code = reason.code, .message = reason.message, .limit = reason.limit};
+  }
+  const auto& without_place = std::get<PodsWithoutPlace>(rejection);
+  const PodId pod = without_place.pods.front();
+  const std::string name = kube::QualifiedName(constraints_.model.state.objects.pods[pod].meta);
+  const auto kept = [&](const char* code, const char* why) {
+    return Kept{.code = code, .message = absl::StrCat("pod ", name, " ", why), .pod = name};
+  };
+  switch (without_place.cause) {
+    case PodsWithoutPlace::Cause::kWaitsForItsNode:
+      return kept("NoPlaceForPod",
+                  "would have no place while its node is there, and a PodDisruptionBudget would "
+                  "hold up the drain");
+    case PodsWithoutPlace::Cause::kToleratesDrain:
+      return kept("ToleratesDrain",
+                  "tolerates the cordon and the deletion taint, so it would be scheduled back onto "
+                  "its node");
+    case PodsWithoutPlace::Cause::kTolerantBacklog:
+      return kept(
+          "ToleratesDrain",
+          "would leave its room to a pending pod that tolerates the cordon and the deletion taint");
+    case PodsWithoutPlace::Cause::kSplitsSet:
+      return kept("NoPlaceForPod",
+                  "must share a node with others of its kind, and may land on one that has no room "
+                  "for them");
+    case PodsWithoutPlace::Cause::kBacklog:
+      return kept("NoPlaceForPod", "would lose its room on the new node to pods that are pending");
+    case PodsWithoutPlace::Cause::kNoRoom:
+      break;
+  }
+  return kept("NoPlaceForPod", draft_.snapshot().home_of[pod] == node
+                                   ? "would find no other place"
+                                   : "would lose the place that the plan gives it");
+}
+
+}  // namespace plimsoll::autoscaler

@@ -1,0 +1,3 @@
+plimsoll_library(loop PART_OF loop
+  PUBLIC plimsoll::autoscaler plimsoll::cloudprovider
+  PRIVATE plimsoll::flags spdlog::spdlog)

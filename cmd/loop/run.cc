@@ -1,0 +1,155 @@
+#include "cmd/loop/run.h"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "autoscaler/live/service.h"
+#include "autoscaler/reporting/log.h"
+#include "base/clock.h"
+#include "cmd/flags/program.h"
+#include "kube/manifest/node_group_files.h"
+#include "kube/manifest/object_set.h"
+#include "plimsoll/cloudprovider/plugin_client.h"
+
+namespace plimsoll::cli {
+namespace {
+
+// Cluster Autoscaler's chart passes --v=4, which must not log a line for every pod.
+constexpr int32_t kDebugVerbosity = 5;
+
+// Under the 30 s that a pod is given by default.
+constexpr unsigned kSecondsToStop = 20;
+
+std::atomic<bool> stop_requested = false;
+
+void RequestStop(int /*signal*/) {
+  if (!stop_requested.exchange(true)) alarm(kSecondsToStop);
+}
+
+// As safe as a crash: the ledger has each call that is under way, and the Lease runs out.
+void StopNow(int /*signal*/) {
+  constexpr std::string_view kMessage =
+      "plimsoll: stopping without waiting any longer for the plugin or the API server\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  std::_Exit(EXIT_FAILURE);
+}
+
+// By default glibc gives each of our 30 threads a heap, and each heap keeps the most that it ever
+// held: a page of a list, or a scrape of the metrics.
+void ShareHeaps() {
+#ifdef __GLIBC__
+  constexpr int kHeaps = 2;
+  constexpr int kSpareBytes = 1 << 20;
+  mallopt(M_ARENA_MAX, kHeaps);
+  mallopt(M_TRIM_THRESHOLD, kSpareBytes);
+#endif
+}
+
+void LogReading(const absl::Status& outcome) {
+  using autoscaler::Severity;
+  if (outcome.ok()) return Log(Severity::kInfo, "the NodeGroup files changed, and were read again");
+  Log(Severity::kWarning,
+      absl::StrCat(outcome.message(), ". The NodeGroup objects that were last read still apply"));
+}
+
+absl::Status FollowGroupFiles(const std::vector<std::string>& paths,
+                              autoscaler::LoopOptions& loop) {
+  if (paths.empty()) return absl::OkStatus();
+  absl::StatusOr<kube::NodeGroupFiles> opened = kube::NodeGroupFiles::Open(paths, LogReading);
+  if (!opened.ok()) return opened.status();
+  // Shared, since the options are copied for each term as leader.
+  loop.declared_groups = [files = std::make_shared<kube::NodeGroupFiles>(*std::move(opened))] {
+    const RealClock clock;
+    return files->Current(clock.Now(), clock.Uptime());
+  };
+  return absl::OkStatus();
+}
+
+// Only advice, so a server that is slow or down must not hold up the start.
+void LogIdleRoll(kube::Client& client, const autoscaler::PlanOptions& options) {
+  if (!options.replace.roll) return;
+  const absl::StatusOr<std::string> list =
+      client.Send({.path = "/api/v1/nodes?limit=1&labelSelector=" +
+                           kube::Escape(kube::ToString(*options.replace.roll)),
+                   .timeout = absl::Seconds(3),
+                   .follows_retry_after = false});
+  if (!list.ok()) return;
+  const absl::StatusOr<kube::ObjectSet> found = kube::ParseObjectSet(*list, "nodes");
+  if (!found.ok()) return;
+  for (const std::string& warning : IdleRollWarnings(options, found->manifests.objects.nodes))
+    Log(autoscaler::Severity::kWarning, warning);
+}
+
+void Extend(const loop::Extensions& extensions, autoscaler::LoopOptions& options) {
+  options.own_quotas = extensions.quotas;
+  options.plan.scale_up.own_expander = extensions.expander;
+  if (!extensions.exclude_from_quotas) return;
+  options.plan.exclude_from_quotas =
+      [own = extensions.exclude_from_quotas, by_flag = options.plan.exclude_from_quotas](
+          const kube::Node& node) { return own(node) || (by_flag && by_flag(node)); };
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path) {
+  const absl::StatusOr<cloudprovider::PluginConfig> config = cloudprovider::LoadPluginConfig(path);
+  if (!config.ok()) return config.status();
+  return cloudprovider::ConnectToPlugin(*config);
+}
+
+std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options,
+                                          const std::vector<kube::Node>& nodes) {
+  const std::optional<kube::Selector>& roll = options.replace.roll;
+  const auto matches = [&](const kube::Node& node) { return Matches(*roll, node.meta.labels); };
+  if (!roll || absl::c_any_of(nodes, matches)) return {};
+  return {absl::StrCat("--roll-nodes=", kube::ToString(*roll), " matches no node")};
+}
+
+absl::Status RunLive(const Settings& settings, const loop::Extensions& extensions) {
+  ShareHeaps();
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("plimsoll"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  spdlog::set_level(settings.verbosity >= kDebugVerbosity ? spdlog::level::debug
+                                                          : spdlog::level::info);
+  std::signal(SIGALRM, StopNow);
+  for (const int signal : {SIGTERM, SIGINT}) std::signal(signal, RequestStop);
+  std::signal(SIGPIPE, SIG_IGN);
+
+  autoscaler::LoopOptions loop = settings.loop;
+  if (absl::Status read = FollowGroupFiles(settings.files, loop); !read.ok()) return read;
+  Extend(extensions, loop);
+  absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> plugin = nullptr;
+  if (!settings.cloud_config.empty()) plugin = Connect(settings.cloud_config);
+  if (!plugin.ok()) return plugin.status();
+  cloudprovider::CloudProvider& cloud = *plugin != nullptr ? **plugin : *extensions.provider;
+  const auto client = kube::Client::Create(settings.client);
+  if (!client.ok()) return client.status();
+  LogIdleRoll(**client, loop.plan);
+  return autoscaler::Serve(**client, cloud, std::move(loop), settings.service, stop_requested);
+}
+
+}  // namespace plimsoll::cli
+
+int plimsoll::loop::Main(int argc, char** argv, const Extensions& extensions) {
+  std::vector<std::string> words = {"run"};
+  if (argc > 1) words.insert(words.end(), argv + 1, argv + argc);
+  return cli::RunProgram(
+      words, {.has_provider = extensions.provider != nullptr},
+      [&](const cli::Settings& settings) { return cli::RunLive(settings, extensions); });
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cmd/flags/settings.h"
+#include "plimsoll/loop/main.h"
+
+namespace plimsoll::cli {
+
+// Is the cluster's autoscaler until a signal ends it.
+absl::Status RunLive(const Settings& settings, const loop::Extensions& extensions = {});
+
+// The plugin that a --cloud-config file names.
+absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path);
+
+// A warning if --roll-nodes is given and matches none of `nodes`.
+std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options,
+                                          const std::vector<kube::Node>& nodes);
+
+}  // namespace plimsoll::cli

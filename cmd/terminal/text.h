@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "plimsoll/kube/quantity.h"
+
+namespace plimsoll::cli {
+
+// Valid UTF-8 in which characters that could steer a terminal are written as \uXXXX.
+std::string TerminalSafe(std::string_view text);
+
+// Appends a quoted string that JSON and YAML read alike, and that is safe to show.
+void AppendQuoted(std::string& out, std::string_view text);
+
+// "45s", "1m30s", "2h", "3d12h": the two largest units.
+std::string Span(int64_t seconds);
+
+// An amount for people: bytes in Mi, Gi or Ti to one decimal place, and 1500 rather than 1.5k.
+std::string Readable(std::string_view resource, const kube::Quantity& amount);
+
+// Writes "KIND: MESSAGE" to standard error.
+void Report(const char* kind, std::string_view message);
+void Warn(const std::vector<std::string>& warnings);
+
+// Fails, as Unavailable, if anything written to standard output so far was lost.
+absl::Status FlushOutput();
+
+}  // namespace plimsoll::cli

@@ -1,0 +1,187 @@
+#include "kube/client/cluster_cache.h"
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "kube/client/deadline.h"
+#include "kube/client/quota_crd.h"
+#include "kube/client/quota_informer.h"
+#include "kube/manifest/decode.h"
+#include "kube/well_known.h"
+
+namespace plimsoll::kube {
+namespace {
+
+constexpr absl::Duration kDiscoveryTimeout = absl::Seconds(5);
+
+// What could be read of a malformed object is kept, made safe so that it stops only itself.
+template <typename T>
+void MakeSafe(T& /*object*/) {}
+
+void MakeSafe(Pod& pod) {
+  pod.spec.has_scheduling_gates = true;
+  pod.meta.annotations[kSafeToEvictAnnotation] = "false";
+}
+
+void MakeSafe(Node& node) { node.meta.annotations[kScaleDownDisabledAnnotation] = "true"; }
+
+void MakeSafe(PodDisruptionBudget& budget) { budget.disruptions_allowed = 0; }
+
+Pod DecodeLivePod(Field field) {
+  Pod pod = DecodePod(field);
+  MarkListedOwner(field, pod);
+  return pod;
+}
+
+// A cluster keeps many old ReplicaSets, whose templates make no pod.
+Workload DecodeLeanWorkload(Field field, const std::string& kind) {
+  Workload workload = DecodeWorkload(field, kind);
+  if (kind != "DaemonSet" && workload.replicas == 0) workload.pod_template = {};
+  return workload;
+}
+
+// Until the disruption controller has written a status, the API server allows no eviction.
+PodDisruptionBudget DecodeLiveBudget(Field field) {
+  PodDisruptionBudget budget = DecodeBudget(field);
+  budget.disruptions_allowed = budget.disruptions_allowed.value_or(0);
+  return budget;
+}
+
+}  // namespace
+
+class ClusterCache::Impl {
+ public:
+  Impl(Client& client, const Interest& interest, Objects& objects, Listeners listeners)
+      : malformed_(std::move(listeners.malformed)), unwatched_(std::move(listeners.unwatched)) {
+    Add("Node", objects.nodes, DecodeNode, std::move(listeners.nodes));
+    Add("Pod", objects.pods, DecodeLivePod, std::move(listeners.pods));
+    AddQuotas(client, objects.quotas, std::move(listeners.quotas), listeners.quota_warning);
+    Add("Namespace", objects.namespaces, DecodeNamespace);
+    Add("PersistentVolume", objects.volumes, DecodeVolume);
+    Add("PersistentVolumeClaim", objects.claims, DecodeClaim);
+    Add("PodDisruptionBudget", objects.budgets, DecodeLiveBudget);
+    Add("StorageClass", objects.storage_classes, DecodeStorageClass);
+    Add("CSINode", objects.csi_nodes, DecodeCsiNode);
+    Add("CSIDriver", objects.csi_drivers, DecodeCsiDriver);
+    Add("CSIStorageCapacity", objects.storage_capacities, DecodeStorageCapacity);
+    Add("VolumeAttachment", objects.volume_attachments, DecodeVolumeAttachment);
+    Add("ConfigMap", objects.config_maps, DecodeConfigMap);
+    for (const std::string kind :
+         {"DaemonSet", "ReplicaSet", "ReplicationController", "StatefulSet", "Job"}) {
+      Add(kind, objects.workloads, [kind](Field field) { return DecodeLeanWorkload(field, kind); });
+    }
+    for (Collection& collection : CollectionsOf(interest)) {
+      auto watch = std::make_unique<Watch>(client, collection, *informers_.at(collection.kind));
+      watches_.emplace_back(std::move(collection), std::move(watch));
+    }
+  }
+
+  ~Impl() {
+    for (const auto& [collection, watch] : watches_) watch->Stop();
+  }
+
+  absl::Status Sync() {
+    // Asked first, so that a watch that is healthy has nothing older still to deliver.
+    absl::Status health;
+    bool quotas_are_fresh = false;
+    for (const auto& [collection, watch] : watches_) {
+      const absl::Status own = HealthOf(collection, *watch);
+      if (collection.kind == "CapacityQuota") quotas_are_fresh = own.ok();
+      health.Update(own);
+    }
+    for (const auto& [kind, informer] : informers_) revision_ += informer->Deliver() ? 1 : 0;
+    revision_ += quotas_->Review(quotas_are_fresh, Uptime()) ? 1 : 0;
+    return health;
+  }
+
+  uint64_t revision() const { return revision_; }
+  bool AnyQuotaServed() const { return quotas_->AnyServed(); }
+
+ private:
+  // A watch that is refused lists again within seconds. For a collection that could be done without
+  // altogether, that is fresh enough.
+  absl::Status HealthOf(const Collection& collection, const Watch& watch) {
+    const absl::Status health = watch.health();
+    if (!collection.optional || !absl::IsPermissionDenied(health))
+      return Advise(collection, health);
+    if (unwatched_kinds_.insert(collection.kind).second) {
+      const std::string resource = collection.path.substr(collection.path.rfind('/') + 1);
+      unwatched_(absl::PermissionDeniedError(
+          absl::StrCat(health.message(), ". Grant watch on ", resource,
+                       "; until then they are listed every few seconds")));
+    }
+    return absl::OkStatus();
+  }
+
+  template <typename T>
+  Store<T>& StoreFor(std::vector<T>& objects) {
+    std::shared_ptr<void>& store = shelves_[&objects];
+    if (!store) store = std::make_shared<Store<T>>(objects);
+    return *static_cast<Store<T>*>(store.get());
+  }
+
+  template <typename Decode>
+  auto Safely(Decode decode) {
+    return [this, decode](Field field, const Document& document) mutable {
+      auto object = decode(field);
+      if (!document.status().ok()) {
+        malformed_(document.status());
+        MakeSafe(object);
+      }
+      return object;
+    };
+  }
+
+  template <typename T, typename Decode>
+  void Add(const std::string& kind, std::vector<T>& objects, Decode decode,
+           Listener<T> listener = {}) {
+    informers_[kind] =
+        std::make_unique<Informer<T>>(kind, StoreFor(objects), Safely(decode), std::move(listener));
+  }
+
+  void AddQuotas(Client& client, std::vector<CapacityQuota>& quotas,
+                 Listener<CapacityQuota> listener,
+                 const std::function<void(const absl::Status&)>& warning) {
+    const auto warn = [warning](const std::string& text) {
+      warning(absl::FailedPreconditionError(text));
+    };
+    const auto decode = [whole = LiveQuotaDecoder(client, warn)](Field field) mutable {
+      CapacityQuota quota = whole(field);
+      quota.meta.annotations.clear();  // They can be most of a quota's size.
+      return quota;
+    };
+    const auto can_create = [&client]() -> absl::StatusOr<bool> {
+      const absl::StatusOr<QuotaEndpoint> found = DiscoverQuotas(client, kDiscoveryTimeout);
+      if (!found.ok()) return found.status();
+      return found->can_create;
+    };
+    auto informer =
+        std::make_unique<QuotaInformer>(StoreFor(quotas), Safely(decode), std::move(listener),
+                                        QuotaInformer::Hooks{can_create, warn});
+    quotas_ = informer.get();
+    informers_["CapacityQuota"] = std::move(informer);
+  }
+
+  const std::function<void(const absl::Status&)> malformed_;
+  const std::function<void(const absl::Status&)> unwatched_;
+  std::set<std::string> unwatched_kinds_;
+  std::map<const void*, std::shared_ptr<void>> shelves_;  // A Store<T>, by its list.
+  std::map<std::string, std::unique_ptr<AnyInformer>> informers_;
+  QuotaInformer* quotas_ = nullptr;  // One of `informers_`.
+  std::vector<std::pair<Collection, std::unique_ptr<Watch>>> watches_;
+  uint64_t revision_ = 0;
+};
+
+ClusterCache::ClusterCache(Client& client, const Interest& interest, Objects& objects,
+                           Listeners listeners)
+    : impl_(std::make_unique<Impl>(client, interest, objects, std::move(listeners))) {}
+ClusterCache::~ClusterCache() = default;
+absl::Status ClusterCache::Sync() { return impl_->Sync(); }
+uint64_t ClusterCache::revision() const { return impl_->revision(); }
+bool ClusterCache::AnyQuotaServed() const { return impl_->AnyQuotaServed(); }
+
+}  // namespace plimsoll::kube

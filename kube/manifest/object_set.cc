@@ -1,0 +1,212 @@
+#include "kube/manifest/object_set.h"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/text.h"
+#include "kube/manifest/keep_last.h"
+#include "kube/manifest/pod_count_limit.h"
+#include "kube/manifest/rollout.h"
+#include "kube/manifest/uncounted.h"
+#include "kube/pod_bytes.h"
+#include "kube/workload_pods.h"
+
+namespace plimsoll::kube {
+namespace {
+
+// The lists of objects that have no parallel list beside them.
+template <typename All>
+auto PlainLists(All& all) {
+  auto& objects = all.manifests.objects;
+  return std::tie(objects.nodes, objects.budgets, objects.quotas, objects.namespaces,
+                  objects.volumes, objects.claims, objects.storage_classes, objects.csi_nodes,
+                  objects.csi_drivers, objects.storage_capacities, objects.volume_attachments,
+                  objects.config_maps, all.manifests.node_groups, all.priority_classes,
+                  all.runtime_classes, all.limit_ranges, all.scenarios, all.pod_autoscalers,
+                  all.pod_makers, all.manifests.resource_quotas);
+}
+
+auto AllLists(ObjectSet& all) {
+  Objects& objects = all.manifests.objects;
+  return std::tuple_cat(PlainLists(all),
+                        std::tie(objects.pods, all.pod_admissions, objects.workloads,
+                                 all.workload_sources, all.manifests.warnings));
+}
+
+template <typename T>
+void MoveOnto(std::vector<T>& from, std::vector<T>& to) {
+  if (to.capacity() < from.size() && to.empty()) {
+    to = std::move(from);
+    return;
+  }
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+template <typename T>
+Identity IdentityOf(const T& object) {
+  return {"", object.meta.namespace_name, object.meta.name};
+}
+
+Identity IdentityOf(const Workload& workload) {
+  return {workload.kind, workload.meta.namespace_name, workload.meta.name};
+}
+
+Identity IdentityOf(const ObjectSet::PodMaker& maker) {
+  return {maker.kind, maker.meta.namespace_name, maker.meta.name};
+}
+
+Identity IdentityOf(const ObjectSet::ScenarioSource& source) { return IdentityOf(source.scenario); }
+
+// Drops each object that appears again later, and its entry in the `parallel` lists.
+template <typename T, typename... Lists>
+void KeepLast(int threads, std::vector<T>& objects, Lists&... parallel) {
+  const std::vector<uint8_t> replaced =
+      FindReplaced(objects.size(), threads, [&](size_t i) { return IdentityOf(objects[i]); });
+  EraseMarked(replaced, objects);
+  (EraseMarked(replaced, parallel), ...);
+}
+
+void CompleteNames(ObjectSet& all, Admission& admission) {
+  Objects& objects = all.manifests.objects;
+  const auto complete = [&](auto& list) {
+    for (auto& object : list) admission.CompleteName(object.meta.name);
+  };
+  complete(objects.pods);
+  complete(objects.budgets);
+  complete(objects.claims);
+  complete(all.limit_ranges);
+  for (Workload& workload : objects.workloads) {
+    if (!workload.meta.name.ends_with(kNameToCome)) continue;
+    const std::string unfinished = workload.meta.name;
+    admission.CompleteName(workload.meta.name);
+    ObjectMeta& pod = workload.pod_template.meta;
+    pod.controller = OwnerReference{workload.kind, workload.meta.name};
+    for (auto& [key, value] : pod.labels) {
+      if (value == unfinished) value = workload.meta.name;  // A Job's pods have its name.
+    }
+  }
+}
+
+// Returns the stored workloads that later ones replace.
+std::vector<StoredWorkload> KeepLastWorkloads(ObjectSet& all, int threads) {
+  std::vector<Workload>& workloads = all.manifests.objects.workloads;
+  const std::vector<uint8_t> replaced =
+      FindReplaced(workloads.size(), threads, [&](size_t i) { return IdentityOf(workloads[i]); });
+  std::vector<StoredWorkload> stored;
+  std::set<std::string> typed;
+  for (size_t i = 0; i < workloads.size(); ++i) {
+    Workload& workload = workloads[i];
+    if (workload.meta.uid.empty()) {
+      if (replaced[i] != 0) typed.insert(ObjectName(workload.kind, workload.meta));
+    } else if (replaced[i] != 0) {
+      stored.push_back({std::move(workload), std::move(all.workload_sources[i].admission)});
+    } else if (std::string name = ObjectName(workload.kind, workload.meta); typed.contains(name)) {
+      all.manifests.uncounted.push_back(
+          {std::move(name), "the stored one comes later, and wins; give the dump first"});
+    }
+  }
+  EraseMarked(replaced, workloads);
+  EraseMarked(replaced, all.workload_sources);
+  return stored;
+}
+
+void Admit(ObjectSet& all, Admission& admission, int threads, bool roll_out) {
+  Objects& objects = all.manifests.objects;
+  CompleteNames(all, admission);
+  std::apply([&](auto&... lists) { (KeepLast(threads, lists), ...); }, PlainLists(all));
+  KeepLast(threads, objects.pods, all.pod_admissions);
+  const std::vector<StoredWorkload> stored = KeepLastWorkloads(all, threads);
+  admission.Add(all.priority_classes, all.runtime_classes, all.limit_ranges);
+  for (size_t i = 0; i < objects.pods.size(); ++i) {
+    admission.LearnFrom(objects.pods[i], all.pod_admissions[i]);
+  }
+  if (roll_out) RollOut(stored, all);
+  RaiseToMinReplicas(all);
+  ListUncounted(all);
+  std::vector<PersistentVolumeClaim> claims;
+  for (size_t i = 0; i < objects.pods.size(); ++i) {
+    admission.Admit(all.pod_admissions[i], objects.pods[i]);
+    for (PersistentVolumeClaim& claim : all.pod_admissions[i].ephemeral_claims) {
+      claims.push_back(MakeEphemeralClaim(std::move(claim), objects.pods[i].meta.name));
+    }
+  }
+  for (size_t i = 0; i < objects.workloads.size(); ++i) {
+    admission.Admit(all.workload_sources[i].admission, objects.workloads[i].pod_template);
+  }
+  AddMissingClaims(std::move(claims), objects);
+}
+
+// What an event applies is admitted by the classes of the cluster and of the events up to it.
+void AddScenario(ObjectSet::ScenarioSource& source, Admission& admission, Manifests& all) {
+  for (size_t i = 0; i < source.applied.size(); ++i) {
+    auto* apply = std::get_if<Scenario::Apply>(&source.scenario.events[i].action);
+    if (apply == nullptr) continue;
+    Admit(source.applied[i], admission, 1, /*roll_out=*/false);
+    Manifests& applied = source.applied[i].manifests;
+    *apply = {std::move(applied.objects), std::move(applied.node_groups)};
+    MoveOnto(applied.warnings, all.warnings);
+    MoveOnto(applied.uncounted, all.uncounted);
+    MoveOnto(applied.resource_quotas, all.resource_quotas);
+  }
+  all.scenarios.push_back(std::move(source.scenario));
+}
+
+absl::Status ExpandWorkloads(ObjectSet& all) {
+  std::vector<int32_t> missing = CountMissingPods(all.manifests.objects);
+  PodCountLimit budget;
+  for (size_t i = 0; i < missing.size(); ++i) {
+    if (all.workload_sources[i].live) missing[i] = 0;
+    budget.Add(missing[i], BytesPerPod(all.manifests.objects.workloads[i]));
+    if (!budget.IsExceeded()) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat(all.workload_sources[i].replicas_location, ": ",
+                     budget.Problem("the pods that workloads are short of")));
+  }
+  AddMissingPods(missing, all.manifests.objects);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+size_t CountObjects(const ObjectSet& object_set) {
+  const Manifests& all = object_set.manifests;
+  return std::apply([](const auto&... lists) { return (lists.size() + ...); },
+                    PlainLists(object_set)) +
+         all.objects.pods.size() + kWorkloadWeight * all.objects.workloads.size() +
+         all.warnings.size();
+}
+
+void Append(ObjectSet later, ObjectSet& object_set) {
+  object_set.objects_seen += later.objects_seen;
+  std::apply(
+      [&](auto&... from) {
+        std::apply([&](auto&... to) { (MoveOnto(from, to), ...); }, AllLists(object_set));
+      },
+      AllLists(later));
+}
+
+absl::StatusOr<Manifests> Resolve(ObjectSet object_set, int threads, const EarlyCheck& check,
+                                  bool roll_out) {
+  Admission admission;
+  Admit(object_set, admission, threads, roll_out);
+  for (ObjectSet::ScenarioSource& source : object_set.scenarios) {
+    AddScenario(source, admission, object_set.manifests);
+  }
+  if (!admission.status().ok()) return admission.status();
+  for (const std::string& name : admission.unknown_priority_classes()) {
+    object_set.manifests.warnings.push_back(absl::StrCat(
+        "PriorityClass ", Quote(name), " is not in the input, so its pods have priority 0"));
+  }
+  if (check) {
+    if (absl::Status status = check(object_set.manifests); !status.ok()) return status;
+  }
+  if (absl::Status status = ExpandWorkloads(object_set); !status.ok()) return status;
+  return std::move(object_set.manifests);
+}
+
+}  // namespace plimsoll::kube

@@ -1,0 +1,161 @@
+#include "quota/node_charge.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "kube/well_known.h"
+#include "quota/amount.h"
+
+namespace plimsoll::quota {
+namespace {
+
+std::string_view LabelOf(const kube::Node& node, std::string_view key) {
+  const auto found = node.meta.labels.find(key);
+  return found == node.meta.labels.end() ? std::string_view() : found->second;
+}
+
+int64_t GpusIn(const kube::ResourceList& resources) {
+  for (const char* name : kube::kGpuResources) {
+    const auto found = resources.find(name);
+    if (found == resources.end()) continue;
+    if (const int64_t gpus = ToAmount(name, found->second); gpus > 0) return gpus;
+  }
+  return 0;
+}
+
+bool IsCharged(const NodeCharge& node_charge, const std::string& resource) {
+  return std::any_of(
+      node_charge.amounts.begin(), node_charge.amounts.end(),
+      [&](const auto& entry) { return entry.second > 0 && entry.first.text() == resource; });
+}
+
+// The first amount of a resource that is not zero stands.
+void Offer(NodeCharge& node_charge, Symbol resource, int64_t amount) {
+  for (auto& [name, held] : node_charge.amounts) {
+    if (name != resource) continue;
+    if (held == 0) held = amount;
+    return;
+  }
+  node_charge.amounts.emplace_back(std::move(resource), amount);
+}
+
+void AddAmounts(NodeCharge& node_charge, const kube::Node& node, const kube::Node* group_template,
+                const std::string& gpu_label, SymbolTable& symbols) {
+  node_charge.amounts.reserve(node.capacity.size() + 2);
+  node_charge.amounts.emplace_back(symbols.Intern(kube::kNodes), 1);
+  for (const auto& [name, quantity] : node.capacity) {
+    if (name == kube::kNodes) continue;
+    node_charge.amounts.emplace_back(symbols.Intern(name), ToAmount(name, quantity));
+  }
+
+  std::string_view gpu_type = LabelOf(node, gpu_label);
+  if (group_template != nullptr) {
+    for (const auto& [name, quantity] : group_template->capacity) {
+      if (IsCharged(node_charge, name)) continue;
+      Offer(node_charge, symbols.Intern(name), ToAmount(name, quantity));
+    }
+    if (gpu_type.empty()) gpu_type = LabelOf(*group_template, gpu_label);
+  }
+  if (!gpu_type.empty()) {
+    const Symbol type = symbols.Intern(gpu_type);
+    Offer(node_charge, type, GpusIn(node.capacity));
+    Offer(node_charge, type, GpusIn(node.allocatable));
+    if (group_template != nullptr) Offer(node_charge, type, GpusIn(group_template->capacity));
+  }
+
+  // A virtual kubelet's capacity is a made-up figure, with no machine behind it.
+  if (LabelOf(node, "type") == "virtual-kubelet") node_charge.Multiply(0);
+}
+
+// The node's own labels and the template's are both in key order, so one pass compares them.
+void AddAwaitedLabels(std::vector<Label>& labels, const kube::Node& group_template,
+                      SymbolTable& symbols) {
+  const size_t own_count = labels.size();
+  size_t next = 0;
+  for (const auto& [key, value] : group_template.meta.labels) {
+    int order = 1;
+    while (next < own_count && (order = labels[next].key.text().compare(key)) < 0) ++next;
+    if (order == 0) {
+      ++next;
+    } else if (key != kube::kHostnameLabel) {
+      labels.push_back({symbols.Intern(key), symbols.Intern(value)});
+    }
+  }
+}
+
+}  // namespace
+
+int64_t NodeCharge::AmountOf(const Symbol& resource) const {
+  for (const auto& [name, amount] : amounts) {
+    if (name == resource) return amount;
+  }
+  return 0;
+}
+
+void NodeCharge::Multiply(int64_t count) {
+  for (auto& [name, amount] : amounts) amount = Saturate(Sum(amount) * std::max<int64_t>(count, 0));
+}
+
+NodeCharge RegisteredNodeCharge(const kube::Node& node, const kube::Node* group_template,
+                                const std::string& gpu_label, SymbolTable& symbols) {
+  NodeCharge node_charge;
+  std::vector<Label>& labels = node_charge.labels.all;
+  labels.reserve(node.meta.labels.size());
+  for (const auto& [key, value] : node.meta.labels) {
+    labels.push_back({symbols.Intern(key), symbols.Intern(value)});
+  }
+  node_charge.labels.own_count = labels.size();
+  if (group_template != nullptr) {
+    AddAwaitedLabels(labels, *group_template, symbols);
+  }
+  AddAmounts(node_charge, node, group_template, gpu_label, symbols);
+  return node_charge;
+}
+
+NodeCharge NewNodeCharge(const kube::Node& node, const std::string& gpu_label,
+                         SymbolTable& symbols) {
+  NodeCharge node_charge{.stage = Stage::kUpcoming};
+  std::vector<Label>& labels = node_charge.labels.all;
+  labels.reserve(node.meta.labels.size() + 1);
+  labels.push_back({symbols.Intern(kube::kHostnameLabel), Symbol()});
+  for (const auto& [key, value] : node.meta.labels) {
+    if (key != kube::kHostnameLabel) labels.push_back({symbols.Intern(key), symbols.Intern(value)});
+  }
+  node_charge.labels.own_count = labels.size();
+  AddAmounts(node_charge, node, nullptr, gpu_label, symbols);
+  return node_charge;
+}
+
+NodeCharge NewNodeCharge(const Variant& variant, const std::string& gpu_label,
+                         SymbolTable& symbols) {
+  NodeCharge node_charge = NewNodeCharge(*variant.node, gpu_label, symbols);
+  const std::vector<std::string>& unsure = variant.unsure_labels;
+  LabelSet& labels = node_charge.labels;
+  const auto sure_end =
+      std::stable_partition(labels.all.begin(), labels.all.end(), [&](const Label& label) {
+        return std::find(unsure.begin(), unsure.end(), label.key.text()) == unsure.end();
+      });
+  labels.own_count = sure_end - labels.all.begin();
+  labels.any_subset = labels.awaits_labels();
+  return node_charge;
+}
+
+UncertainCharge NewUncertainCharge(const UncertainNodes& nodes, const std::string& gpu_label,
+                                   SymbolTable& symbols) {
+  UncertainCharge uncertain;
+  const auto add = [&](const Variant& variant, int64_t count, std::vector<NodeCharge>& list) {
+    list.emplace_back(NewNodeCharge(variant, gpu_label, symbols)).Multiply(count);
+  };
+  Sum count = 0;
+  for (const UncertainNodes::Share& share : nodes.likely) {
+    count += std::max<int64_t>(share.count, 0);
+    add(share.variant, share.count, uncertain.likely);
+  }
+  for (const Variant& variant : nodes.possible) add(variant, Saturate(count), uncertain.possible);
+  if (!nodes.possible.empty()) return uncertain;
+  for (const UncertainNodes::Share& share : nodes.likely)
+    add(share.variant, Saturate(count), uncertain.possible);
+  return uncertain;
+}
+
+}  // namespace plimsoll::quota

@@ -1,0 +1,98 @@
+// Limits, and the running sums that they are held against.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "plimsoll/quota/tracker.h"
+#include "quota/accounts.h"
+#include "quota/bulk_counter.h"
+#include "quota/counter_index.h"
+#include "quota/limit.h"
+#include "quota/slots.h"
+
+namespace plimsoll::quota {
+
+// New limits start uncounted. AddCharge and RemoveCharge keep the rest exact, and Count catches
+// them up: it must come before any reading.
+class UsageTable {
+ public:
+  using AccountIds = absl::InlinedVector<uint32_t, 4>;
+
+  // One account for each limit. `quota` is null for the Totals, and must outlive the accounts.
+  AccountIds Open(const std::string* quota, Filter filter, Limits limits);
+  void Close(const AccountIds& accounts);
+
+  void AddCharge(const NodeCharge& node_charge) { Add(node_charge, 1); }
+  void RemoveCharge(const NodeCharge& node_charge) { Add(node_charge, -1); }
+  void AddCharge(const UncertainCharge& uncertain) { Add(uncertain, 1, nullptr); }
+  void RemoveCharge(const UncertainCharge& uncertain) { Add(uncertain, -1, nullptr); }
+
+  bool NeedsCount() const { return counter_index_.AnyUncounted(); }
+  void Count(BulkCounter& bulk_counter,
+             const std::vector<const UncertainCharge*>& uncertain_charges);
+
+  const Limit& LimitOf(uint32_t account) const { return accounts_[account].limit; }
+  const Usage& UsageOf(uint32_t account) const {
+    return tallies_[accounts_[account].counter].usage;
+  }
+  std::vector<Account> AllAccounts() const;
+  std::vector<Charge> ChargesOf(const NodeCharge& node_charge);
+  std::vector<std::string> QuotasCharged(const NodeCharge& node_charge);
+
+  Headroom HeadroomFor(const NodeCharge& node, Bound bound);
+  // The first limit, by Precedes, that has no room for `count` such nodes.
+  std::optional<Refusal> Refuse(const NodeCharge& node, int64_t count, Bound bound);
+  std::optional<Refusal> Refuse(const UncertainCharge& nodes, Bound bound);
+
+  bool Precedes(uint32_t account, uint32_t other) const;
+  Refusal Describe(uint32_t account, Bound bound, int64_t used, int64_t needed) const;
+
+ private:
+  struct Entry {
+    Limit limit;  // Its resource is null in a free slot.
+    const std::string* quota = nullptr;
+    CounterId counter = 0;
+  };
+
+  struct Tally {
+    Usage usage{};
+    Sum margin = 0;  // What the uncertain charges' worst case adds to `usage`.
+    std::array<int64_t, 2> lowest_limit = {kUnlimited, kUnlimited};  // Indexed by Bound.
+    absl::InlinedVector<uint32_t, 4> accounts;
+
+    int64_t Total() const { return Saturate(usage[0] + usage[1] + usage[2]); }
+    int64_t WorstTotal() const { return Saturate(usage[0] + usage[1] + usage[2] + margin); }
+  };
+
+  // What some nodes add to one counter.
+  struct Cost {
+    int64_t likely = 0;
+    int64_t worst = 0;
+  };
+
+  absl::flat_hash_map<CounterId, Cost> CostsOf(const UncertainCharge& uncertain);
+  // Adds to the counters in `only`, or to all if it is null.
+  void Add(const UncertainCharge& uncertain, int sign, const std::vector<bool>* only);
+  bool Refuses(uint32_t account, Cost cost, Bound bound) const;
+  Refusal RefusalBy(uint32_t account, Cost cost, Bound bound) const;
+  void Add(const NodeCharge& node_charge, int sign);
+  void Tighten(Tally& tally, const Limit& limit);
+  void UpdateRoom(CounterId counter);
+  std::optional<Refusal> RefuseAmong(const CounterIndex::ByResource& selecting,
+                                     const NodeCharge& node, int64_t count, Bound bound) const;
+
+  CounterIndex counter_index_;
+  Slots<Entry> accounts_;
+  std::vector<Tally> tallies_;  // Indexed by CounterId.
+  // What each counter's lowest limit leaves, by Bound. Apart from the tallies, as a check reads
+  // thousands of these and nothing else.
+  std::array<std::vector<int64_t>, 2> room_;
+};
+
+}  // namespace plimsoll::quota
