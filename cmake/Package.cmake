@@ -30,7 +30,7 @@ foreach(program plimsoll plimsoll-provider)
   install(FILES cmd/completion.bash RENAME ${program}
           DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 endforeach()
-install(FILES README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/plimsoll")
+install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/plimsoll")
 install(DIRECTORY docs proposals DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/plimsoll")
 install(DIRECTORY deploy examples DESTINATION "${CMAKE_INSTALL_DATADIR}/plimsoll")
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from harness import BIN, ROOT, TIMEOUT_SECONDS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PLUGIN_ADDRESS = "127.0.0.1:8086"
 # By the word that a block is marked with. One that lacks its mark must not reach a daemon or cluster.
 PROGRAMS = {

@@ -43,4 +43,28 @@ class DocsTest(ProgramTest):
 
     def test_the_readme_lists_every_page(self):
         readme = PAGES[0].read_text(encoding="utf-8")
-        self.assertEqual([page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme], [])
+        self.assertEqual([page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme], [])
+
+    def test_every_command_of_a_how_to_is_run(self):
+        pages = [page.name for page in PAGES if page.parent.name == "how-to"]
+        self.assertTrue(pages)
+        for page in pages:
+            marks = [block.needs for block in blocks("sh", "console") if block.place.startswith(f"{page}:")]
+            self.assertTrue(marks, page)
+            self.assertNotIn("not-run", marks, page)
+
+    def test_the_paths_that_are_named_exist(self):
+        """In full, or by their end where the sentence gives the folder."""
+        tops = [top for top in ROOT.iterdir() if top.is_dir() and top.name not in (".git", "build")]
+        known = [f"/{path.relative_to(ROOT)}" for top in tops for path in (top, *top.rglob("*"))]
+        for page in [*PAGES, *ROOT.glob("proposals/*.md")]:
+            pattern = r"`([\w/]+\.(?:cc|h|py))`"
+            if page.name == "architecture.md":
+                pattern = r"`([\w/]+(?:\.cc|\.h|\.py|/))`"
+            for name in re.findall(pattern, page.read_text(encoding="utf-8")):
+                self.assertTrue(any(path.endswith(f"/{name.rstrip('/')}") for path in known), f"{page.name}: {name}")
+
+    def test_a_pod_disruption_budget_is_named_in_full(self):
+        for page in PAGES:
+            prose = re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8"))
+            self.assertEqual(re.findall(r".*\b[Bb]udgets?\b.*", prose), [], page.name)

@@ -6,7 +6,7 @@ import re
 from harness import ROOT, ProgramTest
 
 PAGE = ROOT / "docs/moving-from-cluster-autoscaler.md"
-HONOURED = ("Honoured the same", "Honoured with a difference", "Plimsoll's own")
+DIFFERENT, OWN = "Honoured with a difference", "Plimsoll's own"
 NO_EFFECT, REFUSED = "Accepted with no effect", "Refused"
 
 # A value of each type that a flag may have. "1" turns a switch on.
@@ -14,12 +14,12 @@ VALUES = ("1", "5s", "1m", "0:1", "t4:0:1", "random", "externalgrpc")
 
 
 def flags_by_heading():
-    """What each table under "Flag by flag" has in its column of flags."""
+    """The flags of each section under "Flag by flag". In a table, those of the first column."""
     found = {}
     for section in PAGE.read_text(encoding="utf-8").split("\n## Flag by flag\n")[1].split("\n### ")[1:]:
         heading, *lines = section.splitlines()
-        titles, _, *rows = ([cell.strip() for cell in line.split("|")] for line in lines if line.startswith("|"))
-        found[heading] = [flag for row in rows for flag in re.findall(r"`(--[^`]+)`", row[titles.index("Flags")])]
+        cells = [line.split("|")[1] if line.startswith("|") else line for line in lines]
+        found[heading] = re.findall(r"`(--[^`]+)`", " ".join(cells))
     return found
 
 
@@ -27,6 +27,10 @@ class MovingTest(ProgramTest):
     def setUp(self):
         self.page = flags_by_heading()
         self.absent = self.write("empty", "").with_name("absent.yaml")
+
+    def honoured(self):
+        # A line that goes on with a description is indented further, and may begin with a flag's name.
+        return re.findall(r"^ {1,10}(?:-\w, *)?(--[a-z-]+)", self.plimsoll("run", "--help").stdout, re.MULTILINE)
 
     def start(self, flag):
         """What `run` says. At the latest it stops at a file that is absent, with nothing to connect to."""
@@ -42,18 +46,22 @@ class MovingTest(ProgramTest):
         self.fail(f"{flag} takes no value: {error}")
 
     def test_each_flag_is_in_one_place(self):
-        self.assertEqual(set(self.page), {*HONOURED, NO_EFFECT, REFUSED})
+        self.assertEqual(set(self.page), {DIFFERENT, OWN, NO_EFFECT, REFUSED})
         self.assertTrue(all(self.page.values()))
         counts = collections.Counter(flag for flags in self.page.values() for flag in flags)
         self.assertEqual([flag for flag, count in counts.items() if count > 1], [])
 
-    def test_the_honoured_flags_are_those_in_the_help(self):
-        # A line that goes on with a description is indented further, and may begin with a flag's name.
-        in_help = re.findall(r"^ {1,10}(?:-\w, *)?(--[a-z-]+)", self.plimsoll("run", "--help").stdout, re.MULTILINE)
-        self.assertEqual(set(in_help), {flag for heading in HONOURED for flag in self.page[heading]})
+    def test_the_honoured_flags_are_in_the_help_and_the_reference(self):
+        honoured = set(self.honoured())
+        self.assertEqual({*self.page[DIFFERENT], *self.page[OWN]} - honoured, set())
+        reference = set(re.findall(r"`(--[a-z-]+)", (ROOT / "docs/commands.md").read_text(encoding="utf-8")))
+        self.assertEqual(honoured - reference, set())
+        of_other_commands = {"--apply", "--ledger", "--now", "--output", "--report", "--name", "--version"}
+        of_other_commands |= {"--read-timeout", "--exercise-group", "--exercise-timeout"}
+        self.assertEqual(reference - honoured, of_other_commands)
 
     def test_an_honoured_flag_draws_no_note(self):
-        for flag in (flag for heading in HONOURED for flag in self.page[heading]):
+        for flag in self.honoured():
             with self.subTest(flag):
                 self.assertEqual(self.notes_on(flag), [])
 
