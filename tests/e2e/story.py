@@ -29,6 +29,9 @@ APPS = "/apis/apps/v1/namespaces/default"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 RBAC_KINDS = {"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
 
+# PLIMSOLL_AUTOSCALER names a program on plimsoll::loop, to be tested in the place of `plimsoll run`.
+AUTOSCALER = [program] if (program := os.environ.get("PLIMSOLL_AUTOSCALER")) else [str(BIN / "plimsoll"), "run"]
+
 QUICK = [
     "--scan-interval=1s",
     "--batch-idle-duration=300ms",
@@ -125,7 +128,7 @@ class LiveTest(ProgramTest):
 
     def start_autoscaler(self, *flags: str, account: Path | None = None) -> Autoscaler:
         kubeconfig = f"--kubeconfig={account or self.chart_account}"
-        return self.keep(Autoscaler(BIN / "plimsoll", "run", kubeconfig, self.plugin.flag, *QUICK, *flags))
+        return self.keep(Autoscaler(*AUTOSCALER, kubeconfig, self.plugin.flag, *QUICK, *flags))
 
     def link(self, name: str) -> Path:
         path = Path(self.enterContext(tempfile.TemporaryDirectory())) / name

@@ -1,6 +1,7 @@
 # The tests build the examples against the installed package. This holds them to our warnings and
 # linter too.
-file(GLOB examples "${PROJECT_SOURCE_DIR}/examples/cpp/*/main.cc")
+file(GLOB examples "${PROJECT_SOURCE_DIR}/examples/cpp/*/*.cc")
+list(FILTER examples EXCLUDE REGEX "/(autoscaler|rack)/[^/]*$")  # tests/e2e builds those.
 add_library(plimsoll_examples OBJECT ${examples})
 plimsoll_configure(plimsoll_examples)
 target_compile_options(plimsoll_examples PRIVATE -O0)

@@ -26,12 +26,19 @@ class InstalledTest(ProjectTest):
 
     def test_the_plugin_serves_the_program(self):
         build = self.build(EXAMPLES / "plugin", self.find, *hidden(*FOR_PROGRAMS, "hwy"))
-        plugin = self.start_server(str(build / "plugin"), "127.0.0.1:0")
+        plugin = self.start_server("env", f"RACK={build}/rack", str(build / "plugin"), "127.0.0.1:0")
         pods = ["-f", str(EXAMPLES.parent / "live/shop.yaml")]
         self.assertEqual(growth(self.document("plan", *pods, plugin.flag, "--apply")), {"rack": 1})
         self.assertEqual(growth(self.document("plan", *pods, plugin.flag)), {})
         plugin.process.terminate()
         self.assertEqual(plugin.process.wait(), 0)
+
+    def test_the_loop_makes_an_autoscaler_with_our_flags(self):
+        build = self.build(EXAMPLES / "autoscaler", self.find, *hidden("Catch2", "benchmark"))
+        self.assertIn("--leader-elect", run(build / "autoscaler", "--help"))
+        self.assertIn("--scan-interval", run(build / "autoscaler", "--scan-interval=soon", fails=True))
+        # It has a provider, so it asks for no --cloud-config and goes on to the cluster.
+        self.assertIn("absent.yaml", run(build / "autoscaler", f"--kubeconfig={build}/absent.yaml", fails=True))
 
     def test_a_component_names_what_it_lacks(self):
         _, said = self.configure(EXAMPLES / "plugin", self.find, *hidden("gRPC", "yaml-cpp"), fails=True)
@@ -40,14 +47,14 @@ class InstalledTest(ProjectTest):
     def test_an_unknown_component_is_refused(self):
         project = self.project("find_package(plimsoll REQUIRED COMPONENTS quotas)")
         _, said = self.configure(project, self.find, fails=True)
-        self.assertIn("no component quotas, only quota, cloudprovider, autoscaler", said)
+        self.assertIn("no component quotas, only quota, cloudprovider, autoscaler, loop.", said)
 
     def test_components_that_are_not_required_come_where_they_can(self):
-        for components in "", "COMPONENTS quota OPTIONAL_COMPONENTS cloudprovider autoscaler":
+        for components in "", "COMPONENTS quota OPTIONAL_COMPONENTS cloudprovider autoscaler loop":
             project = self.project(f"""
                 find_package(plimsoll 0.1 REQUIRED {components})
                 find_package(plimsoll REQUIRED {components})
-                foreach(name quota cloudprovider autoscaler)
+                foreach(name quota cloudprovider autoscaler loop)
                   if(TARGET plimsoll::${{name}} AND plimsoll_${{name}}_FOUND)
                     message("has ${{name}}")
                   endif()

@@ -3,5 +3,5 @@ project(example_plugin LANGUAGES CXX)
 
 find_package(plimsoll REQUIRED COMPONENTS cloudprovider)
 
-add_executable(plugin main.cc)
+add_executable(plugin main.cc ../rack/rack.cc)
 target_link_libraries(plugin PRIVATE plimsoll::cloudprovider)
