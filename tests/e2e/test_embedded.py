@@ -64,7 +64,7 @@ class EmbeddedTest(LiveTest):
 
     def kill_inside_a_call(self):
         self.start_inside_a_call().kill()
-        second = self.start("--cloud-settle-time=8s")
+        second = self.start("--cloud-settle-time=8s", "--initial-node-group-backoff-duration=1s")
         (self.rack / "hold").unlink()
         self.assert_holds_at(4, second)
 
