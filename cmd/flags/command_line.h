@@ -11,6 +11,7 @@ namespace plimsoll::cli {
 struct Program {
   bool runs_by_default = false;  // No command means run.
   bool has_provider = false;     // Of its own, so it needs no plugin.
+  std::string name;              // Of a program that is only the run command. Empty for plimsoll.
 };
 
 struct CommandLine {
@@ -24,6 +25,6 @@ struct CommandLine {
 // Reads the words after the program's name, in Cluster Autoscaler's syntax. An error names the
 // flag.
 absl::StatusOr<CommandLine> ParseCommandLine(const std::vector<std::string>& given,
-                                             Program program);
+                                             const Program& program);
 
 }  // namespace plimsoll::cli

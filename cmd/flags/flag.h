@@ -16,7 +16,10 @@ struct Value {
     kSwitch,    // Bare, or with =false.
     kLastWins,  // Takes a value.
     kRepeated,  // Takes a value each time that it is given.
+    kList,      // The same, and takes the words that follow as more values.
   };
+
+  bool Repeats() const { return use == Use::kRepeated || use == Use::kList; }
 
   Use use = Use::kLastWins;
   std::string placeholder;  // For --help, such as "DURATION".
@@ -43,6 +46,9 @@ struct Section {
   unsigned commands;
   std::vector<Flag> flags;
 };
+
+// Their flags, each with its heading and Commands.
+std::vector<Flag> Flatten(std::vector<Section> sections);
 
 // The one section whose flags change no decision.
 inline constexpr char kInputAndOutput[] = "Input and output";

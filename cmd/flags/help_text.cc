@@ -1,8 +1,7 @@
 #include "cmd/flags/help_text.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "cmd/terminal/wrap.h"
+#include "absl/strings/str_replace.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -16,7 +15,8 @@ constexpr CommandInfo kCommands[] = {
   plimsoll quota gpus
 
   # Try a quota before creating it, leaving out the surge nodes of an upgrade
-  plimsoll quota -f cluster.json -f new-quota.yaml --quota-exclude-nodes=upgrade=surge)"},
+  plimsoll quota -f cluster.json -f new-quota.yaml --quota-exclude-nodes=upgrade=surge)",
+     "Only these quotas"},
     {kPlan, "plan", "Decide what to add, remove and replace. Changes nothing without --apply.",
      R"(Examples:
   # Plan for a dump of the cluster
@@ -48,7 +48,8 @@ constexpr CommandInfo kCommands[] = {
   plimsoll explain --node n5 -f cluster.json -f groups.yaml
 
   # The verdict of every node
-  plimsoll explain shop/web-3 -f cluster.json -o json | jq .nodes)"},
+  plimsoll explain shop/web-3 -f cluster.json -o json | jq .nodes)",
+     "A pending pod or a workload: [KIND/][NAMESPACE/]NAME"},
     {kRun, "run", "Be the cluster's autoscaler: watch the API server, drive a gRPC plugin.",
      R"(Examples:
   # In a pod, in Cluster Autoscaler's place
@@ -99,17 +100,24 @@ Exit status: 0 done; 1 a plugin or the output failed; 2 bad flags or input.)";
 
 absl::Span<const CommandInfo> Commands() { return kCommands; }
 
-const char* OverviewHeader() {
-  return "Plimsoll plans a Kubernetes cluster's nodes within its CapacityQuotas.";
+HelpPage Overview() {
+  HelpPage page{.program = "plimsoll",
+                .header = "Plimsoll plans a Kubernetes cluster's nodes within its CapacityQuotas.",
+                .footer = kFooter,
+                .lists_help = true};
+  for (const CommandInfo& info : kCommands) page.commands.emplace_back(info.name, info.summary);
+  return page;
 }
 
-const char* OverviewFooter() { return kFooter; }
-
-std::string Describe(const Flag& flag) {
-  std::string text = flag.help;
-  if (flag.value.use == Value::Use::kRepeated) text += ". Repeatable";
-  if (!flag.default_text.empty()) absl::StrAppend(&text, " (default: ", flag.default_text, ")");
-  return absl::StrJoin(Wrap(text, kFlagIndent), "\n");
+HelpPage CommandHelp(const CommandInfo& info, const std::string& program, std::vector<Flag> flags) {
+  std::erase_if(flags, [&](const Flag& flag) { return (flag.commands & info.command) == 0; });
+  const std::string in_examples = absl::StrCat("plimsoll ", info.name);
+  return {.program = program,
+          .header = info.summary,
+          .footer = absl::StrReplaceAll(info.examples, {{in_examples, program}}),
+          .flags = std::move(flags),
+          .operand = info.operand,
+          .operand_repeats = info.command == kQuota};
 }
 
 }  // namespace plimsoll::cli

@@ -1,32 +1,25 @@
-// What --help says. cmd/completion.bash reads commands and flags from it.
+// What --help says.
 #pragma once
 
-#include <cstddef>
-#include <string>
-
 #include "absl/types/span.h"
-#include "cmd/flags/flag.h"
+#include "cmd/flags/parser.h"
 
 namespace plimsoll::cli {
-
-// The columns in which the descriptions of commands and of flags begin.
-inline constexpr size_t kCommandIndent = 18;
-inline constexpr size_t kFlagIndent = 40;
 
 struct CommandInfo {
   Command command;
   const char* name;
   const char* summary;
   const char* examples;
+  const char* operand = "";  // What NAME is, if it takes one.
 };
 
 absl::Span<const CommandInfo> Commands();
 
-// What stands above and below the list of commands.
-const char* OverviewHeader();
-const char* OverviewFooter();
+// The page that lists the commands.
+HelpPage Overview();
 
-// The flag's help and default, wrapped to begin at kFlagIndent.
-std::string Describe(const Flag& flag);
+// The page of one command, which is run by typing `program`.
+HelpPage CommandHelp(const CommandInfo& info, const std::string& program, std::vector<Flag> flags);
 
 }  // namespace plimsoll::cli

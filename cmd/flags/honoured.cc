@@ -44,7 +44,10 @@ std::vector<Flag> InputFlags(Settings& settings) {
        'n'},
       {"gpu-label", Text("KEY", &settings.loop.gpu_label), "",
        "The node label whose value is a GPU type (default: the plugin's)"},
-      {"output", OutputFormat(&settings.format), "table", "table, json or yaml", 'o', kPrinting},
+      {"output",
+       Choice("FORMAT", &settings.format,
+              {{"table", Format::kTable}, {"json", Format::kJson}, {"yaml", Format::kYaml}}),
+       "table", "table, json or yaml", 'o', kPrinting},
       {"threads", Threads(&settings.loop.plan.threads), std::to_string(UsableCores()),
        "Threads for reading and deciding"},
       {.name = "apply",
@@ -167,7 +170,7 @@ std::vector<Flag> ScaleDownFlags(autoscaler::ScaleDownOptions& down) {
 std::vector<Flag> DrainFlags(autoscaler::DrainOptions& drain) {
   return {
       {"skip-nodes-with-system-pods", Switch(&drain.skip_system_pods), "true",
-       "Keep nodes with kube-system pods that have no budget"},
+       "Keep nodes with kube-system pods that have no PodDisruptionBudget"},
       // Cluster Autoscaler's spelling.
       {"blocking-system-pod-distruption-timeout", Duration(&drain.system_pod_timeout), "1h",
        "Older kube-system pods keep no node"},
@@ -247,7 +250,10 @@ std::vector<Flag> HonouredFlags(Settings& settings) {
       {"New nodes", kDeciding, NodeFlags(settings)}};
   for (Section& section : LoopSections(settings.loop)) sections.push_back(std::move(section));
   for (Section& section : LiveSections(settings)) sections.push_back(std::move(section));
+  return Flatten(std::move(sections));
+}
 
+std::vector<Flag> Flatten(std::vector<Section> sections) {
   std::vector<Flag> all;
   for (Section& section : sections) {
     for (Flag& flag : section.flags) {

@@ -82,7 +82,7 @@ std::vector<Flag> ReportFlags(autoscaler::ReporterOptions& report) {
       {"emit-per-nodegroup-metrics", Switch(&report.per_group_metrics), "",
        "Export each group's sizes"},
       {"max-inactivity", Duration(&report.max_inactivity), "10m",
-       "Unhealthy after this long without a turn"},
+       "Unhealthy after this long without a cycle"},
       {"max-failing-time", Duration(&report.max_failing_time), "15m",
        "Or without one that succeeds"},
       {"max-startup-time", Duration(&report.max_startup_time), "20m", "Or this long, at first"},

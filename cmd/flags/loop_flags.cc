@@ -43,39 +43,40 @@ std::vector<Flag> HealthFlags(autoscaler::HealthOptions& health) {
   };
 }
 
-std::vector<Flag> WaitFlags(autoscaler::DisruptionOptions& shrink) {
+std::vector<Flag> WaitFlags(autoscaler::DisruptionOptions& disruption) {
   return {
-      {"scale-down-unneeded-time", Duration(&shrink.unneeded_time), "10m",
+      {"scale-down-unneeded-time", Duration(&disruption.unneeded_time), "10m",
        "How long a node must be unneeded before it goes"},
-      {"scale-down-unready-time", Duration(&shrink.unready_time), "20m",
+      {"scale-down-unready-time", Duration(&disruption.unready_time), "20m",
        "The same for a node that is not ready"},
-      {"scale-down-delay-after-add", Duration(&shrink.delay_after_add), "10m",
+      {"scale-down-delay-after-add", Duration(&disruption.delay_after_add), "10m",
        "Remove nothing for this long after a scale-up"},
-      {"scale-down-delay-after-delete", Duration(&shrink.delay_after_delete), "0s",
+      {"scale-down-delay-after-delete", Duration(&disruption.delay_after_delete), "0s",
        "The same after a removal"},
-      {"scale-down-delay-after-failure", Duration(&shrink.delay_after_failure), "3m",
+      {"scale-down-delay-after-failure", Duration(&disruption.delay_after_failure), "3m",
        "The same after a removal that failed"},
-      {"scale-down-delay-type-local", Switch(&shrink.delays_are_local), "",
+      {"scale-down-delay-type-local", Switch(&disruption.delays_are_local), "",
        "Those three delays hold back only the group concerned"},
-      {"unremovable-node-recheck-timeout", Duration(&shrink.recheck_timeout), "5m",
+      {"unremovable-node-recheck-timeout", Duration(&disruption.recheck_timeout), "5m",
        "Wait this long to look again at a node that could not go"},
-      {"node-deletion-candidate-ttl", Duration(&shrink.candidate_ttl), "0s",
+      {"node-deletion-candidate-ttl", Duration(&disruption.candidate_ttl), "0s",
        "After a restart, trust candidate taints up to this age"},
   };
 }
 
-std::vector<Flag> ParallelismFlags(autoscaler::DisruptionOptions& shrink) {
+std::vector<Flag> ParallelismFlags(autoscaler::DisruptionOptions& disruption) {
   return {
-      {"max-scale-down-parallelism", Integer(&shrink.max_removals, 0), "10",
+      {"max-scale-down-parallelism", Integer(&disruption.max_removals, 0), "10",
        "Nodes being removed at once"},
-      {"max-drain-parallelism", Integer(&shrink.max_drains, 0), "1",
+      {"max-drain-parallelism", Integer(&disruption.max_drains, 0), "1",
        "Those among them that have pods to evict"},
       {"max-replacement-parallelism",
-       CountOrPercentage(&shrink.max_replacements, &shrink.max_replacements_is_percentage), "10%",
+       CountOrPercentage(&disruption.max_replacements, &disruption.max_replacements_is_percentage),
+       "10%",
        "Nodes being replaced at once: a number, or a share of all nodes that is at least one"},
-      {"max-bulk-soft-taint-count", Integer(&shrink.max_soft_taints, 0), "10",
+      {"max-bulk-soft-taint-count", Integer(&disruption.max_soft_taints, 0), "10",
        "Candidate taints written in one loop"},
-      {"max-bulk-soft-taint-time", Duration(&shrink.max_soft_taint_time), "3s",
+      {"max-bulk-soft-taint-time", Duration(&disruption.max_soft_taint_time), "3s",
        "Time to write them"},
   };
 }

@@ -23,7 +23,8 @@ constexpr int kExitBadInput = 2;
   std::_Exit(kExitFailed);
 }
 
-absl::Status Run(const std::vector<std::string>& words, Program program, RunCommandFunction run) {
+absl::Status Run(const std::vector<std::string>& words, const Program& program,
+                 RunCommandFunction run) {
   const absl::StatusOr<CommandLine> line = ParseCommandLine(words, program);
   if (!line.ok()) return line.status();
   if (!line->answer.empty()) {
@@ -38,7 +39,8 @@ absl::Status Run(const std::vector<std::string>& words, Program program, RunComm
 
 }  // namespace
 
-int RunProgram(const std::vector<std::string>& words, Program program, RunCommandFunction run) {
+int RunProgram(const std::vector<std::string>& words, const Program& program,
+               RunCommandFunction run) {
   std::set_new_handler(ExitOutOfMemory);
   const absl::Status status = Run(words, program, run);
   if (status.ok()) return 0;

@@ -167,16 +167,6 @@ Value CommaList(std::string placeholder, std::vector<std::string>* target) {
                 });
 }
 
-Value OutputFormat(Format* target) {
-  return Parsed(Use::kLastWins, "FORMAT", target,
-                [](const std::string& text) -> absl::StatusOr<Format> {
-                  if (text == "table") return Format::kTable;
-                  if (text == "json") return Format::kJson;
-                  if (text == "yaml") return Format::kYaml;
-                  return InvalidArgumentError("must be table, json or yaml");
-                });
-}
-
 Value Threads(int* target) {
   return Parsed(Use::kLastWins, "N", target, [](const std::string& text) -> absl::StatusOr<int> {
     const absl::StatusOr<int64_t> count = ParseInteger(text, 1, kMaxInteger);

@@ -29,6 +29,21 @@ Value Integer(T* target, int64_t min = std::numeric_limits<T>::min(),
           }};
 }
 
+template <typename T>
+Value Choice(std::string placeholder, T* target, std::vector<std::pair<std::string, T>> choices) {
+  return {Value::Use::kLastWins, std::move(placeholder), [=](const std::string& text) {
+            std::string names;
+            for (const auto& [name, choice] : choices) {
+              if (name == text) {
+                *target = choice;
+                return absl::OkStatus();
+              }
+              names += (names.empty() ? "" : name == choices.back().first ? " or " : ", ") + name;
+            }
+            return absl::InvalidArgumentError("must be " + names);
+          }};
+}
+
 Value Switch(bool* target);
 Value Number(double* target);  // Not negative.
 Value Share(double* target);   // From 0 to 1.
@@ -38,7 +53,6 @@ Value Text(std::string placeholder, std::string* target);
 Value Repeated(std::string placeholder, std::vector<std::string>* target);
 Value CommaList(std::string placeholder, std::vector<std::string>* target);
 
-Value OutputFormat(Format* target);
 Value Threads(int* target);
 Value Expanders(std::vector<autoscaler::Expander>* target);
 Value NodeSelector(std::optional<kube::Selector>* target);  // Empty text is none.

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -147,9 +148,9 @@ absl::Status RunLive(const Settings& settings, const loop::Extensions& extension
 }  // namespace plimsoll::cli
 
 int plimsoll::loop::Main(int argc, char** argv, const Extensions& extensions) {
-  std::vector<std::string> words = {"run"};
-  if (argc > 1) words.insert(words.end(), argv + 1, argv + argc);
   return cli::RunProgram(
-      words, {.has_provider = extensions.provider != nullptr},
+      {argv + 1, argv + argc},
+      {.has_provider = extensions.provider != nullptr,
+       .name = std::filesystem::path(argv[0]).filename()},
       [&](const cli::Settings& settings) { return cli::RunLive(settings, extensions); });
 }

@@ -1,20 +1,25 @@
 #include "cmd/provider/flags.h"
 
-#include <CLI/CLI.hpp>
-#include <functional>
-#include <iostream>
-#include <map>
 #include <optional>
 #include <random>
 
-#include "base/duration.h"
+#include "absl/strings/str_cat.h"
 #include "base/text.h"
+#include "cmd/flags/parser.h"
+#include "cmd/flags/values.h"
 
 namespace plimsoll::provider {
 namespace {
 
+using cli::Choice;
+using cli::Duration;
+using cli::Flag;
+using cli::Switch;
+using cli::Text;
+using cli::Value;
+
 constexpr char kAbout[] =
-    "A Cluster Autoscaler externalgrpc plugin whose cloud exists only in memory.\n";
+    "A Cluster Autoscaler externalgrpc plugin whose cloud exists only in memory.";
 
 constexpr char kExamples[] = R"(Examples:
   Serve some groups, with a cluster's nodes as their first instances:
@@ -32,159 +37,143 @@ constexpr char kExamples[] = R"(Examples:
 
 Exit status: 0 after SIGINT or SIGTERM, 1 if it cannot listen, 2 for bad flags or input.)";
 
-void AddDuration(CLI::App& app, const std::string& name, absl::Duration& value,
-                 const std::string& help) {
-  const auto parse = [name, &value](const std::string& text) {
-    const std::optional<absl::Duration> parsed = ParseDuration(text);
-    if (!parsed || *parsed < absl::ZeroDuration()) {
-      throw CLI::ValidationError(name,
-                                 Quote(text) + " must be a duration of 0 or more, such as 2s");
-    }
-    value = *parsed;
+Value List(const char* placeholder, std::vector<std::string>* target) {
+  return {Value::Use::kList, placeholder, cli::Repeated(placeholder, target).read};
+}
+
+std::vector<Flag> ServerFlags(Flags& flags, cloudprovider::TlsFiles& tls) {
+  return {
+      {"filename", List("PATH", &flags.files), "", "NodeGroups and Nodes: a file, a folder or -",
+       'f'},
+      {"listen", Text("HOST:PORT", &flags.server.address), flags.server.address,
+       "Where to serve; port 0 takes any free port"},
+      {"cert", Text("PEM", &tls.cert), "", "Serve mutual TLS with this certificate"},
+      {"key", Text("PEM", &tls.key), "", "The certificate's key"},
+      {"cacert", Text("PEM", &tls.cacert), "", "The authority that signs clients"},
+      {"gpu-label", Text("KEY", &flags.cloud.gpu_label), "",
+       "The node label whose value is a GPU type"},
+      {"kubeconfig", Text("PATH", &flags.kubeconfig), "",
+       "Register instances as Nodes of this test cluster, and stand in for its kubelets"},
+      {"ready-delay", Duration(&flags.image.ready_delay), "",
+       "A new Node is not ready for this long"},
+      {"extra-taint", List("KEY", &flags.image.taint_keys), "",
+       "A new Node keeps this NoSchedule taint, which its template lacks"},
   };
-  app.add_option_function<std::string>(name, parse, help)
-      ->type_name("DURATION")
-      ->default_str(value == absl::InfiniteDuration() ? "" : absl::FormatDuration(value));
 }
 
-template <typename Value>
-void AddChoice(CLI::App& app, const std::string& name, Value& value,
-               const std::map<std::string, Value>& choices, const std::string& help) {
-  const auto choose = [&value, choices](const std::string& text) { value = choices.at(text); };
-  app.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(choices));
-}
-
-void AddCloudHabits(CLI::App& app, cloudprovider::CloudHabits& habits) {
+std::vector<Flag> CloudFlags(cloudprovider::SimulatedCloudOptions& cloud, bool& odd_variants) {
   using Lag = cloudprovider::CloudHabits::Lag;
   using Decrease = cloudprovider::CloudHabits::Decrease;
-  AddDuration(app, "--stale-for", habits.stale_for, "Reads lag by this much");
-  AddChoice<Lag>(app, "--stale-reads", habits.lag,
-                 {{"steady", Lag::kSteady},
-                  {"cached", Lag::kCache},
-                  {"after-write", Lag::kAfterWrite},
-                  {"instances", Lag::kInstances}},
-                 "How they lag");
-  AddDuration(app, "--launch-gap", habits.launch_gap,
-              "Machines are made, and join the target, this far apart");
-  app.add_flag("--error-after-effect", habits.error_after_effect,
-               "IncreaseSize takes effect and returns an error");
-  AddChoice<Decrease>(app, "--decrease", habits.decrease,
-                      {{"works", Decrease::kWorks},
-                       {"refuses", Decrease::kRefuses},
-                       {"does-nothing", Decrease::kDoesNothing}},
-                      "What DecreaseTargetSize does");
-  AddDuration(app, "--termination-delay", habits.termination_delay,
-              "A deleted instance stays listed, with no state");
-  app.add_flag("--lingering-nodes", habits.nodes_linger, "Its Node stays for as long");
-  AddDuration(app, "--target-falls-back-after", habits.target_falls_back_after,
-              "What a silent stock-out leaves unfilled drops out of the target");
-  app.add_flag("--placeholders", habits.placeholders,
-               "List placeholders and no states, as AWS does");
-  app.add_flag("--bare-ids", habits.bare_ids, "List booting instances under one bare prefix");
-  app.add_flag("--repeated-ids", habits.repeated_ids, "List new instances twice");
-  app.add_flag("--azure-ids", habits.azure_ids,
-               "List long IDs, in another case than their Nodes have");
-}
-
-void AddGroupHabits(CLI::App& app, std::map<std::string, GroupFlags>& groups) {
-  const auto add = [&](const std::string& name, void (*set)(GroupFlags&), const std::string& help) {
-    const auto set_each = [&groups, set](const std::vector<std::string>& names) {
-      for (const std::string& group : names) set(groups[group]);
-    };
-    app.add_option_function<std::vector<std::string>>(name, set_each, help)->type_name("GROUP");
+  cloudprovider::CloudHabits& habits = cloud.habits;
+  return {
+      {"boot-delay", Duration(&cloud.boot_delay), "2s", "From IncreaseSize to a running node"},
+      {"increase-hang", Duration(&cloud.increase_hang), "",
+       "IncreaseSize takes effect at once and answers this late"},
+      {"increase-lag", Duration(&cloud.increase_lag), "",
+       "IncreaseSize takes effect this late, and answers then"},
+      {"stale-for", Duration(&habits.stale_for), "", "Reads lag by this much"},
+      {"stale-reads",
+       Choice("HOW", &habits.lag,
+              {{"steady", Lag::kSteady},
+               {"cached", Lag::kCache},
+               {"after-write", Lag::kAfterWrite},
+               {"instances", Lag::kInstances}}),
+       "", "How they lag: steady, cached, after-write or instances"},
+      {"launch-gap", Duration(&habits.launch_gap), "",
+       "Machines are made, and join the target, this far apart"},
+      {"error-after-effect", Switch(&habits.error_after_effect), "",
+       "IncreaseSize takes effect and returns an error"},
+      {"decrease",
+       Choice("HOW", &habits.decrease,
+              {{"works", Decrease::kWorks},
+               {"refuses", Decrease::kRefuses},
+               {"does-nothing", Decrease::kDoesNothing}}),
+       "", "What DecreaseTargetSize does: works, refuses or does-nothing"},
+      {"termination-delay", Duration(&habits.termination_delay), "",
+       "A deleted instance stays listed, with no state"},
+      {"lingering-nodes", Switch(&habits.nodes_linger), "", "Its Node stays for as long"},
+      {"target-falls-back-after", Duration(&habits.target_falls_back_after), "",
+       "What a silent stock-out leaves unfilled drops out of the target"},
+      {"placeholders", Switch(&habits.placeholders), "",
+       "List placeholders and no states, as AWS does"},
+      {"bare-ids", Switch(&habits.bare_ids), "", "List booting instances under one bare prefix"},
+      {"repeated-ids", Switch(&habits.repeated_ids), "", "List new instances twice"},
+      {"azure-ids", Switch(&habits.azure_ids), "",
+       "List long IDs, in another case than their Nodes have"},
+      {"odd-variants", Switch(&odd_variants), "", "A new node is any variant, not the likely one"},
   };
-  add(
-      "--stock-out", [](GroupFlags& g) { g.stock_out = true; }, "Its new instances fail");
-  add(
-      "--silent-stock-out", [](GroupFlags& g) { g.silent_stock_out = true; },
-      "Its target rises, and nothing comes");
-  add(
-      "--unreadable", [](GroupFlags& g) { g.habits.unreadable = true; },
-      "Its instances cannot be listed");
-  add(
-      "--min-over-max", [](GroupFlags& g) { g.habits.min_over_max = true; },
-      "Its minSize is above its maxSize");
-  add(
-      "--options-without-times", [](GroupFlags& g) { g.habits.options_without_times = true; },
-      "Its options give no durations");
-  add(
-      "--nominal-template", [](GroupFlags& g) { g.habits.nominal_template = true; },
-      "Its template says that all capacity is allocatable");
-  add(
-      "--small-template", [](GroupFlags& g) { g.habits.half_size_template = true; },
-      "Its template names half of its machines' cpu");
-  add(
-      "--random-zone", [](GroupFlags& g) { g.habits.random_zone = true; },
-      "Its template names any variant's zone");
 }
 
-void AddOddVariants(CLI::App& app, cloudprovider::SimulatedCloudOptions& cloud) {
-  const auto enable = [&cloud] {
-    cloud.odd_variant = [engine = std::mt19937_64()](size_t count) mutable {
-      return std::optional<size_t>(engine() % count);
-    };
+std::vector<Flag> FlagsOfGroups(std::map<std::string, GroupFlags>& groups) {
+  const auto sets = [&groups](bool GroupFlags::*field) {
+    return Value{Value::Use::kList, "GROUP", [&groups, field](const std::string& group) {
+                   groups[group].*field = true;
+                   return absl::OkStatus();
+                 }};
   };
-  app.add_flag_callback("--odd-variants", enable, "A new node is any variant, not the likely one");
+  return {
+      {"stock-out", sets(&GroupFlags::stock_out), "", "Its new instances fail"},
+      {"silent-stock-out", sets(&GroupFlags::silent_stock_out), "",
+       "Its target rises, and nothing comes"},
+      {"unreadable", sets(&GroupFlags::unreadable), "", "Its instances cannot be listed"},
+      {"min-over-max", sets(&GroupFlags::min_over_max), "", "Its minSize is above its maxSize"},
+      {"options-without-times", sets(&GroupFlags::options_without_times), "",
+       "Its options give no durations"},
+      {"nominal-template", sets(&GroupFlags::nominal_template), "",
+       "Its template says that all capacity is allocatable"},
+      {"small-template", sets(&GroupFlags::half_size_template), "",
+       "Its template names half of its machines' cpu"},
+      {"random-zone", sets(&GroupFlags::random_zone), "", "Its template names any variant's zone"},
+  };
 }
 
-void AddImage(CLI::App& app, Image& image) {
-  AddDuration(app, "--ready-delay", image.ready_delay, "A new Node is not ready for this long");
-  app.add_option("--extra-taint", image.taint_keys,
-                 "A new Node keeps this NoSchedule taint, which its template lacks")
-      ->type_name("KEY");
-  for (const char* name : {"--ready-delay", "--extra-taint"})
-    app.get_option(name)->needs("--kubeconfig");
-}
-
-void AddTls(CLI::App& app, cloudprovider::TlsFiles& tls) {
-  CLI::Option* cert = app.add_option("--cert", tls.cert, "Serve mutual TLS with this certificate");
-  CLI::Option* key = app.add_option("--key", tls.key, "The certificate's key");
-  CLI::Option* cacert = app.add_option("--cacert", tls.cacert, "The authority that signs clients");
-  cert->type_name("PEM")->needs(key)->needs(cacert);
-  key->type_name("PEM")->needs(cert);
-  cacert->type_name("PEM")->needs(cert);
+absl::Status CheckTogether(const cli::Arguments& arguments) {
+  constexpr std::pair<const char*, const char*> kRequires[] = {{"cert", "key"},
+                                                               {"cert", "cacert"},
+                                                               {"key", "cert"},
+                                                               {"cacert", "cert"},
+                                                               {"ready-delay", "kubeconfig"},
+                                                               {"extra-taint", "kubeconfig"}};
+  if (!arguments.operands.empty())
+    return absl::InvalidArgumentError("unexpected argument " + Quote(arguments.operands.front()));
+  if (!arguments.given.contains("filename"))
+    return absl::InvalidArgumentError("--filename is required");
+  for (const auto& [flag, other] : kRequires) {
+    if (arguments.given.contains(flag) && !arguments.given.contains(other))
+      return absl::InvalidArgumentError(absl::StrCat("--", flag, " requires --", other));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-std::variant<Flags, ExitCode> ParseFlags(int argc, char** argv) {
-  Flags flags{.cloud = {.boot_delay = absl::Seconds(2)}};
+absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& words) {
+  Flags flags;
   cloudprovider::TlsFiles tls;
-  CLI::App app(kAbout, "plimsoll-provider");
-  app.footer(kExamples);
-  app.set_version_flag("--version", "plimsoll-provider " PLIMSOLL_VERSION);
-  app.add_option("-f,--filename", flags.files, "NodeGroups and Nodes: a file, a folder or -")
-      ->type_name("PATH")
-      ->required();
-  app.add_option("--listen", flags.server.address, "Where to serve; port 0 takes any free port")
-      ->type_name("HOST:PORT")
-      ->capture_default_str();
-  app.add_option("--kubeconfig", flags.kubeconfig,
-                 "Register instances as Nodes of this test cluster, and stand in for its kubelets")
-      ->type_name("PATH");
-  AddDuration(app, "--boot-delay", flags.cloud.boot_delay, "From IncreaseSize to a running node");
-  AddDuration(app, "--increase-hang", flags.cloud.increase_hang,
-              "IncreaseSize takes effect at once and answers this late");
-  AddDuration(app, "--increase-lag", flags.cloud.increase_lag,
-              "IncreaseSize takes effect this late, and answers then");
-  app.add_option("--gpu-label", flags.cloud.gpu_label, "The node label whose value is a GPU type")
-      ->type_name("KEY");
-  AddImage(app, flags.image);
-  AddTls(app, tls);
-  AddCloudHabits(app, flags.cloud.habits);
-  AddOddVariants(app, flags.cloud);
-  AddGroupHabits(app, flags.groups);
+  bool odd_variants = false;
+  const cli::HelpPage page{
+      .program = "plimsoll-provider",
+      .header = kAbout,
+      .footer = kExamples,
+      .flags = cli::Flatten({{"Serving", 0, ServerFlags(flags, tls)},
+                             {"The cloud", 0, CloudFlags(flags.cloud, odd_variants)},
+                             {"One node group", 0, FlagsOfGroups(flags.groups)}}),
+      .lists_help = true};
+  const absl::StatusOr<cli::Arguments> arguments = cli::ParseArguments(words, page.flags);
+  if (!arguments.ok()) return arguments.status();
+  if (arguments->given.contains("version"))
+    return Flags{.answer = cli::FormatVersion(page.program)};
+  if (arguments->given.contains("help")) return Flags{.answer = FormatHelp(page)};
 
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return kDone;
-  } catch (const CLI::ParseError& error) {
-    std::cerr << "plimsoll-provider: " << Printable(error.what()) << "\nTry --help.\n";
-    return kBadInput;
+  absl::Status status = CheckTogether(*arguments);
+  for (const Flag& flag : page.flags) status.Update(ReadFlag(flag, *arguments));
+  if (!status.ok()) return status;
+  if (arguments->given.contains("cert")) flags.server.tls = tls;
+  if (odd_variants) {
+    flags.cloud.odd_variant = [engine = std::mt19937_64()](size_t count) mutable {
+      return std::optional<size_t>(engine() % count);
+    };
   }
-  if (app.count("--cert") > 0) flags.server.tls = tls;
   return flags;
 }
 

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "cloudprovider/simulated/simulated_cloud.h"
@@ -13,13 +12,14 @@ namespace plimsoll::provider {
 
 enum ExitCode : int { kDone = 0, kCannotListen = 1, kBadInput = 2 };
 
-struct GroupFlags {
-  cloudprovider::GroupHabits habits;
+struct GroupFlags : cloudprovider::GroupHabits {
   bool stock_out = false;
   bool silent_stock_out = false;
 };
 
 struct Flags {
+  // The answer to --help or --version. If there is one, nothing is to be served.
+  std::string answer;
   std::vector<std::string> files;
   std::string kubeconfig;
   cloudprovider::PluginServerOptions server;
@@ -29,7 +29,7 @@ struct Flags {
   std::map<std::string, GroupFlags> groups;
 };
 
-// The flags, or the code to exit with once help, the version or an error has been printed.
-std::variant<Flags, ExitCode> ParseFlags(int argc, char** argv);
+// Reads the words after the program's name.
+absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& words);
 
 }  // namespace plimsoll::provider

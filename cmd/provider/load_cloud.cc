@@ -24,7 +24,7 @@ absl::Status ApplyGroupFlags(const std::map<std::string, GroupFlags>& flags,
       return absl::InvalidArgumentError("a flag names the group " + Quote(name) +
                                         ", which the input does not have");
     }
-    group->second.habits = given.habits;
+    group->second.habits = given;
     status.Update(cloud.UpdateGroup(group->second));
     if (!given.stock_out && !given.silent_stock_out) continue;
     status.Update(cloud.RunOutOfStock(name, absl::InfiniteFuture(), given.silent_stock_out));

@@ -7,28 +7,27 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 
 #include "base/clock.h"
 #include "cmd/provider/flags.h"
 #include "cmd/provider/load_cloud.h"
 #include "cmd/provider/node_api.h"
 #include "cmd/provider/registrar.h"
+#include "cmd/terminal/text.h"
 #include "kube/client/client.h"
 
 namespace plimsoll::provider {
 namespace {
 
 ExitCode Fail(const absl::Status& error, ExitCode code) {
-  std::cerr << "plimsoll-provider: " << error.message() << '\n';
+  cli::Report("plimsoll-provider", std::string(error.message()));
   return code;
 }
 
 absl::Status LoadFiles(const Flags& flags, cloudprovider::SimulatedCloud& cloud) {
   const absl::StatusOr<kube::Manifests> manifests = kube::LoadManifests(flags.files);
   if (!manifests.ok()) return manifests.status();
-  for (const std::string& warning : manifests->warnings)
-    std::cerr << "warning: " << warning << '\n';
+  cli::Warn(manifests->warnings);
   return LoadCloud(*manifests, flags.groups, cloud);
 }
 
@@ -102,7 +101,8 @@ ExitCode Serve(const Flags& flags) {
 
 int main(int argc, char** argv) {
   namespace provider = plimsoll::provider;
-  const auto parsed = provider::ParseFlags(argc, argv);
-  if (const auto* code = std::get_if<provider::ExitCode>(&parsed)) return *code;
-  return provider::Serve(std::get<provider::Flags>(parsed));
+  const auto flags = provider::ParseFlags({argv + 1, argv + argc});
+  if (!flags.ok()) return provider::Fail(flags.status(), provider::kBadInput);
+  std::cout << flags->answer;
+  return flags->answer.empty() ? provider::Serve(*flags) : provider::kDone;
 }

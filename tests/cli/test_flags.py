@@ -1,6 +1,8 @@
 """Cluster Autoscaler's command lines work, and mistakes are named."""
 
-from harness import EXAMPLE, ProgramTest, as_list, deployment, group, growth, node, quota, reason_codes
+import subprocess
+
+from harness import BIN, EXAMPLE, ProgramTest, as_list, deployment, group, growth, node, quota, reason_codes
 
 FIVE_PODS = [group("a"), deployment("web", 5)]
 
@@ -33,6 +35,30 @@ class SyntaxTest(ProgramTest):
         self.assertEqual(growth(self.plan(objects, off)), {"a": 5})
         self.assertEqual(growth(self.plan(objects, off, on)), {"a": 1})
         self.assertEqual(self.document("explain", on, "ml/inference-0", *EXAMPLE)["pod"], "ml/inference-0")
+
+    def test_an_empty_value_never_takes_the_next_word(self):
+        for flag in ("--gpu-label=", "--gpu_label=", "-n="):
+            with self.subTest(flag):
+                self.assertEqual(self.document("explain", flag, "ml/inference-0", *EXAMPLE)["pod"], "ml/inference-0")
+        error = self.plimsoll("plan", *EXAMPLE, "--replace-nodes=", status=2).stderr
+        self.assertIn("--replace-nodes=: must be true or false", error)
+
+    def test_words_after_two_dashes_are_not_flags(self):
+        self.assertIn('no CapacityQuota "--a_b"', self.plimsoll("quota", *EXAMPLE, "--", "--a_b", status=2).stderr)
+
+    def test_the_provider_has_the_same_syntax_and_messages(self):
+        for flag, complaint in (
+            ("--boot_delay=soon", "--boot-delay=soon: must be a duration"),
+            ("--decrease=never", "must be works, refuses or does-nothing"),
+            ("--boot-dealy=1s", 'did you mean "--boot-delay"?'),
+            ("--ready-delay=1s", "--ready-delay requires --kubeconfig"),
+            ("--listen", "--listen needs a value"),
+        ):
+            with self.subTest(flag):
+                command = [BIN / "plimsoll-provider", "-f", "absent.yaml", flag]
+                result = subprocess.run(command, capture_output=True, text=True)
+                self.assertEqual(result.returncode, 2)
+                self.assertIn(complaint, result.stderr)
 
     def test_flags_may_come_before_the_command(self):
         self.assertEqual(self.document(*EXAMPLE, "quota")["kind"], "List")
