@@ -87,7 +87,7 @@ std::optional<absl::Status> Session::Receive(const Exchange& exchange, const std
   if (!status.ok()) return status;
 
   RowOf(history_, rpc).offered = true;
-  if (rpc == Rpc::kRefresh) budget_.Reset();
+  if (rpc == Rpc::kRefresh) allowance_.Reset();
   if (!Decode(rpc, subject, *exchange.reply, reply)) return std::nullopt;
   if (exchange.reply->size() > kAutoscalerReplyBytes) {
     Found(rpc, Code::kReplyOver4MiB, subject, absl::StrCat(exchange.reply->size(), " bytes"));
@@ -97,7 +97,7 @@ std::optional<absl::Status> Session::Receive(const Exchange& exchange, const std
 
 bool Session::Decode(Rpc rpc, const std::string& subject, const std::string& bytes, Message& out) {
   const bool kept = rpc == Rpc::kNodes || out.GetDescriptor() == wire::Node::descriptor();
-  const absl::Status decoded = kept ? budget_.Decode({NameOf(rpc), subject}, bytes, out)
+  const absl::Status decoded = kept ? allowance_.Decode({NameOf(rpc), subject}, bytes, out)
                                     : DecodeWithinLimits(bytes, out).status();
   if (absl::IsResourceExhausted(decoded)) {
     Found(rpc, Code::kReplyPastLimit, subject, std::string(decoded.message()));

@@ -87,7 +87,7 @@ class Session {
   bool persistent_ = false;
   bool down_ = false;
   History history_[kRpcCount];
-  ResponseAllowance budget_;
+  ResponseAllowance allowance_;
 
   bool saw_old_form_ = false;
   bool saw_new_form_ = false;

@@ -13,9 +13,10 @@
 #include "autoscaler/groups/registry/instance_id.h"
 #include "base/text.h"
 #include "cloudprovider/check/check.h"
-#include "cmd/plimsoll/print/check_report.h"
 #include "cmd/plimsoll/print/check_wording.h"
+#include "cmd/plimsoll/print/documents.h"
 #include "cmd/plimsoll/print/output.h"
+#include "cmd/plimsoll/print/tables.h"
 #include "cmd/terminal/text.h"
 #include "kube/manifest/loader.h"
 
@@ -78,11 +79,7 @@ absl::Status RunCheckProvider(const Settings& settings) {
     const char* flag = settings.exercise_group.empty() ? "" : "--exercise-group: ";
     return absl::InvalidArgumentError(absl::StrCat(flag, report.status().message()));
   }
-
-  Output output(settings.format);
-  output.Print([&](Screen& screen) { ShowCheck(screen, config->address, *report); },
-               [&](DocumentWriter& out) { WriteCheck(out, config->address, *report); });
-  absl::Status written = output.Finish();
+  absl::Status written = PrintAs(settings.format, ShowCheck, PrintCheck, config->address, *report);
   if (report->Count(check::Severity::kError) == 0) return written;
   return absl::UnavailableError(
       absl::StrCat("plugin ", config->address, ": ", DescribeFailure(*report)));

@@ -3,7 +3,6 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include "cmd/loop/run.h"
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
@@ -13,6 +12,7 @@
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/simulation/scenario_check.h"
 #include "base/text.h"
+#include "cmd/loop/run.h"
 #include "cmd/plimsoll/notices.h"
 #include "cmd/plimsoll/what_if/daemon_sets.h"
 #include "cmd/plimsoll/what_if/resource_quotas.h"
@@ -47,10 +47,6 @@ absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
   return kube::ReadCluster(
       **client, {settings.loop.config_namespace, plan.quotas_enabled || settings.command == kQuota},
       settings.files, plan.threads, settings.names_namespace ? settings.default_namespace : "");
-}
-
-autoscaler::TemplateOptions TemplatesFor(const autoscaler::LoopOptions& loop) {
-  return autoscaler::TemplateOptionsFor(loop.plan, loop.gpu_label, loop.scale_from_unschedulable);
 }
 
 // It is locked before anything is read, so that two commands never plan from the same picture.
@@ -90,9 +86,9 @@ absl::Status TakeGroupsFromPlugin(const Settings& settings,
 
 absl::Status TakeGroupsFromFiles(autoscaler::ClusterState& state,
                                  const std::vector<kube::NodeGroupManifest>& manifests,
-                                 const autoscaler::TemplateOptions& templates) {
-  absl::StatusOr<std::vector<autoscaler::NodeGroup>> groups =
-      autoscaler::GroupsWithoutProvider(manifests, state.objects, templates, state.now);
+                                 const autoscaler::LoopOptions& loop) {
+  absl::StatusOr<std::vector<autoscaler::NodeGroup>> groups = autoscaler::GroupsWithoutProvider(
+      manifests, state.objects, autoscaler::RegistryOptionsFor(loop).templates, state.now);
   if (!groups.ok()) return groups.status();
   state.groups = *std::move(groups);
   return absl::OkStatus();
@@ -104,18 +100,13 @@ absl::Status CheckForSimulation(kube::Manifests& manifests, const Settings& sett
   autoscaler::ClusterState state;
   state.objects = std::move(manifests.objects);
   state.gpu_label = loop.gpu_label;
-  absl::Status status = TakeGroupsFromFiles(state, manifests.node_groups, TemplatesFor(loop));
+  absl::Status status = TakeGroupsFromFiles(state, manifests.node_groups, loop);
   if (!status.ok()) return status;
   if (manifests.node_groups.empty()) ReportGuessedGroups(state.groups);
   Warn(IdleGpuTotalWarnings(state, loop.plan.totals));
   Warn(IdleRollWarnings(loop.plan, state.objects.nodes));
   // The loop would carry on without a broken map, as it must in a live cluster.
-  if (absl::c_linear_search(loop.plan.scale_up.expanders, autoscaler::Expander::kPriority)) {
-    const absl::StatusOr<autoscaler::GroupPriorities> priorities =
-        autoscaler::ReadGroupPriorities(state, PrioritiesNamespace(settings, state.objects));
-    if (!priorities.ok()) return priorities.status();
-    Warn(priorities->warnings);
-  }
+  if (const auto options = PlanOptionsFor(settings, state); !options.ok()) return options.status();
   if (manifests.scenarios.size() <= 1) {
     const kube::Scenario none;
     status = autoscaler::simulation::CheckScenario(
@@ -155,9 +146,8 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   cluster.state.now = settings.now.value_or(cluster.loaded);
 
   const absl::Status grouped =
-      cluster.plugin
-          ? TakeGroupsFromPlugin(settings, std::move(manifests->node_groups), cluster)
-          : TakeGroupsFromFiles(cluster.state, manifests->node_groups, TemplatesFor(settings.loop));
+      cluster.plugin ? TakeGroupsFromPlugin(settings, std::move(manifests->node_groups), cluster)
+                     : TakeGroupsFromFiles(cluster.state, manifests->node_groups, settings.loop);
   if (!grouped.ok()) return grouped;
   Warn(IdleGpuTotalWarnings(cluster.state, settings.loop.plan.totals));
   if (settings.command == kQuota) return cluster;
@@ -182,6 +172,21 @@ absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings) {
   }
   Warn(warnings);
   return manifests;
+}
+
+absl::StatusOr<autoscaler::PlanOptions> PlanOptionsFor(const Settings& settings,
+                                                       const autoscaler::ClusterState& state) {
+  autoscaler::PlanOptions options = settings.loop.plan;
+  options.clock = absl::Now;
+  if (!absl::c_linear_search(options.scale_up.expanders, autoscaler::Expander::kPriority)) {
+    return options;
+  }
+  absl::StatusOr<autoscaler::GroupPriorities> priorities =
+      autoscaler::ReadGroupPriorities(state, PrioritiesNamespace(settings, state.objects));
+  if (!priorities.ok()) return priorities.status();
+  Warn(priorities->warnings);
+  options.scale_up.group_priorities = std::move(priorities->by_group);
+  return options;
 }
 
 std::string PrioritiesNamespace(const Settings& settings, const kube::Objects& objects) {

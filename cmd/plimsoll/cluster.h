@@ -33,6 +33,10 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings);
 // Reads the files for a simulation, with the checks and warnings that a plan would give.
 absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings);
 
+// Those of the flags, with the priority expander's ConfigMap if it is used. Reports warnings.
+absl::StatusOr<autoscaler::PlanOptions> PlanOptionsFor(const Settings& settings,
+                                                       const autoscaler::ClusterState& state);
+
 // Where the priority expander's ConfigMap is: in --namespace, unless only kube-system has one.
 std::string PrioritiesNamespace(const Settings& settings, const kube::Objects& objects);
 

@@ -11,7 +11,6 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/time/clock.h"
-#include "autoscaler/control/priorities.h"
 #include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/usage.h"
 #include "autoscaler/simulation/simulate.h"
@@ -83,30 +82,11 @@ absl::Status RunQuota(const Settings& settings, autoscaler::ClusterState& state)
   }
   std::sort(quotas.begin(), quotas.end(),
             [](const auto& a, const auto& b) { return a.meta.name < b.meta.name; });
-
-  Output output(settings.format);
-  output.Print([&](Screen& screen) { ShowQuotas(screen, quotas); },
-               [&](DocumentWriter& out) { WriteQuotas(out, quotas); });
-  return output.Finish();
-}
-
-absl::StatusOr<autoscaler::PlanOptions> OptionsFor(const Settings& settings,
-                                                   const autoscaler::ClusterState& state) {
-  autoscaler::PlanOptions options = settings.loop.plan;
-  options.clock = absl::Now;
-  if (!absl::c_linear_search(options.scale_up.expanders, autoscaler::Expander::kPriority)) {
-    return options;
-  }
-  absl::StatusOr<autoscaler::GroupPriorities> priorities =
-      autoscaler::ReadGroupPriorities(state, PrioritiesNamespace(settings, state.objects));
-  if (!priorities.ok()) return priorities.status();
-  Warn(priorities->warnings);
-  options.scale_up.group_priorities = std::move(priorities->by_group);
-  return options;
+  return PrintAs(settings.format, ShowQuotas, PrintQuotas, quotas);
 }
 
 absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Time started) {
-  const absl::StatusOr<autoscaler::PlanOptions> options = OptionsFor(settings, cluster.state);
+  const absl::StatusOr<autoscaler::PlanOptions> options = PlanOptionsFor(settings, cluster.state);
   if (!options.ok()) return options.status();
   autoscaler::Plan plan = autoscaler::MakePlan(cluster.state, *options);
   const Timings timings{.load = cluster.loaded - started, .decide = absl::Now() - cluster.loaded};
@@ -120,30 +100,26 @@ absl::Status RunPlan(const Settings& settings, const Cluster& cluster, absl::Tim
   Output output(settings.format);
   output.Print(
       [&](Screen& screen) { ShowPlan(screen, plan, cluster.state, difference); },
-      [&](DocumentWriter& out) { WritePlan(out, plan, cluster.state, difference, timings); });
+      [&](DocumentPrinter& out) { PrintPlan(out, plan, cluster.state, difference, timings); });
   // A plan that could not be shown is not applied.
   if (!settings.apply || !FlushOutput().ok()) return output.Finish();
 
   const autoscaler::ApplyReport report =
       cluster.session->Apply(cluster.state, *options, plan.scale_ups);
   output.Print([&](Screen& screen) { ShowApplied(screen, report); },
-               [&](DocumentWriter& out) { WriteApplied(out, report); });
+               [&](DocumentPrinter& out) { PrintApplied(out, report); });
   const absl::Status written = output.Finish();
   return report.status.ok() ? written : absl::UnavailableError(report.status.message());
 }
 
 absl::Status RunExplainNode(const Settings& settings, const autoscaler::ClusterState& state) {
-  const absl::StatusOr<autoscaler::PlanOptions> options = OptionsFor(settings, state);
+  const absl::StatusOr<autoscaler::PlanOptions> options = PlanOptionsFor(settings, state);
   if (!options.ok()) return options.status();
   const absl::StatusOr<autoscaler::NodeExplanation> explanation =
       autoscaler::ExplainNode(state, settings.node, *options);
   if (!explanation.ok()) return explanation.status();
-
-  Output output(settings.format);
-  output.Print(
-      [&](Screen& screen) { ShowNodeExplanation(screen, settings.node, *explanation); },
-      [&](DocumentWriter& out) { WriteNodeExplanation(out, settings.node, *explanation); });
-  return output.Finish();
+  return PrintAs(settings.format, ShowNodeExplanation, PrintNodeExplanation, settings.node,
+                 *explanation);
 }
 
 absl::Status RunExplainPod(const Settings& settings, autoscaler::ClusterState& state) {
@@ -153,11 +129,7 @@ absl::Status RunExplainPod(const Settings& settings, autoscaler::ClusterState& s
   const absl::StatusOr<autoscaler::PodExplanation> explanation =
       autoscaler::ExplainPod(state, target->pod, settings.loop.plan);
   if (!explanation.ok()) return explanation.status();
-
-  Output output(settings.format);
-  output.Print([&](Screen& screen) { ShowExplanation(screen, *target, *explanation); },
-               [&](DocumentWriter& out) { WriteExplanation(out, *target, *explanation); });
-  return output.Finish();
+  return PrintAs(settings.format, ShowExplanation, PrintExplanation, *target, *explanation);
 }
 
 absl::StatusOr<autoscaler::SimulationResult> SimulateWithProgress(const Settings& settings) {
@@ -185,11 +157,7 @@ absl::Status RunSimulate(const Settings& settings) {
   const absl::StatusOr<autoscaler::SimulationResult> result = SimulateWithProgress(settings);
   if (!result.ok()) return result.status();
   Warn(result->warnings);
-
-  Output output(settings.format);
-  output.Print([&](Screen& screen) { ShowSimulation(screen, *result); },
-               [&](DocumentWriter& out) { WriteSimulation(out, *result); });
-  absl::Status status = output.Finish();
+  absl::Status status = PrintAs(settings.format, ShowSimulation, PrintSimulation, *result);
   if (reporting)
     status.Update(SaveReport(settings.report, ReportPage(*result, settings.decision_flags)));
   return status;

@@ -7,6 +7,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/control/registry_options.h"
 #include "autoscaler/groups/sources.h"
 #include "cmd/terminal/text.h"
 
@@ -44,8 +45,7 @@ void ReportForbidding(const autoscaler::ClusterState& state) {
 
 void ReportIneffectiveInSimulation(const kube::Manifests& manifests,
                                    const autoscaler::LoopOptions& loop) {
-  const autoscaler::TemplateOptions templates =
-      autoscaler::TemplateOptionsFor(loop.plan, loop.gpu_label, loop.scale_from_unschedulable);
+  const autoscaler::TemplateOptions templates = autoscaler::RegistryOptionsFor(loop).templates;
   autoscaler::QuotaScope scope{.gpu_label = loop.gpu_label};
   std::deque<autoscaler::NodeGroup> groups;
   const auto add = [&](const kube::Objects& objects,

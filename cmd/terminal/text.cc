@@ -1,63 +1,65 @@
 #include "cmd/terminal/text.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::cli {
 namespace {
 
-bool IsVisibleAscii(char c) { return c >= ' ' && c <= '~'; }
-
-// Invalid bytes become U+FFFD.
-std::string JsonString(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-// Controls, line separators, changes of writing direction, and the two code points that YAML bars.
-bool NeedsEscape(uint32_t point) {
-  return point < 0x20 || (point >= 0x7f && point <= 0x9f) || (point >= 0x2028 && point <= 0x202e) ||
-         (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
-}
-
-std::string EscapeControls(std::string_view utf8) {
-  std::string out;
-  while (!utf8.empty()) {
-    const auto lead = static_cast<unsigned char>(utf8[0]);
-    const size_t size = std::max(std::countl_one(lead), 1);
-    uint32_t point = size == 1 ? lead : lead & (0x7fU >> size);
-    for (const char next : utf8.substr(1, size - 1)) point = point << 6 | (next & 0x3f);
-    if (NeedsEscape(point)) {
-      absl::StrAppendFormat(&out, "\\u%04x", point);
-    } else {
-      out += utf8.substr(0, size);
-    }
-    utf8.remove_prefix(size);
-  }
-  return out;
+// It never stops early, so that the compiler can vectorise it.
+bool IsVisibleAsciiOr(char also, std::string_view text) {
+  uint8_t others = 0;
+  for (const char c : text) others |= static_cast<uint8_t>((c < ' ' || c > '~') && c != also);
+  return others == 0;
 }
 
 }  // namespace
 
-std::string TerminalSafe(std::string_view text) {
-  if (std::all_of(text.begin(), text.end(), IsVisibleAscii)) return std::string(text);
-  return EscapeControls(nlohmann::json::parse(JsonString(text)).get<std::string>());
+bool IsVisibleAscii(std::string_view text) { return IsVisibleAsciiOr(' ', text); }
+
+std::string EscapeControls(std::string utf8) {
+  if (IsVisibleAsciiOr('\n', utf8)) return utf8;
+  // Controls, line separators, changes of writing direction, and the two code points that YAML
+  // bars.
+  static const RE2 kControl(
+      R"([\x00-\x09\x0b-\x1f\x7f-\x9f\x{2028}-\x{202e}\x{2066}-\x{2069}\x{fffe}\x{ffff}])");
+  std::string out;
+  size_t done = 0;
+  re2::StringPiece found;
+  while (kControl.Match(utf8, done, utf8.size(), RE2::UNANCHORED, &found, 1)) {
+    const size_t start = found.data() - utf8.data();
+    out.append(utf8, done, start - done);
+    out += found.size() == 1 ? absl::StrFormat("\\u%04x", found[0])
+                             : nlohmann::json(std::string(found)).dump(-1, ' ', true).substr(1, 6);
+    done = start + found.size();
+  }
+  return out.append(utf8, done);
 }
 
-void AppendQuoted(std::string& out, std::string_view text) {
-  const auto is_literal = [](char c) { return IsVisibleAscii(c) && c != '"' && c != '\\'; };
-  if (std::all_of(text.begin(), text.end(), is_literal)) {
-    out.append(1, '"').append(text).append(1, '"');
-  } else {
-    out += EscapeControls(JsonString(text));
-  }
+std::string TerminalSafe(std::string_view text) {
+  if (IsVisibleAscii(text)) return std::string(text);
+  // On the way to JSON and back, invalid bytes become U+FFFD.
+  const auto valid = nlohmann::json::parse(
+      nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return absl::StrReplaceAll(EscapeControls(valid.get<std::string>()), {{"\n", "\\u000a"}});
+}
+
+std::string FirstNames(const std::vector<std::string>& names, size_t most) {
+  if (names.size() <= most) return absl::StrJoin(names, ", ");
+  return absl::StrCat(absl::StrJoin(std::span(names).first(most), ", "), " and ",
+                      names.size() - most, " more");
 }
 
 std::string Span(int64_t seconds) {
@@ -72,16 +74,17 @@ std::string Span(int64_t seconds) {
   return text;
 }
 
-std::string Readable(std::string_view resource, const kube::Quantity& amount) {
+std::string Readable(std::string_view resource, const std::optional<kube::Quantity>& amount) {
+  if (!amount) return "-";
   if (kube::IsMeasuredInBytes(resource)) {
     for (const auto& [power, suffix] : {std::pair{40, "Ti"}, {30, "Gi"}, {20, "Mi"}}) {
-      const double units = std::ldexp(static_cast<double>(amount.Value()), -power);
+      const double units = std::ldexp(static_cast<double>(amount->Value()), -power);
       // Up to 10Ti, Gi is the unit that people compare.
       if (units < (power == 40 ? 10 : 1)) continue;
       return absl::StrCat(absl::StripSuffix(absl::StrFormat("%.1f", units), ".0"), suffix);
     }
   }
-  return amount.IsWhole() ? absl::StrCat(amount.Value()) : amount.ToString();
+  return amount->IsWhole() ? absl::StrCat(amount->Value()) : amount->ToString();
 }
 
 void Report(const char* kind, std::string_view message) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,14 +14,20 @@ namespace plimsoll::cli {
 // Valid UTF-8 in which characters that could steer a terminal are written as \uXXXX.
 std::string TerminalSafe(std::string_view text);
 
-// Appends a quoted string that JSON and YAML read alike, and that is safe to show.
-void AppendQuoted(std::string& out, std::string_view text);
+// The same for text that is valid UTF-8 already, and whose line feeds are to stay.
+std::string EscapeControls(std::string utf8);
+
+bool IsVisibleAscii(std::string_view text);
+
+// The first `most` names: "a, b and 3 more".
+std::string FirstNames(const std::vector<std::string>& names, size_t most);
 
 // "45s", "1m30s", "2h", "3d12h": the two largest units.
 std::string Span(int64_t seconds);
 
 // An amount for people: bytes in Mi, Gi or Ti to one decimal place, and 1500 rather than 1.5k.
-std::string Readable(std::string_view resource, const kube::Quantity& amount);
+// None is "-".
+std::string Readable(std::string_view resource, const std::optional<kube::Quantity>& amount);
 
 // Writes "KIND: MESSAGE" to standard error.
 void Report(const char* kind, std::string_view message);

@@ -9,6 +9,7 @@ from harness import BIN, EXAMPLE, ProgramTest, as_list, deployment, group, node,
 
 AWKWARD = ["1", "1e3", "0x10", "1:30", "true", "No", "y", "null", "~", "", " a", "a: b", "#", "- a", "2025-01-01"]
 AWKWARD += ['"', "\\", "a\nb", "\x1b[2J", "\x7f\x85\x9b", "\u2028\u202e", "\uffff", "é🚢", "k" * 2000]
+AWKWARD += ["<discarded>", "<discarded>,", 'long "\u202e\n' * 50]
 
 
 class DocumentTest(ProgramTest):
@@ -51,6 +52,14 @@ class DocumentTest(ProgramTest):
                 self.assertTrue(statuses[0]["conditions"])
                 for condition in statuses[0]["conditions"]:
                     self.assertLessEqual({"type", "status", "reason", "message", "lastTransitionTime"}, set(condition))
+
+    def test_documents_escape_what_could_steer_a_terminal_and_round_prices(self):
+        objects = as_list([group("a\x1b\x7f\x9b\u202eé", pricePerHour=0.1), deployment("web", 3)])
+        for form in ("json", "yaml"):
+            with self.subTest(form):
+                text = self.plimsoll("plan", "-f-", "-o", form, stdin=objects).stdout
+                self.assertIn(r'"a\u001b\u007f\u009b\u202eé"', text)
+                self.assertRegex(text, r'after"?: 0\.300000\n')
 
     def test_a_failed_write_is_an_error(self):
         for form in ("table", "json"):

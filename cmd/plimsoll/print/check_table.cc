@@ -9,8 +9,8 @@
 #include "absl/strings/str_join.h"
 #include "base/text.h"
 #include "cloudprovider/check/enum_table.h"
-#include "cmd/plimsoll/print/check_report.h"
 #include "cmd/plimsoll/print/check_wording.h"
+#include "cmd/plimsoll/print/tables.h"
 #include "cmd/terminal/text.h"
 #include "cmd/terminal/wrap.h"
 

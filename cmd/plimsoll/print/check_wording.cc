@@ -357,12 +357,6 @@ constexpr GapWording kGaps[] = {
 };
 static_assert(check::HasEveryKey(kGaps, check::kGapCount));
 
-std::string Names(const std::vector<std::string>& names) {
-  const size_t shown = std::min(names.size(), kMostNames);
-  const std::string list = absl::StrJoin(names.begin(), names.begin() + shown, ", ");
-  return shown == names.size() ? list : absl::StrCat(list, " and ", names.size() - shown, " more");
-}
-
 }  // namespace
 
 FindingWords WordsFor(const check::Finding& finding) {
@@ -382,8 +376,9 @@ FindingWords WordsFor(const check::Finding& finding) {
 const char* WordsFor(Gap gap) { return check::RowOf(kGaps, gap).message; }
 
 std::string DescribeCall(const check::Mutation& call) {
-  return absl::StrCat(NameOf(call.rpc), call.delta > 0 ? " +" : " ", call.delta,
-                      call.instances.empty() ? "" : " (" + Names(call.instances) + ")");
+  return absl::StrCat(
+      NameOf(call.rpc), call.delta > 0 ? " +" : " ", call.delta,
+      call.instances.empty() ? "" : " (" + FirstNames(call.instances, kMostNames) + ")");
 }
 
 std::string DescribeAnswer(const check::Mutation& call) {
@@ -416,10 +411,12 @@ std::vector<std::string> DescribeLeftovers(const check::Exercise& exercise) {
                                  exercise.target_before));
   }
   if (!exercise.extra_instances.empty()) {
-    lines.push_back("new instances are still listed: " + Names(exercise.extra_instances));
+    lines.push_back("new instances are still listed: " +
+                    FirstNames(exercise.extra_instances, kMostNames));
   }
   if (!exercise.missing_instances.empty()) {
-    lines.push_back("older instances are gone: " + Names(exercise.missing_instances));
+    lines.push_back("older instances are gone: " +
+                    FirstNames(exercise.missing_instances, kMostNames));
   }
   for (const check::Mutation& call : exercise.mutations) {
     if (call.may_yet_act) lines.push_back(DescribeCall(call) + " may yet take effect");

@@ -12,8 +12,6 @@
 namespace plimsoll::cli {
 namespace {
 
-constexpr size_t kMostRows = 20;
-
 Row QuotaRow(const QuotaChange& change) {
   const kube::Quantity limit = change.soft ? *change.soft : *change.hard;
   const kube::Quantity& after = change.usage.after;
@@ -23,14 +21,6 @@ Row QuotaRow(const QuotaChange& change) {
           {Readable(change.resource, after)},
           {absl::StrCat("of ", Readable(change.resource, limit), state),
            after >= limit ? Tone::kCaution : Tone::kFaint}};
-}
-
-void ShowFirstRows(Screen& screen, Table table) {
-  const size_t rest = table.rows.size() - std::min(table.rows.size(), kMostRows);
-  table.rows.resize(table.rows.size() - rest);
-  screen.Show(std::move(table));
-  if (rest > 0)
-    screen.Line({{absl::StrCat("  and ", rest, " more, which -o json lists"), Tone::kFaint}});
 }
 
 }  // namespace
@@ -55,7 +45,7 @@ void ShowDifference(Screen& screen, const autoscaler::Plan& plan, const Differen
     if (change.usage.before != change.usage.after) table.rows.push_back(QuotaRow(change));
   }
   screen.Heading("In all");
-  ShowFirstRows(screen, std::move(table));
+  screen.ShowFirstRows(std::move(table), "-o json lists");
 }
 
 void ShowLeftOut(Screen& screen, const std::vector<autoscaler::LeftOut>& left_out) {
@@ -67,7 +57,7 @@ void ShowLeftOut(Screen& screen, const std::vector<autoscaler::LeftOut>& left_ou
   std::stable_partition(table.rows.begin(), table.rows.end(),
                         [](const Row& row) { return !row[0].text.starts_with("CronJob/"); });
   screen.Heading("Left out");
-  ShowFirstRows(screen, std::move(table));
+  screen.ShowFirstRows(std::move(table), "-o json lists");
 }
 
 }  // namespace plimsoll::cli

@@ -1,148 +1,142 @@
 #include "cmd/plimsoll/print/documents.h"
 
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "cmd/plimsoll/print/check_wording.h"
 #include "cmd/plimsoll/print/prices.h"
 
 namespace plimsoll::cli {
 namespace {
 
-void WriteScaleUps(DocumentWriter& out, const char* key,
-                   const std::vector<autoscaler::ScaleUp>& scale_ups) {
-  out.BeginList(key);
-  for (const autoscaler::ScaleUp& up : scale_ups) {
-    out.BeginMap();
-    out.String("nodeGroup", up.node_group);
-    out.Integer("delta", up.delta);
-    out.End();
-  }
-  out.End();
-}
+using kube::Requirement;
 
-void WritePlacements(DocumentWriter& out, const std::vector<autoscaler::Placement>& placements) {
-  out.BeginList("placements");
-  for (const autoscaler::Placement& placement : placements) {
-    out.BeginMap();
-    out.String("pod", placement.pod);
-    if (placement.node.empty()) {
-      out.String("nodeGroup", placement.node_group);
-      out.Integer("newNode", placement.new_node);
+struct Member {
+  std::string_view key;  // If empty, the value's own members stand here.
+  mutable Json value;    // To be moved out of an initializer_list.
+};
+
+// Leaves out the members that are null. Objects are filled at their final size, since an
+// ordered_json copies all that it holds when it grows, and searches it for each new key.
+Json Object(std::initializer_list<Member> members) {
+  Json::object_t object;
+  object.reserve(members.size());
+  for (const Member& member : members) {
+    if (member.value.is_null()) continue;
+    if (!member.key.empty()) {
+      object.emplace_back(member.key, std::move(member.value));
     } else {
-      out.String("node", placement.node);
+      for (auto& own : member.value.get_ref<Json::object_t&>()) object.push_back(std::move(own));
     }
-    if (!placement.from_node.empty()) out.String("from", placement.from_node);
-    out.End();
   }
-  out.End();
+  return object;
 }
 
-void WriteLimit(DocumentWriter& out, const std::optional<quota::Refusal>& limit) {
-  if (!limit) return;
-  if (!limit->quota.empty()) out.String("quota", limit->quota);
-  out.String("resource", limit->resource);
-  out.String("limit", limit->limit.ToString());
-  out.String("used", limit->used.ToString());
-  out.String("needed", limit->needed.ToString());
+template <typename Pairs, typename Encode = std::identity>
+Json Map(const Pairs& pairs, Encode encode = {}) {
+  Json::object_t object;
+  object.reserve(pairs.size());
+  for (const auto& [key, value] : pairs) object.emplace_back(key, std::invoke(encode, value));
+  return object;
 }
 
-void WriteReason(DocumentWriter& out, const autoscaler::Reason& reason) {
-  out.BeginMap();
-  if (!reason.node_group.empty()) out.String("nodeGroup", reason.node_group);
-  out.String("code", reason.code);
-  WriteLimit(out, reason.limit);
-  out.String("message", reason.message);
-  out.End();
+template <typename T, typename Encode>
+Json Array(const std::vector<T>& items, Encode encode) {
+  Json::array_t array;
+  array.reserve(items.size());
+  for (const T& item : items) array.push_back(encode(item));
+  return array;
 }
 
-// Writes each item as a map whose fields come from `write`.
-template <typename T>
-void WriteList(DocumentWriter& out, const char* key, const std::vector<T>& items,
-               void (*write)(DocumentWriter&, const T&)) {
-  out.BeginList(key);
-  for (const T& item : items) {
-    out.BeginMap();
-    write(out, item);
-    out.End();
-  }
-  out.End();
+// For lists that grow with the cluster.
+template <typename T, typename Encode>
+void PrintList(DocumentPrinter& out, const char* key, const std::vector<T>& items, Encode encode) {
+  out.List(key, items.size(), [&](size_t i) { return encode(items[i]); });
 }
 
-void WriteScaleDown(DocumentWriter& out, const autoscaler::ScaleDown& down) {
-  out.String("node", down.node);
-  out.String("nodeGroup", down.node_group);
+// These give null for what is to be left out.
+Json If(bool wanted, Json value) { return wanted ? std::move(value) : Json(); }
+Json IfAny(const std::string& text) { return text.empty() ? Json() : Json(text); }
+template <typename T, typename Encode = std::identity>
+Json IfSet(const std::optional<T>& value, Encode encode = {}) {
+  return value ? Json(std::invoke(encode, *value)) : Json();
 }
 
-void WriteReplacement(DocumentWriter& out, const autoscaler::Replacement& replacement) {
-  out.BeginList("remove");
-  for (const std::string& node : replacement.remove) out.String("", node);
-  out.End();
-  WriteScaleUps(out, "add", replacement.add);
+Json Kind(const char* kind) { return Object({{"apiVersion", "plimsoll/v1"}, {"kind", kind}}); }
+
+Json Amounts(const kube::ResourceList& amounts) { return Map(amounts, &kube::Quantity::ToString); }
+
+// Plans and explanations.
+
+Json ScaleUp(const autoscaler::ScaleUp& up) {
+  return Object({{"nodeGroup", up.node_group}, {"delta", up.delta}});
+}
+
+Json ScaleDown(const autoscaler::ScaleDown& down) {
+  return Object({{"node", down.node}, {"nodeGroup", down.node_group}});
+}
+
+Json Replacement(const autoscaler::Replacement& replacement) {
   const bool launches_first = replacement.order == autoscaler::Replacement::Order::kLaunchFirst;
-  out.String("order", launches_first ? "LaunchFirst" : "TerminateFirst");
+  return Object({{"remove", replacement.remove},
+                 {"add", Array(replacement.add, ScaleUp)},
+                 {"order", launches_first ? "LaunchFirst" : "TerminateFirst"}});
 }
 
-void WriteKept(DocumentWriter& out, const autoscaler::Kept& kept) {
-  out.String("node", kept.node);
-  out.String("code", kept.code);
-  if (!kept.pod.empty()) out.String("pod", kept.pod);
-  if (!kept.budget.empty()) out.String("budget", kept.budget);
-  WriteLimit(out, kept.limit);
-  out.String("message", kept.message);
+Json Placement(const autoscaler::Placement& placement) {
+  const bool on_new_node = placement.node.empty();
+  return Object(
+      {{"pod", placement.pod},
+       {on_new_node ? "nodeGroup" : "node", on_new_node ? placement.node_group : placement.node},
+       {"newNode", If(on_new_node, placement.new_node)},
+       {"from", IfAny(placement.from_node)}});
 }
 
-void WriteLeftOut(DocumentWriter& out, const autoscaler::LeftOut& left_out) {
-  out.String("object", left_out.object);
-  out.String("message", left_out.message);
+Json Limit(const quota::Refusal& limit) {
+  return Object({{"quota", IfAny(limit.quota)},
+                 {"resource", limit.resource},
+                 {"limit", limit.limit.ToString()},
+                 {"used", limit.used.ToString()},
+                 {"needed", limit.needed.ToString()}});
 }
 
-void WriteQuotaChange(DocumentWriter& out, const QuotaChange& change) {
-  out.String("quota", change.quota);
-  out.String("resource", change.resource);
-  out.String("before", change.usage.before.ToString());
-  out.String("after", change.usage.after.ToString());
-  if (change.soft) out.String("soft", change.soft->ToString());
-  if (change.hard) out.String("hard", change.hard->ToString());
+Json Reason(const autoscaler::Reason& reason) {
+  return Object({{"nodeGroup", IfAny(reason.node_group)},
+                 {"code", reason.code},
+                 {"", IfSet(reason.limit, Limit)},
+                 {"message", reason.message}});
 }
 
-void WriteDifference(DocumentWriter& out, const Difference& difference) {
-  out.BeginMap("nodes");
-  out.Integer("before", difference.nodes.before);
-  out.Integer("after", difference.nodes.after);
-  out.End();
-  if (difference.price_per_hour) {
-    out.BeginMap("pricePerHour");
-    out.Number("before", difference.price_per_hour->before);
-    out.Number("after", difference.price_per_hour->after);
-    out.End();
+void PrintUnschedulable(DocumentPrinter& out, const std::vector<autoscaler::Unschedulable>& all) {
+  std::vector<std::pair<const std::string*, const autoscaler::Unschedulable*>> pods;
+  for (const autoscaler::Unschedulable& alike : all) {
+    for (const std::string& pod : alike.pods) pods.emplace_back(&pod, &alike);
   }
-  WriteList(out, "quotas", difference.quotas, WriteQuotaChange);
+  PrintList(out, "unschedulable", pods, [](const auto& pod) {
+    return Object({{"pod", *pod.first}, {"reasons", Array(pod.second->reasons, Reason)}});
+  });
 }
 
-void WriteUnschedulable(DocumentWriter& out, const std::vector<autoscaler::Unschedulable>& all) {
-  out.BeginList("unschedulable");
-  for (const autoscaler::Unschedulable& stuck : all) {
-    for (const std::string& pod : stuck.pods) {
-      out.BeginMap();
-      out.String("pod", pod);
-      out.BeginList("reasons");
-      for (const autoscaler::Reason& reason : stuck.reasons) WriteReason(out, reason);
-      out.End();
-      out.End();
-    }
-  }
-  out.End();
+Json Kept(const autoscaler::Kept& kept) {
+  return Object({{"node", kept.node},
+                 {"code", kept.code},
+                 {"pod", IfAny(kept.pod)},
+                 {"budget", IfAny(kept.budget)},
+                 {"", IfSet(kept.limit, Limit)},
+                 {"message", kept.message}});
 }
 
-void WriteVerdicts(DocumentWriter& out, const char* key, const char* name_key,
-                   const std::vector<autoscaler::Verdict>& verdicts) {
-  out.BeginList(key);
-  for (const autoscaler::Verdict& verdict : verdicts) {
-    out.BeginMap();
-    out.String(name_key, verdict.name);
-    out.Bool("fits", verdict.fits);
-    if (!verdict.code.empty()) out.String("code", verdict.code);
-    if (!verdict.message.empty()) out.String("message", verdict.message);
-    out.End();
-  }
-  out.End();
+Json LeftOut(const autoscaler::LeftOut& left_out) {
+  return Object({{"object", left_out.object}, {"message", left_out.message}});
+}
+
+Json ChangeOfQuota(const QuotaChange& change) {
+  return Object({{"quota", change.quota},
+                 {"resource", change.resource},
+                 {"before", change.usage.before.ToString()},
+                 {"after", change.usage.after.ToString()},
+                 {"soft", IfSet(change.soft, &kube::Quantity::ToString)},
+                 {"hard", IfSet(change.hard, &kube::Quantity::ToString)}});
 }
 
 const char* OutcomeCode(autoscaler::ApplyOutcome outcome) {
@@ -161,125 +155,244 @@ const char* OutcomeCode(autoscaler::ApplyOutcome outcome) {
   return "Unknown";
 }
 
+Json Applied(const autoscaler::AppliedScaleUp& up) {
+  return Object({{"nodeGroup", up.node_group},
+                 {"delta", up.delta},
+                 {"outcome", OutcomeCode(up.outcome)},
+                 {"targetBefore", IfSet(up.target_before)},
+                 {"targetAfter", IfSet(up.target_after)},
+                 {"message", If(!up.error.ok(), std::string(up.error.message()))}});
+}
+
+Json Verdict(const char* name_key, const autoscaler::Verdict& verdict) {
+  return Object({{name_key, verdict.name},
+                 {"fits", verdict.fits},
+                 {"code", IfAny(verdict.code)},
+                 {"message", IfAny(verdict.message)}});
+}
+
+// CapacityQuotas.
+
+std::string Time(absl::Time time) {
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
+Json Labels(const kube::Labels& labels) { return labels.empty() ? Json() : Map(labels); }
+
+Json Metadata(const kube::ObjectMeta& meta) {
+  return Object({{"name", meta.name},
+                 {"uid", IfAny(meta.uid)},
+                 {"generation", If(meta.generation != 0, meta.generation)},
+                 {"creationTimestamp", IfSet(meta.created, Time)},
+                 {"deletionTimestamp", IfSet(meta.deleted, Time)},
+                 {"labels", Labels(meta.labels)},
+                 {"annotations", Labels(meta.annotations)}});
+}
+
+Json Selector(const kube::Selector& selector) {
+  static constexpr const char* kOperators[] = {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
+  if (selector.requirements.empty()) return nullptr;
+  kube::Labels labels;
+  Json expressions;
+  for (const Requirement& each : selector.requirements) {
+    const bool is_equality = each.op == Requirement::Operator::kIn && each.values.size() == 1;
+    if (is_equality && labels.emplace(each.key, each.values[0]).second) continue;
+    expressions.push_back(Object({{"key", each.key},
+                                  {"operator", kOperators[static_cast<size_t>(each.op)]},
+                                  {"values", If(!each.values.empty(), each.values)}}));
+  }
+  return Object({{"matchLabels", Labels(labels)}, {"matchExpressions", std::move(expressions)}});
+}
+
+Json Resources(const kube::ResourceList& amounts) {
+  return Object({{"resources", Amounts(amounts)}});
+}
+
+Json Limits(const kube::CapacityQuota& quota) {
+  if (quota.hard.empty()) return Resources(quota.soft);  // The form that upstream's CRD takes too.
+  return Object(
+      {{"soft", If(!quota.soft.empty(), Resources(quota.soft))}, {"hard", Resources(quota.hard)}});
+}
+
+Json Condition(const kube::Condition& condition) {
+  const int64_t generation = condition.observed_generation;
+  return Object({{"type", condition.type},
+                 {"status", condition.status},
+                 {"reason", condition.reason},
+                 {"message", condition.message},
+                 {"lastTransitionTime", IfSet(condition.last_transition, Time)},
+                 {"observedGeneration", If(generation != 0, generation)}});
+}
+
+Json Quota(const kube::CapacityQuota& quota) {
+  const kube::CapacityQuota::Status& status = quota.status;
+  return Object(
+      {{"apiVersion", quota.api_version},
+       {"kind", "CapacityQuota"},
+       {"metadata", Metadata(quota.meta)},
+       {"spec", Object({{"selector", Selector(quota.selector)}, {"limits", Limits(quota)}})},
+       {"status",
+        Object({{"used", Resources(status.used)},
+                {"upcoming", status.upcoming.empty() ? Json() : Resources(status.upcoming)},
+                {"conditions", Array(status.conditions, Condition)}})}});
+}
+
+// The check of a plugin.
+
+Json Finding(const check::Finding& finding) {
+  const FindingWords words = WordsFor(finding);
+  Json examples = Json::array();
+  for (const check::Example& example : finding.examples) {
+    if (const std::string text = DescribeExample(example); !text.empty()) examples.push_back(text);
+  }
+  return Object({{"call", NameOf(finding.rpc)},
+                 {"code", NameOf(finding.code)},
+                 {"severity", NameOf(SeverityOf(finding.code))},
+                 {"message", words.message},
+                 {"cost", words.cost},
+                 {"clusterAutoscalerCost", IfAny(std::string(words.autoscaler_cost))},
+                 {"count", finding.count},
+                 {"examples", std::move(examples)}});
+}
+
+Json Skip(const check::Skip& skip) {
+  return Object({{"call", NameOf(skip.rpc)},
+                 {"code", NameOf(skip.gap)},
+                 {"message", WordsFor(skip.gap)},
+                 {"count", If(skip.count > 0, skip.count)}});
+}
+
+Json Mutation(const check::Mutation& call) {
+  return Object({{"call", NameOf(call.rpc)},
+                 {"delta", call.delta},
+                 {"instances", call.instances},
+                 {"answer", DescribeAnswer(call)},
+                 {"mayYetAct", call.may_yet_act}});
+}
+
+Json Exercise(const check::Exercise& exercise) {
+  const auto seconds = [](std::optional<absl::Duration> span) {
+    return span ? Json(absl::ToDoubleSeconds(absl::Trunc(*span, absl::Milliseconds(1)))) : Json();
+  };
+  return Object({{"nodeGroup", exercise.group},
+                 {"restored", exercise.Restored()},
+                 {"targetBefore", exercise.target_before},
+                 {"targetAfter", IfSet(exercise.target_after)},
+                 {"extraInstances", exercise.extra_instances},
+                 {"missingInstances", exercise.missing_instances},
+                 {"lag", Object({{"targetSeconds", seconds(exercise.lag.target)},
+                                 {"instancesSeconds", seconds(exercise.lag.instances)},
+                                 {"deletionSeconds", seconds(exercise.lag.deletion)},
+                                 {"settleSeconds", seconds(exercise.settle_time)},
+                                 {"covered", IfSet(exercise.SettleTimeCoversLag())}})},
+                 {"mutations", Array(exercise.mutations, Mutation)}});
+}
+
 }  // namespace
 
-void WriteKind(DocumentWriter& out, const char* kind) {
-  out.String("apiVersion", "plimsoll/v1");
-  out.String("kind", kind);
-}
-
-void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
+void PrintPlan(DocumentPrinter& out, const autoscaler::Plan& plan,
                const autoscaler::ClusterState& state, const Difference& difference,
                const Timings& timings) {
-  WriteKind(out, "Plan");
-  WriteScaleUps(out, "scaleUps", plan.scale_ups);
-  WriteList(out, "scaleDowns", plan.scale_downs, WriteScaleDown);
-  WriteList(out, "replacements", plan.replacements, WriteReplacement);
-  WritePlacements(out, plan.placements);
-  WriteUnschedulable(out, plan.unschedulable);
-  WriteList(out, "kept", plan.kept, WriteKept);
-  WriteList(out, "leftOut", plan.left_out, WriteLeftOut);
-  out.Bool("truncated", plan.truncated);
-  if (plan.price_lower_bound) out.Number("priceLowerBound", *plan.price_lower_bound);
-  if (const std::optional<double> saving = Prices(state).Saving(plan)) {
-    out.Number("savingPerHour", *saving);
-    out.Number("savingPerMonth", *saving * kHoursPerMonth);
-  }
-  WriteDifference(out, difference);
-  out.BeginMap("timings");
-  out.Number("loadSeconds", absl::ToDoubleSeconds(timings.load));
-  out.Number("decideSeconds", absl::ToDoubleSeconds(timings.decide));
-  out.End();
+  out.Members(Kind("Plan"));
+  PrintList(out, "scaleUps", plan.scale_ups, ScaleUp);
+  PrintList(out, "scaleDowns", plan.scale_downs, ScaleDown);
+  PrintList(out, "replacements", plan.replacements, Replacement);
+  PrintList(out, "placements", plan.placements, Placement);
+  PrintUnschedulable(out, plan.unschedulable);
+  PrintList(out, "kept", plan.kept, Kept);
+  PrintList(out, "leftOut", plan.left_out, LeftOut);
+  const std::optional<double> saving = Prices(state).Saving(plan);
+  const auto change = [](const auto& of) {
+    return Object({{"before", of.before}, {"after", of.after}});
+  };
+  out.Members(Object({{"truncated", plan.truncated},
+                      {"priceLowerBound", IfSet(plan.price_lower_bound)},
+                      {"savingPerHour", IfSet(saving)},
+                      {"savingPerMonth", saving ? Json(*saving * kHoursPerMonth) : Json()},
+                      {"nodes", change(difference.nodes)},
+                      {"pricePerHour", IfSet(difference.price_per_hour, change)}}));
+  PrintList(out, "quotas", difference.quotas, ChangeOfQuota);
+  out.Members(
+      Object({{"timings", Object({{"loadSeconds", absl::ToDoubleSeconds(timings.load)},
+                                  {"decideSeconds", absl::ToDoubleSeconds(timings.decide)}})}}));
 }
 
-void WriteApplied(DocumentWriter& out, const autoscaler::ApplyReport& report) {
-  out.BeginList("applied");
-  for (const autoscaler::AppliedScaleUp& up : report.scale_ups) {
-    out.BeginMap();
-    out.String("nodeGroup", up.node_group);
-    out.Integer("delta", up.delta);
-    out.String("outcome", OutcomeCode(up.outcome));
-    if (up.target_before) out.Integer("targetBefore", *up.target_before);
-    if (up.target_after) out.Integer("targetAfter", *up.target_after);
-    if (!up.error.ok()) out.String("message", std::string(up.error.message()));
-    out.End();
-  }
-  out.End();
+void PrintApplied(DocumentPrinter& out, const autoscaler::ApplyReport& report) {
+  PrintList(out, "applied", report.scale_ups, Applied);
 }
 
-void WriteExplanation(DocumentWriter& out, const ExplainTarget& target,
+void PrintExplanation(DocumentPrinter& out, const ExplainTarget& target,
                       const autoscaler::PodExplanation& explanation) {
-  WriteKind(out, "Explanation");
-  if (!target.workload.empty()) {
-    out.String("workload", target.workload);
-    out.Integer("pods", target.pods);
-    out.Integer("pendingPods", target.pending);
-  }
-  out.String("pod", target.pod);
-  WriteResources(out, "requests", explanation.requests);
-  WriteVerdicts(out, "nodes", "node", explanation.nodes);
-  WriteVerdicts(out, "nodeGroups", "nodeGroup", explanation.node_groups);
+  const bool is_workload = !target.workload.empty();
+  out.Members(Object({{"", Kind("Explanation")},
+                      {"workload", IfAny(target.workload)},
+                      {"pods", If(is_workload, target.pods)},
+                      {"pendingPods", If(is_workload, target.pending)},
+                      {"pod", target.pod},
+                      {"requests", Amounts(explanation.requests)}}));
+  PrintList(out, "nodes", explanation.nodes, std::bind_front(Verdict, "node"));
+  PrintList(out, "nodeGroups", explanation.node_groups, std::bind_front(Verdict, "nodeGroup"));
 }
 
-void WriteNodeExplanation(DocumentWriter& out, const std::string& node,
+void PrintNodeExplanation(DocumentPrinter& out, const std::string& node,
                           const autoscaler::NodeExplanation& explanation) {
-  WriteKind(out, "Explanation");
-  if (explanation.kept) {
-    WriteKept(out, *explanation.kept);
-  } else {
-    out.String("node", node);
-  }
-  if (!explanation.node_group.empty()) out.String("nodeGroup", explanation.node_group);
-  out.Bool("removable", !explanation.kept);
-  out.Number("utilization", explanation.utilization);
-  out.Number("threshold", explanation.threshold);
-  if (explanation.replacement) {
-    out.BeginMap("replacement");
-    WriteReplacement(out, *explanation.replacement);
-    out.End();
-  }
-  WritePlacements(out, explanation.moves);
+  out.Members(Object({{"", Kind("Explanation")},
+                      {"", explanation.kept ? Kept(*explanation.kept) : Object({{"node", node}})},
+                      {"nodeGroup", IfAny(explanation.node_group)},
+                      {"removable", !explanation.kept},
+                      {"utilization", explanation.utilization},
+                      {"threshold", explanation.threshold},
+                      {"replacement", IfSet(explanation.replacement, Replacement)}}));
+  PrintList(out, "placements", explanation.moves, Placement);
 }
 
-void WriteSimulation(DocumentWriter& out, const autoscaler::SimulationResult& result) {
-  WriteKind(out, "Simulation");
-  out.Number("cost", result.cost);
-  out.Integer("nodesAdded", result.nodes_added);
-  out.Integer("nodesRemoved", result.nodes_removed);
-  out.Integer("evictions", result.evictions);
-  out.Integer("pendingAtEnd", result.pending_at_end);
-  out.BeginMap("podWaitSeconds");
-  out.Integer("p50", result.wait_p50_seconds);
-  out.Integer("p99", result.wait_p99_seconds);
-  out.Integer("max", result.wait_max_seconds);
-  out.End();
-  out.BeginMap("faults");
-  out.Integer("failedCall", result.faults.failed_call);
-  out.Integer("lostAnswer", result.faults.lost_answer);
-  out.Integer("lateEffect", result.faults.late_effect);
-  out.Integer("failedBoot", result.faults.failed_boot);
-  out.Integer("restart", result.faults.restart);
-  out.Integer("errorAfterEffect", result.faults.error_after_effect);
-  out.Integer("oddVariant", result.faults.odd_variant);
-  out.End();
-  out.BeginList("timeline");
-  for (const autoscaler::SimulationResult::Moment& moment : result.timeline) {
-    out.BeginMap();
-    out.Integer("seconds", moment.seconds);
-    out.Integer("pending", moment.pending);
-    out.BeginMap("instances");
+void PrintQuotas(DocumentPrinter& out, const std::vector<kube::CapacityQuota>& quotas) {
+  out.Members(Object({{"apiVersion", "v1"}, {"kind", "List"}}));
+  PrintList(out, "items", quotas, Quota);
+}
+
+void PrintSimulation(DocumentPrinter& out, const autoscaler::SimulationResult& result) {
+  out.Members(Object({{"", Kind("Simulation")},
+                      {"cost", result.cost},
+                      {"nodesAdded", result.nodes_added},
+                      {"nodesRemoved", result.nodes_removed},
+                      {"evictions", result.evictions},
+                      {"pendingAtEnd", result.pending_at_end},
+                      {"podWaitSeconds", Object({{"p50", result.wait_p50_seconds},
+                                                 {"p99", result.wait_p99_seconds},
+                                                 {"max", result.wait_max_seconds}})},
+                      {"faults", Object({{"failedCall", result.faults.failed_call},
+                                         {"lostAnswer", result.faults.lost_answer},
+                                         {"lateEffect", result.faults.late_effect},
+                                         {"failedBoot", result.faults.failed_boot},
+                                         {"restart", result.faults.restart},
+                                         {"errorAfterEffect", result.faults.error_after_effect},
+                                         {"oddVariant", result.faults.odd_variant}})}}));
+  PrintList(out, "timeline", result.timeline, [&](const auto& moment) {
+    Json::object_t instances;
     for (size_t i = 0; i < result.groups.size(); ++i)
-      out.Integer(result.groups[i], moment.instances[i]);
-    out.End();
-    out.End();
-  }
-  out.End();
+      instances.emplace_back(result.groups[i], moment.instances[i]);
+    return Object({{"seconds", moment.seconds},
+                   {"pending", moment.pending},
+                   {"instances", std::move(instances)}});
+  });
 }
 
-void WriteResources(DocumentWriter& out, const char* key, const kube::ResourceList& resources) {
-  out.BeginMap(key);
-  for (const auto& [name, amount] : resources) out.String(name, amount.ToString());
-  out.End();
+void PrintCheck(DocumentPrinter& out, const std::string& address, const check::Report& report) {
+  Json calls;
+  for (size_t i = 0; i < check::kRpcCount; ++i)
+    calls.push_back(
+        Object({{"call", NameOf(static_cast<check::Rpc>(i))}, {"sent", report.calls[i]}}));
+  out.Members(Object({{"", Kind("ProviderCheck")},
+                      {"address", address},
+                      {"passed", report.Count(check::Severity::kError) == 0},
+                      {"wireForm", NameOf(report.wire_form)},
+                      {"groups", report.groups},
+                      {"instances", report.instances},
+                      {"calls", std::move(calls)},
+                      {"findings", Array(report.findings, Finding)},
+                      {"skipped", Array(report.skipped, Skip)},
+                      {"exercise", IfSet(report.exercise, Exercise)}}));
 }
 
 }  // namespace plimsoll::cli

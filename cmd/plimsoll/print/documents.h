@@ -1,4 +1,4 @@
-// What -o json and -o yaml print. Each writes fields of the document's own map.
+// What -o json and -o yaml print. Each adds members to the document's own object.
 #pragma once
 
 #include <string>
@@ -7,8 +7,9 @@
 #include "absl/time/time.h"
 #include "autoscaler/actuation/apply_report.h"
 #include "autoscaler/simulation/simulate.h"
+#include "cloudprovider/check/report.h"
 #include "cmd/plimsoll/explain_target.h"
-#include "cmd/plimsoll/print/document_writer.h"
+#include "cmd/plimsoll/print/document_printer.h"
 #include "cmd/plimsoll/what_if/difference.h"
 #include "plimsoll/autoscaler/plan.h"
 #include "plimsoll/kube/capacity_quota.h"
@@ -20,17 +21,17 @@ struct Timings {
   absl::Duration decide;
 };
 
-void WriteKind(DocumentWriter& out, const char* kind);
-void WriteQuotas(DocumentWriter& out, const std::vector<kube::CapacityQuota>& quotas);
-void WritePlan(DocumentWriter& out, const autoscaler::Plan& plan,
+void PrintQuotas(DocumentPrinter& out, const std::vector<kube::CapacityQuota>& quotas);
+void PrintPlan(DocumentPrinter& out, const autoscaler::Plan& plan,
                const autoscaler::ClusterState& state, const Difference& difference,
                const Timings& timings);
-void WriteApplied(DocumentWriter& out, const autoscaler::ApplyReport& report);
-void WriteExplanation(DocumentWriter& out, const ExplainTarget& target,
+void PrintApplied(DocumentPrinter& out, const autoscaler::ApplyReport& report);
+void PrintExplanation(DocumentPrinter& out, const ExplainTarget& target,
                       const autoscaler::PodExplanation& explanation);
-void WriteNodeExplanation(DocumentWriter& out, const std::string& node,
+void PrintNodeExplanation(DocumentPrinter& out, const std::string& node,
                           const autoscaler::NodeExplanation& explanation);
-void WriteSimulation(DocumentWriter& out, const autoscaler::SimulationResult& result);
-void WriteResources(DocumentWriter& out, const char* key, const kube::ResourceList& resources);
+void PrintSimulation(DocumentPrinter& out, const autoscaler::SimulationResult& result);
+void PrintCheck(DocumentPrinter& out, const std::string& address,
+                const cloudprovider::check::Report& report);
 
 }  // namespace plimsoll::cli

@@ -16,12 +16,6 @@ namespace {
 // A message can be particular to its node, as when it says how much is free there.
 constexpr size_t kMostMessages = 6;
 
-std::string FirstNames(const std::vector<std::string>& names) {
-  const size_t shown = NamesFit(names) ? names.size() : 1;
-  const std::string list = absl::StrJoin(names.begin(), names.begin() + shown, ", ");
-  return shown == names.size() ? list : absl::StrCat(list, " and ", names.size() - shown, " more");
-}
-
 // One code, with its commonest messages.
 void ShowCode(Screen& screen, const std::vector<Fold>& folds, const std::string& code,
               const char* noun) {
@@ -34,7 +28,8 @@ void ShowCode(Screen& screen, const std::vector<Fold>& folds, const std::string&
     verdict = VerdictCell(fold);
     total += std::ssize(fold.names);
     if (table.rows.size() < kMostMessages) {
-      table.rows.push_back({{FirstNames(fold.names)}, {fold.message}});
+      const size_t shown = NamesFit(fold.names) ? fold.names.size() : 1;
+      table.rows.push_back({{FirstNames(fold.names, shown)}, {fold.message}});
     } else {
       unlisted += std::ssize(fold.names);
     }

@@ -3,7 +3,8 @@
 #include <iostream>
 
 #include "absl/status/status.h"
-#include "cmd/plimsoll/print/document_writer.h"
+#include "cmd/flags/settings.h"
+#include "cmd/plimsoll/print/document_printer.h"
 #include "cmd/plimsoll/print/screen.h"
 #include "cmd/terminal/text.h"
 
@@ -15,7 +16,7 @@ class Output {
   explicit Output(Format format)
       : table_(format == Format::kTable),
         screen_(std::cout, WantsColour()),
-        document_(std::cout, format) {}
+        document_(format == Format::kYaml) {}
 
   template <typename Show, typename Write>
   void Print(Show show, Write write) {
@@ -23,7 +24,6 @@ class Output {
       show(screen_);
     } else {
       write(document_);
-      document_.Flush();
     }
     std::cout.flush();
   }
@@ -36,7 +36,16 @@ class Output {
  private:
   bool table_;
   Screen screen_;
-  DocumentWriter document_;
+  DocumentPrinter document_;
 };
+
+// For output that has one part. Both printers are handed `what`.
+template <typename Show, typename Write, typename... What>
+absl::Status PrintAs(Format format, Show show, Write write, const What&... what) {
+  Output output(format);
+  output.Print([&](Screen& screen) { show(screen, what...); },
+               [&](DocumentPrinter& out) { write(out, what...); });
+  return output.Finish();
+}
 
 }  // namespace plimsoll::cli

@@ -136,7 +136,7 @@ void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::Cl
   ShowScaleUps(screen, plan, groups, Prices(state), tally);
   ShowTally(screen, tally);
   ShowStillPending(screen, plan, state.objects.pods);
-  ShowShrinking(screen, plan, state);
+  ShowRemovals(screen, plan, state);
   ShowDifference(screen, plan, difference);
   ShowLeftOut(screen, plan.left_out);
 }

@@ -69,9 +69,6 @@ Row UsageRow(const kube::CapacityQuota& quota, const std::string& resource, cons
   usage.total += usage.upcoming;
   const Quantity lowest = usage.soft ? *usage.soft : *usage.hard;
   const Cell standing = Standing(usage, lowest);
-  const auto limit = [&](const std::optional<Quantity>& amount) {
-    return Cell{amount ? Readable(resource, *amount) : "-"};
-  };
   const double percent = std::floor(100 * Share(usage.total, lowest) + 1e-9);
   return {{},
           {resource},
@@ -79,8 +76,8 @@ Row UsageRow(const kube::CapacityQuota& quota, const std::string& resource, cons
           {lowest.IsZero() ? "-" : absl::StrFormat("%.0f%%", percent)},
           {Readable(resource, used)},
           {usage.upcoming.IsZero() ? "" : "+" + Readable(resource, usage.upcoming)},
-          limit(usage.soft),
-          limit(usage.hard),
+          {Readable(resource, usage.soft)},
+          {Readable(resource, usage.hard)},
           standing};
 }
 

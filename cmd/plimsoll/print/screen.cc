@@ -75,6 +75,14 @@ std::string Screen::Paint(const std::string& text, Tone tone) const {
   return absl::StrCat("\x1b[", kCodes[static_cast<size_t>(tone)], "m", text, "\x1b[0m");
 }
 
+void Screen::ShowFirstRows(Table table, const char* rest) {
+  constexpr size_t kMostRows = 20;
+  const size_t more = table.rows.size() - std::min(table.rows.size(), kMostRows);
+  table.rows.resize(table.rows.size() - more);
+  Show(std::move(table));
+  if (more > 0) Line({{"  and " + std::to_string(more) + " more, which " + rest, Tone::kFaint}});
+}
+
 bool IsTerminal(int descriptor) { return isatty(descriptor) == 1 && Environment("TERM") != "dumb"; }
 
 bool WantsColour() { return IsTerminal(STDOUT_FILENO) && Environment("NO_COLOR").empty(); }

@@ -38,6 +38,8 @@ class Screen {
   void Heading(std::string_view text);
   void Line(const Row& cells);
   void Show(Table table);
+  // Cuts a long table short, and says where the rest is: "which `rest`".
+  void ShowFirstRows(Table table, const char* rest);
 
  private:
   std::string Paint(const std::string& text, Tone tone) const;

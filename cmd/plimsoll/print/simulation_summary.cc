@@ -145,14 +145,11 @@ Table UsageTable(const std::vector<UsageSummary>& summaries) {
           {"QUOTA"}, {"RESOURCE"}, {"PEAK", true}, {"SOFT", true}, {"HARD", true}, {"STATE"}}};
   for (const UsageSummary& summary : summaries) {
     const std::string& resource = summary.usage->resource;
-    const auto amount = [&resource](const std::optional<kube::Quantity>& quantity) {
-      return Cell{quantity ? Readable(resource, *quantity) : "-"};
-    };
     table.rows.push_back({{summary.usage->quota},
                           {resource},
-                          amount(summary.peak.used),
-                          amount(summary.peak.soft),
-                          amount(summary.peak.hard),
+                          {Readable(resource, summary.peak.used)},
+                          {Readable(resource, summary.peak.soft)},
+                          {Readable(resource, summary.peak.hard)},
                           Standing(summary)});
   }
   return table;

@@ -7,23 +7,6 @@
 #include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
-namespace {
-
-constexpr size_t kMostRows = 20;
-
-void ShowFirstRows(Screen& screen, const char* heading, Table table) {
-  const size_t rows = table.rows.size();
-  if (rows == 0) return;
-  if (rows > kMostRows) table.rows.resize(kMostRows);
-  screen.Heading(heading);
-  screen.Show(std::move(table));
-  if (rows > kMostRows) {
-    screen.Line(
-        {{absl::StrCat("  and ", rows - kMostRows, " more, which --report shows"), Tone::kFaint}});
-  }
-}
-
-}  // namespace
 
 void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result) {
   screen.Heading(absl::StrCat("Simulated ", Span(absl::ToInt64Seconds(result.duration)), " of ",
@@ -37,8 +20,13 @@ void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result) 
     screen.Heading("Faults");
     screen.Line({{"  " + faults}});
   }
-  ShowFirstRows(screen, "Nodes", GroupTable(result, SummariseGroups(result)));
-  ShowFirstRows(screen, "Quotas, the tightest first", UsageTable(SummariseUsage(result)));
+  const auto show = [&screen](const char* heading, Table table) {
+    if (table.rows.empty()) return;
+    screen.Heading(heading);
+    screen.ShowFirstRows(std::move(table), "--report shows");
+  };
+  show("Nodes", GroupTable(result, SummariseGroups(result)));
+  show("Quotas, the tightest first", UsageTable(SummariseUsage(result)));
 }
 
 }  // namespace plimsoll::cli

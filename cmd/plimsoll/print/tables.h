@@ -6,6 +6,7 @@
 
 #include "autoscaler/actuation/apply_report.h"
 #include "autoscaler/simulation/simulate.h"
+#include "cloudprovider/check/report.h"
 #include "cmd/plimsoll/explain_target.h"
 #include "cmd/plimsoll/print/screen.h"
 #include "cmd/plimsoll/what_if/difference.h"
@@ -21,13 +22,15 @@ void ShowDifference(Screen& screen, const autoscaler::Plan& plan, const Differen
 void ShowLeftOut(Screen& screen, const std::vector<autoscaler::LeftOut>& left_out);
 void ShowStillPending(Screen& screen, const autoscaler::Plan& plan,
                       const std::vector<kube::Pod>& pods);
-void ShowShrinking(Screen& screen, const autoscaler::Plan& plan,
-                   const autoscaler::ClusterState& state);
+void ShowRemovals(Screen& screen, const autoscaler::Plan& plan,
+                  const autoscaler::ClusterState& state);
 void ShowNodeExplanation(Screen& screen, const std::string& node,
                          const autoscaler::NodeExplanation& explanation);
 void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result);
 void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report);
 void ShowExplanation(Screen& screen, const ExplainTarget& target,
                      const autoscaler::PodExplanation& explanation);
+void ShowCheck(Screen& screen, const std::string& address,
+               const cloudprovider::check::Report& report);
 
 }  // namespace plimsoll::cli

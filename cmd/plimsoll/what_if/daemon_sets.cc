@@ -139,13 +139,13 @@ absl::Status StartTypedDaemonSets(kube::Manifests& manifests) {
            std::tie(b->meta.namespace_name, b->meta.name);
   });
   const std::vector<Nodes> lacking = FindNodesToStartOn(sets, manifests.objects);
-  kube::PodCountLimit budget;
+  kube::PodCountLimit limit;
   for (size_t i = 0; i < sets.size(); ++i) {
-    budget.Add(std::ssize(lacking[i]), kube::BytesPerPod(*sets[i]));
-    if (!budget.IsExceeded()) continue;
+    limit.Add(std::ssize(lacking[i]), kube::BytesPerPod(*sets[i]));
+    if (!limit.IsExceeded()) continue;
     return absl::InvalidArgumentError(
         absl::StrCat(Printable(kube::ObjectName(sets[i]->kind, sets[i]->meta)), ": ",
-                     budget.Problem("the DaemonSets' pods")));
+                     limit.Problem("the DaemonSets' pods")));
   }
   Loads loads = LoadsOf(lacking, manifests.objects.pods);
   for (size_t i = 0; i < sets.size(); ++i) Start(*sets[i], lacking[i], loads, manifests);

@@ -60,7 +60,7 @@ bool MayRefuse(const kube::ResourceQuota& quota, std::string_view limit, const k
 }
 
 // One namespace's ResourceQuotas, and what they have done so far.
-class Gate {
+class Admission {
  public:
   void AddQuota(const kube::ResourceQuota& quota) { quotas_[quota.meta.name] = {&quota}; }
 
@@ -118,31 +118,32 @@ class Gate {
 void ApplyResourceQuotas(kube::Manifests& manifests) {
   if (manifests.resource_quotas.empty()) return;
   std::vector<kube::Pod>& pods = manifests.objects.pods;
-  absl::flat_hash_map<std::string_view, Gate> gates;
+  absl::flat_hash_map<std::string_view, Admission> by_namespace;
   for (const kube::ResourceQuota& quota : manifests.resource_quotas)
-    gates[quota.meta.namespace_name].AddQuota(quota);
+    by_namespace[quota.meta.namespace_name].AddQuota(quota);
 
   std::vector<size_t> fresh;
   for (size_t i = 0; i < pods.size(); ++i) {
-    const auto gate = gates.find(pods[i].meta.namespace_name);
-    if (gate == gates.end() || pods[i].phase == kube::Pod::Phase::kFinished) continue;
+    const auto admission = by_namespace.find(pods[i].meta.namespace_name);
+    if (admission == by_namespace.end() || pods[i].phase == kube::Pod::Phase::kFinished) continue;
     if (IsToBeCreated(pods[i])) {
       fresh.push_back(i);
     } else {
-      gate->second.Charge(pods[i]);
+      admission->second.Charge(pods[i]);
     }
   }
-  // Workloads take turns, each from its lowest ordinal, whatever the order of the input.
-  const auto turn = [&](size_t i) {
+  // Workloads are admitted round-robin, each from its lowest ordinal, whatever the order of the
+  // input.
+  const auto rank = [&](size_t i) {
     const std::string_view name = pods[i].meta.name;
     const std::string_view ordinal = name.substr(name.rfind('-') + 1);
     return std::tuple(ordinal.size(), ordinal, name);
   };
-  absl::c_sort(fresh, [&](size_t a, size_t b) { return turn(a) < turn(b); });
+  absl::c_sort(fresh, [&](size_t a, size_t b) { return rank(a) < rank(b); });
   std::vector<uint8_t> refused(pods.size());
   for (const size_t i : fresh)
-    refused[i] = gates.at(pods[i].meta.namespace_name).Admit(pods[i]) ? 0 : 1;
-  for (const auto& [scope, gate] : gates) gate.Report(manifests.uncounted);
+    refused[i] = by_namespace.at(pods[i].meta.namespace_name).Admit(pods[i]) ? 0 : 1;
+  for (const auto& [scope, admission] : by_namespace) admission.Report(manifests.uncounted);
   kube::EraseMarked(refused, pods);
 }
 

@@ -22,9 +22,7 @@ constexpr size_t kNamesShown = 3;
 using MovesByNode = std::map<std::string, int64_t>;
 
 std::string SomeOf(const std::vector<std::string>& names) {
-  if (names.size() <= kNamesShown) return absl::StrJoin(names, ", ");
-  return StrCat(absl::StrJoin(names.begin(), names.begin() + kNamesShown - 1, ", "), " and ",
-                names.size() - kNamesShown + 1, " more");
+  return FirstNames(names, names.size() <= kNamesShown ? kNamesShown : kNamesShown - 1);
 }
 
 std::string Additions(const Replacement& replacement) {
@@ -108,8 +106,8 @@ std::string Destination(const autoscaler::Placement& move) {
 
 }  // namespace
 
-void ShowShrinking(Screen& screen, const autoscaler::Plan& plan,
-                   const autoscaler::ClusterState& state) {
+void ShowRemovals(Screen& screen, const autoscaler::Plan& plan,
+                  const autoscaler::ClusterState& state) {
   const Prices prices(state);
   MovesByNode moves;
   for (const autoscaler::Placement& placement : plan.placements) ++moves[placement.from_node];
