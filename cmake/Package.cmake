@@ -47,6 +47,7 @@ programs, and the C++ libraries that other autoscalers and plugins link.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # Only those who link the libraries need these, and each component only some of them.
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, coinor-libclp-dev, libabsl-dev, \
-libgrpc++-dev, libhwy-dev, libprotobuf-dev, libyaml-cpp-dev, pkg-config, protobuf-compiler-grpc")
+libgrpc++-dev, libhwy-dev, libprotobuf-dev, libsimdjson-dev, libyaml-dev, pkg-config, \
+protobuf-compiler-grpc")
   include(CPack)
 endif()

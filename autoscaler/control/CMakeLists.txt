@@ -1,3 +1,3 @@
 plimsoll_library(control PART_OF loop
   PUBLIC plimsoll::actuation
-  PRIVATE absl::cleanup PkgConfig::PLIMSOLL_RE2 yaml-cpp::yaml-cpp)
+  PRIVATE plimsoll::document absl::cleanup PkgConfig::PLIMSOLL_RE2)

@@ -1,12 +1,14 @@
 #include "autoscaler/control/priorities.h"
 
 #include <re2/re2.h>
-#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
+#include "kube/document/settings.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -22,61 +24,50 @@ constexpr size_t kMostPatterns = 100'000;
 
 struct Rule {
   int64_t priority = 0;
-  std::string pattern;
+  kube::Field pattern;
 };
 
-absl::StatusOr<std::vector<Rule>> ParseRules(const std::string& text) {
-  if (text.size() > kMostBytes) return InvalidArgumentError("must be at most 1 MiB");
-  YAML::Node root;
-  try {
-    root = YAML::Load(text);
-  } catch (const YAML::Exception& error) {
-    return InvalidArgumentError(StrCat("line ", error.mark.line + 1, ": ", Printable(error.msg)));
-  }
-  if (!root.IsMap()) return InvalidArgumentError("must map priorities to lists of patterns");
+absl::StatusOr<std::string> TextOf(const kube::ConfigMap& config) {
+  const auto text = config.data.find("priorities");
+  if (text == config.data.end()) return InvalidArgumentError("is required");
+  if (text->second.size() > kMostBytes) return InvalidArgumentError("must be at most 1 MiB");
+  return text->second;
+}
 
+std::vector<Rule> DecodeRules(kube::Field root) {
+  if (!root.IsMapping()) root.Invalid("must map priorities to lists of patterns");
   std::vector<Rule> rules;
   size_t bytes = 0;
-  for (const auto& entry : root) {
-    int64_t priority = 0;
-    if (!YAML::convert<int64_t>::decode(entry.first, priority)) {
-      return InvalidArgumentError(
-          StrCat("the priority ", Quote(entry.first.Scalar()), " must be a whole number"));
-    }
-    if (!entry.second.IsSequence() && !entry.second.IsNull()) {
-      return InvalidArgumentError(StrCat(priority, ": must be a list of patterns"));
-    }
-    for (const YAML::Node& pattern : entry.second) {
-      if (!pattern.IsScalar()) {
-        return InvalidArgumentError(StrCat(priority, ": each pattern must be a string"));
-      }
-      if (rules.size() == kMostPatterns) {
-        return InvalidArgumentError(StrCat("must have at most ", kMostPatterns, " patterns"));
-      }
-      bytes += pattern.Scalar().size();
-      if (bytes > kMostBytes) return InvalidArgumentError("must have at most 1 MiB of patterns");
-      rules.push_back({priority, pattern.Scalar()});
+  for (const kube::Field patterns : root.Members()) {
+    const std::string key(patterns.key());
+    char* end = nullptr;
+    errno = 0;
+    const int64_t priority = std::strtoll(key.c_str(), &end, 0);  // YAML has 0x10 and 010.
+    if (key.empty() || *end != '\0' || errno != 0)
+      root.Invalid("the priority " + Quote(key) + " must be a whole number");
+    if (patterns && !patterns.IsList()) patterns.Invalid("must be a list of patterns");
+    for (const kube::Field pattern : patterns.Items(kMostPatterns)) {
+      if (!pattern) pattern.Invalid("each pattern must be a string");
+      bytes += pattern.Text().size();
+      rules.push_back({priority, pattern});
     }
   }
+  if (rules.size() > kMostPatterns)
+    root.Invalid(StrCat("must have at most ", kMostPatterns, " patterns"));
+  if (bytes > kMostBytes) root.Invalid("must have at most 1 MiB of patterns");
   return rules;
 }
 
-absl::StatusOr<std::map<std::string, int64_t>> Rank(const kube::ConfigMap& config,
-                                                    const std::vector<NodeGroup>& groups) {
-  const auto text = config.data.find("priorities");
-  if (text == config.data.end()) return InvalidArgumentError("is required");
-  const absl::StatusOr<std::vector<Rule>> rules = ParseRules(text->second);
-  if (!rules.ok()) return rules.status();
-
+std::map<std::string, int64_t> Rank(kube::Field root, const std::vector<NodeGroup>& groups) {
   std::map<std::string, int64_t> ranks;
-  for (const Rule& rule : *rules) {
-    const RE2 pattern(rule.pattern, RE2::Quiet);
+  for (const Rule& rule : DecodeRules(root)) {
+    if (root.failures() > 0) break;
+    const RE2 pattern(std::string(rule.pattern.Text()), RE2::Quiet);
     if (!pattern.ok()) {
-      return InvalidArgumentError(
-          StrCat(rule.priority, ": ", Quote(rule.pattern),
-                 " is not a regular expression: ", Printable(pattern.error())));
+      root.Invalid(StrCat(rule.priority, ": ", Quote(pattern.pattern()),
+                          " is not a regular expression: ", Printable(pattern.error())));
     }
-    if (rule.priority < kLowestPriority) continue;
+    if (!pattern.ok() || rule.priority < kLowestPriority) continue;
     for (const NodeGroup& group : groups) {
       if (!RE2::PartialMatch(group.name, pattern)) continue;
       int64_t& rank = ranks.try_emplace(group.name, rule.priority).first->second;
@@ -101,14 +92,13 @@ absl::StatusOr<GroupPriorities> ReadGroupPriorities(const ClusterState& state,
   });
   if (config == maps.end()) return unranked("is missing");
 
-  absl::StatusOr<std::map<std::string, int64_t>> ranks = Rank(*config, state.groups);
-  if (!ranks.ok()) {
-    return InvalidArgumentError(StrCat(config->source, config->source.empty() ? "" : ": ",
-                                       "ConfigMap/", name,
-                                       ": data.priorities: ", ranks.status().message()));
-  }
-  if (ranks->empty()) return unranked("matches no node group");
-  return GroupPriorities{.by_group = *std::move(ranks)};
+  const kube::Settings settings(
+      TextOf(*config), StrCat(config->source, config->source.empty() ? "" : ": ", "ConfigMap/",
+                              name, ": data.priorities"));
+  std::map<std::string, int64_t> ranks = Rank(settings.root(), state.groups);
+  if (!settings.status().ok()) return settings.status();
+  if (ranks.empty()) return unranked("matches no node group");
+  return GroupPriorities{.by_group = std::move(ranks)};
 }
 
 }  // namespace plimsoll::autoscaler

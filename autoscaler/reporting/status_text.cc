@@ -1,9 +1,11 @@
 #include "autoscaler/reporting/status_text.h"
 
-#include <yaml-cpp/yaml.h>
-
 #include <utility>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "kube/client/encode.h"
 
 namespace plimsoll::autoscaler {
@@ -41,46 +43,63 @@ void Follow(Section& section, const LoopStatus::Group& group, absl::Time now) {
   Judge(section, group.healthy, group.healthy ? scale_up : "Unhealthy", now);
 }
 
-void EmitCounts(YAML::Emitter& out, const NodeCounts& counts) {
-  out << "nodeCounts" << YAML::BeginMap << "registered" << YAML::BeginMap;
-  out << "total" << counts.registered() << "ready" << counts.ready;
-  out << "notStarted" << counts.starting << "beingDeleted" << counts.leaving;
-  out << "unready" << YAML::BeginMap << "total" << counts.unready << YAML::EndMap << YAML::EndMap;
-  out << "longUnregistered" << counts.overdue << "unregistered" << counts.upcoming << YAML::EndMap;
+// A JSON string is a YAML one, once the control characters that JSON allows are escaped too.
+std::string Quoted(const std::string& text) {
+  static const auto escapes = [] {
+    std::vector<std::pair<std::string, std::string>> all = {
+        {R"(\\)", R"(\\)"}, {R"(\u00)", R"(\x)"}, {"\ufeff", R"(\ufeff)"}};
+    for (int c = 0x80; c <= 0xa0; ++c)
+      all.emplace_back(absl::StrFormat("\xc2%c", c), absl::StrFormat(R"(\x%x)", c));
+    return all;
+  }();
+  return absl::StrReplaceAll(kube::Dump(text), escapes);
 }
 
-void EmitSection(YAML::Emitter& out, const Section& section, bool is_group, absl::Time probed) {
-  const auto begin = [&](const char* key, const Condition& condition) {
-    out << key << YAML::BeginMap << "status" << condition.status;
+// Each line starts with its line break.
+std::string SectionYaml(const Section& section, bool is_group, absl::Time probed) {
+  std::string out;
+  const auto line = [&](const auto&... parts) {
+    absl::StrAppend(&out, is_group ? "\n    " : "\n  ", parts...);
   };
-  const auto time = [&](const char* key, absl::Time value) {
-    out << key << YAML::DoubleQuoted << kube::Timestamp(value);
+  const auto begin = [&](const char* key, const Condition& condition) {
+    line(key, ":");
+    line("  status: ", condition.status);
   };
   const auto end = [&](const Condition& condition) {
-    time("lastProbeTime", probed);
-    time("lastTransitionTime", condition.since);
-    out << YAML::EndMap;
+    line("  lastProbeTime: \"", kube::Timestamp(probed), "\"");
+    line("  lastTransitionTime: \"", kube::Timestamp(condition.since), "\"");
   };
 
   begin("health", section.health);
-  EmitCounts(out, section.counts);
+  line("  nodeCounts:");
+  line("    registered:");
+  line("      total: ", section.counts.registered());
+  line("      ready: ", section.counts.ready);
+  line("      notStarted: ", section.counts.starting);
+  line("      beingDeleted: ", section.counts.leaving);
+  line("      unready:");
+  line("        total: ", section.counts.unready);
+  line("    longUnregistered: ", section.counts.overdue);
+  line("    unregistered: ", section.counts.upcoming);
   if (is_group) {
-    out << "cloudProviderTarget" << section.target;
-    out << "minSize" << section.min_size << "maxSize" << section.max_size;
+    line("  cloudProviderTarget: ", section.target);
+    line("  minSize: ", section.min_size);
+    line("  maxSize: ", section.max_size);
   }
   end(section.health);
 
   begin("scaleUp", section.scale_up);
   if (!section.backoff.empty()) {
-    out << "backoffInfo" << YAML::BeginMap;
-    out << "errorCode" << YAML::DoubleQuoted << section.backoff_code;
-    out << "errorMessage" << YAML::DoubleQuoted << section.backoff << YAML::EndMap;
+    line("  backoffInfo:");
+    line("    errorCode: ", Quoted(section.backoff_code));
+    line("    errorMessage: ", Quoted(section.backoff));
   }
   end(section.scale_up);
 
   begin("scaleDown", section.scale_down);
-  out << "candidates" << section.candidates;
+  line("  candidates: ", section.candidates);
   end(section.scale_down);
+  return out;
 }
 
 }  // namespace
@@ -106,26 +125,16 @@ bool StatusText::Update(const LoopStatus& status) {
 }
 
 std::string StatusText::ToYaml(absl::Time now) const {
-  YAML::Emitter out;
-  out << YAML::BeginMap << "time" << FormatTime(now);
-  out << "autoscalerStatus" << (running_ ? "Running" : "Initializing");
-  if (running_) {
-    out << "clusterWide" << YAML::BeginMap;
-    EmitSection(out, cluster_, /*is_group=*/false, probed_);
-    out << YAML::EndMap << "nodeGroups" << YAML::BeginSeq;
-    auto group = groups_.begin();
-    for (; group != groups_.end() && out.size() < kMaxBytes; ++group) {
-      out << YAML::BeginMap << "name" << YAML::DoubleQuoted << group->first;
-      EmitSection(out, group->second, /*is_group=*/true, probed_);
-      out << YAML::EndMap;
-    }
-    out << YAML::EndSeq;
-    if (group != groups_.end())
-      out << "message"
-          << "not all node groups fit in a ConfigMap";
+  std::string out = absl::StrCat("time: ", FormatTime(now), "\nautoscalerStatus: ");
+  if (!running_) return out + "Initializing\n";
+  absl::StrAppend(&out, "Running\nclusterWide:", SectionYaml(cluster_, /*is_group=*/false, probed_),
+                  "\nnodeGroups:", groups_.empty() ? "\n  []" : "");
+  for (const auto& [name, section] : groups_) {
+    if (out.size() >= kMaxBytes) return out + "\nmessage: not all node groups fit in a ConfigMap\n";
+    absl::StrAppend(&out, "\n  - name: ", Quoted(name),
+                    SectionYaml(section, /*is_group=*/true, probed_));
   }
-  out << YAML::EndMap << YAML::Newline;
-  return out.c_str();
+  return out + "\n";
 }
 
 std::string StatusText::FormatTime(absl::Time time) {

@@ -3,22 +3,61 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <list>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/small_file.h"
 #include "base/text.h"
-#include "kube/client/kubeconfig_entry.h"
+#include "kube/document/limits.h"
+#include "kube/document/settings.h"
 
 namespace plimsoll::kube {
 namespace {
 
-using Entry = KubeconfigEntry;
-
 constexpr char kExecV1[] = "client.authentication.k8s.io/v1";
 constexpr char kExecV1Beta1[] = "client.authentication.k8s.io/v1beta1";
+constexpr size_t kMaxExtensionBytes = size_t{128} << 10;
+
+struct File {
+  explicit File(const std::string& path)
+      : settings(ReadSmallFile(path, kMaxConfigBytes), Printable(path)),
+        folder(std::filesystem::path(path).parent_path()) {}
+
+  Settings settings;
+  std::filesystem::path folder;
+};
+
+// A cluster, user or context, and the folder where its relative paths start.
+struct Entry {
+  Field operator[](std::string_view key) const { return field[key]; }
+
+  Field field;
+  std::filesystem::path folder;
+};
+
+// A NUL would cut it short on its way to curl or a plugin.
+std::string Text(Field field) {
+  if (field.Text().find('\0') != std::string_view::npos) field.Invalid("must be text");
+  return std::string(field.Text());
+}
+
+std::string PathIn(const Entry& entry, std::string_view key) {
+  const std::string path = Text(entry[key]);
+  // The folder must have a name, or "./plugin" would be looked for in PATH.
+  return path.empty() ? "" : ((entry.folder.empty() ? "." : entry.folder) / path).string();
+}
+
+FileOrData Pem(const Entry& entry, const char* file, const char* data) {
+  FileOrData pem{.file = PathIn(entry, file)};
+  if (!absl::Base64Unescape(Text(entry[data]), &pem.data)) entry[data].Invalid("is not base64");
+  if (!pem.file.empty() && !pem.data.empty())
+    entry[file].Invalid(absl::StrCat("cannot be given with ", data));
+  return pem;
+}
 
 std::optional<Url> ParseServer(const std::string& text, bool uses_tls) {
   if (text.find("://") != std::string::npos) return Url::Parse(text);
@@ -26,175 +65,148 @@ std::optional<Url> ParseServer(const std::string& text, bool uses_tls) {
 }
 
 ClusterConfig ReadCluster(const Entry& entry, bool has_client_certificate) {
-  ClusterConfig cluster{.authority = entry.Pem("certificate-authority"),
-                        .tls_server_name = entry.Text("tls-server-name"),
-                        .skips_tls_verify = entry.Bool("insecure-skip-tls-verify"),
-                        .proxy_url = entry.Text("proxy-url")};
+  ClusterConfig cluster{
+      .authority = Pem(entry, "certificate-authority", "certificate-authority-data"),
+      .tls_server_name = Text(entry["tls-server-name"]),
+      .skips_tls_verify = entry["insecure-skip-tls-verify"].Bool(),
+      .proxy_url = Text(entry["proxy-url"])};
   if (cluster.skips_tls_verify && !cluster.authority.empty()) {
-    entry.Invalid("insecure-skip-tls-verify", "cannot be given with a certificate authority");
+    entry["insecure-skip-tls-verify"].Invalid("cannot be given with a certificate authority");
   }
   const std::optional<Url> server =
-      ParseServer(entry.Text("server"),
+      ParseServer(Text(entry["server"]),
                   has_client_certificate || cluster.skips_tls_verify || !cluster.authority.empty());
-  if (!server) entry.Invalid("server", "must be an http or https URL");
+  if (!server) entry["server"].Invalid("must be an http or https URL");
   cluster.server = server.value_or(Url());
 
   const std::string& proxy = cluster.proxy_url;
   if (!proxy.empty() && !proxy.starts_with("socks5://") && !Url::Parse(proxy)) {
-    entry.Invalid("proxy-url", "must be an http, https or socks5 URL");
+    entry["proxy-url"].Invalid("must be an http, https or socks5 URL");
   }
-  for (const Entry& extension : entry.Maps("extensions")) {
-    if (extension.Text("name") != "client.authentication.k8s.io/exec") continue;
-    cluster.exec_extension = extension.Json("extension");
+  for (const Field extension : entry["extensions"].Items()) {
+    if (Text(extension["name"]) != "client.authentication.k8s.io/exec") continue;
+    cluster.exec_extension = extension["extension"].Json();
+    if (cluster.exec_extension.size() > kMaxExtensionBytes)
+      extension["extension"].Invalid("is larger than an environment variable can be");
   }
   return cluster;
 }
 
 ExecConfig ReadExec(const Entry& entry) {
-  ExecConfig exec{.api_version = entry.Text("apiVersion"),
-                  .command = entry.Text("command"),
-                  .args = entry.Texts("args"),
-                  .install_hint = entry.Text("installHint"),
-                  .provides_cluster_info = entry.Bool("provideClusterInfo")};
+  ExecConfig exec{.api_version = Text(entry["apiVersion"]),
+                  .command = Text(entry["command"]),
+                  .install_hint = Text(entry["installHint"]),
+                  .provides_cluster_info = entry["provideClusterInfo"].Bool()};
   if (exec.api_version != kExecV1 && exec.api_version != kExecV1Beta1) {
-    entry.Invalid("apiVersion", absl::StrCat("must be ", kExecV1, " or ", kExecV1Beta1));
+    entry["apiVersion"].Invalid(absl::StrCat("must be ", kExecV1, " or ", kExecV1Beta1));
   }
-  if (exec.command.empty()) entry.Invalid("command", "is required");
-  if (exec.command.find('/') != std::string::npos) exec.command = entry.Path("command");
-  for (const Entry& variable : entry.Maps("env")) {
-    if (variable.Text("name").empty()) variable.Invalid("name", "is required");
-    exec.env[variable.Text("name")] = variable.Text("value");
+  if (exec.command.empty()) entry["command"].Invalid("is required");
+  if (exec.command.find('/') != std::string::npos) exec.command = PathIn(entry, "command");
+  for (const Field argument : entry["args"].Items()) exec.args.push_back(Text(argument));
+  for (const Field variable : entry["env"].Items()) {
+    if (Text(variable["name"]).empty()) variable["name"].Invalid("is required");
+    exec.env[Text(variable["name"])] = Text(variable["value"]);
   }
-  const std::string mode = entry.Text("interactiveMode");
+  const std::string mode = Text(entry["interactiveMode"]);
   if (mode == "Never") {
     exec.interaction = ExecConfig::Interaction::kNever;
   } else if (mode == "Always") {
     exec.interaction = ExecConfig::Interaction::kAlways;
   } else if (mode != "IfAvailable" && (!mode.empty() || exec.api_version == kExecV1)) {
-    entry.Invalid("interactiveMode", "must be Never, IfAvailable or Always");
+    entry["interactiveMode"].Invalid("must be Never, IfAvailable or Always");
   }
   return exec;
 }
 
 std::vector<std::string> ReadImpersonation(const Entry& entry) {
   std::vector<std::string> headers;
-  const auto add = [&](const char* key, const std::string& name, const std::string& value) {
+  const auto add = [&](const std::string& name, Field field) {
+    const std::string value = Text(field);
     if (std::any_of(value.begin(), value.end(), absl::ascii_iscntrl)) {
-      entry.Invalid(key, "must not have control characters");
+      field.Invalid("must not have control characters");
     }
     if (!value.empty()) headers.push_back(absl::StrCat("Impersonate-", name, ": ", value));
   };
-  add("as", "User", entry.Text("as"));
-  add("as-uid", "Uid", entry.Text("as-uid"));
-  for (const std::string& group : entry.Texts("as-groups")) add("as-groups", "Group", group);
-  const Entry extra = entry.Map("as-user-extra");
-  for (const std::string& key : extra.Keys()) {
-    for (const std::string& value : extra.Texts(key)) {
-      add("as-user-extra", "Extra-" + Escape(key), value);
-    }
+  add("User", entry["as"]);
+  add("Uid", entry["as-uid"]);
+  for (const Field group : entry["as-groups"].Items()) add("Group", group);
+  for (const Field extra : entry["as-user-extra"].Members()) {
+    for (const Field value : extra.Items()) add("Extra-" + Escape(extra.key()), value);
   }
-  if (!headers.empty() && entry.Text("as").empty()) {
-    entry.Invalid("as", "is required with as-uid, as-groups or as-user-extra");
+  if (!headers.empty() && Text(entry["as"]).empty()) {
+    entry["as"].Invalid("is required with as-uid, as-groups or as-user-extra");
   }
   return headers;
 }
 
 UserConfig ReadUser(const Entry& entry) {
-  UserConfig user{.certificate = entry.Pem("client-certificate"),
-                  .key = entry.Pem("client-key"),
-                  .token = {.data = entry.Text("token"), .file = entry.Path("tokenFile")},
-                  .username = entry.Text("username"),
-                  .password = entry.Text("password"),
+  UserConfig user{.certificate = Pem(entry, "client-certificate", "client-certificate-data"),
+                  .key = Pem(entry, "client-key", "client-key-data"),
+                  .token = {.data = Text(entry["token"]), .file = PathIn(entry, "tokenFile")},
+                  .username = Text(entry["username"]),
+                  .password = Text(entry["password"]),
                   .impersonation = ReadImpersonation(entry)};
   if (!user.certificate.empty() && user.key.empty()) {
-    entry.Invalid("client-key", "is required with a client certificate");
+    entry["client-key"].Invalid("is required with a client certificate");
   }
   if (!user.token.empty() && !user.username.empty()) {
-    entry.Invalid("username", "cannot be given with a token");
+    entry["username"].Invalid("cannot be given with a token");
   }
-  if (entry.Has("exec")) user.exec = ReadExec(entry.Map("exec"));
-  if (entry.Has("auth-provider")) {
-    entry.Invalid("auth-provider",
-                  user.exec ? "cannot be given with exec" : "is not supported; use an exec plugin");
+  if (entry["exec"]) user.exec = ReadExec({entry["exec"], entry.folder});
+  if (entry["auth-provider"]) {
+    entry["auth-provider"].Invalid(user.exec ? "cannot be given with exec"
+                                             : "is not supported; use an exec plugin");
   }
   return user;
 }
 
-absl::StatusOr<Entry> Open(const std::string& path, absl::Status& status) {
-  const auto invalid = [&](absl::string_view why) {
-    return absl::InvalidArgumentError(absl::StrCat(Printable(path), ": ", why));
-  };
-  const absl::StatusOr<std::string> text = ReadSmallFile(path, kMaxConfigBytes);
-  if (!text.ok()) return invalid(text.status().message());
-  // yaml-cpp can take a kilobyte for each of these, and certificates have none.
-  constexpr int kMostMarks = 500'000;
-  const auto is_mark = [](char c) {
-    return std::string_view(",:-?[{").find(c) != std::string_view::npos;
-  };
-  if (std::count_if(text->begin(), text->end(), is_mark) > kMostMarks) {
-    return invalid(absl::StrCat("has more than the limit of ", kMostMarks, " punctuation marks"));
-  }
-  try {
-    const YAML::Node root = YAML::Load(*text);
-    if (!root.IsMap() && !root.IsNull()) return invalid("is not a kubeconfig");
-    // The folder must have a name, or "./plugin" would be looked for in PATH.
-    const bool has_folder = std::filesystem::path(path).has_parent_path();
-    return Entry(root, has_folder ? path : "./" + path, "", status);
-  } catch (const YAML::Exception& error) {
-    // The parser's own message can quote the text.
-    return invalid(absl::StrCat("line ", error.mark.line + 1, ": is not valid YAML"));
-  }
-}
-
 // The cluster, user or context called `name`, from the first file that has one.
-std::optional<Entry> Find(const std::vector<Entry>& files, const std::string& kind,
+std::optional<Entry> Find(const std::list<File>& files, std::string_view kind,
                           const std::string& name) {
-  for (const Entry& file : files) {
-    for (const Entry& item : file.Maps(kind + "s")) {
-      if (item.Text("name") == name) return item.Map(kind);
+  const std::string list = std::string(kind) + "s";
+  for (const File& file : files) {
+    for (const Field item : file.settings.root()[list].Items(kMaxObjects)) {
+      if (Text(item["name"]) == name) return Entry{item[kind], file.folder};
     }
   }
   return std::nullopt;
 }
 
-Config ReadContext(const std::vector<Entry>& files, const Entry& context) {
+Config ReadContext(const std::list<File>& files, const Entry& context) {
   Config config;
-  const std::string user_name = context.Text("user");
+  const std::string user_name = Text(context["user"]);
   if (const std::optional<Entry> user = Find(files, "user", user_name)) {
     config.user = ReadUser(*user);
   } else if (!user_name.empty()) {
-    context.Invalid("user", "there is no user " + Quote(user_name));
+    context["user"].Invalid("there is no user " + Quote(user_name));
   }
-  const std::string cluster_name = context.Text("cluster");
+  const std::string cluster_name = Text(context["cluster"]);
   if (const std::optional<Entry> cluster = Find(files, "cluster", cluster_name)) {
     config.cluster = ReadCluster(*cluster, !config.user.certificate.empty());
   } else {
-    context.Invalid("cluster", "there is no cluster " + Quote(cluster_name));
+    context["cluster"].Invalid("there is no cluster " + Quote(cluster_name));
   }
   if (!config.cluster.server.IsSecure()) config.user = {};
   return config;
 }
 
 absl::StatusOr<Config> FromFiles(const std::vector<std::string>& paths, std::string context_name) {
-  absl::Status status;
-  std::vector<Entry> files;
+  std::list<File> files;
   for (const std::string& path : paths) {
-    const absl::StatusOr<Entry> file = Open(path, status);
-    if (!file.ok()) return file.status();
-    files.push_back(*file);
-    if (context_name.empty()) context_name = file->Text("current-context");
+    const Field root = files.emplace_back(path).settings.root();
+    if (root && !root.IsMapping()) root.Invalid("is not a kubeconfig");
+    if (context_name.empty()) context_name = Text(root["current-context"]);
   }
   const std::optional<Entry> context = Find(files, "context", context_name);
-  if (!context) {
-    status.Update(absl::InvalidArgumentError(Printable(absl::StrJoin(paths, ", ")) + ": " +
-                                             (context_name.empty()
-                                                  ? "current-context is not set"
-                                                  : "there is no context " + Quote(context_name))));
-    return status;
+  Config config = context ? ReadContext(files, *context) : Config();
+  for (const File& file : files) {
+    if (!file.settings.status().ok()) return file.settings.status();
   }
-  Config config = ReadContext(files, *context);
-  if (!status.ok()) return status;
-  return config;
+  if (context) return config;
+  return absl::InvalidArgumentError(Printable(absl::StrJoin(paths, ", ")) + ": " +
+                                    (context_name.empty()
+                                         ? "current-context is not set"
+                                         : "there is no context " + Quote(context_name)));
 }
 
 absl::StatusOr<Config> InCluster(const Environment& environment) {

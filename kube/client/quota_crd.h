@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "kube/client/client.h"
-#include "kube/manifest/field.h"
+#include "kube/document/field.h"
 #include "plimsoll/kube/capacity_quota.h"
 
 namespace plimsoll::kube {

@@ -8,8 +8,8 @@
 
 #include "absl/status/status.h"
 #include "kube/client/client.h"
-#include "kube/manifest/document.h"
-#include "kube/manifest/field.h"
+#include "kube/document/document.h"
+#include "kube/document/field.h"
 
 namespace plimsoll::kube {
 

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "kube/client/watch.h"
-#include "kube/manifest/document.h"
+#include "kube/document/document.h"
 
 namespace plimsoll::kube {
 

@@ -2,8 +2,8 @@
 // is wrong through its Field.
 #pragma once
 
+#include "kube/document/field.h"
 #include "kube/manifest/admission.h"
-#include "kube/manifest/field.h"
 #include "kube/manifest/object_set.h"
 #include "kube/node_group_manifest.h"
 #include "plimsoll/kube/objects.h"

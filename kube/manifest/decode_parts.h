@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kube/manifest/field.h"
+#include "kube/document/field.h"
 #include "kube/manifest/input_limits.h"
 #include "plimsoll/kube/objects.h"
 

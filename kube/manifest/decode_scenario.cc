@@ -6,8 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "base/duration.h"
 #include "base/text.h"
+#include "kube/document/hints.h"
 #include "kube/manifest/decode_parts.h"
-#include "kube/manifest/hints.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/kinds.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kube/manifest/field.h"
+#include "kube/document/field.h"
 #include "kube/manifest/object_set.h"
 
 namespace plimsoll::kube {

@@ -1,34 +1,19 @@
-// Bounds on input, well above real use. docs/input.md states them.
+// Bounds on manifests, well above real use. docs/input.md states them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 
-#include "absl/strings/str_cat.h"
+#include "kube/document/limits.h"
 
 namespace plimsoll::kube {
-
-inline constexpr size_t kMebibyte = size_t{1} << 20;
 
 inline constexpr size_t kMaxFileBytes = 3072 * kMebibyte;
 // A pipe has no size to ask for, so it is held in memory before it can be refused.
 inline constexpr size_t kMaxPipeBytes = 1024 * kMebibyte;
-// An object is parsed whole, into many times its size. A List is not one, and its items are.
-inline constexpr size_t kMaxObjectBytes = 16 * kMebibyte;
-inline constexpr size_t kMaxObjects = 1'000'000;
 inline constexpr size_t kWorkloadWeight = 3;  // It takes the time and memory of that many pods.
-inline constexpr size_t kMaxListItems = 10'000;
 // For lists whose items are each compared with those of another.
 inline constexpr size_t kMaxShortListItems = 100;
-// Documents and unindented list items. Parsing up to kMaxObjects in YAML makes a slow refusal.
-inline constexpr size_t kMaxYamlEntries = kMaxObjects;
-inline constexpr size_t kMaxYamlDepth = 256;
-// libyaml's time for each value grows with its depth. This bounds the sum of an object's depths.
-inline constexpr size_t kMaxYamlDepthSum = 100'000'000;
-inline constexpr size_t kMaxJsonDepth = 1024;
-inline constexpr size_t kMaxAliasBytes = 128 * kMebibyte;
-inline constexpr size_t kMaxAliasValues = 4'000'000;
 
 // Bytes below are of memory, as kube/pod_bytes.h estimates it.
 inline constexpr size_t kMaxAdmittedBytes = 512 * kMebibyte;
@@ -38,17 +23,5 @@ inline constexpr size_t kMaxMadePodBytes = 2048 * kMebibyte;
 inline constexpr int64_t kMaxScenarioHours = int64_t{366} * 24;
 inline constexpr size_t kMaxScenarioEvents = 100'000;
 inline constexpr int64_t kMaxScenarioPodStarts = 100'000'000;
-
-inline std::string LimitOfBytes(size_t limit) {
-  return absl::StrCat("the limit of ", limit / kMebibyte, " MiB");
-}
-
-inline std::string TooDeep(size_t limit) {
-  return absl::StrCat("nested past the limit of ", limit, " levels");
-}
-
-inline std::string ObjectTooLarge() {
-  return "an object is larger than " + LimitOfBytes(kMaxObjectBytes);
-}
 
 }  // namespace plimsoll::kube

@@ -8,8 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
+#include "kube/document/document.h"
 #include "kube/manifest/chunks.h"
-#include "kube/manifest/document.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json_outline.h"
 #include "kube/manifest/kinds.h"

@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "kube/document/origin.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/object_set.h"
-#include "kube/manifest/origin.h"
 
 namespace plimsoll::kube {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "kube/manifest/field.h"
+#include "kube/document/field.h"
 #include "kube/manifest/object_set.h"
 
 namespace plimsoll::kube {

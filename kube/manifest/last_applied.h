@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kube/manifest/field.h"
+#include "kube/document/field.h"
 #include "plimsoll/kube/capacity_quota.h"
 
 namespace plimsoll::kube {

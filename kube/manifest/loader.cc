@@ -7,13 +7,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
+#include "kube/document/yaml.h"
 #include "kube/manifest/cluster_info_dump.h"
 #include "kube/manifest/file_text.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json.h"
 #include "kube/manifest/json_outline.h"
 #include "kube/manifest/object_set.h"
-#include "kube/manifest/yaml.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -100,10 +100,11 @@ class Reader {
       text = unmarked = absl::StrReplaceAll(ToAbsl(text), {{marked_line, "\n"}});
     }
     bool has_document = false;
-    const absl::Status status = ConvertYaml(text, source, copied_, [&](std::string json, int line) {
-      has_document = true;
-      return AddJson(Pad(json), {source, line});
-    });
+    const absl::Status status =
+        ConvertYaml(text, {source}, copied_, [&](std::string json, int line) {
+          has_document = true;
+          return AddJson(Pad(json), {source, line});
+        });
     if (!has_document) Warn(source, "has no objects");
     return status.ok() ? status : absl::InvalidArgumentError(status.message());
   }

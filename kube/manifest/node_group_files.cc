@@ -13,10 +13,10 @@
 #include "absl/strings/str_cat.h"
 #include "base/small_file.h"
 #include "base/text.h"
-#include "kube/manifest/document.h"
+#include "kube/document/document.h"
+#include "kube/document/yaml.h"
 #include "kube/manifest/file_text.h"
 #include "kube/manifest/kinds.h"
-#include "kube/manifest/yaml.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -79,7 +79,7 @@ absl::Status AddFile(const std::string& file, Copied& copied, ObjectSet& all) {
 
   const size_t before = all.manifests.node_groups.size();
   const absl::Status read =
-      ConvertYaml(*text, source, copied, [&](const std::string& json, int line) {
+      ConvertYaml(*text, {source}, copied, [&](const std::string& json, int line) {
         simdjson::dom::parser parser;
         simdjson::dom::element root;
         if (parser.parse(json).get(root) != simdjson::SUCCESS) return bad("cannot be parsed");

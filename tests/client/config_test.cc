@@ -68,8 +68,9 @@ TEST_CASE("a kubeconfig may merge maps, within limits") {
   const auto complaint = [&](const std::string& cluster) {
     return std::string(Client::Create(load(cluster)).status().message());
   };
-  CHECK(complaint("<<: &loop {<<: *loop}").ends_with("has too many merge keys"));
-  CHECK(complaint("x: [" + std::string(500'000, ',') + "]").ends_with("punctuation marks"));
+  CHECK(complaint("<<: &loop {<<: *loop}").ends_with("an alias refers to itself"));
+  CHECK(complaint("x: &x " + std::string(6 << 20, 'x') + ", y: [*x, *x]")
+            .ends_with("expands past the limit of 16 MiB"));
 }
 
 TEST_CASE("a bad kubeconfig is refused by its key, and no credential is quoted") {
@@ -85,9 +86,9 @@ TEST_CASE("a bad kubeconfig is refused by its key, and no credential is quoted")
       {kServer, "client-key: k, client-key-data: SECRETAA", "cannot be given with client-key-data"},
       {kServer, "client-key-data: 'SECRET!'", "client-key-data: is not base64"},
       {kServer, "client-certificate: c", "client-key: is required"},
-      {kServer, "token: [SECRET]", "users[0].user.token: must be text"},
+      {kServer, "token: [SECRET]", "users[0].user.token: must be a single value"},
       {kServer, "token: SECRET, username: jo", "cannot be given with a token"},
-      {kServer, "token: *SECRET", "line 4: is not valid YAML"},
+      {kServer, "token: *SECRET", "no anchor of that name"},
       {kServer, R"(token: "SECRET\nHost: x")", "the token has control characters"},
       {kServer, "tokenFile: absent", "absent: No such file"},
       {kServer, R"(as: "jo\nHost: x")", "as: must not have control characters"},
@@ -186,18 +187,20 @@ TEST_CASE("an exec plugin gets its arguments as they are, its variables and the 
   folder.Write("login", R"sh(#!/bin/sh
 printf '%s|' "$@" "$REGION" "$KUBERNETES_EXEC_INFO" >"${0%/*}/input"
 )sh" + Prints(R"("clientCertificateData": "cert", "clientKeyData": "key")"));
-  CredentialSource source(Load(
-      {.kubeconfig = folder.Kubeconfig(
-           kServer + ", extensions: [{name: client.authentication.k8s.io/exec, extension: {n: 1}}]",
-           kPlugin + ", args: ['a b', '$HOME;*'], env: [{name: REGION, value: north}], "
-                     "provideClusterInfo: true}")}));
+  CredentialSource source(
+      Load({.kubeconfig = folder.Kubeconfig(
+                kServer + ", extensions: [{name: client.authentication.k8s.io/exec, "
+                          "extension: {n: 1, on: true, s: '2', t: 007}}]",
+                kPlugin + ", args: ['a b', '$HOME;*'], env: [{name: REGION, value: north}], "
+                          "provideClusterInfo: true}")}));
 
   CHECK(At(source, {})->certificate == "cert");
   CHECK(At(source, {})->key == "key");
-  CHECK(folder.Read("input") ==
-        R"(a b|$HOME;*|north|{"apiVersion":"client.authentication.k8s.io/v1",)"
-        R"("kind":"ExecCredential","spec":{"cluster":{"config":{"n":1},)"
-        R"("server":"https://cluster.invalid:443"},"interactive":false}}|)");
+  CHECK(
+      folder.Read("input") ==
+      R"(a b|$HOME;*|north|{"apiVersion":"client.authentication.k8s.io/v1",)"
+      R"("kind":"ExecCredential","spec":{"cluster":{"config":{"n":1,"on":true,"s":"2","t":"007"},)"
+      R"("server":"https://cluster.invalid:443"},"interactive":false}}|)");
 }
 
 TEST_CASE("an exec plugin's answer is kept until it expires or is refused") {

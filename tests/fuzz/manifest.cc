@@ -11,11 +11,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
+#include "kube/document/yaml.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json.h"
 #include "kube/manifest/json_outline.h"
 #include "kube/manifest/object_set.h"
-#include "kube/manifest/yaml.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/sound_objects.h"
 
@@ -64,7 +64,7 @@ void ExpectRunsMakeNoDifference(std::string_view text) {
 absl::StatusOr<std::string> AsJson(std::string_view yaml) {
   std::string all;
   kube::Copied copied;
-  absl::Status status = kube::ConvertYaml(yaml, "in", copied, [&](const std::string& json, int) {
+  absl::Status status = kube::ConvertYaml(yaml, {"in"}, copied, [&](const std::string& json, int) {
     ExpectOutlineAgrees(json);
     all += json;
     return absl::OkStatus();

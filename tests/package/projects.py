@@ -25,8 +25,8 @@ def hidden(*packages: str) -> list[str]:
     return [f"-DCMAKE_DISABLE_FIND_PACKAGE_{package}=ON" for package in packages]
 
 
-FOR_PROGRAMS = ("CURL", "simdjson", "CLI11", "spdlog", "nlohmann_json", "Catch2", "benchmark")
-FOR_CLOUDPROVIDER = ("gRPC", "Protobuf", "yaml-cpp")
+FOR_PROGRAMS = ("CURL", "CLI11", "spdlog", "nlohmann_json", "Catch2", "benchmark")
+FOR_CLOUDPROVIDER = ("gRPC", "Protobuf", "simdjson")
 ONLY_ABSEIL = hidden(*FOR_PROGRAMS, *FOR_CLOUDPROVIDER, "hwy", "PkgConfig")
 
 

@@ -41,8 +41,8 @@ class InstalledTest(ProjectTest):
         self.assertIn("absent.yaml", run(build / "autoscaler", f"--kubeconfig={build}/absent.yaml", fails=True))
 
     def test_a_component_names_what_it_lacks(self):
-        _, said = self.configure(EXAMPLES / "plugin", self.find, *hidden("gRPC", "yaml-cpp"), fails=True)
-        self.assertIn("plimsoll::cloudprovider needs gRPC, yaml-cpp.", said)
+        _, said = self.configure(EXAMPLES / "plugin", self.find, *hidden("gRPC", "simdjson"), fails=True)
+        self.assertIn("plimsoll::cloudprovider needs gRPC, simdjson.", said)
 
     def test_an_unknown_component_is_refused(self):
         project = self.project("find_package(plimsoll REQUIRED COMPONENTS quotas)")

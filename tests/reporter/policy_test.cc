@@ -1,11 +1,10 @@
 // The rules that depend on time, with the time handed in.
-#include <yaml-cpp/yaml.h>
-
 #include <string>
 
 #include "autoscaler/reporting/event_queue.h"
 #include "autoscaler/reporting/health.h"
 #include "autoscaler/reporting/status_text.h"
+#include "kube/document/settings.h"
 #include "tests/support/catch.h"
 
 namespace plimsoll::autoscaler {
@@ -117,10 +116,12 @@ TEST_CASE("each term as leader has the startup time, which is no less than the o
 
 TEST_CASE("the status tells each group's state, and since when") {
   StatusText text;
-  CHECK(YAML::Load(text.ToYaml(Minute(0)))["autoscalerStatus"].Scalar() == "Initializing");
+  CHECK(text.ToYaml(Minute(0)) ==
+        "time: 2026-01-02 03:04:05 +0000 UTC\nautoscalerStatus: Initializing\n");
 
   LoopStatus status{.time = Minute(0), .counts = {.ready = 2, .upcoming = 1}};
-  status.groups.push_back({.spec = {.name = "a: b\n", .max_size = 9, .target_size = 3}});
+  status.groups.push_back(
+      {.spec = {.name = "a: b\n\x1b\u0085\\u0041", .max_size = 9, .target_size = 3}});
   CHECK(text.Update(status));
   status.time = Minute(1);
   CHECK_FALSE(text.Update(status));
@@ -129,19 +130,22 @@ TEST_CASE("the status tells each group's state, and since when") {
   status.groups[0].backoff_code = "STOCKOUT";
   CHECK(text.Update(status));
 
-  const YAML::Node yaml = YAML::Load(text.ToYaml(Minute(2) + absl::Milliseconds(500)));
-  CHECK(yaml["time"].Scalar() == "2026-01-02 03:06:05.5 +0000 UTC");
-  CHECK(yaml["clusterWide"]["scaleUp"]["status"].Scalar() == "InProgress");
-  CHECK(yaml["clusterWide"]["health"]["nodeCounts"]["registered"]["ready"].Scalar() == "2");
-  const YAML::Node group = yaml["nodeGroups"][0];
-  CHECK(group["name"].Scalar() == "a: b\n");
-  CHECK(group["health"]["cloudProviderTarget"].Scalar() == "3");
-  CHECK(group["health"]["lastProbeTime"].Scalar() == "2026-01-02T03:06:05Z");
-  CHECK(group["health"]["lastTransitionTime"].Scalar() == "2026-01-02T03:04:05Z");
-  CHECK(group["scaleUp"]["status"].Scalar() == "Backoff");
-  CHECK(group["scaleUp"]["backoffInfo"]["errorMessage"].Scalar() == "out of stock");
-  CHECK(group["scaleUp"]["backoffInfo"]["errorCode"].Scalar() == "STOCKOUT");
-  CHECK(group["scaleUp"]["lastTransitionTime"].Scalar() == "2026-01-02T03:06:05Z");
+  const kube::Settings parsed(text.ToYaml(Minute(2) + absl::Milliseconds(500)), "status");
+  REQUIRE(parsed.status() == absl::OkStatus());
+  const kube::Field yaml = parsed.root();
+  CHECK(yaml["time"].Text() == "2026-01-02 03:06:05.5 +0000 UTC");
+  CHECK(yaml["clusterWide"]["scaleUp"]["status"].Text() == "InProgress");
+  CHECK(yaml["clusterWide"]["health"]["nodeCounts"]["registered"]["ready"].Text() == "2");
+  REQUIRE(yaml["nodeGroups"].Items().size() == 1);
+  const kube::Field group = *yaml["nodeGroups"].Items().begin();
+  CHECK(group["name"].Text() == "a: b\n\x1b\u0085\\u0041");
+  CHECK(group["health"]["cloudProviderTarget"].Text() == "3");
+  CHECK(group["health"]["lastProbeTime"].Text() == "2026-01-02T03:06:05Z");
+  CHECK(group["health"]["lastTransitionTime"].Text() == "2026-01-02T03:04:05Z");
+  CHECK(group["scaleUp"]["status"].Text() == "Backoff");
+  CHECK(group["scaleUp"]["backoffInfo"]["errorMessage"].Text() == "out of stock");
+  CHECK(group["scaleUp"]["backoffInfo"]["errorCode"].Text() == "STOCKOUT");
+  CHECK(group["scaleUp"]["lastTransitionTime"].Text() == "2026-01-02T03:06:05Z");
 }
 
 TEST_CASE("the status of very many groups still fits in a ConfigMap") {

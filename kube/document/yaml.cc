@@ -1,4 +1,4 @@
-#include "kube/manifest/yaml.h"
+#include "kube/document/yaml.h"
 
 #include <yaml.h>
 
@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/text.h"
-#include "kube/manifest/input_limits.h"
+#include "kube/document/limits.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -124,15 +124,15 @@ class Parser {
 
 }  // namespace
 
-absl::Status ConvertYaml(std::string_view text, std::string_view source, Copied& copied,
+absl::Status ConvertYaml(std::string_view text, Origin origin, Copied& copied,
                          absl::FunctionRef<absl::Status(std::string, int)> visit) {
   if (HasTooManyEntries(text)) {
-    return absl::InvalidArgumentError(absl::StrCat(ToAbsl(source), ": has more than the limit of ",
-                                                   kMaxYamlEntries,
+    return absl::InvalidArgumentError(absl::StrCat(ToAbsl(origin.source),
+                                                   ": has more than the limit of ", kMaxYamlEntries,
                                                    " documents and unindented list items"));
   }
-  Parser parser(text, source);
-  JsonBuilder builder(copied);
+  Parser parser(text, origin.source);
+  JsonBuilder builder(copied, origin.is_settings);
   int line = 0;
   size_t depth_sum = 0;
   while (true) {

@@ -1,4 +1,4 @@
-#include "kube/manifest/document.h"
+#include "kube/document/document.h"
 
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
@@ -37,7 +37,8 @@ Field Document::Open(simdjson::dom::element root, Origin origin, std::optional<s
   } else if (simdjson::dom::array items; value.get(items) == simdjson::SUCCESS) {
     uint32_t index = 0;
     for (const simdjson::dom::element item : items) {
-      if (!item.is_null()) nodes_.emplace_back(item, std::string_view(), parent, index);
+      if (!item.is_null() || origin_.is_settings)
+        nodes_.emplace_back(item, std::string_view(), parent, index);
       ++index;
     }
   }

@@ -1,4 +1,4 @@
-#include "kube/manifest/hints.h"
+#include "kube/document/hints.h"
 
 #include <utility>
 

@@ -1,13 +1,16 @@
-#include "kube/manifest/json_builder.h"
+#include "kube/document/json_builder.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/text.h"
-#include "kube/manifest/input_limits.h"
+#include "kube/document/limits.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -34,6 +37,18 @@ bool IsNull(std::string_view text) {
   return text.empty() || text == "~" || text == "null" || text == "Null" || text == "NULL";
 }
 
+// Whether it is a boolean or a number whose text is the same once it has been parsed as JSON.
+bool IsExactLiteral(std::string_view text) {
+  if (text == "true" || text == "false") return true;
+  double number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  std::array<char, 18> digits{};  // No more than fit in 64 bits.
+  const auto [end, error] =
+      std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed);
+  return error == std::errc() && std::isfinite(number) && text != "-0" &&
+         text == std::string_view(digits.begin(), end);
+}
+
 }  // namespace
 
 absl::Status JsonBuilder::AddScalar(std::string_view text, bool plain, std::string_view anchor) {
@@ -44,6 +59,8 @@ absl::Status JsonBuilder::AddScalar(std::string_view text, bool plain, std::stri
   Value value{.begin = json_.size(), .values_before = values_++};
   if (plain && IsNull(text) && !ExpectsKey()) {
     json_ += "null";
+  } else if (is_settings_ && plain && !ExpectsKey() && IsExactLiteral(text)) {
+    json_ += text;
   } else {
     AppendString(text, json_);
   }
@@ -55,9 +72,9 @@ absl::Status JsonBuilder::AddAlias(std::string_view anchor) {
   if (found == anchors_.end()) {
     const bool inside = std::any_of(open_.begin(), open_.end(),
                                     [&](const Collection& open) { return open.anchor == anchor; });
-    return InvalidArgumentError(inside ? "an alias refers to itself"
-                                       : "no anchor " + Quote(anchor) +
-                                             " comes before this in the same document");
+    if (inside) return InvalidArgumentError("an alias refers to itself");
+    return InvalidArgumentError("no anchor " + (is_settings_ ? "of that name" : Quote(anchor)) +
+                                " comes before this in the same document");
   }
   const Anchored& original = found->second;
   if (absl::Status status = Charge({original.json.size(), original.values}); !status.ok())
@@ -138,7 +155,8 @@ absl::Status JsonBuilder::DropOverridden(std::vector<Member>& members) {
   size_t kept = 0;
   size_t last_end = 0;
   for (const Member member : members) {
-    if (kept == 0 || KeyOf(member) != KeyOf(members[kept - 1])) {
+    if (kept == 0 || KeyOf(member) != KeyOf(members[kept - 1]) ||
+        (is_settings_ && !member.merged)) {
       members[kept++] = member;
       json_[member.end - 1] = ',';
       last_end = std::max(last_end, member.end);

@@ -1,4 +1,4 @@
-#include "kube/manifest/field.h"
+#include "kube/document/field.h"
 
 #include <algorithm>
 #include <array>
@@ -13,9 +13,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/text.h"
-#include "kube/manifest/document.h"
-#include "kube/manifest/hints.h"
-#include "kube/manifest/input_limits.h"
+#include "kube/document/document.h"
+#include "kube/document/hints.h"
+#include "kube/document/limits.h"
 #include "kube/quantity_range.h"
 
 namespace plimsoll::kube {
@@ -163,13 +163,17 @@ std::string Field::String() const {
   return std::string(Text());
 }
 
+std::string Field::Json() const {
+  return *this ? simdjson::minify(document_->nodes_[node_].value) : "null";
+}
+
 bool Field::Bool() const {
   if (!*this) return false;
   const absl::string_view text = ToAbsl(Text());
   // Kubernetes reads YAML 1.1, which has these too.
   bool flag = absl::EqualsIgnoreCase(text, "on");
   if (!flag && !absl::EqualsIgnoreCase(text, "off") && !absl::SimpleAtob(text, &flag)) {
-    Invalid(Quote(Text()) + " must be true or false");
+    InvalidText("must be true or false");
   }
   return flag;
 }
@@ -182,11 +186,11 @@ std::optional<int64_t> Field::Int64(int64_t least, int64_t most) const {
     // Helm prints a million as 1e+06.
     double real = 0;
     if (!absl::SimpleAtod(ToAbsl(Text()), &real) || real != std::trunc(real)) {
-      Invalid(Quote(Text()) + " must be a whole number");
+      InvalidText("must be a whole number");
       return std::nullopt;
     }
     if (std::abs(real) >= 0x1p63) {
-      Invalid(Quote(Text()) + " is out of range");
+      InvalidText("is out of range");
       return std::nullopt;
     }
     value = static_cast<int64_t>(real);
@@ -207,7 +211,7 @@ std::optional<double> Field::Number() const {
   if (!*this) return std::nullopt;
   double value = 0;
   if (absl::SimpleAtod(ToAbsl(Text()), &value) && std::isfinite(value)) return value;
-  Invalid(Quote(Text()) + " must be a number");
+  InvalidText("must be a number");
   return std::nullopt;
 }
 
@@ -220,7 +224,7 @@ std::optional<absl::Time> Field::Time() const {
       absl::ParseTime(absl::RFC3339_full, ToAbsl(text), &time, nullptr)) {
     return time;
   }
-  Invalid(Quote(text) + " must be a time, such as 2026-01-31T09:30:00Z");
+  InvalidText("must be a time, such as 2026-01-31T09:30:00Z");
   return std::nullopt;
 }
 
@@ -245,8 +249,7 @@ std::optional<int> Field::OneOf(Words choices) const {
   const auto* choice = std::find(choices.begin(), choices.end(), text);
   if (choice != choices.end()) return static_cast<int>(choice - choices.begin());
   const std::string_view nearest = NearestWord(text, choices);
-  Invalid(Quote(text) + " must be one of " + ListOf(choices) +
-          (nearest.empty() ? "" : DidYouMean(nearest)));
+  InvalidText("must be one of " + ListOf(choices) + (nearest.empty() ? "" : DidYouMean(nearest)));
   return std::nullopt;
 }
 
@@ -301,6 +304,10 @@ void Field::MarkAsObject(std::string_view kind) const {
 }
 
 void Field::Invalid(std::string_view message) const { document_->Fail(*this, message); }
+
+void Field::InvalidText(const std::string& problem) const {
+  Invalid(document_->origin_.is_settings ? problem : Quote(Text()) + " " + problem);
+}
 
 std::string Field::Location() const { return document_->Location(*this); }
 

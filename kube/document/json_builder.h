@@ -22,7 +22,7 @@ struct Copied {
 // no text moves, however deep it lies. An anchor may be empty. An error does not say where.
 class JsonBuilder {
  public:
-  explicit JsonBuilder(Copied& copied) : copied_(copied) {}
+  JsonBuilder(Copied& copied, bool is_settings) : copied_(copied), is_settings_(is_settings) {}
 
   // Only a `plain` scalar, which has no quotes, can be null or the merge key.
   absl::Status AddScalar(std::string_view text, bool plain, std::string_view anchor);
@@ -79,6 +79,7 @@ class JsonBuilder {
   absl::Status Merge(const Value& value, Collection& parent);
 
   Copied& copied_;
+  const bool is_settings_;  // See settings.h.
   std::string json_;
   size_t values_ = 0;
   std::vector<Collection> open_;

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "kube/manifest/field.h"
-#include "kube/manifest/origin.h"
+#include "kube/document/field.h"
+#include "kube/document/origin.h"
 
 namespace plimsoll::kube {
 

@@ -35,7 +35,7 @@ class Field {
     const uint32_t member = FindMember(key);
     return member == 0 ? Field(document_, node_, key) : Field(document_, member);
   }
-  // Members include those that are null, and items do not.
+  // Members include those that are null, and items do not, except in Settings.
   FieldRange Members() const;
   FieldRange Items() const;
   // For a list that may be longer than most, since the work on it is linear.
@@ -50,6 +50,8 @@ class Field {
   std::string_view Text() const { return missing_key_.empty() ? OwnText() : std::string_view(); }
   // For a name or a label. Fails on a JSON number whose digits are lost, such as 1.10.
   std::string String() const;
+  // The value and all below it.
+  std::string Json() const;
   bool Bool() const;
   std::optional<int64_t> Int64(int64_t least = std::numeric_limits<int64_t>::min(),
                                int64_t most = std::numeric_limits<int64_t>::max()) const;
@@ -99,6 +101,8 @@ class Field {
   bool IsNull() const;
   uint32_t FindMember(std::string_view key) const;  // 0 if there is none.
   std::string_view OwnText() const;
+  // Invalid(), with the text before `problem` unless it may be a credential.
+  void InvalidText(const std::string& problem) const;
 
   Document* document_;
   uint32_t node_;
