@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "kube/client/encode.h"
 #include "kube/client/watch.h"
-#include "kube/manifest/decode.h"
+#include "kube/manifest/kinds.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::provider {

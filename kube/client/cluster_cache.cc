@@ -10,7 +10,7 @@
 #include "kube/client/deadline.h"
 #include "kube/client/quota_crd.h"
 #include "kube/client/quota_informer.h"
-#include "kube/manifest/decode.h"
+#include "kube/manifest/kinds.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {
@@ -29,26 +29,22 @@ void MakeSafe(Pod& pod) {
 
 void MakeSafe(Node& node) { node.meta.annotations[kScaleDownDisabledAnnotation] = "true"; }
 
-void MakeSafe(PodDisruptionBudget& budget) { budget.disruptions_allowed = 0; }
+void MakeSafe(PodDisruptionBudget& pdb) { pdb.disruptions_allowed = 0; }
 
-Pod DecodeLivePod(Field field) {
-  Pod pod = DecodePod(field);
-  MarkListedOwner(field, pod);
-  return pod;
-}
+// What differs for an object that came from the API server.
+template <typename T>
+void AdjustLive(Field /*field*/, T& /*object*/) {}
+
+void AdjustLive(Field field, Pod& pod) { MarkListedOwner(field, pod); }
 
 // A cluster keeps many old ReplicaSets, whose templates make no pod.
-Workload DecodeLeanWorkload(Field field, const std::string& kind) {
-  Workload workload = DecodeWorkload(field, kind);
-  if (kind != "DaemonSet" && workload.replicas == 0) workload.pod_template = {};
-  return workload;
+void AdjustLive(Field /*field*/, Workload& workload) {
+  if (workload.kind != "DaemonSet" && workload.replicas == 0) workload.pod_template = {};
 }
 
 // Until the disruption controller has written a status, the API server allows no eviction.
-PodDisruptionBudget DecodeLiveBudget(Field field) {
-  PodDisruptionBudget budget = DecodeBudget(field);
-  budget.disruptions_allowed = budget.disruptions_allowed.value_or(0);
-  return budget;
+void AdjustLive(Field /*field*/, PodDisruptionBudget& pdb) {
+  pdb.disruptions_allowed = pdb.disruptions_allowed.value_or(0);
 }
 
 }  // namespace
@@ -57,23 +53,14 @@ class ClusterCache::Impl {
  public:
   Impl(Client& client, const Interest& interest, Objects& objects, Listeners listeners)
       : malformed_(std::move(listeners.malformed)), unwatched_(std::move(listeners.unwatched)) {
-    Add("Node", objects.nodes, DecodeNode, std::move(listeners.nodes));
-    Add("Pod", objects.pods, DecodeLivePod, std::move(listeners.pods));
-    AddQuotas(client, objects.quotas, std::move(listeners.quotas), listeners.quota_warning);
-    Add("Namespace", objects.namespaces, DecodeNamespace);
-    Add("PersistentVolume", objects.volumes, DecodeVolume);
-    Add("PersistentVolumeClaim", objects.claims, DecodeClaim);
-    Add("PodDisruptionBudget", objects.budgets, DecodeLiveBudget);
-    Add("StorageClass", objects.storage_classes, DecodeStorageClass);
-    Add("CSINode", objects.csi_nodes, DecodeCsiNode);
-    Add("CSIDriver", objects.csi_drivers, DecodeCsiDriver);
-    Add("CSIStorageCapacity", objects.storage_capacities, DecodeStorageCapacity);
-    Add("VolumeAttachment", objects.volume_attachments, DecodeVolumeAttachment);
-    Add("ConfigMap", objects.config_maps, DecodeConfigMap);
-    for (const std::string kind :
-         {"DaemonSet", "ReplicaSet", "ReplicationController", "StatefulSet", "Job"}) {
-      Add(kind, objects.workloads, [kind](Field field) { return DecodeLeanWorkload(field, kind); });
-    }
+    ForEachKind([&]<typename T, typename Owner>(const Kind& kind, std::vector<T> Owner::*list,
+                                                auto decode) {
+      if constexpr (std::is_same_v<T, CapacityQuota>) {
+        AddQuotas(client, objects.*list, listeners.quotas, listeners.quota_warning);
+      } else if constexpr (std::is_same_v<Owner, Objects>) {
+        if (kind.IsWatched()) Add(std::string(kind.name), objects.*list, decode, listeners);
+      }
+    });
     for (Collection& collection : CollectionsOf(interest)) {
       auto watch = std::make_unique<Watch>(client, collection, *informers_.at(collection.kind));
       watches_.emplace_back(std::move(collection), std::move(watch));
@@ -119,7 +106,7 @@ class ClusterCache::Impl {
 
   template <typename T>
   Store<T>& StoreFor(std::vector<T>& objects) {
-    std::shared_ptr<void>& store = shelves_[&objects];
+    std::shared_ptr<void>& store = stores_[&objects];
     if (!store) store = std::make_shared<Store<T>>(objects);
     return *static_cast<Store<T>*>(store.get());
   }
@@ -128,6 +115,7 @@ class ClusterCache::Impl {
   auto Safely(Decode decode) {
     return [this, decode](Field field, const Document& document) mutable {
       auto object = decode(field);
+      AdjustLive(field, object);
       if (!document.status().ok()) {
         malformed_(document.status());
         MakeSafe(object);
@@ -138,7 +126,10 @@ class ClusterCache::Impl {
 
   template <typename T, typename Decode>
   void Add(const std::string& kind, std::vector<T>& objects, Decode decode,
-           Listener<T> listener = {}) {
+           const Listeners& listeners) {
+    Listener<T> listener;
+    if constexpr (std::is_same_v<T, Node>) listener = listeners.nodes;
+    if constexpr (std::is_same_v<T, Pod>) listener = listeners.pods;
     informers_[kind] =
         std::make_unique<Informer<T>>(kind, StoreFor(objects), Safely(decode), std::move(listener));
   }
@@ -169,7 +160,7 @@ class ClusterCache::Impl {
   const std::function<void(const absl::Status&)> malformed_;
   const std::function<void(const absl::Status&)> unwatched_;
   std::set<std::string> unwatched_kinds_;
-  std::map<const void*, std::shared_ptr<void>> shelves_;  // A Store<T>, by its list.
+  std::map<const void*, std::shared_ptr<void>> stores_;  // A Store<T>, by its list.
   std::map<std::string, std::unique_ptr<AnyInformer>> informers_;
   QuotaInformer* quotas_ = nullptr;  // One of `informers_`.
   std::vector<std::pair<Collection, std::unique_ptr<Watch>>> watches_;

@@ -1,27 +1,20 @@
 #include "kube/client/collections.h"
 
 #include <algorithm>
-#include <string_view>
-#include <utility>
+#include <type_traits>
 
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "kube/client/deadline.h"
 #include "kube/client/quota_crd.h"
 #include "kube/live_owner.h"
+#include "kube/manifest/kinds.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {
 namespace {
 
 constexpr absl::Duration kDoubt = absl::Seconds(10);
-
-// Other API groups have kinds of the same names, such as OpenKruise's StatefulSet.
-constexpr std::pair<std::string_view, std::string_view> kListedOwners[] = {
-    {"ReplicaSet", "apps/v1"},
-    {"DaemonSet", "apps/v1"},
-    {"StatefulSet", "apps/v1"},
-    {"Job", "batch/v1"},
-    {"ReplicationController", "v1"}};
 
 // Discovery can omit a CRD for a moment, while the server starts or the CRD is replaced. Believing
 // that would hide changes to quotas, so a CRD that has been served must stay away for a while.
@@ -67,32 +60,25 @@ Collection PriorityExpanderConfig(const std::string& scope) {
           .optional = true};
 }
 
-std::vector<Collection> CollectionsOf(const Interest& interest) {
-  std::vector<Collection> collections = {
-      {"/api/v1/nodes", "Node"},
-      {"/api/v1/pods", "Pod", "status.phase!=Succeeded,status.phase!=Failed"},
-      {"/api/v1/namespaces", "Namespace"},
-      {"/api/v1/persistentvolumes", "PersistentVolume"},
-      {"/api/v1/persistentvolumeclaims", "PersistentVolumeClaim"},
-      {"/api/v1/replicationcontrollers", "ReplicationController"},
-      {"/apis/apps/v1/daemonsets", "DaemonSet"},
-      {"/apis/apps/v1/replicasets", "ReplicaSet"},
-      // Without these, their pods only keep their nodes.
-      {.path = "/apis/apps/v1/statefulsets", .kind = "StatefulSet", .optional = true},
-      {.path = "/apis/batch/v1/jobs", .kind = "Job", .optional = true},
-      {"/apis/policy/v1/poddisruptionbudgets", "PodDisruptionBudget"},
-      {"/apis/storage.k8s.io/v1/storageclasses", "StorageClass"},
-      {"/apis/storage.k8s.io/v1/csinodes", "CSINode"},
-      {"/apis/storage.k8s.io/v1/csidrivers", "CSIDriver"},
-      {.path = "/apis/storage.k8s.io/v1/csistoragecapacities",
-       .kind = "CSIStorageCapacity",
-       .optional = true},
-      {.path = "/apis/storage.k8s.io/v1/volumeattachments",
-       .kind = "VolumeAttachment",
-       .optional = true},
-      PriorityExpanderConfig(interest.config_namespace),
+std::vector<Collection> CollectionsOf(const Interest& interest, bool for_what_ifs) {
+  std::vector<Collection> collections;
+  const auto add = [&](const Kind& kind) {
+    if (kind.name == "CapacityQuota") {
+      if (interest.quotas) collections.push_back(Quotas());
+    } else if (kind.name == "ConfigMap") {
+      collections.push_back(PriorityExpanderConfig(interest.config_namespace));
+    } else if (kind.IsWatched() || (for_what_ifs && kind.read == Kind::Read::kForWhatIfs)) {
+      collections.push_back(
+          {.path = absl::StrCat(kind.api_version == "v1" ? "/api/" : "/apis/",
+                                ToAbsl(kind.api_version), "/", ToAbsl(kind.resource)),
+           .kind = std::string(kind.name),
+           .field_selector = std::string(kind.field_selector),
+           .optional = kind.read != Kind::Read::kAlways});
+    }
   };
-  if (interest.quotas) collections.push_back(Quotas());
+  ForEachKind([&](const Kind& kind, auto /*list*/, auto /*decode*/) { add(kind); });
+  // It has no decoder, and is listed only to tell that its pods are not counted.
+  add({"CronJob", "batch/v1", "cronjobs", Kind::Read::kForWhatIfs});
   return collections;
 }
 
@@ -108,10 +94,12 @@ void MarkListedOwner(Field object, Pod& pod) {
   for (const Field owner : object["metadata"]["ownerReferences"].Items()) {
     const Field controls = owner["controller"];
     if (!controls || !controls.Bool()) continue;
-    for (const auto& [kind, version] : kListedOwners) {
-      if (owner["kind"].String() == kind && owner["apiVersion"].String() == version)
+    // Other API groups have kinds of the same names, such as OpenKruise's StatefulSet.
+    ForEachKind([&](const Kind& kind, auto list, auto /*decode*/) {
+      if (std::is_same_v<decltype(list), decltype(&Objects::workloads)> && kind.IsWatched() &&
+          owner["kind"].Text() == kind.name && owner["apiVersion"].Text() == kind.api_version)
         pod.meta.annotations[kListedOwnerMark] = "";
-    }
+    });
   }
 }
 

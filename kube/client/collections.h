@@ -18,7 +18,8 @@ struct Interest {
 Collection PriorityExpanderConfig(const std::string& scope);
 
 // Cluster Autoscaler's own RBAC allows all of them but the quotas and those that are optional.
-std::vector<Collection> CollectionsOf(const Interest& interest);
+// `for_what_ifs` adds what bears on the pods of typed workloads: the stored ones, and admission.
+std::vector<Collection> CollectionsOf(const Interest& interest, bool for_what_ifs = false);
 
 // Marks `pod`, which was decoded from `object`, if its controller belongs in one of them.
 void MarkListedOwner(Field object, Pod& pod);

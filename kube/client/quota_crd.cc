@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
 #include "kube/client/deadline.h"
-#include "kube/manifest/decode.h"
+#include "kube/manifest/kinds.h"
 #include "kube/manifest/last_applied.h"
 
 namespace plimsoll::kube {
@@ -38,8 +38,8 @@ bool AllowsCreate(element resource) {
 
 // Other kinds share the group, so its being served does not say that quotas are.
 absl::StatusOr<QuotaEndpoint> DiscoverQuotas(Client& client, absl::Duration timeout) {
-  for (const char* version : {"v1beta1", "v1alpha1"}) {
-    const std::string path = absl::StrCat("/apis/autoscaling.x-k8s.io/", version);
+  for (const std::string_view version : kQuotaVersions) {
+    const std::string path = absl::StrCat("/apis/", ToAbsl(kQuotaGroup), "/", ToAbsl(version));
     const absl::StatusOr<std::string> body = client.Send({.path = path, .timeout = timeout});
     if (absl::IsNotFound(body.status())) continue;
     if (!body.ok()) return body.status();

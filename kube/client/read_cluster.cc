@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "kube/client/quota_crd.h"
-#include "kube/manifest/kinds.h"
+#include "kube/manifest/add_object.h"
 #include "kube/manifest/object_set.h"
 
 namespace plimsoll::kube {
@@ -40,27 +40,12 @@ class Collector final : public Watcher {
   LiveQuotaDecoder decode_quota_;
 };
 
-// What bears on the pods of typed workloads: the stored ones, and admission.
-void AddWhatIfCollections(std::vector<Collection>& collections) {
-  constexpr std::pair<const char*, const char*> kPaths[] = {
-      {"/apis/apps/v1/deployments", "Deployment"},
-      {"/apis/autoscaling/v2/horizontalpodautoscalers", "HorizontalPodAutoscaler"},
-      {"/apis/scheduling.k8s.io/v1/priorityclasses", "PriorityClass"},
-      {"/apis/node.k8s.io/v1/runtimeclasses", "RuntimeClass"},
-      {"/api/v1/limitranges", "LimitRange"},
-      {"/api/v1/resourcequotas", "ResourceQuota"},
-      {"/apis/batch/v1/cronjobs", "CronJob"}};
-  for (const auto& [path, kind] : kPaths)
-    collections.push_back({.path = path, .kind = kind, .optional = true});
-}
-
 }  // namespace
 
 absl::StatusOr<Manifests> ReadCluster(Client& client, const Interest& interest,
                                       const std::vector<std::string>& paths, int threads,
                                       const std::string& scope) {
-  std::vector<Collection> collections = CollectionsOf(interest);
-  if (!paths.empty()) AddWhatIfCollections(collections);
+  std::vector<Collection> collections = CollectionsOf(interest, /*for_what_ifs=*/!paths.empty());
   if (!scope.empty() && scope != interest.config_namespace)
     collections.push_back(PriorityExpanderConfig(scope));
   ObjectSet live;

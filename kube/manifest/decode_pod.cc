@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
-#include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/kinds.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {

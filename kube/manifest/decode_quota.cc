@@ -5,8 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
 #include "kube/document/document.h"
-#include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/kinds.h"
 #include "kube/manifest/last_applied.h"
 #include "kube/quantity_range.h"
 

@@ -1,5 +1,3 @@
-#include "kube/manifest/decode_scenario.h"
-
 #include <map>
 #include <utility>
 
@@ -7,6 +5,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "kube/document/hints.h"
+#include "kube/manifest/add_object.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/kinds.h"

@@ -1,7 +1,7 @@
 // Objects that hold settings for other objects.
 
-#include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/kinds.h"
 
 namespace plimsoll::kube {
 

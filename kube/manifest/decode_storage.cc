@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/kinds.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "absl/strings/numbers.h"
 #include "base/text.h"
-#include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/input_limits.h"
+#include "kube/manifest/kinds.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::kube {

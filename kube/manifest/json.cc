@@ -9,10 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
 #include "kube/document/document.h"
+#include "kube/manifest/add_object.h"
 #include "kube/manifest/chunks.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json_outline.h"
-#include "kube/manifest/kinds.h"
 
 namespace plimsoll::kube {
 namespace {

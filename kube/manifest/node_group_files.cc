@@ -15,8 +15,8 @@
 #include "base/text.h"
 #include "kube/document/document.h"
 #include "kube/document/yaml.h"
+#include "kube/manifest/add_object.h"
 #include "kube/manifest/file_text.h"
-#include "kube/manifest/kinds.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -4,12 +4,12 @@
 #include <iterator>
 #include <set>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
 #include "kube/manifest/keep_last.h"
+#include "kube/manifest/kinds.h"
 #include "kube/manifest/pod_count_limit.h"
 #include "kube/manifest/rollout.h"
 #include "kube/manifest/uncounted.h"
@@ -19,23 +19,14 @@
 namespace plimsoll::kube {
 namespace {
 
-// The lists of objects that have no parallel list beside them.
-template <typename All>
-auto PlainLists(All& all) {
-  auto& objects = all.manifests.objects;
-  return std::tie(objects.nodes, objects.budgets, objects.quotas, objects.namespaces,
-                  objects.volumes, objects.claims, objects.storage_classes, objects.csi_nodes,
-                  objects.csi_drivers, objects.storage_capacities, objects.volume_attachments,
-                  objects.config_maps, all.manifests.node_groups, all.priority_classes,
-                  all.runtime_classes, all.limit_ranges, all.scenarios, all.pod_autoscalers,
-                  all.pod_makers, all.manifests.resource_quotas);
-}
-
-auto AllLists(ObjectSet& all) {
-  Objects& objects = all.manifests.objects;
-  return std::tuple_cat(PlainLists(all),
-                        std::tie(objects.pods, all.pod_admissions, objects.workloads,
-                                 all.workload_sources, all.manifests.warnings));
+// Calls `visit` with the same list of each of `sets`, for each that has no parallel list beside it.
+void ForEachPlainList(auto visit, auto&... sets) {
+  ForEachKind([&]<typename T, typename Owner>(const Kind& /*kind*/, std::vector<T> Owner::*list,
+                                              auto /*decode*/) {
+    if constexpr (!std::is_same_v<T, Pod> && !std::is_same_v<T, Workload>)
+      visit(ListIn(sets, list)...);
+  });
+  visit(sets.pod_makers...);
 }
 
 template <typename T>
@@ -118,7 +109,7 @@ std::vector<StoredWorkload> KeepLastWorkloads(ObjectSet& all, int threads) {
 void Admit(ObjectSet& all, Admission& admission, int threads, bool roll_out) {
   Objects& objects = all.manifests.objects;
   CompleteNames(all, admission);
-  std::apply([&](auto&... lists) { (KeepLast(threads, lists), ...); }, PlainLists(all));
+  ForEachPlainList([&](auto& list) { KeepLast(threads, list); }, all);
   KeepLast(threads, objects.pods, all.pod_admissions);
   const std::vector<StoredWorkload> stored = KeepLastWorkloads(all, threads);
   admission.Add(all.priority_classes, all.runtime_classes, all.limit_ranges);
@@ -158,14 +149,14 @@ void AddScenario(ObjectSet::ScenarioSource& source, Admission& admission, Manife
 
 absl::Status ExpandWorkloads(ObjectSet& all) {
   std::vector<int32_t> missing = CountMissingPods(all.manifests.objects);
-  PodCountLimit budget;
+  PodCountLimit limit;
   for (size_t i = 0; i < missing.size(); ++i) {
     if (all.workload_sources[i].live) missing[i] = 0;
-    budget.Add(missing[i], BytesPerPod(all.manifests.objects.workloads[i]));
-    if (!budget.IsExceeded()) continue;
+    limit.Add(missing[i], BytesPerPod(all.manifests.objects.workloads[i]));
+    if (!limit.IsExceeded()) continue;
     return absl::InvalidArgumentError(
         absl::StrCat(all.workload_sources[i].replicas_location, ": ",
-                     budget.Problem("the pods that workloads are short of")));
+                     limit.Problem("the pods that workloads are short of")));
   }
   AddMissingPods(missing, all.manifests.objects);
   return absl::OkStatus();
@@ -175,19 +166,20 @@ absl::Status ExpandWorkloads(ObjectSet& all) {
 
 size_t CountObjects(const ObjectSet& object_set) {
   const Manifests& all = object_set.manifests;
-  return std::apply([](const auto&... lists) { return (lists.size() + ...); },
-                    PlainLists(object_set)) +
-         all.objects.pods.size() + kWorkloadWeight * all.objects.workloads.size() +
-         all.warnings.size();
+  size_t count = all.objects.pods.size() + kWorkloadWeight * all.objects.workloads.size() +
+                 all.warnings.size();
+  ForEachPlainList([&](const auto& list) { count += list.size(); }, object_set);
+  return count;
 }
 
 void Append(ObjectSet later, ObjectSet& object_set) {
   object_set.objects_seen += later.objects_seen;
-  std::apply(
-      [&](auto&... from) {
-        std::apply([&](auto&... to) { (MoveOnto(from, to), ...); }, AllLists(object_set));
-      },
-      AllLists(later));
+  ForEachPlainList([](auto& from, auto& to) { MoveOnto(from, to); }, later, object_set);
+  MoveOnto(later.manifests.objects.pods, object_set.manifests.objects.pods);
+  MoveOnto(later.pod_admissions, object_set.pod_admissions);
+  MoveOnto(later.manifests.objects.workloads, object_set.manifests.objects.workloads);
+  MoveOnto(later.workload_sources, object_set.workload_sources);
+  MoveOnto(later.manifests.warnings, object_set.manifests.warnings);
 }
 
 absl::StatusOr<Manifests> Resolve(ObjectSet object_set, int threads, const EarlyCheck& check,

@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "kube/client/quota_crd.h"
 #include "kube/client/quota_informer.h"
-#include "kube/manifest/decode.h"
+#include "kube/manifest/kinds.h"
 #include "tests/support/catch.h"
 
 namespace plimsoll::kube {

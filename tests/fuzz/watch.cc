@@ -7,7 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "base/text.h"
 #include "kube/client/watch_reader.h"
-#include "kube/manifest/decode.h"
+#include "kube/manifest/kinds.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/sound_objects.h"
 

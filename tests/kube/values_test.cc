@@ -7,8 +7,8 @@
 #include "base/duration.h"
 #include "base/parallel.h"
 #include "kube/document/document.h"
-#include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
+#include "kube/manifest/kinds.h"
 #include "tests/kube/manifests.h"
 
 namespace plimsoll::kube {

@@ -1,15 +1,13 @@
-#include "kube/manifest/kinds.h"
+#include "kube/manifest/add_object.h"
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 #include "base/text.h"
-#include "kube/manifest/decode.h"
 #include "kube/manifest/decode_parts.h"
-#include "kube/manifest/decode_scenario.h"
+#include "kube/manifest/kinds.h"
 #include "kube/manifest/last_applied.h"
 #include "kube/manifest/uncounted.h"
 #include "kube/well_known.h"
@@ -17,55 +15,36 @@
 namespace plimsoll::kube {
 namespace {
 
-constexpr std::string_view kOwnGroup = "plimsoll";
-constexpr std::string_view kQuotaGroup = "autoscaling.x-k8s.io";
-constexpr std::string_view kStorageGroup = "storage.k8s.io";
 constexpr std::string_view kList = "List";
-
-template <auto list, auto decode>
-void AddTo(Field object, std::string_view /*kind*/, ObjectSet& all) {
-  if constexpr (requires { all.*list; }) {
-    (all.*list).push_back(decode(object));
-  } else {
-    (all.manifests.objects.*list).push_back(decode(object));
-  }
-}
-
-void AddPod(Field object, std::string_view /*kind*/, ObjectSet& all) {
-  const ObjectMeta& meta = all.manifests.objects.pods.emplace_back(DecodePod(object)).meta;
-  AdmissionRequest& request = all.pod_admissions.emplace_back(DecodeAdmissionRequest(object));
-  if (!request.stored)
-    request.ephemeral_claims = DecodeEphemeralClaims(object, meta.namespace_name);
-}
-
-void AddWorkload(Field object, std::string_view kind, ObjectSet& all) {
-  all.manifests.objects.workloads.push_back(DecodeWorkload(object, kind));
-  all.workload_sources.push_back(DecodeWorkloadSource(object, kind));
-}
-
-void AddResourceQuota(Field object, std::string_view /*kind*/, ObjectSet& all) {
-  all.manifests.resource_quotas.push_back(DecodeResourceQuota(object));
-}
-
-void AddConfigMap(Field object, std::string_view /*kind*/, ObjectSet& all) {
-  if (object["metadata"]["name"].Text() != kPriorityExpanderConfigMap) return;
-  all.manifests.objects.config_maps.push_back(DecodeConfigMap(object));
-}
-
-void AddNodeGroup(Field object, std::string_view /*kind*/, ObjectSet& all) {
-  all.manifests.node_groups.push_back(DecodeNodeGroup(object));
-}
 
 void Warn(Field field, const std::string& message, ObjectSet& all) {
   all.manifests.warnings.push_back(field.Location() + ": " + message);
 }
 
-void AddQuota(Field object, std::string_view /*kind*/, ObjectSet& all) {
-  LastApplied applied = ReadLastApplied(object, DecodeQuota(object));
+// Puts a decoded object in its list. The overloads are for kinds that need more.
+template <typename T>
+void Add(T&& decoded, Field /*object*/, std::vector<T>& list, ObjectSet& /*all*/) {
+  list.push_back(std::forward<T>(decoded));
+}
+
+void Add(Pod&& pod, Field object, std::vector<Pod>& pods, ObjectSet& all) {
+  const ObjectMeta& meta = pods.emplace_back(std::move(pod)).meta;
+  AdmissionRequest& request = all.pod_admissions.emplace_back(DecodeAdmissionRequest(object));
+  if (!request.stored)
+    request.ephemeral_claims = DecodeEphemeralClaims(object, meta.namespace_name);
+}
+
+void Add(Workload&& workload, Field object, std::vector<Workload>& workloads, ObjectSet& all) {
+  all.workload_sources.push_back(DecodeWorkloadSource(object, workload.kind));
+  workloads.push_back(std::move(workload));
+}
+
+void Add(CapacityQuota&& quota, Field object, std::vector<CapacityQuota>& quotas, ObjectSet& all) {
+  LastApplied applied = ReadLastApplied(object, std::move(quota));
   if (applied.quota.problem.empty()) applied.quota.problem = applied.unknown_field;
   if (applied.adds_limits) Warn(object, kEnforcedAsLastApplied, all);
   if (!applied.quota.problem.empty()) Warn(object, applied.quota.problem, all);
-  all.manifests.objects.quotas.push_back(std::move(applied.quota));
+  quotas.push_back(std::move(applied.quota));
   const Field limits = object["spec"]["limits"];
   for (const Field part : {limits, limits["soft"], limits["hard"]}) {
     for (const Field limit : part["resources"].Members()) {
@@ -74,54 +53,34 @@ void AddQuota(Field object, std::string_view /*kind*/, ObjectSet& all) {
   }
 }
 
-struct Kind {
-  std::string_view name;
-  std::string_view group;
-  void (*add)(Field, std::string_view, ObjectSet&);
-};
-
-constexpr auto kKinds = std::to_array<Kind>({
-    {"Pod", "", AddPod},
-    {"Node", "", AddTo<&Objects::nodes, DecodeNode>},
-    {"CapacityQuota", kQuotaGroup, AddQuota},
-    {"NodeGroup", kOwnGroup, AddNodeGroup},
-    {"Scenario", kOwnGroup, AddTo<&ObjectSet::scenarios, DecodeScenario>},
-    {"Deployment", "apps", AddWorkload},
-    {"ReplicaSet", "apps", AddWorkload},
-    {"StatefulSet", "apps", AddWorkload},
-    {"DaemonSet", "apps", AddWorkload},
-    {"ReplicationController", "", AddWorkload},
-    {"Job", "batch", AddWorkload},
-    {"PodDisruptionBudget", "policy", AddTo<&Objects::budgets, DecodeBudget>},
-    {"PersistentVolume", "", AddTo<&Objects::volumes, DecodeVolume>},
-    {"PersistentVolumeClaim", "", AddTo<&Objects::claims, DecodeClaim>},
-    {"StorageClass", kStorageGroup, AddTo<&Objects::storage_classes, DecodeStorageClass>},
-    {"CSINode", kStorageGroup, AddTo<&Objects::csi_nodes, DecodeCsiNode>},
-    {"CSIDriver", kStorageGroup, AddTo<&Objects::csi_drivers, DecodeCsiDriver>},
-    {"CSIStorageCapacity", kStorageGroup,
-     AddTo<&Objects::storage_capacities, DecodeStorageCapacity>},
-    {"VolumeAttachment", kStorageGroup,
-     AddTo<&Objects::volume_attachments, DecodeVolumeAttachment>},
-    {"Namespace", "", AddTo<&Objects::namespaces, DecodeNamespace>},
-    {"ConfigMap", "", AddConfigMap},
-    {"PriorityClass", "scheduling.k8s.io",
-     AddTo<&ObjectSet::priority_classes, DecodePriorityClass>},
-    {"RuntimeClass", "node.k8s.io", AddTo<&ObjectSet::runtime_classes, DecodeRuntimeClass>},
-    {"LimitRange", "", AddTo<&ObjectSet::limit_ranges, DecodeLimitRange>},
-    {"ResourceQuota", "", AddResourceQuota},
-    {"HorizontalPodAutoscaler", "autoscaling",
-     AddTo<&ObjectSet::pod_autoscalers, DecodePodAutoscaler>},
-});
-
 std::string_view GroupOf(std::string_view api_version) {
   const size_t slash = api_version.find('/');
   return slash == std::string_view::npos ? "" : api_version.substr(0, slash);
 }
 
-const Kind* FindKind(std::string_view name) {
-  const auto* kind = std::find_if(kKinds.begin(), kKinds.end(),
-                                  [&](const Kind& known) { return known.name == name; });
-  return kind == kKinds.end() ? nullptr : kind;
+struct KnownKind : Kind {
+  std::string_view group;
+  std::function<void(Field, ObjectSet&)> add;
+};
+
+const std::vector<KnownKind>& KnownKinds() {
+  static const std::vector<KnownKind> kinds = [] {
+    std::vector<KnownKind> rows;
+    ForEachKind([&](const Kind& kind, auto list, auto decode) {
+      rows.push_back({kind, GroupOf(kind.api_version), [=](Field object, ObjectSet& all) {
+                        Add(decode(object), object, ListIn(all, list), all);
+                      }});
+    });
+    return rows;
+  }();
+  return kinds;
+}
+
+const KnownKind* FindKind(std::string_view name) {
+  for (const KnownKind& kind : KnownKinds()) {
+    if (kind.name == name) return &kind;
+  }
+  return nullptr;
 }
 
 bool IsLikeOurOwn(std::string_view group) {
@@ -131,27 +90,24 @@ bool IsLikeOurOwn(std::string_view group) {
 bool IsOurs(std::string_view group) { return group == kOwnGroup || group == kQuotaGroup; }
 
 // A custom resource may share a kind's name, as Longhorn's Node does. Its group has a dot.
-bool IsAnotherProjects(std::string_view group, const Kind& kind) {
+bool IsAnotherProjects(std::string_view group, const KnownKind& kind) {
   if (group == kind.group || group.find('.') == std::string_view::npos) return false;
   return !group.ends_with(".k8s.io") && !IsLikeOurOwn(group) &&
          NearestWord(group, {kind.group, kQuotaGroup}).empty();
 }
 
-std::string NoSuchKind(std::string_view api_version, const Kind& kind) {
-  const std::string current = absl::StrCat(ToAbsl(kind.group), kind.group.empty() ? "" : "/",
-                                           kind.group == kQuotaGroup ? "v1beta1" : "v1");
-  return Quote(api_version) + " has no such kind" + DidYouMean(current);
+std::string NoSuchKind(std::string_view api_version, const KnownKind& kind) {
+  return Quote(api_version) + " has no such kind" + DidYouMean(kind.api_version);
 }
 
-bool HasVersion(const Kind& kind, std::string_view api_version) {
-  const std::string_view group = GroupOf(api_version);
-  const std::string_view version = api_version.substr(group.empty() ? 0 : group.size() + 1);
-  if (kind.group == kOwnGroup) return group == kOwnGroup && version == "v1";
-  if (kind.group == kQuotaGroup) {
-    return group == kQuotaGroup && (version == "v1beta1" || version == "v1alpha1");
-  }
-  if (group == "autoscaling" && version.starts_with("v2")) return group == kind.group;
-  return group == kind.group && (version == "v1" || version == "v1beta1" || version == "v1beta2");
+bool HasVersion(const KnownKind& kind, std::string_view api_version) {
+  if (api_version == kind.api_version) return true;
+  if (GroupOf(api_version) != kind.group || kind.group == kOwnGroup) return false;
+  const std::string_view version =
+      api_version.substr(kind.group.empty() ? 0 : kind.group.size() + 1);
+  if (kind.group == kQuotaGroup) return std::ranges::count(kQuotaVersions, version) > 0;
+  return version == "v1" || version == "v1beta1" || version == "v1beta2" ||
+         (kind.api_version.ends_with("/v2") && version.starts_with("v2"));
 }
 
 // "Shop" would otherwise pass for a namespace of its own, apart from "shop".
@@ -168,7 +124,7 @@ void CheckNamespace(Field field, ObjectSet& all) {
        all);
 }
 
-void AddKnown(Field object, std::string_view api_version, const Kind& kind, ObjectSet& all) {
+void AddKnown(Field object, std::string_view api_version, const KnownKind& kind, ObjectSet& all) {
   if (!api_version.empty() && !HasVersion(kind, api_version)) {
     const Field field = object["apiVersion"];
     if (IsAnotherProjects(GroupOf(api_version), kind)) {
@@ -179,7 +135,8 @@ void AddKnown(Field object, std::string_view api_version, const Kind& kind, Obje
     if (IsOurs(kind.group)) return field.Invalid(NoSuchKind(api_version, kind));
     Warn(field, NoSuchKind(api_version, kind), all);
   }
-  kind.add(object, kind.name, all);
+  if (kind.name != "ConfigMap" || object["metadata"]["name"].Text() == kPriorityExpanderConfigMap)
+    kind.add(object, all);
   CheckNamespace(object["metadata"]["namespace"], all);
 }
 
@@ -187,7 +144,7 @@ std::string_view NearestKind(Field object, TypeMeta type) {
   const std::string_view group = GroupOf(type.api_version);
   if (object["items"].IsList() && group.find('.') == std::string_view::npos) return kList;
   std::vector<std::string_view> candidates;
-  for (const Kind& kind : kKinds) {
+  for (const KnownKind& kind : KnownKinds()) {
     if (IsOurs(group) ? IsOurs(kind.group)
                       : kind.group == kQuotaGroup || !IsAnotherProjects(group, kind)) {
       candidates.push_back(kind.name);
@@ -266,7 +223,7 @@ void AddObject(Field object, TypeMeta default_type, ObjectSet& object_set) {
 
   object.MarkAsObject(type.kind);
   ++object_set.objects_seen;
-  const Kind* kind = FindKind(type.kind);
+  const KnownKind* kind = FindKind(type.kind);
   if (kind == nullptr) {
     NotePodMaker(object, GroupOf(type.api_version), type.kind, object_set);
     return ReportNearMiss(object, type, object_set);
