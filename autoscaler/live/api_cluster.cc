@@ -85,26 +85,25 @@ absl::Status ApiCluster::Nominate(const kube::Pod& pod, const std::string& node)
   const std::string pods =
       absl::StrCat("/api/v1/namespaces/", kube::Escape(pod.meta.namespace_name), "/pods");
   const std::string name = kube::Escape(pod.meta.name);
-  absl::Status status;
-  for (int i = 0; i == 0 || (i < kTries && absl::IsAborted(status)); ++i) {
-    const absl::StatusOr<std::string> text =
-        client_.Send({.path = absl::StrCat(pods, "?fieldSelector=metadata.name%3D", name),
-                      .timeout = kWriteTimeout});
+  const auto nominate = [&](const absl::StatusOr<std::string>& text) -> kube::Write {
     if (!text.ok()) return text.status();
     json list = json::parse(*text, nullptr, /*allow_exceptions=*/false);
     if (!list.is_object() || !list["items"].is_array() || list["items"].empty())
-      return absl::OkStatus();
+      return std::nullopt;
     json& stored = list["items"][0];
     if (!stored.is_object() || !stored["status"].is_object() || stored["spec"].contains("nodeName"))
-      return absl::OkStatus();
+      return std::nullopt;
     stored["status"]["nominatedNodeName"] = node;
-    status = client_
-                 .Send({.method = "PUT",
-                        .path = absl::StrCat(pods, "/", name, "/status"),
-                        .body = stored.dump(),
-                        .timeout = kWriteTimeout})
-                 .status();
-  }
+    return kube::Call{.method = "PUT",
+                      .path = absl::StrCat(pods, "/", name, "/status"),
+                      .body = stored.dump(),
+                      .timeout = kWriteTimeout};
+  };
+  const absl::Status status =
+      kube::ReadModifyWrite(client_,
+                            {.path = absl::StrCat(pods, "?fieldSelector=metadata.name%3D", name),
+                             .timeout = kWriteTimeout},
+                            kTries, nominate);
   return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 

@@ -1,14 +1,8 @@
 #include "autoscaler/quotastatus/quota_queue.h"
 
-#include <algorithm>
+#include <utility>
 
 namespace plimsoll::autoscaler {
-namespace {
-
-constexpr absl::Duration kFirstBackoff = absl::Milliseconds(100);
-constexpr absl::Duration kLongestBackoff = absl::Seconds(30);
-
-}  // namespace
 
 void QuotaQueue::Add(const std::string& name, Line line) {
   Item& item = items_[name];
@@ -52,9 +46,9 @@ void QuotaQueue::Finish(const std::string& name) {
 
 void QuotaQueue::Retry(const std::string& name, absl::Time now) {
   Item& item = items_[name];
-  const absl::Duration backoff = std::clamp(2 * item.backoff, kFirstBackoff, kLongestBackoff);
-  item = {.backoff = backoff, .retry = now + backoff};
-  retries_.emplace(now + backoff, name);
+  const absl::Time due = now + item.delay.Next();
+  item = {.delay = item.delay, .retry = due};
+  retries_.emplace(due, name);
 }
 
 absl::Time QuotaQueue::NextRetry() const {

@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/time/time.h"
+#include "base/retry_delay.h"
 
 namespace plimsoll::autoscaler {
 
@@ -34,7 +35,7 @@ class QuotaQueue {
   struct Item {
     std::optional<Line> waiting;
     bool taken = false;
-    absl::Duration backoff;
+    RetryDelay delay{absl::Milliseconds(100), absl::Seconds(30)};
     std::optional<absl::Time> retry;
   };
 

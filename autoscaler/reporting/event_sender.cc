@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "autoscaler/reporting/log.h"
+#include "base/retry_delay.h"
 #include "kube/client/encode.h"
 
 namespace plimsoll::autoscaler {
@@ -15,8 +16,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int kMaxTries = 12;
-constexpr absl::Duration kFirstPause = absl::Milliseconds(100);
-constexpr absl::Duration kLongestPause = absl::Seconds(10);
 
 std::string NameOf(const EventQueue::Item& item) {
   constexpr size_t kMaxStem = 253 - 17;  // Leaves room for the suffix.
@@ -120,13 +119,14 @@ std::optional<EventQueue::Item> EventSender::Next() {
 }
 
 absl::Status EventSender::Deliver(const EventQueue::Item& item) {
-  absl::Duration pause = kFirstPause;
-  for (int tries = 1;; ++tries, pause = std::min(2 * pause, kLongestPause)) {
+  RetryDelay delay(absl::Milliseconds(100), absl::Seconds(10));
+  for (int tries = 1;; ++tries) {
     absl::Status outcome = Write(client_, item);
     const bool unanswered = absl::IsUnavailable(outcome) || absl::IsDeadlineExceeded(outcome);
     if (!unanswered || tries == kMaxTries) return outcome;
     std::unique_lock lock(mutex_);
-    if (changed_.wait_for(lock, absl::ToChronoMilliseconds(pause), [this] { return stopping_; }))
+    if (changed_.wait_for(lock, absl::ToChronoMilliseconds(delay.Next()),
+                          [this] { return stopping_; }))
       return outcome;
   }
 }

@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "base/retry_delay.h"
 #include "base/text.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/check/steps.h"
@@ -27,8 +28,6 @@ using State = Instance::State;
 constexpr int32_t kMostGrowth = 2;
 // The least time that a target is given to follow a call that was answered.
 constexpr absl::Duration kGrace = absl::Seconds(30);
-constexpr absl::Duration kFirstPause = absl::Milliseconds(250);
-constexpr absl::Duration kLongestPause = absl::Seconds(5);
 // A read that takes this much longer beside IncreaseSize has waited for it.
 constexpr absl::Duration kHeldUp = absl::Seconds(1);
 
@@ -359,8 +358,9 @@ class Exerciser {
   bool WaitUntil(absl::Duration patience, absl::FunctionRef<bool()> done) {
     Clock& clock = session_.clock();
     const absl::Time deadline = clock.Now() + patience;
-    for (absl::Duration pause = kFirstPause; !current_ || !done();
-         pause = std::min(2 * pause, kLongestPause)) {
+    RetryDelay delay(absl::Milliseconds(250), absl::Seconds(5));
+    while (!current_ || !done()) {
+      const absl::Duration pause = delay.Next();
       // One whole wait without a reading is enough: later ones try once.
       if (unreadable_ && Read()) continue;
       if (unreadable_ || clock.Now() >= deadline) {

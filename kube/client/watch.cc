@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
+#include "base/retry_delay.h"
 #include "kube/client/deadline.h"
 #include "kube/client/watch_reader.h"
 
@@ -28,8 +29,6 @@ constexpr absl::Duration kWatchSlack = absl::Seconds(15);
 constexpr absl::Duration kCatchUp = absl::Seconds(1);
 // How long what is known stays good while the server has yet to accept the next watch.
 constexpr absl::Duration kLongestGap = absl::Seconds(2);
-constexpr absl::Duration kFirstRetry = absl::Milliseconds(400);
-constexpr absl::Duration kLongestRetry = absl::Seconds(5);
 constexpr absl::Duration kLookAgain = absl::Seconds(5);
 
 // Where a list left off. The path is empty if the collection is not there.
@@ -148,9 +147,8 @@ class Watch::Impl {
       trouble_ = std::move(trouble);
       healthy_from_ = absl::InfiniteDuration();
     }
-    stopping_.WaitForNotificationWithTimeout(retry_ *
+    stopping_.WaitForNotificationWithTimeout(retry_.Next() *
                                              std::uniform_real_distribution(1.0, 2.0)(random_));
-    retry_ = std::min(retry_ * 2, kLongestRetry);
   }
 
   absl::Status Follow(Position& position) {
@@ -170,7 +168,7 @@ class Watch::Impl {
     position.version = reader.version();
     NoteClosed();
     const bool lasted = Uptime() - began >= kCatchUp;
-    if (lasted) retry_ = kFirstRetry;
+    if (lasted) retry_.Reset();
     error.Update(ended);
     return error.ok() && !lasted
                ? absl::UnavailableError("the watch of " + position.path + " ended at once")
@@ -216,7 +214,7 @@ class Watch::Impl {
   std::atomic<bool> stop_ = false;
   absl::Notification stopping_;
   std::minstd_rand random_{std::random_device()()};
-  absl::Duration retry_ = kFirstRetry;
+  RetryDelay retry_{absl::Milliseconds(400), absl::Seconds(5)};
   std::thread thread_;  // Last, so that all else is there when it starts.
 };
 
