@@ -11,11 +11,11 @@ namespace plimsoll::kube {
 std::string_view IntendedResource(std::string_view name) {
   if (name == kCpu || name == kMemory || name == kPods) return "";
   // Edit distance would take "gpu" for "cpu".
-  constexpr std::pair<const char*, const char*> kSlips[] = {
+  constexpr std::pair<const char*, const char*> kTypos[] = {
       {"cpu", kCpu},    {"cpus", kCpu},  {"cup", kCpu}, {"mem", kMemory},
       {"ram", kMemory}, {"pods", kPods}, {"pod", kPods}};
-  for (const auto& [slip, meant] : kSlips) {
-    if (absl::EqualsIgnoreCase(ToAbsl(name), slip)) return meant;
+  for (const auto& [typo, meant] : kTypos) {
+    if (absl::EqualsIgnoreCase(ToAbsl(name), typo)) return meant;
   }
   constexpr std::string_view kStorage = "ephemeral-storage";
   return name == kStorage ? "" : NearestWord(name, {kMemory, kStorage});

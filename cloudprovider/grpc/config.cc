@@ -17,7 +17,7 @@ constexpr size_t kMaxConfigBytes = size_t{64} << 10;
 constexpr std::string_view kKeys[] = {"address", "cert", "key", "cacert", "grpc_timeout"};
 
 PluginConfig Decode(kube::Field root) {
-  // Other keys are ignored, as Cluster Autoscaler ignores them. But a slip could turn TLS off.
+  // Other keys are ignored, as Cluster Autoscaler ignores them. But a typo could turn TLS off.
   for (const kube::Field member : root.Members()) {
     const std::string_view meant = NearestWord(member.key(), kKeys);
     if (!meant.empty() && member && !member.IsList() && !member.IsMapping() && !root[meant])

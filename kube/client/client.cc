@@ -157,7 +157,7 @@ class HttpClient final : public Client {
     const absl::Duration turn = lane.limiter.Reserve(Uptime());
     const bool is_stream = stop != nullptr;
     Deadline deadline(turn + call.timeout, lane.cancelled, is_stream ? *stop : lane.cancelled);
-    if (is_stream) deadline.Heed(unanswered_reads_);
+    if (is_stream) deadline.EndOnOtherTimeouts(unanswered_reads_);
     absl::Duration pause = turn;
     for (int retries = 0;; ++retries) {
       if (absl::Status status = Pause(pause, deadline); !status.ok()) return status;

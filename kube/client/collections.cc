@@ -14,7 +14,7 @@
 namespace plimsoll::kube {
 namespace {
 
-constexpr absl::Duration kDoubt = absl::Seconds(10);
+constexpr absl::Duration kAbsentUntilDeleted = absl::Seconds(10);
 
 // Discovery can omit a CRD for a moment, while the server starts or the CRD is replaced. Believing
 // that would hide changes to quotas, so a CRD that has been served must stay away for a while.
@@ -29,11 +29,11 @@ class QuotaLocator {
       return found->path;
     }
     absent_since_ = std::min(absent_since_, Uptime());
-    was_served_ = was_served_ && Uptime() < absent_since_ + kDoubt;
+    was_served_ = was_served_ && Uptime() < absent_since_ + kAbsentUntilDeleted;
     if (!was_served_) return "";
     return absl::UnavailableError(
         absl::StrCat("CapacityQuota is no longer served; if that lasts for ",
-                     absl::FormatDuration(kDoubt), ", its CRD counts as deleted"));
+                     absl::FormatDuration(kAbsentUntilDeleted), ", its CRD counts as deleted"));
   }
 
  private:

@@ -22,7 +22,7 @@ class Deadline {
 
   // For a call that cannot tell a quiet server from a dead one: it ends when this count of other
   // calls' timeouts next rises.
-  void Heed(const std::atomic<uint64_t>& timeouts) {
+  void EndOnOtherTimeouts(const std::atomic<uint64_t>& timeouts) {
     timeouts_ = &timeouts;
     timeouts_before_ = timeouts;
   }

@@ -12,7 +12,7 @@
 
 namespace plimsoll::kube {
 
-// A feed that keeps a deleted quota until it is sure that the quota did not go with its CRD.
+// An informer that keeps a deleted quota until it is sure that the quota did not go with its CRD.
 //
 // The API server deletes a CRD's objects first, with the same events as a user's deletion, and an
 // autoscaler may not read CRDs. But discovery drops the verb "create" while the CRD is terminating,

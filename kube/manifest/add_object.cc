@@ -197,7 +197,7 @@ std::optional<TypeMeta> ItemType(Field object) {
   if (!kind.ends_with(kList)) return std::nullopt;
   object.RejectMisspelt({"items"});
   kind.remove_suffix(kList.size());
-  // Another project's kind may end so too, and a slip may end one of ours so.
+  // Another project's kind may end so too, and a typo may end one of ours so.
   const bool known = kind.empty() || FindKind(kind) != nullptr;
   if (!object["items"].IsList() && (object["spec"] || (!known && object["items"]))) {
     return std::nullopt;

@@ -58,9 +58,9 @@ Toleration DecodeToleration(Field toleration);
 void DecodePlacement(Field spec, const Labels& labels, PodSpec& out);
 // Fails on a member of `field` that belongs in a pod's spec, which is at `home`.
 void RejectMisplacedPodSpec(Field field, std::string_view home);
-// Fails on slips that an API server may accept, now or in a later version. So it is only for a pod
+// Fails on typos that an API server may accept, now or in a later version. So it is only for a pod
 // or a template that none has stored.
-void RejectStorableSlips(Field pod);
+void RejectStorableTypos(Field pod);
 // A Pod or a pod template, whose metadata has been read.
 Pod DecodePodBody(Field object, ObjectMeta meta);
 

@@ -245,7 +245,7 @@ void RejectMisplacedPodSpec(Field field, std::string_view home) {
       home);
 }
 
-void RejectStorableSlips(Field pod) {
+void RejectStorableTypos(Field pod) {
   const Field spec = pod["spec"];
   const auto reject_unknown = [](Field resources) {
     resources.RejectMisplaced({kCpu, kMemory}, "requests");
@@ -271,7 +271,7 @@ Pod DecodePodBody(Field object, ObjectMeta meta) {
 
 Pod DecodePod(Field object) {
   ObjectMeta meta = DecodePodMeta(object);
-  if (meta.uid.empty()) RejectStorableSlips(object);
+  if (meta.uid.empty()) RejectStorableTypos(object);
   return DecodePodBody(object, std::move(meta));
 }
 

@@ -59,7 +59,7 @@ Pod DecodePodTemplate(Field spec, const Workload& workload) {
     meta.labels.emplace("job-name", workload.meta.name);
     meta.labels.emplace("batch.kubernetes.io/job-name", workload.meta.name);
   }
-  if (workload.meta.uid.empty()) RejectStorableSlips(pod);
+  if (workload.meta.uid.empty()) RejectStorableTypos(pod);
   return DecodePodBody(pod, std::move(meta));
 }
 
@@ -163,13 +163,13 @@ ObjectSet::PodAutoscaler DecodePodAutoscaler(Field object) {
   return scaler;
 }
 
-PodDisruptionBudget DecodeBudget(Field object) {
+PodDisruptionBudget DecodeDisruptionBudget(Field object) {
   const Field spec = object["spec"];
   spec.RejectMisspelt({"selector", "minAvailable", "maxUnavailable", "unhealthyPodEvictionPolicy"});
   object.RejectMisplaced({"selector", "minAvailable", "maxUnavailable"}, "spec");
   spec.RejectMisplaced({"matchLabels", "matchExpressions"}, "selector");
   object["status"].RejectMisspelt({"disruptionsAllowed"});
-  PodDisruptionBudget budget{
+  PodDisruptionBudget pdb{
       .meta = DecodeNamespacedMeta(object),
       .selector = DecodeSelector(spec["selector"]),
       .min_available = DecodeShare(spec["minAvailable"]),
@@ -179,10 +179,10 @@ PodDisruptionBudget DecodeBudget(Field object) {
       .disruptions_allowed = DecodeDisruptionsAllowed(object["status"]),
       .current_healthy = object["status"]["currentHealthy"].Int32().value_or(0),
       .desired_healthy = object["status"]["desiredHealthy"].Int32().value_or(0)};
-  if (budget.min_available && budget.max_unavailable) {
+  if (pdb.min_available && pdb.max_unavailable) {
     spec["maxUnavailable"].Invalid("cannot be set together with minAvailable");
   }
-  return budget;
+  return pdb;
 }
 
 }  // namespace plimsoll::kube

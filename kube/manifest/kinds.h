@@ -28,7 +28,7 @@ AdmissionRequest DecodeAdmissionRequest(Field pod);
 Workload DecodeWorkload(Field object, std::string_view kind);
 ObjectSet::WorkloadSource DecodeWorkloadSource(Field object, std::string_view kind);
 ObjectSet::PodAutoscaler DecodePodAutoscaler(Field object);
-PodDisruptionBudget DecodeBudget(Field object);
+PodDisruptionBudget DecodeDisruptionBudget(Field object);
 
 PersistentVolume DecodeVolume(Field object);
 PersistentVolumeClaim DecodeClaim(Field object);
@@ -93,7 +93,7 @@ void ForEachKind(Visit visit) {
   workload({"StatefulSet", kApps, "statefulsets", kIfAllowed});
   workload({"Job", "batch/v1", "jobs", kIfAllowed});
   row({"PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", kAlways}, &Objects::budgets,
-      DecodeBudget);
+      DecodeDisruptionBudget);
   row({"StorageClass", kStorage, "storageclasses", kAlways}, &Objects::storage_classes,
       DecodeStorageClass);
   row({"CSINode", kStorage, "csinodes", kAlways}, &Objects::csi_nodes, DecodeCsiNode);

@@ -62,6 +62,7 @@ class Reader {
 
   // `text` is padded.
   absl::Status AddText(std::string_view text, std::string_view source) {
+    // simdjson does not skip it, and a long dump would be many times slower through libyaml.
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     const size_t first = text.find_first_not_of(kJsonSpace);
     if (first == std::string_view::npos) {

@@ -154,6 +154,10 @@ class PriorityTest(ProgramTest):
         plan = self.plan([*self.CLUSTER, priorities("1: ['.*']\n9: [spot]", "ops")], self.FLAG, "--namespace=ops")
         self.assertEqual(growth(plan), {"dear-spot": 1})
 
+    def test_a_priority_may_be_given_twice(self):
+        for text in "9: [spot]\n9: [other]", "9: [other]\n9: [spot]":
+            self.assertEqual(growth(self.plan([*self.CLUSTER, priorities(text)], self.FLAG)), {"dear-spot": 1})
+
     def test_a_priority_below_minus_one_never_wins(self):
         self.assertEqual(growth(self.plan([*self.CLUSTER, priorities("-1: [spot]")], self.FLAG)), {"dear-spot": 1})
         self.assertEqual(growth(self.plan([*self.CLUSTER, priorities("-2: [spot]")], self.FLAG)), {"cheap": 1})
@@ -163,7 +167,7 @@ class PriorityTest(ProgramTest):
         self.assertIn("matches no node group", self.run_plan(priorities("9: [other]")).stderr)
 
     def test_a_broken_map_is_named(self):
-        for text in ("", "[", "- a", "high: [a]", "1: a", "1: [[a]]", "1: ['(']"):
+        for text in ("", "[", "- a", "high: [a]", "1: a", "1: [[a]]", "1: [~]", "1: ['(']"):
             with self.subTest(text):
                 error = self.run_plan(priorities(text), status=2).stderr
                 self.assertRegex(error, r"standard input: ConfigMap/kube-system/[a-z-]+-expander: data\.priorities")

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_replace.h"
 #include "kube/client/credentials.h"
 #include "kube/client/kubeconfig.h"
 #include "tests/client/folder.h"
@@ -71,6 +72,20 @@ TEST_CASE("a kubeconfig may merge maps, within limits") {
   CHECK(complaint("<<: &loop {<<: *loop}").ends_with("an alias refers to itself"));
   CHECK(complaint("x: &x " + std::string(6 << 20, 'x') + ", y: [*x, *x]")
             .ends_with("expands past the limit of 16 MiB"));
+}
+
+TEST_CASE("a kubeconfig may be saved by Windows, and another encoding is named as the cause") {
+  const Folder folder;
+  folder.Kubeconfig(kServer, "token: 007");
+  const std::string text = absl::StrReplaceAll(folder.Read("config"), {{"\n", "\r\n"}});
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : text) utf16 += {c, '\0'};
+  for (const std::string& saved : {text, "\xEF\xBB\xBF" + text, utf16})
+    CHECK(Load({.kubeconfig = folder.Write("saved", saved)}).user.token.data == "007");
+  for (const std::string& saved : {utf16.substr(2), "# caf\xE9\n" + text}) {
+    CHECK(Says(LoadConfig({.kubeconfig = folder.Write("saved", saved)}, {}).status(),
+               "must be text in UTF-8"));
+  }
 }
 
 TEST_CASE("a bad kubeconfig is refused by its key, and no credential is quoted") {
