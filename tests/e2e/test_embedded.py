@@ -54,17 +54,19 @@ class EmbeddedTest(LiveTest):
         autoscaler.wait_for_loops()
         self.assertEqual(sorted(self.switched()), [f"on new {slot}" for slot in range(count)])
 
-    def start_inside_a_call(self):
+    def start_inside_a_call(self, *flags):
         """It has asked for four machines, and the rack shows one."""
         (self.rack / "hold").touch()
         self.want(8)
-        autoscaler = self.start()
+        autoscaler = self.start(*flags)
         wait_for("the first machine", self.switched)
         return autoscaler
 
     def kill_inside_a_call(self):
-        self.start_inside_a_call().kill()
-        second = self.start("--cloud-settle-time=8s", "--initial-node-group-backoff-duration=1s")
+        # The three that never come count until these have passed, and are then asked for again.
+        waits = ["--max-node-provision-time=12s", "--cloud-settle-time=3s", "--initial-node-group-backoff-duration=1s"]
+        self.start_inside_a_call(*waits).kill()
+        second = self.start(*waits)
         (self.rack / "hold").unlink()
         self.assert_holds_at(4, second)
 
