@@ -36,6 +36,7 @@ class InstalledTest(ProjectTest):
     def test_the_loop_makes_an_autoscaler_with_our_flags(self):
         build = self.build(EXAMPLES / "autoscaler", self.find, *hidden("Catch2", "benchmark"))
         self.assertIn("--leader-elect", run(build / "autoscaler", "--help"))
+        self.assertIn("Usage: autoscaler [FLAGS]", run(build / "autoscaler", "--help"))
         self.assertIn("--scan-interval", run(build / "autoscaler", "--scan-interval=soon", fails=True))
         # It has a provider, so it asks for no --cloud-config and goes on to the cluster.
         self.assertIn("absent.yaml", run(build / "autoscaler", f"--kubeconfig={build}/absent.yaml", fails=True))

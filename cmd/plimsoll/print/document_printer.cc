@@ -28,7 +28,9 @@ void AppendQuoted(std::string& out, const std::string& text) {
 
 void AppendScalar(std::string& out, const Json& value) {
   if (value.is_string()) return AppendQuoted(out, value.get_ref<const std::string&>());
-  if (value.is_number_float()) {
+  if (value.is_binary()) {  // Text from Shared.
+    out.append(reinterpret_cast<const char*>(value.get_binary().data()), value.get_binary().size());
+  } else if (value.is_number_float()) {
     absl::StrAppendFormat(&out, "%.6f", value.get<double>());
   } else {
     out += value.is_number() ? std::to_string(value.get<int64_t>()) : value.dump();
@@ -41,7 +43,7 @@ void TakeOutScalars(Json& value, std::vector<Json>& taken) {
   constexpr size_t kLongText = 256;
   if (value.is_structured()) {
     for (Json& member : value) TakeOutScalars(member, taken);
-  } else if (value.is_number_float() ||
+  } else if (value.is_number_float() || value.is_binary() ||
              (value.is_string() && value.get_ref<std::string&>().size() > kLongText)) {
     taken.push_back(std::exchange(value, Json(Json::value_t::discarded)));
   }
@@ -101,8 +103,8 @@ void AppendYaml(std::string& out, const Json& value, size_t indent) {
       new_line(indent);
     }
     // As kubectl prints it, a list's dashes line up under its key.
-    const size_t inner = member->is_array() ? indent : indent + 2;
-    const bool on_this_line = member->is_primitive() || member->empty();
+    const size_t inner = member->is_object() ? indent + 2 : indent;
+    const bool on_this_line = member->empty() || (member->is_primitive() && !member->is_binary());
     out += on_this_line ? ": " : ":";
     if (!on_this_line) new_line(inner);
     AppendYaml(out, *member, inner);
@@ -140,6 +142,19 @@ void DocumentPrinter::List(const char* key, size_t size, absl::FunctionRef<Json(
     out.clear();
   }
   std::cout << out << (yaml_ ? "\n" : "\n  ]");
+}
+
+Json DocumentPrinter::Shared(Json list) const {
+  if (list.empty()) return list;
+  std::string text;
+  if (yaml_) {
+    AppendYaml(text, list, 2);
+  } else {
+    Json nested = Json::array({Json::array({Json::array({std::move(list)})})});
+    AppendJson(text, nested, 3);
+    text.erase(0, text.find('['));
+  }
+  return Json::binary({text.begin(), text.end()});
 }
 
 void DocumentPrinter::Finish() { std::cout << (yaml_ ? "" : "\n}\n"); }

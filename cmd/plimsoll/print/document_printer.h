@@ -18,8 +18,11 @@ class DocumentPrinter {
 
   // Adds the members of `object`, which must have some.
   void Members(Json object);
-  // Adds a member that is a list, and makes its items one at a time.
+  // Adds a member that is a list, and makes its items one at a time, in order.
   void List(const char* key, size_t size, absl::FunctionRef<Json(size_t)> item);
+  // Stands for `list` as a member of a List's items, and is laid out only once however many have
+  // it.
+  Json Shared(Json list) const;
   void Finish();
 
  private:

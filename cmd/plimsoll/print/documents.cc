@@ -108,12 +108,15 @@ Json Reason(const autoscaler::Reason& reason) {
 }
 
 void PrintUnschedulable(DocumentPrinter& out, const std::vector<autoscaler::Unschedulable>& all) {
-  std::vector<std::pair<const std::string*, const autoscaler::Unschedulable*>> pods;
-  for (const autoscaler::Unschedulable& alike : all) {
-    for (const std::string& pod : alike.pods) pods.emplace_back(&pod, &alike);
-  }
-  PrintList(out, "unschedulable", pods, [](const auto& pod) {
-    return Object({{"pod", *pod.first}, {"reasons", Array(pod.second->reasons, Reason)}});
+  size_t pods = 0;
+  for (const autoscaler::Unschedulable& alike : all) pods += alike.pods.size();
+  auto alike = all.begin();
+  size_t next = 0;
+  Json reasons;
+  out.List("unschedulable", pods, [&](size_t /*index*/) {
+    for (; next == alike->pods.size(); ++alike) next = 0;
+    if (next == 0) reasons = out.Shared(Array(alike->reasons, Reason));
+    return Object({{"pod", alike->pods[next++]}, {"reasons", reasons}});
   });
 }
 
