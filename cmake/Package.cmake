@@ -32,7 +32,9 @@ foreach(program plimsoll plimsoll-provider)
 endforeach()
 install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/plimsoll")
 install(DIRECTORY docs proposals DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/plimsoll")
-install(DIRECTORY deploy examples DESTINATION "${CMAKE_INSTALL_DATADIR}/plimsoll")
+install(DIRECTORY deploy examples DESTINATION "${CMAKE_INSTALL_DATADIR}/plimsoll"
+        PATTERN pretend-power PERMISSIONS OWNER_WRITE OWNER_READ OWNER_EXECUTE GROUP_READ
+                                          GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)
@@ -46,8 +48,10 @@ programs, and the C++ libraries that other autoscalers and plugins link.")
   set(CPACK_DEBIAN_PACKAGE_SECTION admin)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # Only those who link the libraries need these, and each component only some of them.
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, coinor-libclp-dev, libabsl-dev, \
-libgrpc++-dev, libhwy-dev, libprotobuf-dev, libsimdjson-dev, libyaml-dev, pkg-config, \
-protobuf-compiler-grpc")
+  set(suggested bash-completion coinor-libclp-dev libabsl-dev libcli11-dev libcurl4-openssl-dev
+      libgrpc++-dev libhwy-dev libmicrohttpd-dev libprotobuf-dev libre2-dev libsimdjson-dev
+      libspdlog-dev libyaml-dev nlohmann-json3-dev pkg-config prometheus-cpp-dev
+      protobuf-compiler-grpc zlib1g-dev)
+  list(JOIN suggested ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
   include(CPack)
 endif()

@@ -2,11 +2,24 @@
 
 import json
 import os
+import re
 import shutil
 import unittest
+from pathlib import Path
 
 from harness import growth
 from projects import BUILD, ProjectTest, run
+
+
+def with_dependencies(field):
+    """The packages that a field such as Suggests names, and all that those depend on."""
+    depends = dict(line.split(":", 1) for line in run("dpkg-query", "-W", "-f=${Package}:${Depends}\n").splitlines())
+    found, fields = set(), [field]
+    while fields:
+        new = set(re.findall(r"(?:^|[,|] )([a-z0-9+.-]+)", fields.pop())) - found
+        found |= new
+        fields += [depends.get(name, "") for name in new]
+    return found
 
 
 @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "this is not Debian")
@@ -25,6 +38,18 @@ class DebTest(ProjectTest):
     def test_it_depends_on_the_libraries_that_it_loads(self):
         self.assertIn("libgrpc++", self.field("Depends"))
         self.assertNotIn("-dev", self.field("Depends"))
+
+    def test_it_suggests_all_that_its_example_autoscaler_needs(self):
+        examples = self.usr / "share/plimsoll/examples/cpp"
+        self.assertTrue(os.access(examples / "rack/pretend-power", os.X_OK))
+        build, _ = self.configure(examples / "autoscaler", f"-DCMAKE_PREFIX_PATH={self.usr}")
+        cache = (build / "CMakeCache.txt").read_text()
+        files = re.findall(r"^\w\S*:(?:FILE)?PATH=(/usr/\S+(?:\.so|/cmake/\S+))$", cache, re.MULTILINE)
+        # A library such as BLAS is a link into /etc/alternatives, which no package owns.
+        files = [file for file in files if not (Path(file).is_symlink() and os.readlink(file).startswith("/etc/"))]
+        owners = {line.split(":")[0] for line in run("dpkg-query", "--search", *files).splitlines()}
+        self.assertIn("libspdlog-dev", owners)
+        self.assertEqual(owners - with_dependencies(self.field("Suggests") + ", g++"), set())
 
     def test_each_program_has_the_package_s_version(self):
         for name in "plimsoll", "plimsoll-provider", "cluster-autoscaler", "kubectl-plimsoll":

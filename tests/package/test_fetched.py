@@ -45,6 +45,17 @@ class FetchedTest(ProjectTest):
         run("cmake", "--install", build, "--prefix", build / "prefix")
         self.assertFalse((build / "prefix").exists())
 
+    def test_the_loop_comes_without_the_programs_or_the_simulator(self):
+        project = self.project(f"""{self.fetch}
+            add_executable(autoscaler "{EXAMPLES}/autoscaler/main.cc" "{EXAMPLES}/rack/rack.cc")
+            target_link_libraries(autoscaler PRIVATE plimsoll::loop)""")
+        build, _ = self.configure(project, *hidden("Catch2", "benchmark"))
+        # Compiling it all again would take many minutes.
+        commands = run("ninja", "-C", build, "-t", "commands", "autoscaler")
+        self.assertIn("libplimsoll_live.a", commands.splitlines()[-1])
+        self.assertNotRegex(commands, "simulat(ion|ed)/|cmd/(plimsoll|provider)/")
+        run("ninja", "-C", build, f"{EXAMPLES}/autoscaler/main.cc^")
+
     def test_a_component_that_is_asked_for_names_what_it_lacks(self):
         project = self.project(f"set(PLIMSOLL_COMPONENTS autoscaler)\n{self.fetch}")
         _, said = self.configure(project, *hidden("hwy"), fails=True)
