@@ -8,6 +8,7 @@
 #include "autoscaler/simulation/simulated_scheduler.h"
 #include "base/text.h"
 #include "kube/disruption.h"
+#include "kube/manifest/kinds.h"
 
 namespace plimsoll::autoscaler::simulation {
 namespace {
@@ -15,6 +16,14 @@ namespace {
 constexpr size_t kMaxLedgerBytes = size_t{256} << 10;  // The API server's limit on annotations.
 constexpr size_t kLedgersKept = 8;
 constexpr char kUnreachableTaint[] = "node.kubernetes.io/unreachable";
+
+// The other kinds are indexed, or have controllers.
+template <typename T>
+constexpr bool kIsOnlyStored =
+    !std::is_same_v<T, kube::Node> && !std::is_same_v<T, kube::Pod> &&
+    !std::is_same_v<T, kube::Workload> && !std::is_same_v<T, kube::PersistentVolume> &&
+    !std::is_same_v<T, kube::PersistentVolumeClaim> &&
+    !std::is_same_v<T, kube::PodDisruptionBudget>;
 
 template <typename T>
 void LayOver(const std::vector<T>& later, std::vector<T>& objects) {
@@ -139,14 +148,10 @@ void MemoryCluster::Apply(const kube::Objects& objects) {
   store_.nodes.PutAll(objects.nodes);
   store_.claims.PutAll(objects.claims);
   store_.volumes.PutAll(objects.volumes);
-  LayOver(objects.quotas, all.quotas);
-  LayOver(objects.namespaces, all.namespaces);
-  LayOver(objects.storage_classes, all.storage_classes);
-  LayOver(objects.csi_nodes, all.csi_nodes);
-  LayOver(objects.csi_drivers, all.csi_drivers);
-  LayOver(objects.storage_capacities, all.storage_capacities);
-  LayOver(objects.volume_attachments, all.volume_attachments);
-  LayOver(objects.config_maps, all.config_maps);
+  kube::ForEachKind([&]<typename T, typename Owner>(kube::Kind, std::vector<T> Owner::*list, auto) {
+    if constexpr (std::is_same_v<Owner, kube::Objects> && kIsOnlyStored<T>)
+      LayOver(objects.*list, all.*list);
+  });
   if (!objects.budgets.empty()) {
     controllers_.Reconcile();
     pods_.pdbs().UpdateStatuses();

@@ -165,7 +165,10 @@ TEST_CASE("bad flags or input are exit 2, and help is not") {
   } rows[] = {
       {{}, "--filename is required", 2},
       {{"-f", dir.Path("none.yaml")}, "none.yaml", 2},
-      {{"-f", dir.Write("empty.yaml", "")}, "no NodeGroup", 2},
+      {{"-f", dir.Write("empty.yaml", "")}, "is empty", 2},
+      {{"-f", dir.Write("other.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: n}}")},
+       "no NodeGroup",
+       2},
       {{"-f", file, "--boot-delay=soon"}, "--boot-delay", 2},
       {{"-f", file, "--stale-reads=often"}, "--stale-reads", 2},
       {{"-f", file, "--stock-out=b"}, "names the group", 2},
