@@ -1,11 +1,25 @@
 #pragma once
 
+#include <ctime>
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "base/uptime.h"
+#include "base/small_file.h"
 
 namespace plimsoll {
+
+// The time on a clock that is never set back or forward. Unlike std::chrono::steady_clock it runs
+// on while the machine is suspended, as a Lease does.
+inline absl::Duration Uptime() {
+  timespec time = {};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return absl::DurationFromTimespec(time);
+}
+
+// Names this boot of the machine, whose processes share that clock. Empty if unknown.
+inline std::string BootId() {
+  return ReadSmallFile("/proc/sys/kernel/random/boot_id", 64).value_or("").substr(0, 36);
+}
 
 // The one source of time, so that a simulation can supply its own.
 class Clock {

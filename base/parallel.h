@@ -21,4 +21,7 @@ void ParallelDo(int threads, std::initializer_list<absl::FunctionRef<void()>> ta
 // How many of the threads are worth starting for a moment's work on each of `objects`.
 int ThreadsFor(size_t objects, int threads);
 
+// How many cores this process may keep busy, given its affinity mask and its container's CPU limit.
+int UsableCores();
+
 }  // namespace plimsoll

@@ -1,9 +1,10 @@
 #include "base/small_file.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
-#include <cerrno>
 #include <cstdio>
-#include <system_error>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -12,7 +13,7 @@ namespace plimsoll {
 
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path, size_t most_bytes) {
   std::FILE* file = std::fopen(path.c_str(), "re");
-  if (file == nullptr) return absl::InvalidArgumentError(std::generic_category().message(errno));
+  if (file == nullptr) return absl::InvalidArgumentError(LastError().message());
   const absl::Cleanup closer = [file] { std::fclose(file); };
 
   std::string text;
@@ -24,8 +25,21 @@ absl::StatusOr<std::string> ReadSmallFile(const std::string& path, size_t most_b
           absl::StrCat("is larger than the limit of ", most_bytes, " bytes"));
     }
   }
-  if (std::ferror(file)) return absl::InvalidArgumentError(std::generic_category().message(errno));
+  if (std::ferror(file)) return absl::InvalidArgumentError(LastError().message());
   return text;
+}
+
+std::error_code WriteFile(const std::string& path, int flags, int mode, std::string_view text) {
+  const int file = open(path.c_str(), flags | O_CLOEXEC, mode);
+  if (file < 0) return LastError();
+  const absl::Cleanup closer = [file] { close(file); };
+  while (!text.empty()) {
+    const ssize_t written = write(file, text.data(), text.size());
+    if (written < 0) return LastError();
+    text.remove_prefix(written);
+  }
+  // A pipe or a device cannot be synced.
+  return fsync(file) == 0 || errno == EINVAL ? std::error_code() : LastError();
 }
 
 }  // namespace plimsoll

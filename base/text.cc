@@ -1,12 +1,16 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
+#include <limits>
 #include <numeric>
+#include <string>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
 
 namespace plimsoll {
 namespace {
@@ -61,5 +65,16 @@ std::string Count(int64_t number, const char* noun) {
 }
 
 std::string DidYouMean(std::string_view word) { return "; did you mean " + Quote(word) + '?'; }
+
+std::optional<absl::Duration> ParseDuration(std::string_view text) {
+  // Go also spells microseconds with the micro sign or a mu, and has no infinite duration.
+  const std::string ascii = absl::StrReplaceAll(ToAbsl(text), {{"\u00b5", "u"}, {"\u03bc", "u"}});
+  absl::Duration duration;
+  if (!absl::ParseDuration(ascii, &duration) ||
+      absl::AbsDuration(duration) > absl::Nanoseconds(std::numeric_limits<int64_t>::max())) {
+    return std::nullopt;
+  }
+  return duration;
+}
 
 }  // namespace plimsoll

@@ -1,11 +1,13 @@
-// Helpers for wording messages.
+// Reading and wording short texts.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 #include "absl/types/span.h"
 
 namespace plimsoll {
@@ -27,5 +29,8 @@ std::string_view NearestWord(std::string_view word, absl::Span<const std::string
 
 // The end of a message that suggests `word`.
 std::string DidYouMean(std::string_view word);
+
+// Reads Go's syntax, such as "90s" or "1h30m".
+std::optional<absl::Duration> ParseDuration(std::string_view text);
 
 }  // namespace plimsoll

@@ -12,7 +12,7 @@
 #include "absl/time/clock.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/groups/usage.h"
-#include "base/cores.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "bench/case.h"
 #include "bench/peak_memory.h"

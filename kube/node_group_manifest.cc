@@ -10,12 +10,7 @@ namespace plimsoll::kube {
 Node LayOver(Node base, const Node& variant) {
   for (const auto& [key, value] : variant.meta.labels) base.meta.labels[key] = value;
   for (const auto& [key, value] : variant.meta.annotations) base.meta.annotations[key] = value;
-  for (const Taint& taint : variant.taints) {
-    std::erase_if(base.taints, [&](const Taint& other) {
-      return other.key == taint.key && other.effect == taint.effect;
-    });
-    base.taints.push_back(taint);
-  }
+  for (const Taint& taint : variant.taints) AddTaint(taint, base);
   for (const auto& [name, capacity] : variant.capacity) {
     const Quantity before = std::exchange(base.capacity[name], capacity);
     const auto offered = base.allocatable.find(name);
@@ -40,6 +35,13 @@ Quantity LessReserved(std::string_view resource, const Quantity& capacity,
   const int64_t left =
       own - std::clamp<int64_t>(units(other_capacity) - units(other_allocatable), 0, own);
   return cpu ? Quantity::FromMilli(left) : Quantity::FromValue(left, capacity.format());
+}
+
+void AddTaint(const Taint& taint, Node& node) {
+  std::erase_if(node.taints, [&](const Taint& other) {
+    return other.key == taint.key && other.effect == taint.effect;
+  });
+  node.taints.push_back(taint);
 }
 
 }  // namespace plimsoll::kube

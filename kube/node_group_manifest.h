@@ -42,4 +42,7 @@ Node LayOver(Node base, const Node& variant);
 Quantity LessReserved(std::string_view resource, const Quantity& capacity,
                       const Quantity& other_capacity, const Quantity& other_allocatable);
 
+// In place of one with the same key and effect.
+void AddTaint(const Taint& taint, Node& node);
+
 }  // namespace plimsoll::kube

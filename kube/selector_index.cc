@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "absl/hash/hash.h"
+#include "base/lookup.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -58,8 +59,7 @@ LabelIndex::Ids LabelIndex::Candidates(const Selector& selector, const Ids& othe
     if (requirement.op != Requirement::Operator::kIn) continue;
     size_t count = 0;
     for (const std::string& value : requirement.values) {
-      const auto entry = by_label_.find({requirement.key, value});
-      if (entry != by_label_.end()) count += entry->second.size();
+      if (auto* entry = FindOrNull(by_label_, {requirement.key, value})) count += entry->size();
     }
     if (count < fewest) {
       fewest = count;
@@ -70,8 +70,8 @@ LabelIndex::Ids LabelIndex::Candidates(const Selector& selector, const Ids& othe
 
   Ids ids;
   for (const std::string& value : narrowest->values) {
-    const auto entry = by_label_.find({narrowest->key, value});
-    if (entry != by_label_.end()) ids.insert(ids.end(), entry->second.begin(), entry->second.end());
+    if (auto* more = FindOrNull(by_label_, {narrowest->key, value}))
+      ids.insert(ids.end(), more->begin(), more->end());
   }
   std::sort(ids.begin(), ids.end());
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());

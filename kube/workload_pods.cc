@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "base/lookup.h"
 #include "kube/selector_index.h"
 
 namespace plimsoll::kube {
@@ -42,8 +43,7 @@ class LivePods {
 
   PodList Of(const Workload& workload) const {
     if (workload.selector.requirements.empty()) {
-      const auto owned = owned_.find(Identity(workload));
-      return owned == owned_.end() ? PodList() : owned->second;
+      return FindOr(owned_, Identity(workload));
     }
     PodList selected;
     for (const uint32_t id : index_->Select(workload.selector, workload.meta.namespace_name))

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "absl/hash/hash.h"
+#include "base/lookup.h"
 
 namespace plimsoll::quota {
 namespace {
@@ -74,8 +75,7 @@ void BulkCounter::Match(const Filter& filter, const LabelIndex& index, Bits& mat
       mark(rows.any_value);
     } else if (term.op == Term::Operator::kIn || term.op == Term::Operator::kNotIn) {
       for (const Symbol& value : term.values) {
-        const auto found = rows.by_value.find(value);
-        if (found != rows.by_value.end()) mark(found->second);
+        if (auto* found = FindOrNull(rows.by_value, value)) mark(*found);
       }
     } else {
       for (const auto& [value, list] : rows.by_value) {
@@ -87,8 +87,7 @@ void BulkCounter::Match(const Filter& filter, const LabelIndex& index, Bits& mat
   matched.assign(words_, ~uint64_t{0});
   for (const Term& term : filter) {
     term_rows_.assign(words_, 0);
-    const auto key = index.find(term.key);
-    if (key != index.end()) mark_named_rows(term, key->second);
+    if (auto* key = FindOrNull(index, term.key)) mark_named_rows(term, *key);
     // NotIn and DoesNotExist name the rows that they refuse.
     const uint64_t flip = term.AcceptsAbsence() ? ~uint64_t{0} : 0;
     for (size_t i = 0; i < matched.size(); ++i) matched[i] &= term_rows_[i] ^ flip;

@@ -30,7 +30,7 @@ bool IsCharged(const NodeCharge& node_charge, const std::string& resource) {
 }
 
 // The first amount of a resource that is not zero stands.
-void Offer(NodeCharge& node_charge, Symbol resource, int64_t amount) {
+void SetIfZero(NodeCharge& node_charge, Symbol resource, int64_t amount) {
   for (auto& [name, held] : node_charge.amounts) {
     if (name != resource) continue;
     if (held == 0) held = amount;
@@ -52,15 +52,15 @@ void AddAmounts(NodeCharge& node_charge, const kube::Node& node, const kube::Nod
   if (group_template != nullptr) {
     for (const auto& [name, quantity] : group_template->capacity) {
       if (IsCharged(node_charge, name)) continue;
-      Offer(node_charge, symbols.Intern(name), ToAmount(name, quantity));
+      SetIfZero(node_charge, symbols.Intern(name), ToAmount(name, quantity));
     }
     if (gpu_type.empty()) gpu_type = LabelOf(*group_template, gpu_label);
   }
   if (!gpu_type.empty()) {
     const Symbol type = symbols.Intern(gpu_type);
-    Offer(node_charge, type, GpusIn(node.capacity));
-    Offer(node_charge, type, GpusIn(node.allocatable));
-    if (group_template != nullptr) Offer(node_charge, type, GpusIn(group_template->capacity));
+    SetIfZero(node_charge, type, GpusIn(node.capacity));
+    SetIfZero(node_charge, type, GpusIn(node.allocatable));
+    if (group_template != nullptr) SetIfZero(node_charge, type, GpusIn(group_template->capacity));
   }
 
   // A virtual kubelet's capacity is a made-up figure, with no machine behind it.

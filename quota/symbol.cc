@@ -1,5 +1,6 @@
 #include "quota/symbol.h"
 
+#include "base/lookup.h"
 #include "base/text.h"
 
 namespace plimsoll::quota {
@@ -10,8 +11,7 @@ void Symbol::Forget() {
 }
 
 Symbol SymbolTable::Intern(std::string_view text) {
-  const auto found = entries_.find(ToAbsl(text));
-  if (found != entries_.end()) return Symbol(found->second.get());
+  if (auto* found = FindOrNull(entries_, ToAbsl(text))) return Symbol(found->get());
 
   auto entry = std::make_unique<Symbol::Entry>(Symbol::Entry{std::string(text), this});
   Symbol symbol(entry.get());

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "autoscaler/actuation/ledger.h"
 #include "autoscaler/actuation/options.h"

@@ -6,7 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_state.h"
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 #include "kube/disruption.h"
 
 namespace plimsoll::autoscaler {

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <limits>
 #include <set>
-#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/actuation/room_reservation.h"
 #include "autoscaler/groups/node_state.h"
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 
 namespace plimsoll::autoscaler {
 namespace {

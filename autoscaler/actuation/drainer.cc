@@ -8,7 +8,7 @@
 #include "autoscaler/actuation/events.h"
 #include "autoscaler/groups/node_state.h"
 
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 #include "base/assert.h"
 #include "kube/well_known.h"
 

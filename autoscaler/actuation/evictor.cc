@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <limits>
-#include <tuple>
 
 #include "autoscaler/actuation/events.h"
 #include "autoscaler/scaledown/drain_rules.h"
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 #include "autoscaler/scheduling/requests.h"
 #include "kube/well_known.h"
 

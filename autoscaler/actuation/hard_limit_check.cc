@@ -7,6 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/usage.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "kube/well_known.h"
 
@@ -14,11 +15,6 @@ namespace plimsoll::autoscaler {
 namespace {
 
 using Group = GroupRegistry::Group;
-
-int64_t AmountOf(const kube::ResourceList& resources, const std::string& name) {
-  const auto found = resources.find(name);
-  return found == resources.end() ? 0 : found->second.Value();
-}
 
 // The most of a resource that a node may turn out to have, whatever its template says: as much as
 // the large machines that clouds mix into a group, or as sharing makes of its devices.
@@ -32,7 +28,7 @@ int64_t LargestSurprise(const std::string& resource, const std::vector<const Gro
                  : kube::IsMeasuredInBytes(resource) ? kBytes
                                                      : kDevices;
   for (const Group* group : groups) {
-    const int64_t own = AmountOf(group->spec.node_template->capacity, resource);
+    const int64_t own = FindOr(group->spec.node_template->capacity, resource).Value();
     most = std::max(most, std::min(own, INT64_MAX / kTimesTemplate) * kTimesTemplate);
   }
   return most;
@@ -94,8 +90,9 @@ void HardLimitCheck::AllowForSurprises(const GroupRegistry& registry,
     for (const auto& [resource, limit] : quota.hard) {
       if (!DependsOnNode(quota, resource)) continue;
       if (!surprise.contains(resource)) surprise[resource] = LargestSurprise(resource, groups);
-      const int64_t room = std::max<int64_t>(limit.Value() - AmountOf(status.used, resource), 0) -
-                           AmountOf(status.upcoming, resource);
+      const int64_t room =
+          std::max<int64_t>(limit.Value() - FindOr(status.used, resource).Value(), 0) -
+          FindOr(status.upcoming, resource).Value();
       spare = std::min(spare, room / surprise[resource] - at_risk);
     }
   }

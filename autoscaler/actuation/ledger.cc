@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/actuation/stored_json.h"
 #include "base/text.h"
@@ -145,8 +146,7 @@ bool HasSoundCounts(const Ledger& ledger) {
 }  // namespace
 
 Ledger::Removal* Ledger::RemovalOf(const std::string& node) {
-  const auto removal = std::find_if(removals.begin(), removals.end(),
-                                    [&](const Removal& r) { return r.node == node; });
+  const auto removal = absl::c_find_if(removals, [&](const Removal& r) { return r.node == node; });
   return removal == removals.end() ? nullptr : &*removal;
 }
 

@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/small_file.h"
@@ -21,23 +20,8 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostBytes = 1 << 20;
 
-std::error_code LastError() { return {errno, std::generic_category()}; }
-
 std::string About(const fs::path& path, const std::string& what) {
   return absl::StrCat("the ledger ", Printable(path.string()), ": ", what);
-}
-
-// With no text, `path` may be a folder.
-std::error_code WriteAndSync(const fs::path& path, int flags, std::string_view text) {
-  const int file = open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (file < 0) return LastError();
-  const absl::Cleanup closer = [file] { close(file); };
-  while (!text.empty()) {
-    const ssize_t written = write(file, text.data(), text.size());
-    if (written < 0) return LastError();
-    text.remove_prefix(written);
-  }
-  return fsync(file) == 0 ? std::error_code() : LastError();
 }
 
 }  // namespace
@@ -92,9 +76,10 @@ absl::StatusOr<std::string> LedgerFile::ReadLedger() {
 // The lock has kept other writers out since the file was read.
 absl::Status LedgerFile::WriteLedger(const std::string& /*expected*/, const std::string& text) {
   const fs::path draft = path_.string() + ".new";
-  std::error_code error = WriteAndSync(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, text);
+  std::error_code error =
+      WriteFile(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, S_IRUSR | S_IWUSR, text);
   if (!error) fs::rename(draft, path_, error);
-  if (!error) error = WriteAndSync(path_.parent_path(), O_RDONLY | O_DIRECTORY, "");
+  if (!error) error = WriteFile(path_.parent_path(), O_RDONLY | O_DIRECTORY, S_IRUSR | S_IWUSR, "");
   if (!error) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat(Printable(path_.string()), ": ", error.message()));
 }

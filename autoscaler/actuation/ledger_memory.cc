@@ -3,7 +3,6 @@
 #include <zlib.h>
 
 #include <memory>
-#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "autoscaler/actuation/stored_json.h"
@@ -45,7 +44,6 @@ void Fields(LearntGroup& group, Visit visit) {
 template <typename Visit>
 void Fields(LedgerMemory& memory, Visit visit) {
   visit("groups", memory.learnt);
-
   visit("hardQuotas", memory.hard_quotas);
 }
 

@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 #include "autoscaler/actuation/apply_report.h"
 #include "autoscaler/actuation/hard_limit_check.h"
-#include "autoscaler/actuation/memory_keeper.h"
+#include "autoscaler/actuation/learnt_state_store.h"
 #include "autoscaler/actuation/resizer.h"
 #include "autoscaler/actuation/steady_clock.h"
 #include "plimsoll/autoscaler/plan.h"
@@ -45,7 +45,7 @@ class ProviderSession {
   GroupRegistry registry_;
   std::optional<LedgerStore> store_;
   std::optional<Resizer> resizer_;
-  std::optional<MemoryKeeper> memory_;
+  std::optional<LearntStateStore> memory_;
 };
 
 }  // namespace plimsoll::autoscaler

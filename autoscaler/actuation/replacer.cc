@@ -9,11 +9,10 @@
 #include "absl/strings/str_join.h"
 #include "autoscaler/actuation/drain_review.h"
 #include "autoscaler/actuation/drainer.h"
-#include "autoscaler/actuation/events.h"
 #include "autoscaler/actuation/room_reservation.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/scaledown/utilization.h"
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 #include "base/assert.h"
 
 namespace plimsoll::autoscaler {

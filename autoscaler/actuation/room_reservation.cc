@@ -1,6 +1,5 @@
 #include "autoscaler/actuation/room_reservation.h"
 
-#include <algorithm>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,7 +10,7 @@
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/scaledown/drain_simulator.h"
 #include "autoscaler/scaledown/utilization.h"
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 #include "autoscaler/scheduling/scheduler.h"
 #include "kube/well_known.h"
 
@@ -60,7 +59,6 @@ Names NodesThatAwaitPods(PlanningSession& session, const Ledger& ledger,
 bool IsWantedByBacklog(PlanningSession& session, const std::string& name,
                        const DisplacedPods& displaced) {
   const std::vector<kube::Pod>& pods = session.state().objects.pods;
-
   const Snapshot& snapshot = *session.model().snapshot;
   const NodeId node = snapshot.FindNode(name);
   const DisplacedPods::Pods own = displaced.Waiting();
@@ -129,7 +127,6 @@ Names NodesInLedger(const Ledger& ledger) {
 // A group's new nodes are alike, so any that came after the request will do.
 Names NodesOfWaitingReplacements(PlanningSession& session, const Ledger& ledger) {
   const Names claimed = NodesInLedger(ledger);
-
   Names nodes;
   for (const Ledger::ReplacementRecord& replacement : ledger.replacements) {
     for (const Ledger::ReplacementRecord::Addition& add : replacement.add) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "base/clock.h"
 
 namespace plimsoll::autoscaler {
@@ -25,8 +23,5 @@ class SteadyClock final : public Clock {
   const Clock& wall_;
   absl::Time booted_;
 };
-
-// Names this boot of the machine, whose processes share a RealClock's Uptime. Empty if unknown.
-std::string BootId();
 
 }  // namespace plimsoll::autoscaler

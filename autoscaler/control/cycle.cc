@@ -10,7 +10,7 @@
 #include "autoscaler/actuation/soft_taints.h"
 #include "autoscaler/control/priorities.h"
 #include "autoscaler/control/registry_options.h"
-#include "autoscaler/control/summary.h"
+#include "autoscaler/control/status.h"
 
 namespace plimsoll::autoscaler {
 namespace {

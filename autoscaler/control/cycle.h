@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "autoscaler/actuation/drainer.h"
-#include "autoscaler/actuation/memory_keeper.h"
+#include "autoscaler/actuation/learnt_state_store.h"
 #include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/loop.h"
 #include "autoscaler/control/pacer.h"
@@ -69,7 +69,7 @@ class Loop::Cycle {
   DisplacedPods displaced_;
   GroupRegistry registry_;
   Resizer resizer_;
-  MemoryKeeper memory_;
+  LearntStateStore memory_;
   ScaleUpSender sender_;
   ThrashGuard thrash_guard_;
   DisruptionGuard disruption_;

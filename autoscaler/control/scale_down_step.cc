@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "autoscaler/groups/node_state.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "kube/well_known.h"
 
@@ -174,18 +175,18 @@ Allowance ScaleDownStep::Remaining(const PlanningSession& session) const {
 }
 
 ScaleDownStep::Due ScaleDownStep::FindDue(PlanningSession& session, const Allowance& allowance) {
-  const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
+  const bool roll = options_.plan.replace.roll.has_value();
   Due due;
   for (const NodeGroup& group : session.state().groups) {
     if (unneeded_.empty() && candidates_.empty() && !roll) break;
     if (registry_.IsShrinkingBackedOff(group.name) || !resizer_.IsSettled(group.name)) continue;
     const bool rolls = roll && !replacer_.HasStoppedRolling(group.name);
     const bool upgrades =
-        rolls && group.node_template && !kube::Matches(*roll, group.node_template->meta.labels);
+        rolls && group.node_template && !IsDueForRoll(*group.node_template, options_.plan);
     const bool may_launch =
         allowance.replacements.Admits(1) && !replacer_.HasUnusableNode(group.name);
     for (const std::string& node : group.members) {
-      const bool outdated = rolls && kube::Matches(*roll, session.FindNode(node)->meta.labels);
+      const bool outdated = rolls && IsDueForRoll(*session.FindNode(node), options_.plan);
       if (const auto since = unneeded_.find(node); since != unneeded_.end()) {
         // It is not worth upgrading, and its removal is then part of the roll, which has no pauses.
         if (allowance.removals.Admits(1) &&
@@ -197,16 +198,17 @@ ScaleDownStep::Due ScaleDownStep::FindDue(PlanningSession& session, const Allowa
       const auto candidate = candidates_.find(node);
       if (candidate != candidates_.end() &&
           HasWaited(session, group, node, candidate->second.since))
-        due.to_save.insert(node);
+        due.to_consolidate.insert(node);
     }
   }
-  backlog_ = std::ssize(due.to_remove) + std::ssize(due.to_save) > options_.disruption.max_removals;
+  backlog_ =
+      std::ssize(due.to_remove) + std::ssize(due.to_consolidate) > options_.disruption.max_removals;
   // Planning is costly, so look first for a node that the caps would let go.
   const bool may_drain = allowance.drains.Admits(1) && disruption_.MayDrain();
   if (!may_drain)
     std::erase_if(due.to_remove, [&](const std::string& node) { return !empty_.contains(node); });
   // Many savings need no new node, and those would be found only to be refused.
-  if (!allowance.replacements.Admits(1) || !may_drain) due.to_save.clear();
+  if (!allowance.replacements.Admits(1) || !may_drain) due.to_consolidate.clear();
   return due;
 }
 
@@ -229,7 +231,7 @@ Plan ScaleDownStep::Choose(PlanningSession& session, uint64_t epoch) {
   };
   DisruptionScope scope = Slice(choice_cursor_);
   scope.scale_down = among(due.to_remove, /*for_saving=*/true);
-  scope.consolidate = among(due.to_save, /*for_saving=*/true);
+  scope.consolidate = among(due.to_consolidate, /*for_saving=*/true);
   scope.roll = among(due.to_roll, /*for_saving=*/false);
   scope.allowance = allowance;
   std::set<std::string> rolls;

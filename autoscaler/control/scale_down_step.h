@@ -45,7 +45,7 @@ class ScaleDownStep {
   // The nodes that have waited long enough, by what is to be done with them.
   struct Due {
     std::set<std::string> to_remove;
-    std::set<std::string> to_save;
+    std::set<std::string> to_consolidate;
     std::set<std::string> to_roll;
 
     bool operator==(const Due&) const = default;

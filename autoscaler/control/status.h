@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "autoscaler/control/scale_down_step.h"
+#include "autoscaler/control/scale_up_step.h"
+#include "autoscaler/groups/registry/group_registry.h"
 #include "autoscaler/groups/registry/health.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 
@@ -39,5 +42,8 @@ struct LoopStatus {
   // By group, the codes of what has stopped its roll or its drains.
   std::map<std::string, std::set<std::string>> stops;
 };
+
+LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,
+                     const ScaleUpStep& scale_up, const ScaleDownStep& scale_down);
 
 }  // namespace plimsoll::autoscaler

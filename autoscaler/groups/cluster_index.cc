@@ -8,8 +8,8 @@ namespace plimsoll::autoscaler {
 namespace {
 
 std::string_view RegionOf(const kube::Labels& labels) {
-  const std::string* region = FindLabel(labels, kube::kRegionLabel);
-  if (region == nullptr) region = FindLabel(labels, kube::kBetaRegionLabel);
+  const std::string* region = FindOrNull(labels, kube::kRegionLabel);
+  if (region == nullptr) region = FindOrNull(labels, kube::kBetaRegionLabel);
   return region == nullptr ? std::string_view() : *region;
 }
 
@@ -83,7 +83,7 @@ const ClusterIndex::NodeSurvey& ClusterIndex::Survey() const {
   for (const kube::Node& node : nodes_) {
     const kube::Labels& labels = node.meta.labels;
     for (const std::string_view key : {kOsLabel, kBetaOsLabel}) {
-      if (const std::string* os = FindLabel(labels, key)) survey.systems[key].insert(*os);
+      if (const std::string* os = FindOrNull(labels, key)) survey.systems[key].insert(*os);
     }
     const std::string_view zone = ZoneOf(labels);
     const std::string_view region = RegionOf(labels);

@@ -1,9 +1,7 @@
 // How a group's history follows its members' labels.
 
-#include <algorithm>
 #include <map>
 #include <string>
-#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
@@ -64,7 +62,7 @@ class LabelLearner {
       LearnByType();
     } else if (IsTopologyLabel(key)) {
       LearnByZone();
-    } else if (const std::string* named = FindLabel(history_.present.labels, key)) {
+    } else if (const std::string* named = FindOrNull(history_.present.labels, key)) {
       CheckTemplate(*named);
     } else {
       LearnForGroup();
@@ -73,7 +71,7 @@ class LabelLearner {
 
  private:
   const std::string* ValueOn(const Member& member) const {
-    return universal_ != nullptr ? universal_ : FindLabel(member.node->meta.labels, key_);
+    return universal_ != nullptr ? universal_ : FindOrNull(member.node->meta.labels, key_);
   }
 
   // The value that the members agree on, or null. Agents label a node some time after it registers,
@@ -99,7 +97,7 @@ class LabelLearner {
 
   // Makes `labels` hold what the members agree on, and notes any other value that they have had.
   void Update(const Members& members, kube::Labels& labels) {
-    const std::string* believed = FindLabel(labels, key_);
+    const std::string* believed = FindOrNull(labels, key_);
     const std::string* agreed = Agreed(members, believed);
     if (believed != nullptr && (agreed == nullptr || *agreed != *believed)) NoteValue(*believed);
     if (agreed != nullptr) {
@@ -135,7 +133,7 @@ class LabelLearner {
   // The template's value holds until a node bought since shows otherwise.
   void CheckTemplate(const std::string& named) {
     std::vector<std::string>& doubted = history_.doubted_labels;
-    const std::string* believed = FindLabel(history_.shared_labels, key_);
+    const std::string* believed = FindOrNull(history_.shared_labels, key_);
     if (believed == nullptr && !absl::c_linear_search(doubted, key_)) believed = &named;
     const std::string* agreed = Agreed(bought_since_, believed);
     NoteValues(bought_since_, &named);
@@ -164,7 +162,7 @@ class LabelLearner {
     // Nodes from before a change of template may have a label only because the old one named it.
     const bool only_new = history_.changed && (!known || !bought_since_.empty());
     Update(only_new ? bought_since_ : all_, shared);
-    if (only_new) NoteValues(all_, FindLabel(shared, key_));
+    if (only_new) NoteValues(all_, FindOrNull(shared, key_));
   }
 
   void NoteValues(const Members& members, const std::string* except) {

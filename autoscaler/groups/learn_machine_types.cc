@@ -66,14 +66,14 @@ void AssignTypes(std::vector<Member>& members, const TemplateOptions& options,
   std::map<Key, std::vector<Member*>> by_key;
   for (Member& member : members) {
     member.type = FindMachineType(*member.node, types);
-    const std::string* name = FindLabel(member.node->meta.labels, kInstanceTypeLabel);
+    const std::string* name = FindOrNull(member.node->meta.labels, kInstanceTypeLabel);
     if (member.type < types.size()) {
       // A type that was seen before its nodes were labelled must not take in all of its size.
       if (name != nullptr) types[member.type].labels.try_emplace(kInstanceTypeLabel, *name);
       continue;
     }
     by_key[{!member.ready, name == nullptr ? std::string_view() : *name,
-            QuantityOf(member.node->capacity, kube::kCpu)}]
+            FindOr(member.node->capacity, kube::kCpu)}]
         .push_back(&member);
   }
   std::vector<std::vector<Member*>> unknown;
@@ -130,7 +130,7 @@ std::map<std::string_view, Range> RangesOf(const Members& members,
 // Machines of one type differ by a few KiB. Following that only to the safe side lets it settle.
 void Follow(kube::ResourceList seen, bool high_is_safe, bool complete, kube::ResourceList& known) {
   for (const auto& [name, before] : known) {
-    if (!complete && QuantityOf(seen, name).IsZero()) seen[name] = before;
+    if (!complete && FindOr(seen, name).IsZero()) seen[name] = before;
     const auto now = seen.find(name);
     if (now == seen.end() || !kube::IsMeasuredInBytes(name)) continue;
     const bool safe = high_is_safe ? before > now->second : before < now->second;

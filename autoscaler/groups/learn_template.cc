@@ -60,7 +60,7 @@ void LearnZone(const kube::Labels& labels, GroupHistory& history) {
 std::vector<std::string> ChangedKeys(const kube::Labels& a, const kube::Labels& b) {
   std::vector<std::string> keys;
   for (const auto& [key, value] : a) {
-    const std::string* other = FindLabel(b, key);
+    const std::string* other = FindOrNull(b, key);
     if (other == nullptr || *other != value) keys.push_back(key);
   }
   for (const auto& [key, value] : b) {
@@ -124,7 +124,7 @@ bool ShowsChange(const kube::Node& node, const Template& earlier, const Template
     return false;
 
   const auto has = [&](const auto& label) {
-    const std::string* value = FindLabel(node.meta.labels, label.first);
+    const std::string* value = FindOrNull(node.meta.labels, label.first);
     return value != nullptr && *value == label.second;
   };
   return absl::c_all_of(keys, [&](const std::string& key) {

@@ -7,6 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/node_traits.h"
+#include "kube/node_group_manifest.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -74,18 +75,11 @@ bool Describes(const MachineChoice& choice, const MachineType& type, bool any_os
   if (IsSameSize(node.capacity, type.capacity)) return true;
   // A template that claims more than its instance type has stays a variant, to be charged.
   const auto is_within = [&](const char* name) {
-    return QuantityOf(node.capacity, name) <= QuantityOf(type.capacity, name);
+    return FindOr(node.capacity, name) <= FindOr(type.capacity, name);
   };
   return node.meta.labels.contains(kInstanceTypeLabel) &&
          type.labels.contains(kInstanceTypeLabel) && is_within(kube::kCpu) &&
          is_within(kube::kMemory);
-}
-
-void AddTaint(const kube::Taint& taint, kube::Node& node) {
-  std::erase_if(node.taints, [&](const kube::Taint& other) {
-    return other.key == taint.key && other.effect == taint.effect;
-  });
-  node.taints.push_back(taint);
 }
 
 void SetOs(const std::string& os, kube::Labels& labels) {
@@ -117,7 +111,7 @@ void TakeFromType(const MachineType& type, MachineChoice& choice) {
     node.allocatable[name] = offered;
     node.capacity[name] = std::max(node.capacity[name], offered);
   }
-  if (const std::string* os = FindLabel(type.labels, kOsLabel)) SetOs(*os, node.meta.labels);
+  if (const std::string* os = FindOrNull(type.labels, kOsLabel)) SetOs(*os, node.meta.labels);
   for (const auto& [key, value] : type.labels) node.meta.labels[key] = value;
   for (const kube::Taint& taint : type.taints) AddTaint(taint, node);
   choice.volume_limits = type.volume_limits;
@@ -138,7 +132,7 @@ void TakeCommonTraits(const MachineTypes& types, bool any_os, MachineChoice& cho
   for (const MachineType& type : types) {
     for (const auto& label : type.labels) {
       const bool common = on_all([&](const MachineType& other) {
-        const std::string* value = FindLabel(other.labels, label.first);
+        const std::string* value = FindOrNull(other.labels, label.first);
         return value != nullptr && *value == label.second;
       });
       if (common) {
@@ -167,7 +161,7 @@ void TakeResourcesFromNearest(const MachineTypes& types, MachineChoice& choice) 
 
   for (const auto& resource : nearest->capacity) {
     const auto has = [&](const MachineType& type) {
-      return !type.outdated && !QuantityOf(type.capacity, resource.first).IsZero();
+      return !type.outdated && !FindOr(type.capacity, resource.first).IsZero();
     };
     if (!IsDevice(resource.first) || absl::c_all_of(types, has)) node.capacity.insert(resource);
   }
@@ -176,7 +170,7 @@ void TakeResourcesFromNearest(const MachineTypes& types, MachineChoice& choice) 
   choice.volume_limits = nearest->volume_limits;
   if (!IsSameSize(node.capacity, model.capacity)) return;
   for (const char* name : {kube::kCpu, kube::kMemory}) {
-    const kube::Quantity offered = QuantityOf(model.allocatable, name);
+    const kube::Quantity offered = FindOr(model.allocatable, name);
     if (!offered.IsZero()) node.allocatable[name] = std::min(node.allocatable[name], offered);
   }
 }
@@ -201,7 +195,7 @@ void AddAsMembersShow(MachineChoice said, const MachineTypes& types, bool any_os
 bool IsBeingRolled(const MachineType& type, const kube::Labels& stated,
                    const TemplateOptions& options) {
   return absl::c_any_of(options.unshared_labels, [&](const std::string& key) {
-    const std::string* named = FindLabel(stated, key);
+    const std::string* named = FindOrNull(stated, key);
     return SelectsLabel(options.roll, key, type.labels) &&
            (named == nullptr || *named != type.labels.at(key));
   });

@@ -27,12 +27,12 @@ int64_t CountNonZero(const kube::ResourceList& resources) {
 // The healthiest member that has a capacity, and of those the one most like `given`.
 const kube::Node* ChooseModel(const Members& members, const kube::Node& given,
                               const TemplateOptions& options) {
-  const kube::Quantity cpu = QuantityOf(given.capacity, kube::kCpu);
+  const kube::Quantity cpu = FindOr(given.capacity, kube::kCpu);
   const auto rank = [&](const kube::Node& node) {
     const auto lasting_taints = absl::c_count_if(
         node.taints, [&](const kube::Taint& taint) { return !IsTransient(taint, options.taints); });
     return std::make_tuple(!IsUsable(node, options.taints, options.gpu_label), IsBeingRemoved(node),
-                           IsCordoned(node), QuantityOf(node.capacity, kube::kCpu) != cpu,
+                           IsCordoned(node), FindOr(node.capacity, kube::kCpu) != cpu,
                            lasting_taints, -CountNonZero(node.capacity),
                            std::string_view(node.meta.name));
   };
@@ -74,7 +74,7 @@ bool EveryTypeHas(const std::string& resource, const Members& members,
     if (!IsUsable(*member, options.taints, options.gpu_label)) continue;
     const auto type = member->meta.labels.find(kInstanceTypeLabel);
     type_has[type == member->meta.labels.end() ? std::string_view() : type->second] |=
-        !QuantityOf(member->capacity, resource).IsZero();
+        !FindOr(member->capacity, resource).IsZero();
   }
   return absl::c_all_of(type_has, [](const auto& entry) { return entry.second; });
 }
@@ -106,9 +106,9 @@ void AddModelTraits(kube::Node& node, const kube::Node& model, const TemplateOpt
 // What a node with this capacity offers to pods, judging by the model.
 kube::Quantity AllocatableLike(const kube::Node& model, const std::string& name,
                                const kube::Quantity& capacity) {
-  const kube::Quantity offered = QuantityOf(model.allocatable, name);
+  const kube::Quantity offered = FindOr(model.allocatable, name);
   if (offered.IsZero()) return capacity;
-  const kube::Quantity models = QuantityOf(model.capacity, name);
+  const kube::Quantity models = FindOr(model.capacity, name);
   // Templates tend to give a machine's nominal size, a little above what its kubelet reports.
   const bool near = name == kube::kCpu
                         ? capacity == models

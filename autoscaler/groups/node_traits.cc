@@ -1,7 +1,6 @@
 #include "autoscaler/groups/node_traits.h"
 
 #include <algorithm>
-#include <cstdint>
 
 #include "absl/algorithm/container.h"
 #include "kube/well_known.h"
@@ -33,14 +32,9 @@ constexpr std::string_view kIdentityEndings[] = {"hostname",   "nodename",    "n
 
 }  // namespace
 
-const std::string* FindLabel(const kube::Labels& labels, std::string_view key) {
-  const auto found = labels.find(key);
-  return found == labels.end() ? nullptr : &found->second;
-}
-
 std::string_view ZoneOf(const kube::Labels& labels) {
-  const std::string* zone = FindLabel(labels, kube::kZoneLabel);
-  if (zone == nullptr) zone = FindLabel(labels, kube::kBetaZoneLabel);
+  const std::string* zone = FindOrNull(labels, kube::kZoneLabel);
+  if (zone == nullptr) zone = FindOrNull(labels, kube::kBetaZoneLabel);
   return zone == nullptr ? std::string_view() : *zone;
 }
 
@@ -66,27 +60,22 @@ bool IdentifiesNode(std::string_view key, const std::string& value, const kube::
          (key.ends_with("/node") && (value == node.meta.name || key.starts_with("topology.")));
 }
 
-kube::Quantity QuantityOf(const kube::ResourceList& resources, std::string_view name) {
-  const auto found = resources.find(name);
-  return found == resources.end() ? kube::Quantity() : found->second;
-}
-
 bool HasAny(const kube::ResourceList& resources) {
   return absl::c_any_of(resources, [](const auto& entry) { return !entry.second.IsZero(); });
 }
 
 bool IsSameSize(const kube::ResourceList& a, const kube::ResourceList& b) {
-  const kube::Quantity cpu_a = QuantityOf(a, kube::kCpu);
-  const kube::Quantity cpu_b = QuantityOf(b, kube::kCpu);
+  const kube::Quantity cpu_a = FindOr(a, kube::kCpu);
+  const kube::Quantity cpu_b = FindOr(b, kube::kCpu);
   if (cpu_a != cpu_b && !cpu_a.IsZero() && !cpu_b.IsZero()) return false;
   const auto [less, more] =
-      std::minmax({QuantityOf(a, kube::kMemory).Value(), QuantityOf(b, kube::kMemory).Value()});
+      std::minmax({FindOr(a, kube::kMemory).Value(), FindOr(b, kube::kMemory).Value()});
   return less <= 0 || more - less <= more / 10;
 }
 
 bool Contradicts(const kube::Labels& labels, const kube::Labels& machine_labels, bool any_os) {
   return absl::c_any_of(machine_labels, [&](const auto& label) {
-    const std::string* value = FindLabel(labels, label.first);
+    const std::string* value = FindOrNull(labels, label.first);
     return value != nullptr && *value != label.second && !(any_os && IsOsLabel(label.first));
   });
 }

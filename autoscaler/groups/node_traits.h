@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/lookup.h"
 #include "plimsoll/kube/node.h"
 
 namespace plimsoll::autoscaler {
@@ -14,9 +15,6 @@ inline constexpr char kBetaOsLabel[] = "beta.kubernetes.io/os";
 
 // The keys of all topology labels start with one of these.
 inline constexpr std::string_view kTopologyPrefixes[] = {"failure-domain.", "topology."};
-
-// Null if there is no such label.
-const std::string* FindLabel(const kube::Labels& labels, std::string_view key);
 
 // Empty if the labels name none.
 std::string_view ZoneOf(const kube::Labels& labels);
@@ -37,8 +35,6 @@ inline bool IsDevice(std::string_view resource) {
   return resource.find('/') != std::string_view::npos;
 }
 
-// Zero if there is none.
-kube::Quantity QuantityOf(const kube::ResourceList& resources, std::string_view name);
 bool HasAny(const kube::ResourceList& resources);
 
 // Equal cpu, and memory within a tenth: a template tends to give a machine's nominal size, a little

@@ -20,8 +20,6 @@ constexpr double kMostOutOfLine = 50;
 // sum.
 constexpr double kDearestEstimate = 1e5;
 
-bool IsAmount(std::optional<double> price) { return price && std::isfinite(*price) && *price >= 0; }
-
 double ListPrice(const kube::Node* node) {
   if (node == nullptr) return 0;
   const auto amount = [&](std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,8 @@
 #include "plimsoll/autoscaler/cluster_state.h"
 
 namespace plimsoll::autoscaler {
+
+inline bool IsAmount(std::optional<double> x) { return x && std::isfinite(*x) && *x >= 0; }
 
 struct Price {
   // Nothing for an estimate, which only ranks.

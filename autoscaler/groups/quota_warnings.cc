@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/closest_name.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "kube/resource_hint.h"
 #include "kube/well_known.h"
@@ -153,8 +154,7 @@ class NodeIndex {
     matched_.assign(all_.size(), 0);
     if (term.op == Operator::kIn || term.op == Operator::kNotIn) {
       for (const std::string& value : term.values) {
-        const auto rows = key.by_value.find(value);
-        if (rows != key.by_value.end()) rows->second.AddTo(matched_);
+        if (auto* rows = FindOrNull(key.by_value, value)) rows->AddTo(matched_);
       }
     } else {
       key.with_key.AddTo(matched_);  // No CapacityQuota may use Gt or Lt.

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "absl/algorithm/container.h"
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_predictor.h"

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/variant_forecast.h"
+#include "base/lookup.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -48,8 +49,7 @@ std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const Plan
   absl::flat_hash_map<const NodeGroup*, const kube::Node*> stand_ins;
   absl::flat_hash_map<const NodeGroup*, Members> varied_members;
   for (const kube::Node& node : state.objects.nodes) {
-    const auto found = group_of.find(node.meta.name);
-    const NodeGroup* group = found == group_of.end() ? nullptr : found->second;
+    const NodeGroup* group = FindOr(group_of, node.meta.name);
     if (group != nullptr && !group->variants.empty()) {
       varied_members[group].push_back(&node);
       continue;

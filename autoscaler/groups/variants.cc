@@ -41,7 +41,7 @@ bool AreAllCordoned(const std::vector<const kube::Node*>& members) {
 // Every kubelet sets the label. Where the cluster has several systems Linux is the likely one.
 void AddClusterOs(const ClusterIndex& cluster, MachineChoice& choice) {
   kube::Labels& labels = choice.node.meta.labels;
-  const std::string* own = FindLabel(labels, kOsLabel);
+  const std::string* own = FindOrNull(labels, kOsLabel);
   for (const auto& [key, systems] : cluster.OperatingSystems()) {
     if (own != nullptr) {
       labels.emplace(key, *own);
@@ -116,8 +116,8 @@ class VariantBuilder {
       }
       const bool as_template = sized_ && choice.source != Source::kMembers &&
                                IsSameSize(capacity, history_.present.capacity);
-      order.emplace_back(choice.unlikely, -of_its_size, !as_template,
-                         QuantityOf(capacity, kube::kCpu), order.size());
+      order.emplace_back(choice.unlikely, -of_its_size, !as_template, FindOr(capacity, kube::kCpu),
+                         order.size());
     }
     absl::c_sort(order);
     std::vector<MachineChoice> sorted;

@@ -61,7 +61,7 @@ struct ClusterModel {
     std::vector<TemplateId> zone_kinds;     // By zone: what a new node there is sure to offer.
   };
   // One of the snapshot's templates.
-  struct Kind {
+  struct TemplateInfo {
     GroupId group;
     uint32_t variant = kNone;  // If it is one of the group's.
     double price = 0;
@@ -75,8 +75,8 @@ struct ClusterModel {
   const ClusterState& state;
   const PlanOptions& options;
   const InFlight& in_flight;
-  std::vector<Group> groups;  // By name.
-  std::vector<Kind> kinds;    // By template.
+  std::vector<Group> groups;        // By name.
+  std::vector<TemplateInfo> kinds;  // By template.
 
   // Registered nodes, by name.
   std::vector<GroupId> group_of;

@@ -44,7 +44,7 @@ absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string
 
   PodExplanation explanation = {.requests = PodRequests(state.objects.pods[*id].spec)};
   for (NodeId node = 0; node < draft.node_count(); ++node) {
-    const Filter refuser = Refuser(draft, shape, node);
+    const Filter refuser = FirstFailingFilter(draft, shape, node);
     explanation.nodes.push_back({draft.RowOf(node).node->meta.name, refuser == Filter::kPasses,
                                  FilterName(refuser), DescribeRefusal(draft, *id, node, refuser)});
   }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <utility>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/price_scale.h"
 #include "autoscaler/groups/sources.h"
 #include "base/text.h"
 #include "kube/well_known.h"
@@ -23,8 +23,6 @@ const std::string& NameOf(const kube::CapacityQuota& quota) { return quota.meta.
 std::string About(const NodeGroup& group, const std::string& warning) {
   return absl::StrCat("node group ", Quote(group.name), " ", warning);
 }
-
-bool IsAmount(double price) { return std::isfinite(price) && price >= 0; }
 
 void Raise(int32_t& count, int64_t more) {
   count =

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "autoscaler/groups/quota_warnings.h"
-#include "autoscaler/groups/usage.h"
 #include "autoscaler/model/cluster_model.h"
 #include "autoscaler/planner/normalized_state.h"
 #include "autoscaler/planner/planning_session.h"

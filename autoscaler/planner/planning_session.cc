@@ -7,6 +7,7 @@
 #include "autoscaler/scaleup/preemption.h"
 #include "autoscaler/scaleup/scale_up.h"
 #include "base/assert.h"
+#include "base/lookup.h"
 #include "base/parallel.h"
 
 namespace plimsoll::autoscaler {
@@ -22,8 +23,7 @@ const kube::Node* PlanningSession::FindNode(std::string_view name) {
     nodes_.reserve(state_.objects.nodes.size());
     for (const kube::Node& node : state_.objects.nodes) nodes_[node.meta.name] = &node;
   }
-  const auto node = nodes_.find(name);
-  return node == nodes_.end() ? nullptr : node->second;
+  return FindOr(nodes_, name);
 }
 
 const NodeGroup* PlanningSession::FindGroup(std::string_view name) const {

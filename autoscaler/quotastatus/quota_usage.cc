@@ -4,6 +4,7 @@
 
 #include "absl/algorithm/container.h"
 #include "autoscaler/groups/variant_forecast.h"
+#include "base/lookup.h"
 #include "quota/accounts.h"
 
 namespace plimsoll::autoscaler {
@@ -62,16 +63,11 @@ bool QuotaUsage::SetGpuLabel(const std::string& label) {
 void QuotaUsage::Restart() {
   tracker_ = std::make_unique<quota::Tracker>(options_);
   for (const auto& [name, node] : nodes_) {
-    tracker_->SetNode(node, Find(member_templates_, name).get());
+    tracker_->SetNode(node, FindOr(member_templates_, name).get());
   }
   for (const auto& [group, upcoming] : upcoming_) {
     tracker_->SetUncertainUpcoming(group, upcoming.ForTracker());
   }
-}
-
-QuotaUsage::Template QuotaUsage::Find(const Templates& templates, const std::string& name) {
-  const auto found = templates.find(name);
-  return found == templates.end() ? nullptr : found->second;
 }
 
 std::vector<const kube::Node*> QuotaUsage::MembersOf(const NodeGroup& group) const {
@@ -106,7 +102,7 @@ void QuotaUsage::SetTemplates(const std::vector<LoopStatus::Group>& groups) {
     }
   }
   for (const auto& [name, node] : nodes_) {
-    if (Find(old_members, name) != Find(member_templates_, name)) Count(node);
+    if (FindOr(old_members, name) != FindOr(member_templates_, name)) Count(node);
   }
 }
 
@@ -137,7 +133,7 @@ QuotaUsage::Upcoming QuotaUsage::UpcomingOf(const NodeGroup& group) const {
 
 void QuotaUsage::Count(const kube::Node& node) {
   TouchNode(node.meta.name);
-  tracker_->SetNode(node, Find(member_templates_, node.meta.name).get());
+  tracker_->SetNode(node, FindOr(member_templates_, node.meta.name).get());
   TouchNode(node.meta.name);
 }
 

@@ -50,7 +50,6 @@ class QuotaUsage {
   };
 
   std::vector<const kube::Node*> MembersOf(const NodeGroup& group) const;
-  static Template Find(const Templates& templates, const std::string& name);
   void SetTemplates(const std::vector<LoopStatus::Group>& groups);
   Upcoming UpcomingOf(const NodeGroup& group) const;
   void Count(const kube::Node& node);

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "autoscaler/groups/node_state.h"
 #include "autoscaler/scaledown/consolidation.h"
 #include "autoscaler/scaledown/drain_replay.h"
 #include "autoscaler/scaledown/drain_rules.h"
@@ -80,8 +81,7 @@ class DisruptionPlanner {
     size_t pods = 0;
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       Node& node = nodes_[id];
-      node.to_roll = options_.replace.roll && scope_.roll(id) &&
-                     kube::Matches(*options_.replace.roll, model_.NodeOf(id).meta.labels);
+      node.to_roll = IsDueForRoll(model_.NodeOf(id), options_) && scope_.roll(id);
       node.to_consolidate = options_.replace.consolidate && scope_.consolidate(id);
       const bool in_scope = scope_.scale_down(id);
       if (!in_scope && !node.to_roll && !node.to_consolidate) continue;

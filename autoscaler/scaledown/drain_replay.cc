@@ -8,7 +8,6 @@
 #include "absl/algorithm/container.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/filters.h"
-#include "autoscaler/scheduling/node_classes.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "autoscaler/scheduling/wording.h"
-#include "base/duration.h"
+#include "base/lookup.h"
 #include "kube/disruption.h"
 #include "kube/live_owner.h"
 #include "kube/well_known.h"
@@ -151,8 +151,7 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
 const kube::Workload* DrainRules::OwnerOf(const kube::Pod& pod) const {
   const std::optional<kube::OwnerReference>& owner = pod.meta.controller;
   if (!owner) return nullptr;
-  const auto workload = workloads_.find({owner->kind, pod.meta.namespace_name, owner->name});
-  return workload == workloads_.end() ? nullptr : workload->second;
+  return FindOr(workloads_, {owner->kind, pod.meta.namespace_name, owner->name});
 }
 
 std::optional<Kept> DrainRules::OwnerBlocker(const kube::Pod& pod) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "autoscaler/groups/node_traits.h"
+#include "base/lookup.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -75,8 +76,7 @@ void LocalVolumes::FindNodes(const std::vector<const kube::PersistentVolume*>& v
   if (by_label.empty()) return;
   for (const kube::Node& node : nodes) {
     const auto look_up = [&](const std::string& name) {
-      const auto named = by_value.find(name);
-      if (named != by_value.end()) KeepFirst(by_node_[node.meta.name], named->second);
+      if (auto* named = FindOrNull(by_value, name)) KeepFirst(by_node_[node.meta.name], *named);
     };
     look_up(node.meta.name);
     for (const auto& [key, value] : node.meta.labels) {
@@ -94,8 +94,7 @@ void LocalVolumes::FindNodes(const std::vector<const kube::PersistentVolume*>& v
 }
 
 const kube::PersistentVolume* LocalVolumes::On(const kube::Node& node) const {
-  const auto volume = by_node_.find(node.meta.name);
-  return volume == by_node_.end() ? nullptr : volume->second;
+  return FindOr(by_node_, node.meta.name);
 }
 
 bool LocalVolumes::IsHostPath(const kube::Pod& pod, const kube::Volume& volume) const {

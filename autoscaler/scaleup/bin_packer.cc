@@ -132,7 +132,7 @@ bool BinPacker::OtherPodsAdmit(const Candidate& candidate, NodeId node) const {
   }
   return AffinityAllows(draft_, shape, node) &&
          HasRoomForSet(draft_, problem_.demands[candidate.demand], node) &&
-         TokenRefuser(draft_, shape, node) == Filter::kPasses;
+         PortOrVolumeConflict(draft_, shape, node) == Filter::kPasses;
 }
 
 int32_t BinPacker::Put(Candidate& candidate, NodeId node, int64_t most, Load& load) {

@@ -8,6 +8,7 @@
 #include "autoscaler/scaleup/pod_eligibility.h"
 #include "autoscaler/scaleup/similar.h"
 #include "autoscaler/scheduling/filters.h"
+#include "base/lookup.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -15,8 +16,7 @@ namespace {
 const std::vector<std::string>* BarredGroups(const ClusterModel& model, const kube::Pod& pod) {
   const auto& barred = model.in_flight.barred;
   if (barred.empty()) return nullptr;
-  const auto entry = barred.find(WorkloadOf(pod));
-  return entry == barred.end() ? nullptr : &entry->second;
+  return FindOrNull(barred, WorkloadOf(pod));
 }
 
 std::vector<Demand> SortIntoDemands(const ClusterModel& model, const std::vector<PodId>& pods) {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scheduling/wording.h"
-#include "base/duration.h"
+#include "base/lookup.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -21,9 +21,8 @@ PodEligibility::PodEligibility(const ClusterModel& model)
 
 bool PodEligibility::IsTooYoung(const kube::Pod& pod) const {
   absl::Duration delay = model_.options.scale_up.new_pod_delay;
-  const auto own = pod.meta.annotations.find(kDelayAnnotation);
-  if (own != pod.meta.annotations.end()) {
-    delay = std::max(delay, ParseDuration(own->second).value_or(delay));
+  if (auto* own = FindOrNull(pod.meta.annotations, kDelayAnnotation)) {
+    delay = std::max(delay, ParseDuration(*own).value_or(delay));
   }
   return delay > absl::ZeroDuration() && pod.meta.created && pod.node_name.empty() &&
          model_.state.now - *pod.meta.created < delay;

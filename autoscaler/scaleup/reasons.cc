@@ -25,7 +25,7 @@ std::optional<Reason> Judge(const PackingProblem& problem, WaitingPod waiting,
   if (node == kNone)
     return Reason{group.name, "NoTemplate", "the group has no template and no member"};
   const Shape& shape = problem.ShapeOf(demand);
-  const Filter refuser = Refuser(draft, shape, node);
+  const Filter refuser = FirstFailingFilter(draft, shape, node);
   if (refuser == Filter::kPasses && problem.demands[demand].IsBarredFrom(group)) {
     return Reason{group.name, "Backoff",
                   "the last node added for this workload did not take its pods"};

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/lookup.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -71,8 +72,7 @@ class DaemonFinder {
   std::optional<size_t> OwnerOf(PodId pod) const {
     const kube::ObjectMeta& meta = pods_[pod].meta;
     if (!meta.controller) return std::nullopt;
-    const auto set = by_name_.find({meta.namespace_name, meta.controller->name});
-    return set == by_name_.end() ? std::nullopt : std::optional(set->second);
+    return FindCopy(by_name_, {meta.namespace_name, meta.controller->name});
   }
 
   void KeepLarger(PodId pod, PodId& largest) const {

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "autoscaler/scheduling/ids.h"
+#include "base/lookup.h"
 
 namespace plimsoll::autoscaler {
 
@@ -19,8 +20,7 @@ class DomainCounts {
   int32_t Get(DomainId domain) const {
     if (domain < slots_.size()) return slots_[domain];
     if (others_.empty()) return 0;
-    const auto entry = others_.find(domain);
-    return entry == others_.end() ? 0 : entry->second;
+    return FindOr(others_, domain);
   }
 
   void Add(DomainId domain, int32_t delta) {

@@ -4,6 +4,7 @@
 
 #include "autoscaler/scheduling/requests.h"
 #include "base/assert.h"
+#include "base/lookup.h"
 #include "base/parallel.h"
 
 namespace plimsoll::autoscaler {
@@ -97,10 +98,7 @@ int32_t Draft::DomainsIn(ScopeId scope) const {
   return topology.keys[topology.scopes[scope].key].per_node ? nodes.total() : nodes.occupied();
 }
 
-int32_t Draft::Holders(TokenId token, NodeId node) const {
-  const auto entry = holders_.find({token, node});
-  return entry == holders_.end() ? 0 : entry->second;
-}
+int32_t Draft::Holders(TokenId token, NodeId node) const { return FindOr(holders_, {token, node}); }
 
 std::vector<PodId> Draft::PlacedInOrder() const {
   std::vector<std::pair<uint64_t, PodId>> turns;

@@ -28,7 +28,7 @@ bool AllSpreadAllows(const Draft& draft, const Shape& shape, NodeId node) {
 
 }  // namespace
 
-Filter TokenRefuser(const Draft& draft, const Shape& shape, NodeId node) {
+Filter PortOrVolumeConflict(const Draft& draft, const Shape& shape, NodeId node) {
   if (!shape.has_tokens) return Filter::kPasses;
   for (const TokenId port : shape.ports_needed_free) {
     if (draft.Holders(port, node) > 0) return Filter::kNodePorts;
@@ -86,13 +86,13 @@ bool AffinityAllows(const Draft& draft, const Shape& shape, NodeId node) {
 
 bool OtherPodsAllow(const Draft& draft, const Shape& shape, NodeId node) {
   return AllSpreadAllows(draft, shape, node) && AffinityAllows(draft, shape, node) &&
-         TokenRefuser(draft, shape, node) == Filter::kPasses;
+         PortOrVolumeConflict(draft, shape, node) == Filter::kPasses;
 }
 
-Filter Refuser(const Draft& draft, const Shape& shape, NodeId node) {
+Filter FirstFailingFilter(const Draft& draft, const Shape& shape, NodeId node) {
   if (shape.refused_everywhere != Filter::kPasses) return shape.refused_everywhere;
   const Snapshot& snapshot = draft.snapshot();
-  Filter first = TokenRefuser(draft, shape, node);
+  Filter first = PortOrVolumeConflict(draft, shape, node);
   const auto check = [&](bool passes, Filter filter) {
     if (!passes && (first == Filter::kPasses || filter < first)) first = filter;
   };

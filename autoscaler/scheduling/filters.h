@@ -44,7 +44,7 @@ Lanes WithResources(const Draft& draft, const Shape& shape, NodeId first);
 int64_t MostPerDomain(const Draft& draft, const SpreadRule& rule);
 
 // The filters that look at other pods: ports and volumes, spread, and affinity.
-Filter TokenRefuser(const Draft& draft, const Shape& shape, NodeId node);
+Filter PortOrVolumeConflict(const Draft& draft, const Shape& shape, NodeId node);
 bool SpreadAllows(const Draft& draft, const SpreadRule& rule, NodeId node);
 bool AffinityAllows(const Draft& draft, const Shape& shape, NodeId node);
 bool OtherPodsAllow(const Draft& draft, const Shape& shape, NodeId node);
@@ -55,6 +55,6 @@ inline bool Fits(const Draft& draft, const Shape& shape, NodeId node) {
 }
 
 // The first filter that refuses, or kPasses. Agrees with Fits.
-Filter Refuser(const Draft& draft, const Shape& shape, NodeId node);
+Filter FirstFailingFilter(const Draft& draft, const Shape& shape, NodeId node);
 
 }  // namespace plimsoll::autoscaler

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "absl/hash/hash.h"
@@ -10,34 +11,21 @@
 
 namespace plimsoll::kube {
 
-template <typename H>
-H AbslHashValue(H state, const Requirement& r) {
-  return H::combine(std::move(state), r.key, r.op, r.values);
+inline auto Hashed(const Requirement& r) { return std::tie(r.key, r.op, r.values); }
+inline auto Hashed(const Selector& s) { return std::tie(s.requirements); }
+inline auto Hashed(const NodeSelectorTerm& t) { return std::tie(t.labels, t.fields); }
+inline auto Hashed(const Taint& t) { return std::tie(t.key, t.value, t.effect); }
+inline auto Hashed(const Toleration& t) { return std::tie(t.key, t.op, t.value); }
+inline auto Hashed(const Container& c) { return std::tie(c.requests); }
+inline auto Hashed(const HostPort& p) { return std::tie(p.port); }
+inline auto Hashed(const PreferredNodeTerm& p) { return std::tie(p.term); }
+inline auto Hashed(const PreferredPodTerm& p) { return std::tie(p.term); }
+
+template <typename H, typename T, typename = decltype(Hashed(std::declval<T>()))>
+H AbslHashValue(H state, const T& value) {
+  return H::combine(std::move(state), Hashed(value));
 }
-template <typename H>
-H AbslHashValue(H state, const Selector& s) {
-  return H::combine(std::move(state), s.requirements);
-}
-template <typename H>
-H AbslHashValue(H state, const NodeSelectorTerm& t) {
-  return H::combine(std::move(state), t.labels, t.fields);
-}
-template <typename H>
-H AbslHashValue(H state, const Taint& t) {
-  return H::combine(std::move(state), t.key, t.value, t.effect);
-}
-template <typename H>
-H AbslHashValue(H state, const Toleration& t) {
-  return H::combine(std::move(state), t.key, t.op, t.value);
-}
-template <typename H>
-H AbslHashValue(H state, const Container& c) {
-  return H::combine(std::move(state), c.requests);
-}
-template <typename H>
-H AbslHashValue(H state, const HostPort& p) {
-  return H::combine(std::move(state), p.port);
-}
+
 // Not every build of Abseil hashes a std::optional.
 template <typename H, typename T>
 H HashIfSet(H state, const std::optional<T>& value) {
@@ -50,15 +38,6 @@ H AbslHashValue(H state, const PodAffinityTerm& t) {
 template <typename H>
 H AbslHashValue(H state, const SpreadConstraint& c) {
   return HashIfSet(H::combine(std::move(state), c.topology_key), c.selector);
-}
-
-template <typename H>
-H AbslHashValue(H state, const PreferredNodeTerm& p) {
-  return H::combine(std::move(state), p.term);
-}
-template <typename H>
-H AbslHashValue(H state, const PreferredPodTerm& p) {
-  return H::combine(std::move(state), p.term);
 }
 
 // Leaves out the node affinity too, which does not always tell shapes apart.

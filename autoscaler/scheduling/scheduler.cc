@@ -72,8 +72,9 @@ Lanes AllowedByOtherPods(const Draft& draft, const Shape& shape, const NodeId* n
   if (!shape.repelled_by.empty() || !shape.drawn_to.empty())
     lanes = Keep(lanes, nodes, [&](NodeId node) { return AffinityAllows(draft, shape, node); });
   if (!shape.has_tokens) return lanes;
-  return Keep(lanes, nodes,
-              [&](NodeId node) { return TokenRefuser(draft, shape, node) == Filter::kPasses; });
+  return Keep(lanes, nodes, [&](NodeId node) {
+    return PortOrVolumeConflict(draft, shape, node) == Filter::kPasses;
+  });
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ constexpr char kAnyAddress[] = "0.0.0.0";
 
 }  // namespace
 
-void MentionLabels(const Shape& shape, bool seeks_node, NodeClasses& classes) {
+void RegisterNodeRequirements(const Shape& shape, bool seeks_node, NodeClasses& classes) {
   const kube::PodSpec& spec = shape.pod->spec;
   for (const kube::SpreadConstraint& rule : spec.spread) classes.MentionKey(rule.topology_key);
   if (!seeks_node) return;

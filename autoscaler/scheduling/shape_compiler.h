@@ -13,7 +13,7 @@
 namespace plimsoll::autoscaler {
 
 // Tells `classes` which node labels the shape will ask about.
-void MentionLabels(const Shape& shape, bool seeks_node, NodeClasses& classes);
+void RegisterNodeRequirements(const Shape& shape, bool seeks_node, NodeClasses& classes);
 
 // Fills in the parts of a shape that do not depend on other pods: requests, tokens and classes.
 class ShapeCompiler {

@@ -8,7 +8,7 @@
 #include "autoscaler/scheduling/daemons.h"
 #include "autoscaler/scheduling/interner.h"
 #include "autoscaler/scheduling/node_classes.h"
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 #include "autoscaler/scheduling/recreated_pods.h"
 #include "autoscaler/scheduling/requests.h"
 #include "autoscaler/scheduling/shape_compiler.h"
@@ -178,7 +178,7 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>
   std::vector<ClassId> class_of;
   const auto classify = [&] {
     for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
-      MentionLabels(snapshot.shapes[id], seeks_node[id], classes);
+      RegisterNodeRequirements(snapshot.shapes[id], seeks_node[id], classes);
     }
     std::vector<NodeClasses::Template> templates;
     for (const SnapshotInput::Template& kind : input.templates)
@@ -247,7 +247,7 @@ std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input) {
   std::vector<const kube::Pod*> extra;
   for (const kube::Workload* set : daemon_sets) extra.push_back(&set->pod_template);
   for (const auto& [id, pod] : snapshot->recreated_pods) extra.push_back(&pod);
-  SortedPods sorted = SortPods(*input.objects, extra, input.nodes, input.threads);
+  PodShapes sorted = GroupIntoShapes(*input.objects, extra, input.nodes, input.threads);
   auto recreated_shape = sorted.extra_shapes.begin() + std::ssize(daemon_sets);
   for (const auto& [id, pod] : snapshot->recreated_pods)
     snapshot->running_shapes[id] = std::exchange(sorted.shape_of[id], *recreated_shape++);

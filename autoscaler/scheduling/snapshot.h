@@ -16,6 +16,7 @@
 #include "autoscaler/scheduling/shape.h"
 #include "autoscaler/scheduling/topology.h"
 #include "autoscaler/scheduling/volumes.h"
+#include "base/lookup.h"
 #include "kube/selector_index.h"
 #include "plimsoll/kube/objects.h"
 
@@ -80,8 +81,7 @@ struct Snapshot {
   // and may take less where it is.
   ShapeId RunningShapeOf(PodId pod) const {
     if (running_shapes.empty()) return shape_of[pod];
-    const auto smaller = running_shapes.find(pod);
-    return smaller == running_shapes.end() ? shape_of[pod] : smaller->second;
+    return FindOr(running_shapes, pod, shape_of[pod]);
   }
   absl::Span<const PodId> Residents(NodeId node) const { return residents[node]; }
   absl::Span<const PodId> PodsOf(ShapeId shape) const { return pods_by_shape[shape]; }

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/lookup.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -25,12 +26,6 @@ constexpr std::pair<const char*, const char*> kZoneLabels[] = {
     {kube::kRegionLabel, nullptr},
     {kube::kBetaZoneLabel, kube::kZoneLabel},
     {kube::kBetaRegionLabel, kube::kRegionLabel}};
-
-template <typename Map>
-typename Map::mapped_type Find(const Map& map, const std::string& name) {
-  const auto entry = map.find(name);
-  return entry == map.end() ? nullptr : entry->second;
-}
 
 template <typename Map, typename T>
 void Index(const std::vector<T>& objects, Map& map) {
@@ -132,7 +127,7 @@ VolumeResolver::VolumeResolver(const kube::Objects& objects,
   for (const kube::Pod* pod : users) CountUses(*pod);
 
   for (const kube::VolumeAttachment& attached : objects.volume_attachments) {
-    const kube::PersistentVolume* volume = Find(volumes_, attached.volume_name);
+    const kube::PersistentVolume* volume = FindOr(volumes_, attached.volume_name);
     if (volume == nullptr || volume->csi_driver.empty()) continue;
     Attachment attachment = AttachmentOf(*volume);
     Use& use = uses_[attachment.volume];
@@ -149,7 +144,7 @@ void VolumeResolver::CountUses(const kube::Pod& pod) {
     const std::string key =
         volume.kind == Kind::kInlineDisk ? DiskKey(volume) : ClaimName(pod, volume);
     keys.insert(key);
-    const kube::PersistentVolumeClaim* claim = Find(claims_, key);
+    const kube::PersistentVolumeClaim* claim = FindOr(claims_, key);
     const kube::PersistentVolume* bound = claim == nullptr ? nullptr : VolumeOf(*claim);
     if (bound != nullptr) keys.insert(AttachmentOf(*bound).volume);
   }
@@ -167,11 +162,11 @@ bool VolumeResolver::IsShared(const std::string& key) const {
 
 const kube::PersistentVolume* VolumeResolver::VolumeOf(
     const kube::PersistentVolumeClaim& claim) const {
-  return Find(volumes_, claim.volume_name);
+  return FindOr(volumes_, claim.volume_name);
 }
 
 const kube::StorageClass* VolumeResolver::ClassOf(const kube::PersistentVolumeClaim& claim) const {
-  return claim.storage_class ? Find(classes_, *claim.storage_class) : default_class_;
+  return claim.storage_class ? FindOr(classes_, *claim.storage_class) : default_class_;
 }
 
 VolumeNeeds VolumeResolver::NeedsOf(const kube::Pod& pod) const {
@@ -198,7 +193,7 @@ void VolumeResolver::AddClaim(const kube::Pod& pod, const kube::Volume& volume,
                               VolumeNeeds& needs) const {
   const std::string name = ClaimName(pod, volume);
   const bool ephemeral = volume.kind == Kind::kEphemeral;
-  const kube::PersistentVolumeClaim* claim = Find(claims_, name);
+  const kube::PersistentVolumeClaim* claim = FindOr(claims_, name);
   if (claim == nullptr) {
     return Refuse(needs, ephemeral ? Filter::kVolumeBinding : Filter::kVolumeRestrictions,
                   absl::StrCat("claim ", name, " was not found"));
@@ -247,7 +242,7 @@ bool VolumeResolver::HasReservedVolume(const kube::PersistentVolumeClaim& claim)
 
 void VolumeResolver::AddCapacity(const kube::PersistentVolumeClaim& claim,
                                  const kube::StorageClass& storage, VolumeNeeds& needs) const {
-  const kube::CsiDriver* driver = Find(drivers_, storage.provisioner);
+  const kube::CsiDriver* driver = FindOr(drivers_, storage.provisioner);
   if (driver == nullptr || !driver->storage_capacity || claim.size.IsZero()) return;
   kube::NodeSelector with_room;
   if (const auto listed = capacities_by_class_.find(storage.meta.name);
@@ -265,7 +260,7 @@ std::string VolumeResolver::DescribeMisfit(const kube::Pod& pod, const kube::Nod
   for (const kube::Volume& volume : pod.spec.volumes) {
     if (volume.kind != Kind::kClaim && volume.kind != Kind::kEphemeral) continue;
     const std::string name = ClaimName(pod, volume);
-    const kube::PersistentVolumeClaim* claim = Find(claims_, name);
+    const kube::PersistentVolumeClaim* claim = FindOr(claims_, name);
     if (claim == nullptr) continue;
     VolumeNeeds needs;
     AddClaim(pod, volume, needs);
@@ -305,9 +300,8 @@ void VolumeResolver::AddUnbound(const kube::PersistentVolumeClaim& claim,
   }
   if (waits) AddCapacity(claim, *storage, needs);
   if (storage->allowed_topologies) AddOnce(needs.binding, *storage->allowed_topologies);
-  const auto pin = claim.meta.annotations.find(kSelectedNode);
-  if (pin != claim.meta.annotations.end()) {
-    AddOnce(needs.binding, {{.fields = {{{"metadata.name", Operator::kIn, {pin->second}}}}}});
+  if (auto* pin = FindOrNull(claim.meta.annotations, kSelectedNode)) {
+    AddOnce(needs.binding, {{.fields = {{{"metadata.name", Operator::kIn, {*pin}}}}}});
   }
   if (waits && IsShared(name)) AddOnce(needs.single_node_claims, name);
   AddOnce(needs.shared_attachments, {storage->provisioner, name});

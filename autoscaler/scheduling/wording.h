@@ -13,7 +13,7 @@ const char* FilterName(Filter filter);
 // Why the shape fits no node at all. Its `refused_everywhere` must be set.
 std::string DescribeRefusedEverywhere(const Shape& shape);
 
-// Why `filter`, which Refuser returned for the pod's shape and the node, refuses.
+// Why `filter`, which FirstFailingFilter returned for the pod's shape and the node, refuses.
 std::string DescribeRefusal(const Draft& draft, PodId pod, NodeId node, Filter filter);
 
 }  // namespace plimsoll::autoscaler

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 #include "kube/disruption.h"
 #include "kube/workload_pods.h"
 

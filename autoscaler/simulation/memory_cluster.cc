@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "autoscaler/groups/node_state.h"
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 #include "autoscaler/simulation/simulated_scheduler.h"
 #include "base/text.h"
 #include "kube/disruption.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lookup.h"
 #include "kube/disruption.h"
 
 namespace plimsoll::autoscaler::simulation {
@@ -25,10 +26,7 @@ const PodTable::Set& PodTable::Lookup(const Sets& sets, const std::string& key) 
   return found == sets.end() ? kEmpty : found->second;
 }
 
-PodEntry* PodTable::Find(const std::string& key) {
-  const auto found = by_key_.find(key);
-  return found == by_key_.end() ? nullptr : &found->second;
-}
+PodEntry* PodTable::Find(const std::string& key) { return FindOrNull(by_key_, key); }
 
 PodEntry& PodTable::Add(kube::Pod pod, std::string owner) {
   pods_.push_back(std::move(pod));

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <tuple>
 
+#include "base/lookup.h"
 #include "plimsoll/quota/tracker.h"
 
 namespace plimsoll::autoscaler::simulation {
@@ -26,11 +27,6 @@ int64_t Percentile(const Waits& waits, int64_t percent) {
     if (seen * 100 >= total * percent) return seconds;
   }
   return 0;
-}
-
-std::optional<kube::Quantity> LimitOn(const std::string& resource, const kube::ResourceList& all) {
-  const auto found = all.find(resource);
-  return found == all.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace
@@ -110,8 +106,8 @@ void Recorder::AddUsage(const kube::CapacityQuota& quota, const std::string& res
   std::vector<Usage::Point>& points =
       usage_.try_emplace({quota.meta.name, resource}, Usage{quota.meta.name, resource})
           .first->second.points;
-  const Usage::Point point = {Seconds(), used, LimitOn(resource, quota.soft),
-                              LimitOn(resource, quota.hard)};
+  const Usage::Point point = {Seconds(), used, FindCopy(quota.soft, resource),
+                              FindCopy(quota.hard, resource)};
   const auto facts = [](const Usage::Point& p) { return std::tie(p.used, p.soft, p.hard); };
   if (points.empty() || facts(point) != facts(points.back())) points.push_back(point);
 }

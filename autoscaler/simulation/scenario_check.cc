@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/simulation/controllers.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cloudprovider/simulated/simulated_cloud.h"
 #include "kube/manifest/input_limits.h"
@@ -146,8 +147,7 @@ class Checker {
   }
 
   absl::Status Want(const std::string& workload, int64_t count, const std::string& field) {
-    const auto known = template_bytes_.find(workload);
-    const Replicas now = {count, known == template_bytes_.end() ? largest_owned_ : known->second};
+    const Replicas now = {count, FindOr(template_bytes_, workload, largest_owned_)};
     const Replicas before = std::exchange(replicas_[workload], now);
     pod_limit_.Add(-before.count, before.bytes_each);
     pod_limit_.Add(now.count, now.bytes_each);

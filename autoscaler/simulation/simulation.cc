@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "autoscaler/groups/usage.h"
 #include "autoscaler/simulation/scenario_check.h"
 #include "base/text.h"
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -6,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/text.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/check/steps.h"
 #include "cloudprovider/grpc/messages.h"

@@ -1,7 +1,5 @@
 #include "cloudprovider/check/session.h"
 
-#include <algorithm>
-
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "base/text.h"

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cloudprovider/check/enum_table.h"
 #include "cloudprovider/check/steps.h"
@@ -45,18 +46,13 @@ bool Has(const kube::ResourceList& resources, const char* name) {
   return found != resources.end() && found->second != kube::Quantity();
 }
 
-std::string LabelOf(const kube::Node& node, const std::string& key) {
-  const auto label = node.meta.labels.find(key);
-  return label == node.meta.labels.end() ? "" : label->second;
-}
-
 std::string ZoneOf(const kube::Node& node) {
-  const std::string zone = LabelOf(node, "topology.kubernetes.io/zone");
-  return zone.empty() ? LabelOf(node, "failure-domain.beta.kubernetes.io/zone") : zone;
+  const std::string zone = FindOr(node.meta.labels, "topology.kubernetes.io/zone");
+  return zone.empty() ? FindOr(node.meta.labels, "failure-domain.beta.kubernetes.io/zone") : zone;
 }
 
 void CheckSteadiness(Session& session, const std::string& group, const kube::Node& first) {
-  const std::string hostname = LabelOf(first, kube::kHostnameLabel);
+  const std::string hostname = FindOr(first.meta.labels, kube::kHostnameLabel);
   const std::string zone = ZoneOf(first);
   const auto varies = [&](Code code, const std::string& was, const std::string& is) {
     if (was.empty() || was == is) return false;
@@ -85,7 +81,7 @@ std::optional<std::string> Difference(const kube::Node& model, const kube::Node&
                         ", the template ", was.empty() ? "none" : Printable(was));
   };
   for (const auto& [key, value] : model.meta.labels) {
-    const std::string own = LabelOf(member, key);
+    const std::string own = FindOr(member.meta.labels, key);
     if (key != kube::kHostnameLabel && !own.empty() && own != value)
       return differs(key, own, value);
   }
@@ -129,7 +125,7 @@ std::optional<NodeRef> CheckTemplate(Session& session, const SurveyedGroup& surv
   }
   if (!first->has_conditions) found(Code::kTemplateWithoutConditions);
 
-  if (LabelOf(node, kube::kHostnameLabel).empty()) found(Code::kTemplateWithoutHostname);
+  if (FindOr(node.meta.labels, kube::kHostnameLabel).empty()) found(Code::kTemplateWithoutHostname);
   CheckSteadiness(session, group, node);
 
   for (const kube::Node* member : surveyed.nodes) {

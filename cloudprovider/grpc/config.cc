@@ -1,9 +1,7 @@
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "base/duration.h"
 #include "base/small_file.h"
 #include "base/text.h"
 #include "cloudprovider/grpc/endpoint.h"

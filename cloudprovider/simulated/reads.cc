@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cloudprovider/simulated/instance_ids.h"
 #include "cloudprovider/simulated/simulated_cloud.h"
@@ -185,8 +186,7 @@ absl::StatusOr<std::vector<std::string>> SimulatedCloud::GpuTypes() {
   std::set<std::string> types;
   for (const auto& [id, pool] : pools_) {
     const kube::Labels& labels = pool.spec.node_template.meta.labels;
-    const auto type = labels.find(options_.gpu_label);
-    if (type != labels.end()) types.insert(type->second);
+    if (auto* type = FindOrNull(labels, options_.gpu_label)) types.insert(*type);
   }
   return std::vector<std::string>(types.begin(), types.end());
 }

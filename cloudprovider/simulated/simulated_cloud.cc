@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cloudprovider/simulated/instance_ids.h"
 #include "cloudprovider/simulated/variant_picker.h"
@@ -247,8 +248,7 @@ absl::StatusOr<SimulatedCloud::Pool*> SimulatedCloud::FindPool(const std::string
 const SimulatedCloud::Place* SimulatedCloud::FindMachine(const NodeRef& node) const {
   const bool has_id = !node.provider_id.empty();
   const auto& index = has_id ? by_id_ : by_name_;
-  const auto found = index.find(has_id ? ListedId(habits(), node.provider_id) : node.name);
-  return found == index.end() ? nullptr : &found->second;
+  return FindOrNull(index, has_id ? ListedId(habits(), node.provider_id) : node.name);
 }
 
 absl::Status SimulatedCloud::CheckRoomFor(int64_t count) const {

@@ -3,23 +3,18 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/lookup.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::cloudprovider {
 namespace {
 
-template <typename Map, typename Key>
-typename Map::mapped_type ValueAt(const Map& map, const Key& key) {
-  const auto found = map.find(key);
-  return found == map.end() ? typename Map::mapped_type() : found->second;
-}
-
-std::string ZoneOf(const kube::Node& node) { return ValueAt(node.meta.labels, kube::kZoneLabel); }
+std::string ZoneOf(const kube::Node& node) { return FindOr(node.meta.labels, kube::kZoneLabel); }
 
 }  // namespace
 
 VariantPicker::Size VariantPicker::SizeOf(const kube::Node& node) {
-  return {ValueAt(node.capacity, kube::kCpu), ValueAt(node.capacity, kube::kMemory)};
+  return {FindOr(node.capacity, kube::kCpu), FindOr(node.capacity, kube::kMemory)};
 }
 
 void VariantPicker::Count(const kube::Node& node) {
@@ -30,8 +25,8 @@ void VariantPicker::Count(const kube::Node& node) {
 size_t VariantPicker::Likeliest() const {
   const auto rank = [&](const SimulatedGroup::Variant& variant) {
     const Size size = SizeOf(variant.node);
-    return std::make_tuple(variant.unlikely, ValueAt(by_zone_, ZoneOf(variant.node)),
-                           -ValueAt(by_size_, size), size != SizeOf(group_.node_template));
+    return std::make_tuple(variant.unlikely, FindOr(by_zone_, ZoneOf(variant.node)),
+                           -FindOr(by_size_, size), size != SizeOf(group_.node_template));
   };
   const auto& all = group_.variants;
   return std::min_element(all.begin(), all.end(),

@@ -9,7 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
-#include "cmd/terminal/wrap.h"
+#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {

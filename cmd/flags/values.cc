@@ -7,7 +7,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "base/duration.h"
 #include "plimsoll/kube/selector.h"
 
 namespace plimsoll::cli {

@@ -20,6 +20,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/node_state.h"
 #include "autoscaler/live/service.h"
 #include "autoscaler/reporting/log.h"
 #include "base/clock.h"
@@ -117,8 +118,8 @@ absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std:
 std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options,
                                           const std::vector<kube::Node>& nodes) {
   const std::optional<kube::Selector>& roll = options.replace.roll;
-  const auto matches = [&](const kube::Node& node) { return Matches(*roll, node.meta.labels); };
-  if (!roll || absl::c_any_of(nodes, matches)) return {};
+  const auto is_due = [&](const kube::Node& node) { return IsDueForRoll(node, options); };
+  if (!roll || absl::c_any_of(nodes, is_due)) return {};
   return {absl::StrCat("--roll-nodes=", kube::ToString(*roll), " matches no node")};
 }
 

@@ -12,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "kube/well_known.h"
 
@@ -102,6 +103,19 @@ void Warn(const std::vector<std::string>& warnings) {
 absl::Status FlushOutput() {
   if (std::cout.flush()) return absl::OkStatus();
   return absl::UnavailableError("cannot write to standard output");
+}
+
+std::vector<std::string> Wrap(const std::string& text, size_t indent) {
+  constexpr size_t kWidth = 100;
+  std::vector<std::string> lines;
+  for (const absl::string_view word : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
+    if (lines.empty() || indent + lines.back().size() + 1 + word.size() > kWidth) {
+      lines.emplace_back(word);
+    } else {
+      absl::StrAppend(&lines.back(), " ", word);
+    }
+  }
+  return lines;
 }
 
 }  // namespace plimsoll::cli

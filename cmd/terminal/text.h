@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -35,5 +36,8 @@ void Warn(const std::vector<std::string>& warnings);
 
 // Fails, as Unavailable, if anything written to standard output so far was lost.
 absl::Status FlushOutput();
+
+// Breaks `text` at spaces into lines that, begun at column `indent`, end by column 100.
+std::vector<std::string> Wrap(const std::string& text, size_t indent);
 
 }  // namespace plimsoll::cli

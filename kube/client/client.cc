@@ -12,7 +12,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
-#include "kube/client/answer_limits.h"
 #include "kube/client/connection.h"
 #include "kube/client/credentials.h"
 #include "kube/client/deadline.h"

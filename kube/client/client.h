@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -67,5 +68,10 @@ class Client {
   // Makes the calls of a lane, waiting or in flight or to come, end at once with Cancelled.
   virtual void Cancel(Lane lane) = 0;
 };
+
+// A longer answer, or line of a stream, is an Internal error. A page of 500 objects, each as large
+// as etcd allows, fits.
+inline constexpr size_t kMaxBodyBytes = size_t{1} << 30;
+inline constexpr size_t kMaxLineBytes = size_t{16} << 20;
 
 }  // namespace plimsoll::kube

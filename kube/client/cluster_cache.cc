@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "kube/client/deadline.h"
+#include "base/clock.h"
 #include "kube/client/quota_crd.h"
 #include "kube/client/quota_informer.h"
 #include "kube/manifest/kinds.h"

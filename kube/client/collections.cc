@@ -4,8 +4,8 @@
 #include <type_traits>
 
 #include "absl/strings/str_cat.h"
+#include "base/clock.h"
 #include "base/text.h"
-#include "kube/client/deadline.h"
 #include "kube/client/quota_crd.h"
 #include "kube/live_owner.h"
 #include "kube/manifest/kinds.h"

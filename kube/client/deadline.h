@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "base/uptime.h"
+#include "base/clock.h"
 
 namespace plimsoll::kube {
 

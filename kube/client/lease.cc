@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/clock.h"
 #include "base/text.h"
-#include "kube/client/deadline.h"
 #include "kube/client/update.h"
 
 namespace plimsoll::kube {

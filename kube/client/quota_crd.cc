@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/clock.h"
 #include "base/text.h"
-#include "kube/client/deadline.h"
 #include "kube/manifest/kinds.h"
 #include "kube/manifest/last_applied.h"
 

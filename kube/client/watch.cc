@@ -11,8 +11,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
+#include "base/clock.h"
 #include "base/retry_delay.h"
-#include "kube/client/deadline.h"
 #include "kube/client/watch_reader.h"
 
 namespace plimsoll::kube {

@@ -11,7 +11,6 @@
 
 #include "absl/status/status.h"
 #include "kube/document/field.h"
-#include "kube/document/origin.h"
 
 namespace plimsoll::kube {
 

@@ -1,7 +1,5 @@
 #include "kube/document/hints.h"
 
-#include <utility>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"

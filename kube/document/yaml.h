@@ -5,8 +5,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "kube/document/field.h"
 #include "kube/document/json_builder.h"
-#include "kube/document/origin.h"
 
 namespace plimsoll::kube {
 

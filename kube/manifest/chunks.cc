@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/parallel.h"
-#include "kube/manifest/huge_pages.h"
+#include "kube/manifest/file_text.h"
 
 namespace plimsoll::kube {
 namespace {

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "base/duration.h"
 #include "base/text.h"
 #include "kube/document/hints.h"
 #include "kube/manifest/add_object.h"

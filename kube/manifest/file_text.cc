@@ -15,7 +15,6 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "kube/manifest/cluster_info_dump.h"
-#include "kube/manifest/huge_pages.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json.h"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "kube/document/origin.h"
+#include "kube/document/field.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/object_set.h"
 

@@ -1,6 +1,5 @@
 #include "kube/manifest/object_set.h"
 
-#include <algorithm>
 #include <iterator>
 #include <set>
 #include <string>

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "kube/manifest/keep_last.h"
 #include "kube/manifest/template_change.h"
@@ -30,12 +31,6 @@ absl::flat_hash_map<Identity, size_t> IndexOf(const std::vector<Workload>& workl
   absl::flat_hash_map<Identity, size_t> index;
   for (size_t i = 0; i < workloads.size(); ++i) index[IdentityOf(workloads[i])] = i;
   return index;
-}
-
-template <typename T>
-const T* Find(const absl::flat_hash_map<Identity, const T*>& index, const Identity& identity) {
-  const auto found = index.find(identity);
-  return found == index.end() ? nullptr : found->second;
 }
 
 bool RollsItsPods(const Workload& workload) {
@@ -86,8 +81,7 @@ class Rollout {
  private:
   std::optional<size_t> ControllerOf(const Pod& pod) const {
     if (!pod.meta.controller) return std::nullopt;
-    const auto found = index_.find(IdentityOf(*pod.meta.controller, pod.meta));
-    return found == index_.end() ? std::nullopt : std::optional(found->second);
+    return FindCopy(index_, IdentityOf(*pod.meta.controller, pod.meta));
   }
 
   // Selectors overlap, as a canary's and a Job's do with a Deployment's.
@@ -104,13 +98,13 @@ class Rollout {
 
   void SettleReplicas(size_t id, const PodIds& own) {
     Workload& workload = workloads_[id];
-    const StoredWorkload* stored = Find(stored_, IdentityOf(workload));
+    const StoredWorkload* stored = FindOr(stored_, IdentityOf(workload));
     const auto running = static_cast<int32_t>(own.size());
     const int32_t present = stored != nullptr ? stored->workload.replicas : running;
     // An apply leaves alone what it does not mention, and an autoscaler goes back to its own count.
     if (!all_.workload_sources[id].has_replicas && (stored != nullptr || running > 0))
       workload.replicas = present;
-    if (const ObjectSet::PodAutoscaler* scaler = Find(scalers_, IdentityOf(workload))) {
+    if (const ObjectSet::PodAutoscaler* scaler = FindOr(scalers_, IdentityOf(workload))) {
       workload.replicas = std::clamp(std::max(workload.replicas, present), scaler->min_replicas,
                                      scaler->max_replicas);
     }
@@ -138,7 +132,7 @@ class Rollout {
   std::optional<PodView> MadeFrom(const Pod& pod, size_t id) const {
     if (const std::optional<size_t> set = ControllerOf(pod); set && *set != id)
       return ViewOfTemplate(*set);
-    const StoredWorkload* stored = Find(stored_, IdentityOf(workloads_[id]));
+    const StoredWorkload* stored = FindOr(stored_, IdentityOf(workloads_[id]));
     if (stored == nullptr) return std::nullopt;
     return PodView{&stored->workload.pod_template, &stored->admission};
   }

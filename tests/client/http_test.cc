@@ -12,7 +12,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "kube/client/answer_limits.h"
 #include "kube/client/client.h"
 #include "kube/client/rate_limiter.h"
 #include "tests/client/folder.h"

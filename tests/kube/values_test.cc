@@ -4,8 +4,8 @@
 #include <set>
 #include <vector>
 
-#include "base/duration.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "kube/document/document.h"
 #include "kube/manifest/decode_parts.h"
 #include "kube/manifest/kinds.h"

@@ -115,7 +115,7 @@ class Walk {
     for (const NodeId node : LiveNodes()) {
       const std::vector<std::string> refusers = model_.scheduler.Refusers(PodAt(pod), NameOf(node));
       const std::string expected = refusers.empty() ? "" : refusers.front();
-      const std::string refuser = FilterName(Refuser(draft_, shape, node));
+      const std::string refuser = FilterName(FirstFailingFilter(draft_, shape, node));
       const bool fits = Fits(draft_, shape, node);
       ++verdicts_[expected];
       if (refuser == expected && fits == refusers.empty()) continue;

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "autoscaler/groups/registry/instance_id.h"
+#include "base/lookup.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -63,8 +64,7 @@ void FormerMembers::Add(const std::string& group, const kube::Node& node) {
 }
 
 const FormerMembers::Machine* FormerMembers::Find(const kube::Node& node) const {
-  const auto known = machines_.find(HashOf(node));
-  return known == machines_.end() ? nullptr : &known->second;
+  return FindOrNull(machines_, HashOf(node));
 }
 
 bool FormerMembers::HadNode(std::string_view instance_id) const {

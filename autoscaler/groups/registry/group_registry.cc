@@ -11,6 +11,7 @@
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/registry/instance_id.h"
 #include "autoscaler/groups/sources.h"
+#include "base/lookup.h"
 #include "base/text.h"
 
 namespace plimsoll::autoscaler {
@@ -74,8 +75,7 @@ GroupRegistry::GroupRegistry(cloudprovider::CloudProvider& provider, const Clock
       shrinking_backoff_({kFirstShrinkingPause, options_.health.backoff.max, absl::Hours(1)}) {}
 
 const Group* GroupRegistry::Find(const std::string& group) const {
-  const auto found = groups_.find(group);
-  return found == groups_.end() ? nullptr : &found->second;
+  return FindOrNull(groups_, group);
 }
 
 cloudprovider::GroupOptions GroupRegistry::OptionsOf(const std::string& group) const {

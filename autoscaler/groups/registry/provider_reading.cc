@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/price_scale.h"
 #include "base/text.h"
 #include "cloudprovider/call_error.h"
 
@@ -16,8 +17,6 @@ using cloudprovider::CloudProvider;
 using cloudprovider::Group;
 using cloudprovider::GroupOptions;
 using cloudprovider::WrongAnswer;
-
-bool IsAmount(double value) { return std::isfinite(value) && value >= 0; }
 
 bool IsSound(const GroupOptions& options) {
   return IsAmount(options.utilization_threshold) && IsAmount(options.gpu_utilization_threshold) &&

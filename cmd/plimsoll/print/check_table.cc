@@ -12,7 +12,6 @@
 #include "cmd/plimsoll/print/check_wording.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/terminal/text.h"
-#include "cmd/terminal/wrap.h"
 
 namespace plimsoll::cli {
 namespace {

@@ -1,6 +1,5 @@
 // What a plan changes in all, and what it leaves out.
 #include <algorithm>
-#include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"

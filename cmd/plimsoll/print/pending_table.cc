@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "cmd/plimsoll/print/folding.h"
 #include "cmd/plimsoll/print/tables.h"
-#include "cmd/terminal/text.h"
 #include "kube/workload_pods.h"
 
 namespace plimsoll::cli {

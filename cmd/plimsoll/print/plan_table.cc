@@ -5,10 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cmd/plimsoll/print/prices.h"
 #include "cmd/plimsoll/print/tables.h"
-#include "cmd/terminal/text.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -73,11 +73,10 @@ void ShowScaleUps(Screen& screen, const autoscaler::Plan& plan, const GroupsByNa
   for (const autoscaler::ScaleUp& up : scale_ups) {
     const autoscaler::NodeGroup& group = *groups.at(up.node_group);
     const int64_t size = std::ssize(group.members) + group.upcoming;
-    const auto helped = tally.on_new_by_group.find(up.node_group);
     Row row = {{up.node_group},
                {StrCat("+", up.delta), Tone::kGood},
                {StrCat(size, " -> ", size + up.delta)},
-               {StrCat(helped == tally.on_new_by_group.end() ? 0 : helped->second)}};
+               {StrCat(FindOr(tally.on_new_by_group, up.node_group))}};
     nodes += up.delta;
     if (const std::optional<double> cost = prices.Cost(up)) {
       AppendPrices(row, cost, Tone::kPlain);

@@ -1,29 +1,19 @@
 #include "cmd/plimsoll/report/file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "base/small_file.h"
 
 namespace plimsoll::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::error_code LastError() { return {errno, std::generic_category()}; }
-
-std::error_code Write(const fs::path& path, const char* mode, const std::string& text) {
-  std::FILE* file = std::fopen(path.c_str(), mode);
-  if (file == nullptr) return LastError();
-  std::error_code error;
-  if (std::fwrite(text.data(), 1, text.size(), file) != text.size()) error = LastError();
-  if (std::fclose(file) != 0 && !error) error = LastError();
-  return error;
-}
 
 struct Target {
   fs::file_status status;  // Of what is there now.
@@ -44,7 +34,7 @@ std::error_code Probe(const std::string& path) {
   if (fs::is_directory(target.status)) return std::make_error_code(std::errc::is_a_directory);
   if (fs::exists(target.status) && access(path.c_str(), W_OK) != 0) return LastError();
   if (fs::is_other(target.status)) return {};
-  std::error_code error = Write(target.draft, "wx", "");
+  std::error_code error = WriteFile(target.draft, O_WRONLY | O_CREAT | O_EXCL, 0666, "");
   if (!error) fs::remove(target.draft, error);
   return error;
 }
@@ -52,8 +42,8 @@ std::error_code Probe(const std::string& path) {
 std::error_code Save(const std::string& path, const std::string& page) {
   const Target target = Locate(path);
   // A pipe or a device has nothing to lose, and must not be replaced.
-  if (fs::is_other(target.status)) return Write(path, "w", page);
-  std::error_code error = Write(target.draft, "wx", page);
+  if (fs::is_other(target.status)) return WriteFile(path, O_WRONLY, 0, page);
+  std::error_code error = WriteFile(target.draft, O_WRONLY | O_CREAT | O_EXCL, 0666, page);
   if (!error && fs::exists(target.status))
     fs::permissions(target.draft, target.status.permissions(), error);
   if (!error) fs::rename(target.draft, target.path, error);

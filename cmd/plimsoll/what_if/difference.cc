@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "autoscaler/groups/usage.h"
+#include "base/lookup.h"
 #include "cmd/plimsoll/print/prices.h"
 
 namespace plimsoll::cli {
@@ -46,11 +47,6 @@ ClusterState StateAfter(const Steps& steps, const ClusterState& state) {
   return after;
 }
 
-std::optional<kube::Quantity> Find(const kube::ResourceList& list, const std::string& resource) {
-  const auto found = list.find(resource);
-  return found == list.end() ? std::nullopt : std::optional(found->second);
-}
-
 kube::ResourceList UsageOf(const quota::Tracker& tracker, const std::string& quota) {
   kube::CapacityQuota::Status status = tracker.StatusOf(quota).value();
   for (const auto& [resource, amount] : status.upcoming) status.used[resource] += amount;
@@ -72,8 +68,8 @@ std::vector<QuotaChange> QuotaChanges(const Steps& steps, const ClusterState& st
       all.push_back({quota.meta.name,
                      resource,
                      {now, then[resource]},
-                     Find(quota.soft, resource),
-                     Find(quota.hard, resource)});
+                     FindCopy(quota.soft, resource),
+                     FindCopy(quota.hard, resource)});
     }
   }
   absl::c_stable_sort(all, [](const auto& a, const auto& b) { return a.quota < b.quota; });

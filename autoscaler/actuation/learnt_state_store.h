@@ -12,10 +12,10 @@
 namespace plimsoll::autoscaler {
 
 // Carries what must outlast a restart into the ledger's memory, and back out of it.
-class MemoryKeeper {
+class LearntStateStore {
  public:
   // The arguments must outlive it.
-  MemoryKeeper(GroupRegistry& registry, LedgerStore& store, EventRecorder record);
+  LearntStateStore(GroupRegistry& registry, LedgerStore& store, EventRecorder record);
 
   // Hands the registry what another process had learnt. Call it after the ledger is loaded.
   void Recall();

@@ -1,4 +1,4 @@
-#include "autoscaler/scheduling/pod_sorting.h"
+#include "autoscaler/scheduling/pod_shapes.h"
 
 #include <tuple>
 #include <utility>
@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "autoscaler/scheduling/hashing.h"
 #include "autoscaler/scheduling/interner.h"
+#include "base/lookup.h"
 #include "base/parallel.h"
 #include "kube/well_known.h"
 
@@ -106,7 +107,7 @@ class Sorter {
   Sorter(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra)
       : objects_(objects), extra_(extra), summaries_(objects.pods.size() + extra.size()) {}
 
-  SortedPods Sort(const std::vector<const kube::Node*>& nodes, int threads) && {
+  PodShapes Sort(const std::vector<const kube::Node*>& nodes, int threads) && {
     PodSummaryAtAll(nodes, threads);
     std::vector<const kube::Pod*> volume_users;
     sorted_.shape_of.assign(summaries_.size(), kNone);
@@ -190,8 +191,7 @@ class Sorter {
         summaries_[id] = PodSummaryAt(id, leaders[worker]);
         if (summaries_[id].kind == PodSummary::Kind::kFinished) continue;
         if (id >= objects_.pods.size()) continue;
-        const auto home = node_ids.find(pod.node_name);
-        if (home != node_ids.end()) sorted_.home_of[id] = home->second;
+        if (auto* home = FindOrNull(node_ids, pod.node_name)) sorted_.home_of[id] = *home;
       }
     });
   }
@@ -249,7 +249,7 @@ class Sorter {
   std::vector<PodSummary> summaries_;
   Interner<SpecKey> specs_;
   std::vector<Leader> leaders_;
-  SortedPods sorted_;
+  PodShapes sorted_;
 };
 
 }  // namespace
@@ -263,8 +263,8 @@ bool GoesWithNode(const kube::Pod& pod) {
          (mark != pod.meta.annotations.end() && mark->second == "true");
 }
 
-SortedPods SortPods(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra,
-                    const std::vector<const kube::Node*>& nodes, int threads) {
+PodShapes GroupIntoShapes(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra,
+                          const std::vector<const kube::Node*>& nodes, int threads) {
   return Sorter(objects, extra).Sort(nodes, threads);
 }
 

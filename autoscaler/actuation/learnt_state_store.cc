@@ -1,4 +1,4 @@
-#include "autoscaler/actuation/memory_keeper.h"
+#include "autoscaler/actuation/learnt_state_store.h"
 
 #include <tuple>
 #include <utility>
@@ -22,10 +22,11 @@ bool SameLimits(const CapacityQuota& a, const CapacityQuota& b) {
 
 }  // namespace
 
-MemoryKeeper::MemoryKeeper(GroupRegistry& registry, LedgerStore& store, EventRecorder record)
+LearntStateStore::LearntStateStore(GroupRegistry& registry, LedgerStore& store,
+                                   EventRecorder record)
     : registry_(registry), store_(store), record_(std::move(record)) {}
 
-void MemoryKeeper::Recall() {
+void LearntStateStore::Recall() {
   if (std::exchange(adoptions_, store_.adoptions()) == store_.adoptions()) return;
   // The store has refused any ledger whose memory is unreadable.
   saved_ = DecodeMemory(store_.ledger().memory).value_or(LedgerMemory());
@@ -33,7 +34,7 @@ void MemoryKeeper::Recall() {
   registry_.Restore(saved_.learnt);
 }
 
-void MemoryKeeper::FindVanished(const std::vector<CapacityQuota>& quotas, absl::Time now) {
+void LearntStateStore::FindVanished(const std::vector<CapacityQuota>& quotas, absl::Time now) {
   const bool first = !vanished_until_;
   if (first) {
     vanished_until_ = now + kReinstallTime;
@@ -55,7 +56,7 @@ void MemoryKeeper::FindVanished(const std::vector<CapacityQuota>& quotas, absl::
            .warning = true});
 }
 
-void MemoryKeeper::Save(const std::vector<CapacityQuota>& quotas) {
+void LearntStateStore::Save(const std::vector<CapacityQuota>& quotas) {
   if (std::exchange(saved_revision_, registry_.revision()) == registry_.revision()) return;
   LedgerMemory memory = {registry_.learnt(), vanished_};
   for (const CapacityQuota& quota : quotas) {

@@ -2,7 +2,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/cores.h"
 #include "cmd/flags/flag.h"
 #include "cmd/flags/values.h"
 

@@ -13,7 +13,7 @@ namespace plimsoll::autoscaler {
 // Whether the pod lives and dies with its node: a DaemonSet's, or a mirror pod.
 bool GoesWithNode(const kube::Pod& pod);
 
-struct SortedPods {
+struct PodShapes {
   std::vector<Shape> shapes;  // Not compiled: they have no requests, classes or counters.
   std::unique_ptr<const VolumeResolver> volumes;
   std::vector<VolumeNeeds> volume_needs;
@@ -26,7 +26,7 @@ struct SortedPods {
 
 // Sorts the objects' pods, and `extra` ones that are on no node, into shapes. This is the only pass
 // that reads every pod.
-SortedPods SortPods(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra,
-                    const std::vector<const kube::Node*>& nodes, int threads);
+PodShapes GroupIntoShapes(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra,
+                          const std::vector<const kube::Node*>& nodes, int threads);
 
 }  // namespace plimsoll::autoscaler

@@ -1,4 +1,4 @@
-#include "autoscaler/control/summary.h"
+#include "autoscaler/control/status.h"
 
 #include "autoscaler/scheduling/requests.h"
 #include "kube/well_known.h"
