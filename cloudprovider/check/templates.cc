@@ -64,7 +64,8 @@ void CheckSteadiness(Session& session, const std::string& group, const kube::Nod
     const std::optional<Template> next = ReadTemplate(session, group);
     if (!next) return;
     if (read == 1)
-      varies(Code::kTemplateHostnameVaries, hostname, LabelOf(next->node, kube::kHostnameLabel));
+      varies(Code::kTemplateHostnameVaries, hostname,
+             FindOr(next->node.meta.labels, kube::kHostnameLabel));
     if (varies(Code::kTemplateZoneVaries, zone, ZoneOf(next->node))) return;
   }
 }
