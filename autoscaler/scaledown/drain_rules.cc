@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "autoscaler/scheduling/wording.h"
 #include "base/lookup.h"
+#include "base/text.h"
 #include "kube/disruption.h"
 #include "kube/live_owner.h"
 #include "kube/well_known.h"

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scheduling/wording.h"
 #include "base/lookup.h"
+#include "base/text.h"
 
 namespace plimsoll::autoscaler {
 namespace {

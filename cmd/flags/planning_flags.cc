@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/parallel.h"
 #include "cmd/flags/flag.h"
 #include "cmd/flags/values.h"
 
