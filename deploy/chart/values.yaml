@@ -7,13 +7,49 @@ imagePullSecrets: []
 # One leads, and the rest stand by.
 replicas: 2
 
-# The cloud-config file. `address`, the plugin's HOST:PORT, is required.
+# externalgrpc, for a plugin, or clusterapi.
+cloudProvider: externalgrpc
+
+# For externalgrpc: the cloud-config file. `address` is the plugin's HOST:PORT. For a sidecar it is
+# 127.0.0.1:8086 if empty, and may be another loopback address or unix:///run/plugin/NAME.
 cloudConfig:
   address: ""
 # A Secret with tls.crt, tls.key and ca.crt, for mutual TLS with the plugin.
 tlsSecret: ""
 
-# By the name of one of the plugin's groups, the spec of a NodeGroup that says what the plugin cannot.
+# A plugin that runs in each pod, as a sidecar. Its `image` turns it on.
+plugin:
+  image: ""  # With its tag or digest.
+  imagePullPolicy: IfNotPresent
+  # Its last argument is this flag with cloudConfig.address, so that it listens nowhere else. If the plugin
+  # has no such flag, leave this empty and tell it yourself: the address is also in $(PLUGIN_ADDRESS).
+  listenFlag: --address
+  # These are a container's own fields.
+  command: []
+  args: []
+  env: []
+  envFrom: []
+  volumeMounts: []
+  resources:
+    requests: {cpu: 50m, memory: 100Mi}
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
+  # Added to the pod's.
+  volumes: []
+
+# For clusterapi.
+clusterAPI:
+  # Each picks some groups, as in "clusterName=prod,namespace=default". None picks those of every cluster.
+  autoDiscovery: []
+  # Secrets with a kubeconfig under the key `value`. Each is needed only if the pod runs outside that cluster.
+  managementKubeconfigSecret: ""
+  workloadKubeconfigSecret: ""  # The Lease is then in that cluster's kube-system.
+  # The API groups of the machine templates, which it may then read.
+  infrastructureGroups: [infrastructure.cluster.x-k8s.io]
+
+# By the name of one of the provider's groups, the spec of a NodeGroup that says what the provider cannot.
 # A change is read without a restart.
 #   nodeGroups:
 #     general:
@@ -22,9 +58,15 @@ tlsSecret: ""
 #       - metadata: {labels: {topology.kubernetes.io/zone: b}}
 nodeGroups: {}
 
-# Further flags, without their dashes. A list repeats its flag.
-#   extraArgs: {expander: "priority,least-waste", startup-taint: [a, b]}
+# Further flags, without their dashes. A list repeats its flag, and so do keys that differ after an underscore.
+#   extraArgs:
+#     expander: priority,least-waste
+#     startup-taint: [a, b]
+#     balancing-ignore-label_1: c
+#     balancing-ignore-label_2: d
 extraArgs: {}
+# Plimsoll's own environment, as in a container: [{name: HTTPS_PROXY, value: "http://proxy:3128"}]
+env: []
 
 # These set a flag and the role that goes with it.
 leaseName: cluster-autoscaler
@@ -39,7 +81,7 @@ rbac:
 serviceAccount:
   create: true
   name: ""  # The release's full name, if empty.
-  annotations: {}
+  annotations: {}  # A sidecar's cloud identity goes here.
 
 # These two need the Prometheus Operator's CRDs.
 serviceMonitor:

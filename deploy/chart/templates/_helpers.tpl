@@ -25,11 +25,11 @@ namespace: {{ .Release.Namespace | quote }}
 {{ include "plimsoll.clusterMetadata" . }}
 {{- end -}}
 
-{{- define "plimsoll.cloudConfig" -}}
-{{- $_ := required "set cloudConfig.address to the plugin's HOST:PORT" .Values.cloudConfig.address -}}
-{{- $tls := dict -}}
-{{- if .Values.tlsSecret -}}
-{{- $tls = dict "cert" "/tls/tls.crt" "key" "/tls/tls.key" "cacert" "/tls/ca.crt" -}}
+{{/* The roles name these two, so they follow a flag that comes in extraArgs. */}}
+{{- define "plimsoll.leaseName" -}}
+{{- get (default dict .Values.extraArgs) "leader-elect-resource-name" | default .Values.leaseName -}}
 {{- end -}}
-{{- merge (dict) .Values.cloudConfig $tls | toYaml -}}
+
+{{- define "plimsoll.statusConfigMapName" -}}
+{{- get (default dict .Values.extraArgs) "status-config-map-name" | default .Values.statusConfigMapName -}}
 {{- end -}}

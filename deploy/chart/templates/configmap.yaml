@@ -3,8 +3,10 @@ kind: ConfigMap
 metadata:
   {{- include "plimsoll.metadata" . | nindent 2 }}
 data:
+  {{- with include "plimsoll.cloudConfig" . }}
   cloud-config: |
-    {{- include "plimsoll.cloudConfig" . | nindent 4 }}
+    {{- . | nindent 4 }}
+  {{- end }}
   {{- with .Values.nodeGroups }}
   node-groups.yaml: |
     {{- range $name, $spec := . }}

@@ -1,3 +1,5 @@
+{{- $kubeconfigs := include "plimsoll.kubeconfigSecrets" . | fromYaml }}
+{{- $socket := and .Values.plugin.image (include "plimsoll.pluginAddress" . | hasPrefix "unix:") }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -39,35 +41,49 @@ spec:
         runAsNonRoot: true
         runAsUser: 65532
         runAsGroup: 65532
+        fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      {{- if .Values.plugin.image }}
+      {{- with .Values.plugin }}
+      # As this kind of sidecar it stops last, so a leader can finish its cycle.
+      initContainers:
+      - name: plugin
+        restartPolicy: Always
+        image: {{ .image | quote }}
+        imagePullPolicy: {{ .imagePullPolicy }}
+        command: {{ toJson .command }}
+        args:
+        {{- range .args }}
+        - {{ include "plimsoll.text" . | quote }}
+        {{- end }}
+        {{- with .listenFlag }}
+        - {{ printf "%s=%s" . (include "plimsoll.pluginAddress" $) | quote }}
+        {{- end }}
+        env:
+        - {name: PLUGIN_ADDRESS, value: {{ include "plimsoll.pluginAddress" $ | quote }}}
+        {{- range .env }}
+        - {{ toJson . }}
+        {{- end }}
+        envFrom: {{ toJson .envFrom }}
+        resources: {{ toJson .resources }}
+        securityContext: {{ toJson .securityContext }}
+        volumeMounts:
+        {{- if $socket }}
+        - {name: plugin-socket, mountPath: /run/plugin}
+        {{- end }}
+        {{- range .volumeMounts }}
+        - {{ toJson . }}
+        {{- end }}
+      {{- end }}
+      {{- end }}
       containers:
       - name: plimsoll
         image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         command: [plimsoll, run]
         args:
-        - --cloud-provider=externalgrpc
-        - --cloud-config=/config/cloud-config
-        - --namespace={{ .Release.Namespace }}
-        - --address=:{{ .Values.port }}
-        - {{ printf "--leader-elect-resource-name=%s" .Values.leaseName | quote }}
-        - {{ printf "--status-config-map-name=%s" .Values.statusConfigMapName | quote }}
-        {{- if .Values.nodeGroups }}
-        - --filename=/config/node-groups.yaml
-        {{- end }}
-        {{- if .Values.dryRun }}
-        - --dry-run
-        {{- end }}
-        {{- range $flag, $values := .Values.extraArgs }}
-        {{- range kindIs "slice" $values | ternary $values (list $values) }}
-        {{- /* As text, Helm would write 1000000 as 1e+06. */}}
-        {{- if kindIs "invalid" . }}
-        - {{ printf "--%s" $flag | quote }}
-        {{- else }}
-        - {{ printf "--%s=%s" $flag (kindIs "string" . | ternary . (toJson .)) | quote }}
-        {{- end }}
-        {{- end }}
-        {{- end }}
+        {{- include "plimsoll.flags" . | trim | nindent 8 }}
+        env: {{ toJson .Values.env }}
         ports:
         - {name: http, containerPort: {{ .Values.port }}}
         livenessProbe:
@@ -87,10 +103,30 @@ spec:
         {{- if .Values.tlsSecret }}
         - {name: tls, mountPath: /tls, readOnly: true}
         {{- end }}
+        {{- if $socket }}
+        - {name: plugin-socket, mountPath: /run/plugin}
+        {{- end }}
+        {{- /* Whole folders, since a file that is mounted alone never shows a change to its Secret. */}}
+        {{- range $cluster, $_ := $kubeconfigs }}
+        - {name: {{ $cluster }}, mountPath: /{{ $cluster }}, readOnly: true}
+        {{- end }}
       volumes:
       - name: config
         configMap: {name: {{ include "plimsoll.name" . }}}
       {{- if .Values.tlsSecret }}
       - name: tls
         secret: {secretName: {{ .Values.tlsSecret | quote }}}
+      {{- end }}
+      {{- if $socket }}
+      - name: plugin-socket
+        emptyDir: {}
+      {{- end }}
+      {{- range $cluster, $secret := $kubeconfigs }}
+      - name: {{ $cluster }}
+        secret: {secretName: {{ $secret | quote }}}
+      {{- end }}
+      {{- if .Values.plugin.image }}
+      {{- range .Values.plugin.volumes }}
+      - {{ toJson . }}
+      {{- end }}
       {{- end }}

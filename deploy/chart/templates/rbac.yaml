@@ -1,9 +1,34 @@
-{{- if .Values.rbac.create }}
+{{- /* The roles are for the pod's own cluster, which may be the one that is scaled, the one that manages it, or both. */}}
+{{- $elsewhere := include "plimsoll.kubeconfigSecrets" . | fromYaml }}
+{{- $workload := not $elsewhere.workload }}
+{{- $management := and (eq .Values.cloudProvider "clusterapi") (not $elsewhere.management) }}
+{{- $roles := dict "ClusterRole" "plimsoll.clusterMetadata" }}
+{{- if and .Values.rbac.create (or $workload $management) }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   {{- include "plimsoll.clusterMetadata" . | nindent 2 }}
 rules:
+{{- if $management }}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machinedeployments, machinesets, machinepools, machines, clusters]
+  verbs: [get, list, watch]
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machinedeployments/scale, machinesets/scale, machinepools/scale]
+  verbs: [get{{ if not .Values.dryRun }}, update{{ end }}]
+{{- if not .Values.dryRun }}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machines]
+  verbs: [update]
+{{- end }}
+{{- with .Values.clusterAPI.infrastructureGroups }}
+- apiGroups: {{ toJson . }}
+  resources: ["*"]
+  verbs: [get, list, watch]
+{{- end }}
+{{- end }}
+{{- if $workload }}
+{{- $_ := set $roles "Role" "plimsoll.metadata" }}
 - apiGroups: [""]
   resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims, replicationcontrollers]
   verbs: [list, watch]
@@ -55,17 +80,18 @@ rules:
   verbs: [create]
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [{{ .Values.statusConfigMapName | quote }}]
+  resourceNames: [{{ include "plimsoll.statusConfigMapName" . | quote }}]
   verbs: [get, update, delete]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  resourceNames: [{{ .Values.leaseName | quote }}]
+  resourceNames: [{{ include "plimsoll.leaseName" . | quote }}]
   verbs: [get, update]
 {{- end }}
-{{- range $kind, $metadata := dict "ClusterRole" "plimsoll.clusterMetadata" "Role" "plimsoll.metadata" }}
+{{- end }}
+{{- range $kind, $metadata := $roles }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
