@@ -18,13 +18,13 @@ spec:
     storage: true
     subresources: {status: {}}
     additionalPrinterColumns: &columns
-    - {name: Used, type: string, jsonPath: .status.used.resources}
-    - {name: Upcoming, type: string, jsonPath: .status.upcoming.resources}
-    - {name: Limits, type: string, jsonPath: .spec.limits.resources}
-    - {name: Soft, type: string, jsonPath: .spec.limits.soft.resources}
-    - {name: Hard, type: string, jsonPath: .spec.limits.hard.resources}
+    - {name: Used/Limit, type: string, jsonPath: .status.summary}
     - {name: Exceeded, type: string, jsonPath: '.status.conditions[?(@.type=="Exceeded")].status'}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Upcoming, type: string, jsonPath: .status.upcoming.resources, priority: 1}
+    - {name: Limits, type: string, jsonPath: .spec.limits.resources, priority: 1}
+    - {name: Soft, type: string, jsonPath: .spec.limits.soft.resources, priority: 1}
+    - {name: Hard, type: string, jsonPath: .spec.limits.hard.resources, priority: 1}
     - {name: Selector, type: string, jsonPath: .spec.selector, priority: 1}
     schema: &schema
       openAPIV3Schema:
@@ -140,6 +140,9 @@ spec:
                 description: The generation that this status describes.
                 type: integer
                 format: int64
+              summary:
+                description: Usage against each limit, rounded and worded for people.
+                type: string
               used:
                 description: Each limited name, summed over registered nodes.
                 type: object
