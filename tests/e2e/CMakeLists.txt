@@ -20,3 +20,10 @@ get_test_property(e2e_limits ENVIRONMENT environment)
 get_test_property(e2e_limits SKIP_REGULAR_EXPRESSION skipped)
 set_tests_properties(e2e_embedded_limits PROPERTIES SKIP_REGULAR_EXPRESSION "${skipped}"
   ENVIRONMENT "${environment};PLIMSOLL_AUTOSCALER=$<TARGET_FILE:example-autoscaler>")
+
+plimsoll_python_test(e2e chart)
+# The image is made from the Debian package, and making that writes a manifest into the build folder.
+if(PLIMSOLL_INSTALL AND NOT PLIMSOLL_SANITIZERS)
+  plimsoll_python_test(e2e image)
+  set_tests_properties(e2e_image PROPERTIES RESOURCE_LOCK install)
+endif()
