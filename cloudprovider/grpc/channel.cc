@@ -19,8 +19,17 @@ namespace {
 constexpr char kService[] = "/clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider/";
 constexpr int kMaxReconnectMillis = 5000;
 
-grpc::ChannelArguments Arguments() {
+// The target is a URI: the scheme keeps a host from passing for one, and a zone's % is escaped.
+std::string TargetOf(const Endpoint& peer) {
+  if (peer.kind != Endpoint::Kind::kTcp) return peer.ToString();
+  return "dns:///" + absl::StrReplaceAll(peer.ToString(), {{"%", "%25"}});
+}
+
+grpc::ChannelArguments Arguments(const Endpoint& peer) {
   grpc::ChannelArguments arguments;
+  // The name that grpc-go wants in the certificate of a server on a socket.
+  if (peer.kind != Endpoint::Kind::kTcp)
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
   // IncreaseSize is not idempotent, and a service config from DNS could ask for retries.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
@@ -55,17 +64,14 @@ PluginChannel::PluginChannel(std::shared_ptr<grpc::Channel> channel, absl::Durat
     : channel_(std::move(channel)), timeout_(timeout) {}
 
 absl::StatusOr<PluginChannel> PluginChannel::Open(const PluginConfig& config) {
-  const absl::StatusOr<HostAndPort> peer = SplitPeerAddress(config.address);
+  const absl::StatusOr<Endpoint> peer = ParsePeerAddress(config.address);
   if (!peer.ok()) return peer.status();
   if (config.timeout <= absl::ZeroDuration()) {
     return absl::InvalidArgumentError("timeout: must be positive");
   }
   const auto credentials = Credentials(config);
   if (!credentials.ok()) return credentials.status();
-  // The target is a URI: the scheme keeps a host from passing for one, and a zone's % is escaped.
-  const std::string target =
-      absl::StrCat("dns:///", absl::StrReplaceAll(peer->host, {{"%", "%25"}}), ":", peer->port);
-  return PluginChannel(grpc::CreateCustomChannel(target, *credentials, Arguments()),
+  return PluginChannel(grpc::CreateCustomChannel(TargetOf(*peer), *credentials, Arguments(*peer)),
                        config.timeout);
 }
 

@@ -4,6 +4,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/grpc/channel.h"
 #include "cloudprovider/grpc/limits.h"
@@ -13,6 +16,14 @@
 
 namespace plimsoll::cloudprovider {
 namespace {
+
+// CodeAndMessage could cut off the end of an API server's refusal, which names the missing rule.
+std::string Describe(const absl::Status& status) {
+  constexpr size_t kMaxRefusalBytes = 1024;
+  if (!absl::StrContains(status.message(), "forbidden: User ")) return CodeAndMessage(status);
+  return absl::StrCat(absl::StatusCodeToString(status.code()), ": ",
+                      absl::CHexEscape(status.message().substr(0, kMaxRefusalBytes)));
+}
 
 class PluginClient final : public CloudProvider {
  public:
@@ -162,7 +173,7 @@ class PluginClient final : public CloudProvider {
     absl::StatusOr<std::string> reply = channel_.Call(call.rpc, request.SerializeAsString());
     if (reply.ok()) return reply;
     const absl::Status& status = reply.status();
-    return CallError(*this, call, absl::Status(status.code(), CodeAndMessage(status)));
+    return CallError(*this, call, absl::Status(status.code(), Describe(status)));
   }
 
   absl::Status Call(const CallName& call, const Message& request, Message& reply) const {

@@ -41,7 +41,7 @@ absl::StatusOr<PluginConfig> LoadPluginConfig(const std::string& path) {
   const kube::Settings file(ReadSmallFile(path, kMaxConfigBytes), Printable(path));
   PluginConfig config = Decode(file.root());
   if (!file.status().ok()) return file.status();
-  absl::Status usable = SplitPeerAddress(config.address).status();
+  absl::Status usable = ParsePeerAddress(config.address).status();
   if (config.tls) usable.Update(ReadClientPems(*config.tls).status());
   if (usable.ok()) return config;
   return absl::InvalidArgumentError(absl::StrCat(Printable(path), ": ", usable.message()));

@@ -9,16 +9,24 @@
 
 namespace plimsoll::cloudprovider {
 
-struct HostAndPort {
-  std::string host;  // May be empty. An IPv6 address keeps its brackets.
+struct Endpoint {
+  enum class Kind : uint8_t { kTcp, kUnix, kUnixAbstract };
+
+  // HOST:PORT, unix:///ABSOLUTE, unix:RELATIVE or unix-abstract:NAME.
+  std::string ToString() const;
+
+  Kind kind = Kind::kTcp;
+  std::string name;  // A socket's path, or a host, which may be empty. IPv6 keeps its brackets.
   uint16_t port = 0;
 };
 
-// Failures here are InvalidArgument, and begin with the name of the setting.
-absl::StatusOr<HostAndPort> SplitAddress(const std::string& address);
+// An address to listen on. Failures here are InvalidArgument, and begin with the name of the
+// setting.
+absl::StatusOr<Endpoint> ParseListenAddress(const std::string& address);
 
-// The same for an address to call, which needs a real port. No host means this machine.
-absl::StatusOr<HostAndPort> SplitPeerAddress(const std::string& address);
+// An address to call, which may also have grpc-go's schemes dns and passthrough. It needs a real
+// port, and no host means this machine.
+absl::StatusOr<Endpoint> ParsePeerAddress(const std::string& address);
 
 struct Pems {
   std::string cert;

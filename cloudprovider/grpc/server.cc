@@ -14,6 +14,7 @@
 #include "cloudprovider/grpc/endpoint.h"
 #include "cloudprovider/grpc/messages.h"
 #include "cloudprovider/grpc/objects.h"
+#include "cloudprovider/grpc/unix_socket.h"
 #include "plimsoll/cloudprovider/plugin_server.h"
 #include "plimsoll/proto/externalgrpc.grpc.pb.h"
 
@@ -162,32 +163,34 @@ class RunningServer final : public PluginServer {
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   }
 
-  bool Listen(const HostAndPort& address, const std::shared_ptr<grpc::ServerCredentials>& tls) {
+  bool Listen(const Endpoint& address, const std::shared_ptr<grpc::ServerCredentials>& tls) {
     // gRPC has only process-wide switches for these.
     static std::once_flag once;
     std::call_once(once, [] {
       grpc::EnableDefaultHealthCheckService(true);
       grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     });
-    host_ = address.host.empty() ? "[::]" : address.host;
+    address_ = address;
+    if (address_.name.empty()) address_.name = "[::]";
     grpc::ServerBuilder builder;
     // Two plugins on one port would each get some of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    builder.AddListeningPort(absl::StrCat(host_, ":", address.port), tls, &port_);
+    int port = 0;
+    builder.AddListeningPort(address_.ToString(), tls, &port);
     builder.RegisterService(&service_);
     server_ = builder.BuildAndStart();
     if (!server_) return false;
+    address_.port = static_cast<uint16_t>(port);
     server_->GetHealthCheckService()->SetServingStatus(pb::CloudProvider::service_full_name(),
                                                        true);
     return true;
   }
 
-  std::string Address() const override { return absl::StrCat(host_, ":", port_); }
+  std::string Address() const override { return address_.ToString(); }
 
  private:
   Service service_;
-  std::string host_;
-  int port_ = 0;
+  Endpoint address_;
   std::unique_ptr<grpc::Server> server_;
 };
 
@@ -195,15 +198,20 @@ class RunningServer final : public PluginServer {
 
 absl::StatusOr<std::unique_ptr<PluginServer>> ServePlugin(CloudProvider& provider,
                                                           const PluginServerOptions& options) {
-  const absl::StatusOr<HostAndPort> address = SplitAddress(options.address);
+  const absl::StatusOr<Endpoint> address = ParseListenAddress(options.address);
   if (!address.ok()) return address.status();
   const auto credentials = Credentials(options.tls);
   if (!credentials.ok()) return credentials.status();
+  const std::string failure = absl::StrCat("cannot listen on ", options.address, ": ");
+  if (address->kind == Endpoint::Kind::kUnix) {
+    if (const absl::Status free = CheckSocketIsFree(address->name); !free.ok())
+      return absl::UnavailableError(absl::StrCat(failure, free.message()));
+  }
   auto server = std::make_unique<RunningServer>(provider);
   if (server->Listen(*address, *credentials)) return server;
-  return absl::UnavailableError(absl::StrCat(
-      "cannot listen on ", options.address, ": the address is in use or is not this machine's",
-      options.tls ? ", or the key does not suit the certificate" : ""));
+  return absl::UnavailableError(
+      absl::StrCat(failure, "the address is in use or is not this machine's",
+                   options.tls ? ", or the key does not suit the certificate" : ""));
 }
 
 }  // namespace plimsoll::cloudprovider

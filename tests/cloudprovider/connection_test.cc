@@ -1,10 +1,12 @@
-// The cloud-config file, mutual TLS, and plugins that are down or slow.
+// The cloud-config file, mutual TLS, unix sockets, and plugins that are down or slow.
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <sys/stat.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
@@ -69,6 +71,12 @@ TEST_CASE("a bad cloud-config names the file and the key") {
       {"address: a:65536", "address: "},
       {"address: a:0", "address: "},
       {"address: http://a:1", "address: "},
+      {"address: unix://run/s", "address: \"unix://run/s\" must be unix:///ABSOLUTE/PATH"},
+      {"address: 'unix:'", "address: \"unix:\" names no socket"},
+      {"address: unix:/a%20b", "address: \"unix:/a%20b\" must not have %"},
+      {"address: dns://a/b:1", "address: \"dns://a/b:1\" must be dns:///HOST:PORT"},
+      {"address: dns:///", "address: "},
+      {"address: passthrough:///a", "address: "},
       {"address: [a, 1]", "address: must be a single value"},
       {"address: a:1\ngrpc_timeout: 5", "grpc_timeout: \"5\""},
       {"address: a:1\ngrpc_timeout: 0s", "grpc_timeout: "},
@@ -154,11 +162,78 @@ TEST_CASE("cacert alone uses TLS, and verifies the plugin") {
   CHECK(absl::IsUnavailable(call(plaintext.server->Address())));
 }
 
-TEST_CASE("an address may have a host name, no host, or a bracketed IPv6 address") {
+TEST_CASE("an address may have a host name, no host, a bracketed IPv6 address, or a scheme") {
   TestPlugin plugin;
   const std::string address = plugin.server->Address();
-  const std::string host = GENERATE("localhost", "", "[::ffff:127.0.0.1]");
+  const std::string host = GENERATE("localhost", "", "[::ffff:127.0.0.1]", "dns:///localhost",
+                                    "dns:127.0.0.1", "passthrough:///127.0.0.1");
   CHECK(Connect(host + address.substr(address.rfind(':')))->Refresh() == absl::OkStatus());
+}
+
+TEST_CASE("a dns target with no port has grpc-go's") {
+  CHECK(cloudprovider::ParsePeerAddress("dns:///plugin").value().ToString() == "plugin:443");
+  CHECK(cloudprovider::ParsePeerAddress("dns:8086").value().ToString() == "dns:8086");
+}
+
+TEST_CASE("a plugin may be on a unix socket, which goes when it stops") {
+  const Scratch dir;
+  const std::string path = dir.Path("a plugin.sock");
+  TestPlugin plugin;
+  auto server = ServePlugin(plugin, {.address = "unix:" + path}).value();
+  CHECK(server->Address() == "unix://" + path);
+  for (const std::string& address :
+       {"unix://" + path, "unix:" + path, "unix:" + std::filesystem::relative(path).string()})
+    CHECK(Connect(address)->Refresh() == absl::OkStatus());
+
+  server.reset();
+  CHECK_FALSE(std::filesystem::exists(path));
+  CHECK(absl::IsUnavailable(Connect("unix:" + path)->Refresh()));
+
+  server = ServePlugin(plugin, {.address = "unix-abstract:" + path}).value();
+  CHECK(Connect(server->Address())->Refresh() == absl::OkStatus());
+}
+
+TEST_CASE("the server replaces a dead server's socket, and nothing else") {
+  const Scratch dir;
+  TestPlugin plugin;
+  const auto serve = [&](const std::string& path) {
+    return ServePlugin(plugin, {.address = "unix://" + path});
+  };
+  REQUIRE(mknod(dir.Path("s").c_str(), S_IFSOCK | S_IRWXU, 0) == 0);
+  const auto first = serve(dir.Path("s")).value();
+  CHECK(absl::IsUnavailable(serve(dir.Path("s")).status()));
+  CHECK(Says(serve(dir.Path("s")).status(), "the socket is in use"));
+  CHECK(Connect(first->Address())->Refresh().ok());
+
+  CHECK(Says(serve(dir.Write("file", "")).status(), "not a socket"));
+  CHECK(Says(serve(dir.Path("none/s")).status(), "folder cannot be written: No such file"));
+
+  std::string longest = dir.Path("s");
+  longest.resize(107, 's');
+  CHECK(Connect(serve(longest).value()->Address())->Refresh().ok());
+  CHECK(Says(serve(longest + "s").status(), "is too long"));
+}
+
+TEST_CASE("on a unix socket the plugin's certificate must name localhost") {
+  const Scratch dir;
+  MakeCertificate(dir, "ca");
+  const TlsFiles client = MakeCertificate(dir, "client", "ca");
+  TestPlugin plugin;
+  const auto call = [&](const std::string& host) {
+    const auto server = ServePlugin(plugin, {.address = "unix://" + dir.Path("s"),
+                                             .tls = MakeCertificate(dir, "server", "ca", host)});
+    return ConnectToPlugin({server.value()->Address(), client, kPatience}).value()->Refresh();
+  };
+  CHECK(call("DNS:localhost") == absl::OkStatus());
+  CHECK_FALSE(call("DNS:other.test").ok());
+}
+
+TEST_CASE("an API server's refusal comes through a plugin whole") {
+  TestPlugin plugin;
+  plugin.failures["Refresh"] = absl::PermissionDeniedError(
+      std::string(300, 'x') +
+      " is forbidden: User \"u\" cannot list resource at the cluster scope");
+  CHECK(Says(Connect(plugin.server->Address())->Refresh(), "at the cluster scope"));
 }
 
 TEST_CASE("a plugin that is down is named, with the call") {

@@ -13,8 +13,8 @@
 namespace plimsoll::cloudprovider {
 
 struct PluginConfig {
-  std::string address;                        // HOST:PORT or [IPV6]:PORT.
-  std::optional<TlsFiles> tls;                // Absent: plaintext.
+  std::string address;          // HOST:PORT, unix:///PATH, or another form in docs/plugins.md.
+  std::optional<TlsFiles> tls;  // Absent: plaintext.
   absl::Duration timeout = absl::Seconds(5);  // For each call.
 };
 

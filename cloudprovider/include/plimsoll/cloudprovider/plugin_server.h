@@ -12,8 +12,10 @@
 namespace plimsoll::cloudprovider {
 
 struct PluginServerOptions {
-  std::string address = "127.0.0.1:8086";  // Port 0 takes any free port.
-  std::optional<TlsFiles> tls;             // Absent: plaintext, and any caller is served.
+  // HOST:PORT, where port 0 takes any free port, or unix:///PATH. A socket file that no server is
+  // listening on is replaced, and the file is removed when the server stops.
+  std::string address = "127.0.0.1:8086";
+  std::optional<TlsFiles> tls;  // Absent: plaintext, and any caller is served.
 };
 
 // Serves on threads of its own, with gRPC reflection and health. Destroying it stops it, and waits
@@ -22,7 +24,7 @@ class PluginServer {
  public:
   virtual ~PluginServer() = default;
 
-  // HOST:PORT, with the port that was bound.
+  // As a client would give it, with the port that was bound.
   virtual std::string Address() const = 0;
 };
 
