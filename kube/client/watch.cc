@@ -22,6 +22,7 @@ constexpr char kStillListing[] = "still listing ";
 constexpr char kStillOpening[] = "still opening the watch of ";
 constexpr int kPageSize = 500;
 constexpr absl::Duration kPageTimeout = absl::Seconds(90);
+constexpr absl::Duration kStreamedListTimeout = absl::Minutes(5);
 // Shorter than client-go's, since a connection that has gone silent is noticed only at the end.
 constexpr int kLeastWatchSeconds = 60;
 constexpr absl::Duration kWatchSlack = absl::Seconds(15);
@@ -64,15 +65,53 @@ absl::StatusOr<std::string> ListPages(Client& client, const Collection& collecti
   }
 }
 
-absl::StatusOr<Position> ListAll(Client& client, const Collection& collection, Watcher& watcher) {
+// The objects come as the first events of a watch, so memory holds one at a time.
+absl::StatusOr<std::string> ListAsStream(Client& client, const Collection& collection,
+                                         const std::string& path, const std::atomic<bool>& stop,
+                                         Watcher& watcher) {
+  WatchReader reader(collection.kind, path, watcher);
+  reader.ExpectInitialEvents();
+  watcher.BeginList();
+  absl::Status error;
+  const absl::Status ended = client.Stream(
+      absl::StrCat(path,
+                   "?watch=true&allowWatchBookmarks=true&sendInitialEvents=true"
+                   "&resourceVersionMatch=NotOlderThan",
+                   SelectorQuery(collection)),
+      kStreamedListTimeout, stop, [] {},
+      [&](std::string_view line) {
+        error = reader.ReadEvent(line);
+        return error.ok() && reader.in_initial_events();
+      });
+  error.Update(ended);
+  if (!error.ok()) return error;
+  if (reader.in_initial_events())
+    return absl::UnavailableError("the list of " + path + " was cut short");
+  watcher.EndList();
+  return reader.version();
+}
+
+// For when pages take so long that the server forgets their version.
+absl::StatusOr<std::string> ListAtOnce(Client& client, const Collection& collection,
+                                       const std::string& path, const std::atomic<bool>& stop,
+                                       Watcher& watcher) {
+  absl::StatusOr<std::string> version = ListAsStream(client, collection, path, stop, watcher);
+  if (version.ok() || absl::IsCancelled(version.status())) return version;
+  // Not every server streams lists.
+  return ListPages(client, collection, path, /*limit=*/0, watcher);
+}
+
+// `in_pages` is cleared if their continue token expires.
+absl::StatusOr<Position> ListAll(Client& client, const Collection& collection, bool& in_pages,
+                                 const std::atomic<bool>& stop, Watcher& watcher) {
   const absl::StatusOr<std::string> path =
       collection.locate ? collection.locate(client) : collection.path;
   if (!path.ok()) return path.status();
   if (!path->empty()) {
-    absl::StatusOr<std::string> version = ListPages(client, collection, *path, kPageSize, watcher);
-    // The pages outlasted their version, so take them all at once.
-    if (absl::IsOutOfRange(version.status()))
-      version = ListPages(client, collection, *path, 0, watcher);
+    absl::StatusOr<std::string> version;
+    if (in_pages) version = ListPages(client, collection, *path, kPageSize, watcher);
+    if (absl::IsOutOfRange(version.status())) in_pages = false;
+    if (!in_pages) version = ListAtOnce(client, collection, *path, stop, watcher);
     if (version.ok()) return Position{*path, *version};
     const bool withheld =
         absl::IsPermissionDenied(version.status()) || absl::IsNotFound(version.status());
@@ -86,7 +125,9 @@ absl::StatusOr<Position> ListAll(Client& client, const Collection& collection, W
 }  // namespace
 
 absl::Status List(Client& client, const Collection& collection, Watcher& watcher) {
-  return ListAll(client, collection, watcher).status();
+  bool in_pages = true;
+  const std::atomic<bool> never = false;
+  return ListAll(client, collection, in_pages, never, watcher).status();
 }
 
 bool IsInProgress(const absl::Status& health) {
@@ -177,14 +218,18 @@ class Watch::Impl {
 
   void Run() {
     std::optional<Position> position;
+    bool in_pages = true;
+    bool just_listed = false;
     while (!stop_) {
       if (!position) {
         const absl::Duration began = Uptime();
-        absl::StatusOr<Position> listed = ListAll(client_, collection_, watcher_);
+        absl::StatusOr<Position> listed = ListAll(client_, collection_, in_pages, stop_, watcher_);
         if (!listed.ok()) {
+          in_pages = true;  // It may be too large for one answer.
           Fail(listed.status());
           continue;
         }
+        just_listed = true;
         // Every page of a list is as old as the first.
         NoteListed(listed->path.empty() ? absl::InfiniteDuration() : began);
         position = *std::move(listed);
@@ -193,12 +238,18 @@ class Watch::Impl {
         position.reset();
         stopping_.WaitForNotificationWithTimeout(collection_.optional ? absl::Minutes(1)
                                                                       : kLookAgain);
-      } else if (absl::Status ended = Follow(*position); !ended.ok()) {
-        const bool can_resume = absl::IsUnavailable(ended) || absl::IsDeadlineExceeded(ended) ||
-                                absl::IsResourceExhausted(ended);
-        if (!can_resume) position.reset();
-        Fail(std::move(ended));
+        continue;
       }
+      const std::string from = position->version;
+      absl::Status ended = Follow(*position);
+      // The pages outlasted the server's history of changes, and would do so again.
+      if (just_listed && absl::IsOutOfRange(ended) && position->version == from) in_pages = false;
+      just_listed = false;
+      if (ended.ok()) continue;
+      const bool can_resume = absl::IsUnavailable(ended) || absl::IsDeadlineExceeded(ended) ||
+                              absl::IsResourceExhausted(ended);
+      if (!can_resume) position.reset();
+      Fail(std::move(ended));
     }
   }
 

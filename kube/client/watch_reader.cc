@@ -55,11 +55,17 @@ absl::Status WatchReader::ReadEvent(std::string_view line) {
     return absl::OutOfRangeError(absl::StrCat(
         "the watch of ", path_, " ended: ", Printable(TextAtPointer(object, "/message"))));
   }
-  if (type == "ADDED" || type == "MODIFIED") {
+  if (type == "BOOKMARK") {
+    if (TextAtPointer(object, "/metadata/annotations/k8s.io~1initial-events-end") == "true")
+      in_initial_events_ = false;
+  } else if (in_initial_events_) {
+    if (type != "ADDED") return Garbled();
+    Show(object, Watcher::Change::kListed);
+  } else if (type == "ADDED" || type == "MODIFIED") {
     Show(object, Watcher::Change::kPut);
   } else if (type == "DELETED") {
     Show(object, Watcher::Change::kDeleted);
-  } else if (type != "BOOKMARK") {
+  } else {
     return Garbled();
   }
   NoteVersion(object);

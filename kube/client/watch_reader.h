@@ -24,6 +24,10 @@ class WatchReader {
   // One line of a watch. It is OutOfRange if the server says that the watch cannot go on.
   absl::Status ReadEvent(std::string_view line);
 
+  // For a watch with sendInitialEvents: objects count as listed until the bookmark that ends them.
+  void ExpectInitialEvents() { in_initial_events_ = true; }
+  bool in_initial_events() const { return in_initial_events_; }
+
   // The resourceVersion from which a watch would miss nothing.
   const std::string& version() const { return version_; }
 
@@ -36,6 +40,7 @@ class WatchReader {
   const std::string path_;
   Watcher& watcher_;
   std::string version_;
+  bool in_initial_events_ = false;
   simdjson::dom::parser parser_;
   Document document_;
 };

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "kube/client/collections.h"
@@ -60,6 +61,74 @@ TEST_CASE("what is known goes stale while the server keeps a watch waiting") {
     REQUIRE(Eventually([&] { return watch.health().ok(); }));
     server.accepts = false;
   }
+}
+
+// Has the pods a and b. Its pages are of version 1, which it forgets; all else is of version 2.
+struct SlowServer final : Client {
+  absl::StatusOr<std::string> Send(const Call& call) override {
+    if (absl::StrContains(call.path, "limit=0"))
+      return R"({"metadata": {"resourceVersion": "2"}, "items": [{"name": "a"}, {"name": "b"}]})";
+    if (!absl::StrContains(call.path, "continue="))
+      return R"({"metadata": {"resourceVersion": "1", "continue": "b"}, "items": [{"name": "a"}]})";
+    if (token_expires) return absl::OutOfRangeError("HTTP 410");
+    return R"({"metadata": {"resourceVersion": "1"}, "items": [{"name": "b"}]})";
+  }
+
+  absl::Status Stream(const std::string& path, absl::Duration /*timeout*/,
+                      const std::atomic<bool>& stop, absl::FunctionRef<void()> on_open,
+                      absl::FunctionRef<bool(std::string_view)> on_line) override {
+    const bool is_list = absl::StrContains(path, "sendInitialEvents=true");
+    if (is_list && initial_events.empty()) return absl::InvalidArgumentError("HTTP 422");
+    on_open();
+    if (is_list) {
+      for (const std::string& event : initial_events) {
+        if (!on_line(event)) break;
+      }
+    } else if (absl::StrContains(path, "resourceVersion=2")) {
+      follows = true;
+      Eventually([&] { return stop.load(); });
+    } else {
+      on_line(R"({"type": "ERROR", "object": {"code": 410, "message": "too old"}})");
+    }
+    return absl::OkStatus();
+  }
+
+  void Cancel(Lane /*lane*/) override {}
+
+  bool token_expires = false;
+  std::vector<std::string> initial_events;
+  std::atomic<bool> follows = false;
+};
+
+struct NameLister final : Watcher {
+  void BeginList() override { listing.clear(); }
+  void EndList() override { names = listing; }
+  void See(Change change, Field object, const Document& /*document*/) override {
+    if (change == Change::kListed) listing += object["name"].Text();
+  }
+
+  std::string listing, names;
+};
+
+TEST_CASE("a list whose pages outlast their version is taken at once") {
+  const std::string added = R"({"type": "ADDED", "object": {"name": "streamed"}})";
+  const std::string end = R"({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "2",
+                              "annotations": {"k8s.io/initial-events-end": "true"}}}})";
+  SlowServer server;
+  server.token_expires = GENERATE(false, true);
+  std::string want = "ab";
+  SECTION("in one answer") {}
+  SECTION("in one answer, if a stream is cut short") { server.initial_events = {added}; }
+  SECTION("as a stream, where the server can") {
+    server.initial_events = {added, end};
+    want = "streamed";
+  }
+  NameLister watcher;
+  {
+    const Watch watch(server, {.path = "/pods", .kind = "Pod"}, watcher);
+    REQUIRE(Eventually([&] { return server.follows.load(); }));
+  }
+  CHECK(watcher.names == want);
 }
 
 TEST_CASE("quotas that drop out of discovery are not at once taken to be gone") {
