@@ -158,21 +158,33 @@ class HttpClient final : public Client {
     Deadline deadline(turn + call.timeout, lane.cancelled, is_stream ? *stop : lane.cancelled);
     if (is_stream) deadline.EndOnOtherTimeouts(unanswered_reads_);
     absl::Duration pause = turn;
+    bool replaced_credentials = false;
     for (int retries = 0;; ++retries) {
       if (absl::Status status = Pause(pause, deadline); !status.ok()) return status;
-      const auto credentials = credentials_.Get(absl::Now(), deadline);
+      const absl::StatusOr<Credentials> credentials = credentials_.Get(absl::Now(), deadline);
       if (!credentials.ok()) return credentials.status();
-      const absl::StatusOr<Answer> answer = Exchange(call, **credentials, deadline, receiver);
+      const absl::StatusOr<Answer> answer = Exchange(call, *credentials, deadline, receiver);
       // A write may be waiting only for an admission webhook.
       if (!is_stream && call.method == "GET" && absl::IsDeadlineExceeded(answer.status()))
         ++unanswered_reads_;
+      if (absl::IsUnavailable(answer.status())) credentials_.ExpireFiles();
       if (!answer.ok() || answer->IsSuccess()) return answer.status();
-      if (answer->code == 401) credentials_.Refuse(*credentials);
 
+      // A call that is refused so has had no effect, and is made once more with new credentials.
+      if (answer->code == 401 && !std::exchange(replaced_credentials, true)) {
+        const auto newer = credentials_.Replace(*credentials, absl::Now(), deadline);
+        if (absl::IsCancelled(newer.status())) return newer.status();
+        if (!newer.ok()) {
+          return absl::UnauthenticatedError(absl::StrCat(Refusal(*answer, *credentials).message(),
+                                                         "; ", newer.status().message()));
+        }
+        pause = absl::ZeroDuration();
+        if (*newer != *credentials) continue;
+      }
       const bool may_retry = call.follows_retry_after && retries < kMaxRetries &&
                              (answer->code == 429 || answer->code >= 500) && answer->retry_after;
       if (may_retry) pause = std::max(*answer->retry_after, lane.limiter.Reserve(Uptime()));
-      if (!may_retry || pause >= deadline.Left()) return Refusal(*answer, **credentials);
+      if (!may_retry || pause >= deadline.Left()) return Refusal(*answer, *credentials);
     }
   }
 

@@ -8,7 +8,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "base/text.h"
 
 namespace plimsoll::kube {
@@ -84,12 +83,9 @@ void Connection::SetRoute(const std::string& path) {
   }
   curl_easy_setopt(easy, CURLOPT_URL, (url.ToString() + path).c_str());
   curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
-  if (!cluster.proxy_url.empty() || cluster.server.IsLoopback()) {
-    // Either overrides the environment. In a kubeconfig, a SOCKS proxy resolves names itself.
-    const std::string proxy = absl::StrReplaceAll(cluster.proxy_url, {{"socks5://", "socks5h://"}});
-    curl_easy_setopt(easy, CURLOPT_PROXY, proxy.c_str());
-    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-  }
+  // Both are set even when empty, or curl would read the environment in its own way.
+  curl_easy_setopt(easy, CURLOPT_PROXY, config_.proxy.c_str());
+  curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
   curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   // Each call has a socket to itself, so HTTP/2 would add only its framing.
   curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});

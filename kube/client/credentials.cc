@@ -5,13 +5,18 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/clock.h"
 #include "base/small_file.h"
 #include "base/text.h"
 
 namespace plimsoll::kube {
 namespace {
 
-constexpr absl::Duration kRereadInterval = absl::Minutes(1);
+constexpr absl::Duration kReloadInterval = absl::Minutes(1);
+constexpr absl::Duration kCheckInterval = absl::Milliseconds(50);
+constexpr absl::Duration kPluginTimeout = absl::Minutes(2);
+// Leaves time for a plugin to hang once, and then to work.
+constexpr absl::Duration kRenewAhead = absl::Minutes(5);
 
 std::string Read(const FileOrData& source, const char* what, absl::Status& status) {
   if (source.file.empty()) return source.data;
@@ -26,80 +31,158 @@ std::string Read(const FileOrData& source, const char* what, absl::Status& statu
 }
 
 // A line break in a token would start a header of its own.
-bool SetToken(absl::string_view token, Credentials& credentials) {
+bool HasControlCharacters(absl::string_view token) {
+  token = absl::StripAsciiWhitespace(token);
+  return std::any_of(token.begin(), token.end(), absl::ascii_iscntrl);
+}
+
+void SetToken(absl::string_view token, Credentials& credentials) {
   credentials.scheme = "Bearer";
   credentials.secret = std::string(absl::StripAsciiWhitespace(token));
-  return std::none_of(credentials.secret.begin(), credentials.secret.end(), absl::ascii_iscntrl);
+}
+
+// As a file is while it is being written.
+bool IsCutShort(const std::string& pem) {
+  const size_t last_block = pem.rfind("-----BEGIN ");
+  return last_block != std::string::npos && pem.find("-----END ", last_block) == std::string::npos;
+}
+
+absl::StatusOr<Credentials> ReadCredentials(const Config& config) {
+  const UserConfig& user = config.user;
+  absl::Status status;
+  Credentials read{.authority = Read(config.cluster.authority, "certificate authority", status),
+                   .certificate = Read(user.certificate, "client certificate", status),
+                   .key = Read(user.key, "client key", status)};
+  SetToken(Read(user.token, "token", status), read);
+  if (!status.ok()) return status;
+  if (HasControlCharacters(read.secret))
+    return absl::InvalidArgumentError("the token has control characters");
+  if (IsCutShort(read.authority) || IsCutShort(read.certificate) || IsCutShort(read.key))
+    return absl::InvalidArgumentError("a certificate or key has no END line");
+  if (!user.username.empty()) {
+    read.scheme = "Basic";
+    read.secret = absl::Base64Escape(user.username + ":" + user.password);
+  }
+  return read;
+}
+
+// A short-lived answer is renewed with most of its life left. A plugin with a cache may give the
+// same one again, and is then asked more often as the end nears.
+absl::Time RenewalTime(absl::Time now, absl::Time expiry) {
+  return std::max({expiry - kRenewAhead, now + (expiry - now) / 4, now + absl::Seconds(1)});
 }
 
 }  // namespace
 
-absl::Status CredentialSource::Load() {
-  const UserConfig& user = config_.user;
-  absl::Status status;
-  Credentials read{.authority = Read(config_.cluster.authority, "certificate authority", status),
-                   .certificate = Read(user.certificate, "client certificate", status),
-                   .key = Read(user.key, "client key", status)};
-  if (!user.username.empty()) {
-    read.scheme = "Basic";
-    read.secret = absl::Base64Escape(user.username + ":" + user.password);
-  } else if (!SetToken(Read(user.token, "token", status), read)) {
-    status.Update(absl::InvalidArgumentError("the token has control characters"));
-  }
-  if (status.ok()) from_files_ = std::move(read);
-  return status;
+CredentialSource::~CredentialSource() {
+  stopping_ = true;
+  if (runner_.joinable()) runner_.join();
 }
 
-absl::StatusOr<Credentials> CredentialSource::Renew(absl::Time now, const Deadline& deadline) {
-  // A file can be absent for a moment while it is replaced. What it last held still serves.
-  Load().IgnoreError();
+absl::Status CredentialSource::Load() {
+  const std::lock_guard lock(mutex_);
+  absl::StatusOr<Credentials> read = ReadCredentials(config_);
+  if (!read.ok()) return read.status();
+  from_files_ = *std::move(read);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Credentials> CredentialSource::Get(absl::Time now, const Deadline& deadline) {
+  std::unique_lock lock(mutex_);
+  if (now >= reload_at_) {
+    Reload().IgnoreError();
+    reload_at_ = now + kReloadInterval;
+  }
+  if (UsesPlugin() && !from_plugin_) {
+    if (absl::Status ran = AwaitPlugin(now, deadline, lock); !ran.ok()) return ran;
+  } else if (UsesPlugin() && now >= renew_at_) {
+    StartPlugin(now);
+  }
+  return Current();
+}
+
+absl::StatusOr<Credentials> CredentialSource::Replace(const Credentials& refused, absl::Time now,
+                                                      const Deadline& deadline) {
+  std::unique_lock lock(mutex_);
+  const absl::Status reloaded = Reload();
+  if (UsesPlugin() && (!from_plugin_ || Current() == refused)) {
+    if (absl::Status ran = AwaitPlugin(now, deadline, lock); !ran.ok()) return ran;
+  }
+  if (!reloaded.ok() && Current() == refused) return reloaded;
+  return Current();
+}
+
+void CredentialSource::ExpireFiles() {
+  const std::lock_guard lock(mutex_);
+  reload_at_ = absl::InfinitePast();
+}
+
+// Any file can be absent or half written while it is replaced. What it last held still serves.
+absl::Status CredentialSource::Reload() {
+  absl::StatusOr<Config> config = ReloadCredentials(config_);
+  absl::StatusOr<Credentials> read = ReadCredentials(config.ok() ? *config : config_);
+  if (!read.ok()) return read.status();
+  from_files_ = *std::move(read);
+  if (!config.ok()) return config.status();
+  config_ = *std::move(config);
+  return absl::OkStatus();
+}
+
+// As in kubectl, a credential that is given outright wins over the plugin.
+bool CredentialSource::UsesPlugin() const {
+  return config_.user.exec && from_files_.secret.empty() && from_files_.certificate.empty();
+}
+
+Credentials CredentialSource::Current() const {
   Credentials credentials = from_files_;
-  // As in kubectl, a credential that is given outright wins over the plugin.
-  if (!config_.user.exec || !credentials.secret.empty() || !credentials.certificate.empty()) {
-    from_plugin_ = {};
-    return credentials;
-  }
-  if (now >= from_plugin_.expiry) {
-    absl::StatusOr<ExecCredential> answer =
-        RunExecPlugin(*config_.user.exec, config_.cluster, credentials.authority, deadline);
-    if (!answer.ok()) return answer.status();
-    from_plugin_ = *std::move(answer);
-  }
-  credentials.certificate = from_plugin_.certificate;
-  credentials.key = from_plugin_.key;
-  if (!SetToken(from_plugin_.token, credentials)) {
-    from_plugin_.expiry = absl::InfinitePast();
-    return absl::UnauthenticatedError("the exec plugin's token has control characters");
+  if (UsesPlugin() && from_plugin_) {
+    credentials.certificate = from_plugin_->certificate;
+    credentials.key = from_plugin_->key;
+    SetToken(from_plugin_->token, credentials);
   }
   return credentials;
 }
 
-absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get(absl::Time now,
-                                                                         const Deadline& deadline) {
-  std::unique_lock lock(mutex_);
-  while (renewing_) {
-    if (absl::Status status = deadline.Check(); !status.ok()) return status;
-    renewed_.wait_for(lock, absl::ToChronoMilliseconds(deadline.Slice()));
-  }
-  if (std::exchange(refused_, false)) renew_at_ = from_plugin_.expiry = absl::InfinitePast();
-  if (now < renew_at_) return current_;
-
-  renewing_ = true;
-  current_ = nullptr;
-  lock.unlock();
-  absl::StatusOr<Credentials> renewed = Renew(now, deadline);
-  lock.lock();
-  renewing_ = false;
-  renewed_.notify_all();
-  if (!renewed.ok()) return renewed.status();
-  current_ = std::make_shared<const Credentials>(*std::move(renewed));
-  renew_at_ = std::min(now + kRereadInterval, from_plugin_.expiry);
-  return current_;
+void CredentialSource::StartPlugin(absl::Time now) {
+  if (std::exchange(running_, true)) return;
+  if (runner_.joinable()) runner_.join();
+  runner_ = std::thread([this, now, config = config_, authority = from_files_.authority] {
+    const absl::Duration began = Uptime();
+    absl::StatusOr<ExecCredential> answer = RunExecPlugin(
+        *config.user.exec, config.cluster, authority, {kPluginTimeout, stopping_, stopping_});
+    FinishPlugin(std::move(answer), now + (Uptime() - began));
+  });
 }
 
-void CredentialSource::Refuse(const std::shared_ptr<const Credentials>& refused) {
+absl::Status CredentialSource::AwaitPlugin(absl::Time now, const Deadline& deadline,
+                                           std::unique_lock<std::mutex>& lock) {
+  StartPlugin(now);
+  const ExecConfig exec = *config_.user.exec;
+  for (const uint64_t before = runs_finished_; runs_finished_ == before;) {
+    if (const absl::Status status = MayWait(deadline, IsInteractive(exec)); !status.ok()) {
+      return {status.code(),
+              absl::StrCat(status.message(), " waiting for exec plugin ", Quote(exec.command))};
+    }
+    finished_.wait_for(lock, absl::ToChronoMilliseconds(kCheckInterval));
+  }
+  return last_run_;
+}
+
+void CredentialSource::FinishPlugin(absl::StatusOr<ExecCredential> answer, absl::Time now) {
+  if (answer.ok() && HasControlCharacters(answer->token))
+    answer = absl::UnauthenticatedError("the exec plugin's token has control characters");
   const std::lock_guard lock(mutex_);
-  if (refused == current_) refused_ = true;
+  last_run_ = answer.status();
+  if (answer.ok()) {
+    renew_at_ = RenewalTime(now, answer->expiry);
+    from_plugin_ = *std::move(answer);
+    retry_.Reset();
+  } else {
+    renew_at_ = now + retry_.Next();
+  }
+  running_ = false;
+  ++runs_finished_;
+  finished_.notify_all();
 }
 
 }  // namespace plimsoll::kube

@@ -95,11 +95,6 @@ absl::StatusOr<pid_t> Spawn(const ExecConfig& exec, const std::string& info, boo
                                     (hints ? ". " + Printable(exec.install_hint) : ""));
 }
 
-absl::Status MayWait(const Deadline& deadline, bool interactive) {
-  absl::Status status = deadline.Check();
-  return interactive && absl::IsDeadlineExceeded(status) ? absl::OkStatus() : status;
-}
-
 absl::StatusOr<std::string> ReadOutput(int pipe, const Deadline& deadline, bool interactive) {
   constexpr int kPollMilliseconds = 100;
   std::string output;
@@ -181,11 +176,19 @@ absl::StatusOr<ExecCredential> Run(const ExecConfig& exec, const std::string& in
 
 }  // namespace
 
+bool IsInteractive(const ExecConfig& exec) {
+  return exec.interaction != ExecConfig::Interaction::kNever && isatty(STDIN_FILENO) == 1;
+}
+
+absl::Status MayWait(const Deadline& deadline, bool interactive) {
+  absl::Status status = deadline.Check();
+  return interactive && absl::IsDeadlineExceeded(status) ? absl::OkStatus() : status;
+}
+
 absl::StatusOr<ExecCredential> RunExecPlugin(const ExecConfig& exec, const ClusterConfig& cluster,
                                              const std::string& authority_pem,
                                              const Deadline& deadline) {
-  const bool interactive =
-      exec.interaction != ExecConfig::Interaction::kNever && isatty(STDIN_FILENO) == 1;
+  const bool interactive = IsInteractive(exec);
   absl::StatusOr<ExecCredential> credential =
       Run(exec, ExecInfo(exec, cluster, authority_pem, interactive), interactive, deadline);
   if (credential.ok()) return credential;

@@ -16,8 +16,14 @@ struct ExecCredential {
   absl::Time expiry = absl::InfiniteFuture();
 };
 
+// Whether the plugin is given the terminal, to ask a person.
+bool IsInteractive(const ExecConfig& exec);
+
+// Whether to go on waiting for a plugin. A person at a terminal has no deadline.
+absl::Status MayWait(const Deadline& deadline, bool interactive);
+
 // Runs a credential plugin, with no shell. One that fails is Unauthenticated, and its output is
-// never quoted. It is killed when `deadline` ends, though a person at a terminal has no deadline.
+// never quoted. It is killed once MayWait fails.
 absl::StatusOr<ExecCredential> RunExecPlugin(const ExecConfig& exec, const ClusterConfig& cluster,
                                              const std::string& authority_pem,
                                              const Deadline& deadline);

@@ -80,7 +80,7 @@ ClusterConfig ReadCluster(const Entry& entry, bool has_client_certificate) {
   cluster.server = server.value_or(Url());
 
   const std::string& proxy = cluster.proxy_url;
-  if (!proxy.empty() && !proxy.starts_with("socks5://") && !Url::Parse(proxy)) {
+  if (!proxy.empty() && (proxy.find("://") == std::string::npos || !ParseProxyUrl(proxy))) {
     entry["proxy-url"].Invalid("must be an http, https or socks5 URL");
   }
   for (const Field extension : entry["extensions"].Items()) {
@@ -190,6 +190,7 @@ Config ReadContext(const std::list<File>& files, const Entry& context) {
   return config;
 }
 
+// NotFound if the files are sound, but lack the context.
 absl::StatusOr<Config> FromFiles(const std::vector<std::string>& paths, std::string context_name) {
   std::list<File> files;
   for (const std::string& path : paths) {
@@ -202,11 +203,12 @@ absl::StatusOr<Config> FromFiles(const std::vector<std::string>& paths, std::str
   for (const File& file : files) {
     if (!file.settings.status().ok()) return file.settings.status();
   }
+  config.files = paths;
+  config.context = context_name;
   if (context) return config;
-  return absl::InvalidArgumentError(Printable(absl::StrJoin(paths, ", ")) + ": " +
-                                    (context_name.empty()
-                                         ? "current-context is not set"
-                                         : "there is no context " + Quote(context_name)));
+  return absl::NotFoundError(Printable(absl::StrJoin(paths, ", ")) + ": " +
+                             (context_name.empty() ? "current-context is not set"
+                                                   : "there is no context " + Quote(context_name)));
 }
 
 absl::StatusOr<Config> InCluster(const Environment& environment) {
@@ -236,16 +238,17 @@ std::string Variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-}  // namespace
-
-Environment Environment::OfProcess() {
-  return {.kubeconfig = Variable("KUBECONFIG"),
-          .home = Variable("HOME"),
-          .service_host = Variable("KUBERNETES_SERVICE_HOST"),
-          .service_port = Variable("KUBERNETES_SERVICE_PORT")};
+// The name in upper case wins, unless it is empty.
+std::string ProxyVariable(const char* name) {
+  const std::string value = Variable(name);
+  return value.empty() ? Variable(absl::AsciiStrToLower(name).c_str()) : value;
 }
 
-absl::StatusOr<Config> LoadConfig(const ClientOptions& options, const Environment& environment) {
+bool HasCredentials(const UserConfig& user) {
+  return !user.certificate.empty() || !user.token.empty() || !user.username.empty() || user.exec;
+}
+
+absl::StatusOr<Config> FindConfig(const ClientOptions& options, const Environment& environment) {
   if (!options.kubeconfig.empty()) return FromFiles({options.kubeconfig}, options.context);
   if (!options.server.empty()) {
     const std::optional<Url> server = ParseServer(options.server, false);
@@ -266,6 +269,56 @@ absl::StatusOr<Config> LoadConfig(const ClientOptions& options, const Environmen
   return absl::InvalidArgumentError(absl::StrCat("no cluster is configured: give --kubeconfig",
                                                  options.like_kubectl ? ", set KUBECONFIG" : "",
                                                  " or run in a pod"));
+}
+
+}  // namespace
+
+Environment Environment::OfProcess() {
+  return {.kubeconfig = Variable("KUBECONFIG"),
+          .home = Variable("HOME"),
+          .service_host = Variable("KUBERNETES_SERVICE_HOST"),
+          .service_port = Variable("KUBERNETES_SERVICE_PORT"),
+          .proxies = {.https_proxy = ProxyVariable("HTTPS_PROXY"),
+                      .http_proxy = ProxyVariable("HTTP_PROXY"),
+                      .no_proxy = ProxyVariable("NO_PROXY")}};
+}
+
+absl::StatusOr<Config> LoadConfig(const ClientOptions& options, const Environment& environment) {
+  absl::StatusOr<Config> config = FindConfig(options, environment);
+  if (!config.ok()) return absl::InvalidArgumentError(config.status().message());
+  const ClusterConfig& cluster = config->cluster;
+  absl::StatusOr<std::string> proxy = cluster.proxy_url.empty()
+                                          ? ProxyFor(cluster.server, environment.proxies)
+                                          : ParseProxyUrl(cluster.proxy_url).value();
+  if (!proxy.ok()) return proxy.status();
+  config->proxy = *std::move(proxy);
+  return config;
+}
+
+absl::StatusOr<Config> ReloadCredentials(Config config) {
+  // A pipe, as in --kubeconfig=<(...), can be read only once.
+  const auto is_pipe = [](const std::string& path) {
+    std::error_code error;
+    return std::filesystem::is_other(path, error);
+  };
+  if (config.files.empty() || std::any_of(config.files.begin(), config.files.end(), is_pipe))
+    return config;
+  // `kubectl config use-context` must not change who we are, but a new file may name things anew.
+  absl::StatusOr<Config> read = FromFiles(config.files, config.context);
+  if (absl::IsNotFound(read.status())) read = FromFiles(config.files, "");
+  if (!read.ok()) return read;
+
+  const std::string files = Printable(absl::StrJoin(config.files, ", "));
+  if (read->cluster.server.ToString() != config.cluster.server.ToString()) {
+    return absl::InvalidArgumentError(absl::StrCat(files, " now names the server ",
+                                                   read->cluster.server.ToString(),
+                                                   ", which needs a restart"));
+  }
+  if (HasCredentials(config.user) && !HasCredentials(read->user))
+    return absl::InvalidArgumentError(files + " now has no credentials");
+  if (!read->cluster.authority.empty()) config.cluster.authority = read->cluster.authority;
+  config.user = std::move(read->user);
+  return config;
 }
 
 }  // namespace plimsoll::kube

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "kube/client/client.h"
+#include "kube/client/proxy.h"
 #include "kube/client/url.h"
 
 namespace plimsoll::kube {
@@ -57,7 +58,10 @@ struct UserConfig {
 
 struct Config {
   ClusterConfig cluster;
-  UserConfig user;  // Empty unless the server is https.
+  UserConfig user;                 // Empty unless the server is https.
+  std::string proxy;               // From proxy-url or the environment. Empty to go direct.
+  std::vector<std::string> files;  // The kubeconfigs that it came from, if any, and its context.
+  std::string context;
 };
 
 // What the process's surroundings say about its cluster.
@@ -67,11 +71,16 @@ struct Environment {
   std::string service_host;
   std::string service_port;
   std::string service_account = "/var/run/secrets/kubernetes.io/serviceaccount";
+  ProxyVariables proxies;
 
   static Environment OfProcess();
 };
 
 // Every error is InvalidArgument, and quotes no credential.
 absl::StatusOr<Config> LoadConfig(const ClientOptions& options, const Environment& environment);
+
+// `config` with the credentials and certificate authority that its kubeconfigs have now. Fails if
+// they are broken, have lost the credentials, or are for another server.
+absl::StatusOr<Config> ReloadCredentials(Config config);
 
 }  // namespace plimsoll::kube

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <curl/curl.h>
+
 #include <optional>
 #include <string>
 
@@ -16,9 +18,11 @@ struct Url {
   static std::optional<Url> Parse(const std::string& text);
 
   bool IsSecure() const { return scheme == "https"; }
-  bool IsLoopback() const;
   std::string ToString() const { return scheme + "://" + host + ":" + port + prefix; }
 };
+
+// Empty if `url` has no such part.
+std::string UrlPart(CURLU* url, CURLUPart which, unsigned flags = 0);
 
 // Puts an IPv6 address in brackets.
 std::string AsUrlHost(const std::string& host);

@@ -1,11 +1,13 @@
 // Nothing here opens a socket.
 #include <atomic>
+#include <csignal>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_replace.h"
 #include "kube/client/credentials.h"
 #include "kube/client/kubeconfig.h"
+#include "tests/client/eventually.h"
 #include "tests/client/folder.h"
 
 namespace plimsoll::kube {
@@ -23,10 +25,16 @@ Config Load(const ClientOptions& options, const Environment& environment = {}) {
   return *config;
 }
 
-std::shared_ptr<const Credentials> At(CredentialSource& source, absl::Duration elapsed) {
-  const auto credentials = source.Get(kStart + elapsed, {absl::Minutes(1), kNever, kNever});
+Deadline Patient() { return {absl::Minutes(1), kNever, kNever}; }
+
+Credentials At(CredentialSource& source, absl::Duration elapsed) {
+  const auto credentials = source.Get(kStart + elapsed, Patient());
   REQUIRE(credentials.status() == absl::OkStatus());
   return *credentials;
+}
+
+absl::StatusOr<Credentials> After401(CredentialSource& source, absl::Duration elapsed) {
+  return source.Replace(At(source, elapsed), kStart + elapsed, Patient());
 }
 
 // A script's line that prints an ExecCredential with the members `status`.
@@ -175,26 +183,77 @@ TEST_CASE("a pod's token is read again after a minute, or at once after a 401") 
   CredentialSource source(
       Load({}, {.service_host = "::1", .service_port = "1", .service_account = account.path()}));
   REQUIRE(source.Load().ok());
-  CHECK(At(source, absl::Seconds(0))->authority == "authority");
+  CHECK(At(source, absl::Seconds(0)).authority == "authority");
 
   account.Write("token", "two\n");
-  CHECK(At(source, absl::Seconds(59))->secret == "one");
-  CHECK(At(source, absl::Seconds(60))->secret == "two");
+  CHECK(At(source, absl::Seconds(59)).secret == "one");
+  CHECK(At(source, absl::Seconds(60)).secret == "two");
 
   account.Write("token", "three\n");
-  source.Refuse(At(source, absl::Seconds(61)));
-  CHECK(At(source, absl::Seconds(61))->secret == "three");
+  CHECK(After401(source, absl::Seconds(61)).value().secret == "three");
 
   std::filesystem::remove(token);
-  CHECK(At(source, absl::Hours(1))->secret == "three");
+  CHECK(At(source, absl::Hours(1)).secret == "three");
+}
+
+TEST_CASE("a rotated kubeconfig is read again after a minute, a 401 or a failed connection") {
+  const Folder folder;
+  CredentialSource source(Load({.kubeconfig = folder.Kubeconfig(kServer, "token: one")}));
+  CHECK(At(source, {}).secret == "one");
+
+  folder.Kubeconfig(kServer, "token: two");
+  CHECK(At(source, absl::Seconds(59)).secret == "one");
+  CHECK(At(source, absl::Seconds(60)).secret == "two");
+
+  folder.Kubeconfig(kServer, "token: three");
+  CHECK(After401(source, absl::Seconds(60)).value().secret == "three");
+
+  folder.Kubeconfig(kServer + ", certificate-authority-data: Y2E=",
+                    "client-certificate-data: Y2VydA==, client-key-data: a2V5");
+  source.ExpireFiles();
+  CHECK(At(source, absl::Seconds(60)) == Credentials{"ca", "cert", "key", "Bearer", ""});
+}
+
+TEST_CASE("a kubeconfig that turns bad leaves the old credentials in use, and explains a 401") {
+  const auto [cluster, user, says] = GENERATE(table<std::string, std::string, std::string>({
+      {kServer, "token: [", "config: line "},
+      {kServer, "", "now has no credentials"},
+      {kServer, "tokenFile: absent", "No such file"},
+      {kServer, "client-certificate-data: Y2VydA==, client-key-data: LS0tLS1CRUdJTiBL", "no END"},
+      {"server: 'https://other.invalid'", "token: two", "names the server https://other.invalid"},
+  }));
+  const Folder folder;
+  CredentialSource source(Load({.kubeconfig = folder.Kubeconfig(kServer, "token: one")}));
+  REQUIRE(source.Load().ok());
+  folder.Kubeconfig(cluster, user);
+  CHECK(At(source, absl::Hours(1)).secret == "one");
+  const absl::Status why = After401(source, absl::Hours(1)).status();
+  CAPTURE(why);
+  CHECK(Says(why, says));
+}
+
+TEST_CASE("a client keeps to its context for as long as the kubeconfig has it") {
+  const Folder folder;
+  const auto write = [&](const std::string& contexts) {
+    return folder.Write("config", "clusters: [{name: c, cluster: {" + kServer + R"(}}]
+users: [{name: a, user: {token: a}}, {name: b, user: {token: b}}]
+)" + contexts);
+  };
+  const std::string a = "{name: a, context: {cluster: c, user: a}}";
+  const std::string b = "{name: b, context: {cluster: c, user: b}}";
+  CredentialSource source(Load({.kubeconfig = write("current-context: a\ncontexts: [" + a + "]")}));
+  write("current-context: b\ncontexts: [" + a + ", " + b + "]");
+  CHECK(At(source, absl::Hours(1)).secret == "a");
+  write("current-context: b\ncontexts: [" + b + "]");
+  CHECK(At(source, absl::Hours(2)).secret == "b");
 }
 
 TEST_CASE("a user name and password are basic authentication") {
   const Folder folder;
   CredentialSource source(
       Load({.kubeconfig = folder.Kubeconfig(kServer, "username: jo, password: pw")}));
-  CHECK(At(source, {})->scheme == "Basic");
-  CHECK(At(source, {})->secret == "am86cHc=");
+  CHECK(At(source, {}).scheme == "Basic");
+  CHECK(At(source, {}).secret == "am86cHc=");
 }
 
 TEST_CASE("an exec plugin gets its arguments as they are, its variables and the cluster") {
@@ -209,8 +268,8 @@ printf '%s|' "$@" "$REGION" "$KUBERNETES_EXEC_INFO" >"${0%/*}/input"
                 kPlugin + ", args: ['a b', '$HOME;*'], env: [{name: REGION, value: north}], "
                           "provideClusterInfo: true}")}));
 
-  CHECK(At(source, {})->certificate == "cert");
-  CHECK(At(source, {})->key == "key");
+  CHECK(At(source, {}).certificate == "cert");
+  CHECK(At(source, {}).key == "key");
   CHECK(
       folder.Read("input") ==
       R"(a b|$HOME;*|north|{"apiVersion":"client.authentication.k8s.io/v1",)"
@@ -218,21 +277,63 @@ printf '%s|' "$@" "$REGION" "$KUBERNETES_EXEC_INFO" >"${0%/*}/input"
       R"("server":"https://cluster.invalid:443"},"interactive":false}}|)");
 }
 
-TEST_CASE("an exec plugin's answer is kept until it expires or is refused") {
-  const Folder folder;
-  folder.Write("login",
-               "#!/bin/sh\nprintf x >>\"$0.runs\"\n" + Prints(R"sh("token": "$(cat "$0.runs")",
-                                      "expirationTimestamp": "2030-01-01T01:00:00Z")sh"));
-  CredentialSource source(Load({.kubeconfig = folder.Kubeconfig(kServer, kPlugin + "}")}));
-  CHECK(At(source, {})->secret == "x");
-  const auto first = At(source, absl::Minutes(30));
-  CHECK(first->secret == "x");
+// Its token has an x for each run so far, and expires at 01:00. It waits while `login.slow` exists.
+struct CountingPlugin {
+  CountingPlugin() {
+    folder.Write("login", R"sh(#!/bin/sh
+printf x >>"$0.runs"
+while [ -e "$0.slow" ]; do sleep 0.01; done
+[ ! -e "$0.broken" ] || exit 1
+)sh" + Prints(R"sh("token": "$(cat "$0.runs")", "expirationTimestamp": "2030-01-01T01:00:00Z")sh"));
+  }
 
-  source.Refuse(first);
-  CHECK(At(source, absl::Minutes(30))->secret == "xx");
-  source.Refuse(first);  // From a call that was already under way.
-  CHECK(At(source, absl::Minutes(59))->secret == "xx");
-  CHECK(At(source, absl::Minutes(60))->secret == "xxx");
+  bool HasRun(const std::string& runs) const {
+    return Eventually([&] { return folder.Read("login.runs") == runs; });
+  }
+
+  const Folder folder;
+  CredentialSource source{Load({.kubeconfig = folder.Kubeconfig(kServer, kPlugin + "}")})};
+};
+
+TEST_CASE_METHOD(CountingPlugin, "an exec plugin's answer is kept until it is refused") {
+  const Credentials first = At(source, {});
+  CHECK(first.secret == "x");
+  CHECK(After401(source, absl::Minutes(30)).value().secret == "xx");
+  // From a call that was already under way.
+  CHECK(source.Replace(first, kStart + absl::Minutes(30), Patient()).value().secret == "xx");
+  CHECK(folder.Read("login.runs") == "xx");
+}
+
+TEST_CASE_METHOD(CountingPlugin, "a slow exec plugin runs ahead of expiry, and holds up no call") {
+  CHECK(At(source, {}).secret == "x");
+  const std::string slow = folder.Write("login.slow", "");
+  CHECK(At(source, absl::Minutes(55)).secret == "x");
+  REQUIRE(HasRun("xx"));
+  CHECK(At(source, absl::Minutes(61)).secret == "x");
+
+  std::filesystem::remove(slow);
+  CHECK(Eventually([&] { return At(source, absl::Minutes(55)).secret == "xx"; }));
+}
+
+TEST_CASE_METHOD(CountingPlugin, "an exec plugin outlives a call that gives up on it") {
+  const std::string slow = folder.Write("login.slow", "");
+  const absl::Status status = source.Get(kStart, {absl::Milliseconds(20), kNever, kNever}).status();
+  CHECK(absl::IsDeadlineExceeded(status));
+  CHECK(Says(status, "waiting for exec plugin"));
+  REQUIRE(HasRun("x"));
+
+  std::filesystem::remove(slow);
+  CHECK(At(source, {}).secret == "x");
+}
+
+TEST_CASE_METHOD(CountingPlugin, "an exec plugin that breaks leaves its last answer in use") {
+  CHECK(At(source, {}).secret == "x");
+  const std::string broken = folder.Write("login.broken", "");
+  CHECK(Says(After401(source, absl::Minutes(56)).status(), "exited with status 1"));
+  CHECK(At(source, absl::Minutes(56)).secret == "x");
+
+  std::filesystem::remove(broken);
+  CHECK(Eventually([&] { return At(source, absl::Minutes(57)).secret != "x"; }));
 }
 
 TEST_CASE("an exec plugin that fails is named, and its output is not quoted") {
@@ -259,12 +360,15 @@ TEST_CASE("an exec plugin that fails is named, and its output is not quoted") {
   CHECK_FALSE(Says(status, "SECRET"));
 }
 
-TEST_CASE("an exec plugin that hangs ends with the call") {
+TEST_CASE("an exec plugin that hangs ends with its client") {
   const Folder folder;
-  folder.Write("login", "#!/bin/sh\nexec sleep 3600\n");
-  CredentialSource source(Load({.kubeconfig = folder.Kubeconfig(kServer, kPlugin + "}")}));
-  CHECK(absl::IsDeadlineExceeded(
-      source.Get(kStart, {absl::Milliseconds(20), kNever, kNever}).status()));
+  folder.Write("login", "#!/bin/sh\necho $$ >\"$0.pid\"\nexec sleep 3600\n");
+  {
+    CredentialSource source(Load({.kubeconfig = folder.Kubeconfig(kServer, kPlugin + "}")}));
+    CHECK_FALSE(source.Get(kStart, {absl::ZeroDuration(), kNever, kNever}).ok());
+    REQUIRE(Eventually([&] { return !folder.Read("login.pid").empty(); }));
+  }
+  CHECK(kill(std::stoi(folder.Read("login.pid")), 0) != 0);
 }
 
 }  // namespace

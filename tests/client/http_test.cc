@@ -3,13 +3,16 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <future>
+#include <map>
 #include <mutex>
 #include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kube/client/client.h"
@@ -57,7 +60,7 @@ class Server {
  private:
   // A request ends with its headers or, if it has a body, with that JSON object.
   static bool IsWhole(const std::string& request) {
-    return request.ends_with(request.starts_with("GET") ? "\r\n\r\n" : "}");
+    return request.ends_with(absl::StrContains(request, "Content-Type: ") ? "}" : "\r\n\r\n");
   }
 
   void Serve(int peer) {
@@ -165,6 +168,42 @@ TEST_CASE("calls share a connection, keep the server's prefix, and send no token
   CHECK(requests.at(1).starts_with("GET /k8s/b?c=d%2Fe%20f%26 "));
   CHECK_FALSE(absl::StrContains(requests.at(1), "SECRET"));
   CHECK(server.connections() == 1);
+}
+
+// libcurl takes any name under .localhost for loopback, with no look-up.
+TEST_CASE("proxy variables choose the route as they do for kubectl") {
+  using Variables = std::map<std::string, std::string>;
+  const Server server({Reply(200, "direct")});
+  const Server proxy({Reply(200, "proxied")});
+  const std::string via = proxy.url().substr(proxy.url().rfind('/') + 1);
+  const std::string host = "api.corp.localhost" + server.url().substr(server.url().rfind(':'));
+  const auto route = [&](const Variables& variables) {
+    const auto clear = [] {
+      for (const char* name : {"HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "ALL_PROXY"})
+        unsetenv(name);
+    };
+    clear();
+    const absl::Cleanup afterwards = clear;
+    for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+    return Client::Create({.server = host}).value()->Send({.path = "/a"}).value();
+  };
+  SECTION("in upper case") { CHECK(route({{"HTTP_PROXY", via}}) == "proxied"); }
+  SECTION("in lower case") { CHECK(route({{"HTTP_PROXY", ""}, {"http_proxy", via}}) == "proxied"); }
+  SECTION("but not ALL_PROXY") { CHECK(route({{"ALL_PROXY", via}}) == "direct"); }
+  SECTION("with upper case first") {
+    CHECK(route({{"http_proxy", via}, {"NO_PROXY", host}, {"no_proxy", "a.test"}}) == "direct");
+  }
+}
+
+TEST_CASE("a proxy is asked for the server, and not for its tls-server-name") {
+  const Server proxy({Reply(403)});
+  const Folder folder;
+  const std::string file = folder.Kubeconfig(
+      "server: 'https://api.localhost:1', tls-server-name: other.localhost, proxy-url: '" +
+          proxy.url() + "'",
+      "");
+  CHECK_FALSE(Client::Create({.kubeconfig = file}).value()->Send({.path = "/a"}).ok());
+  CHECK(proxy.requests().at(0).starts_with("CONNECT api.localhost:1 "));
 }
 
 TEST_CASE("a refusal has its own code, and the server's words made safe for a terminal") {
