@@ -8,6 +8,7 @@
 #include "autoscaler/control/loop.h"
 #include "autoscaler/live/api_cluster.h"
 #include "autoscaler/reporting/log.h"
+#include "autoscaler/reporting/note_refusals.h"
 #include "base/clock.h"
 #include "kube/client/watch.h"
 
@@ -20,12 +21,17 @@ constexpr int kConcurrentReads = 8;
 
 void Warn(const absl::Status& fault) { Log(Severity::kWarning, std::string(fault.message())); }
 
+kube::Interest InterestOf(const LoopOptions& loop) {
+  return {loop.config_namespace, loop.plan.quotas_enabled};
+}
+
 class Service {
  public:
-  Service(kube::Client& client, cloudprovider::CloudProvider& cloud, LoopOptions loop,
-          const ServiceOptions& options)
+  Service(kube::Client& client, cloudprovider::CloudProvider& cloud, MissingRules& missing_rules,
+          LoopOptions loop, const ServiceOptions& options)
       : client_(client),
         cloud_(cloud),
+        missing_rules_(missing_rules),
         loop_options_(std::move(loop)),
         options_(options),
         quotas_(client, options.quota_status) {}
@@ -39,9 +45,8 @@ class Service {
     reporter_ = *std::move(reporter);
 
     std::optional<kube::Lease> lease(std::in_place, client_, options_.lease);
-    ApiCluster cluster(client_, *lease,
-                       {loop_options_.config_namespace, loop_options_.plan.quotas_enabled},
-                       Listeners(), [this](Event event) { Record(std::move(event)); });
+    ApiCluster cluster(client_, *lease, InterestOf(loop_options_), Listeners(),
+                       [this](Event event) { Record(std::move(event)); });
     // --capacity-quotas-enabled is about the cluster's quotas alone.
     LoopOptions loop_options = loop_options_;
     loop_options.plan.quotas_enabled |= loop_options.own_quotas != nullptr;
@@ -52,6 +57,7 @@ class Service {
                              .boot_id = BootId()});
     for (; !stop; absl::SleepFor(kTick)) {
       const absl::Status fresh = cluster.Observe().fresh;
+      reporter_->NoteMissingRules(missing_rules_.Current(clock_.Uptime()));
       FollowLease(*lease);
       has_synced_ = has_synced_ || fresh.ok();
       // The wait for the first lists is no cycle, and no failure.
@@ -137,6 +143,7 @@ class Service {
 
   kube::Client& client_;
   cloudprovider::CloudProvider& cloud_;
+  MissingRules& missing_rules_;
   const LoopOptions loop_options_;
   const ServiceOptions& options_;
   RealClock clock_;
@@ -163,7 +170,10 @@ absl::Status Serve(kube::Client& client, cloudprovider::CloudProvider& cloud, Lo
   options.reporter.totals = loop.plan.totals;
   options.quota_status.tracker = {.exclude = loop.plan.exclude_from_quotas,
                                   .gpu_label = loop.gpu_label};
-  return Service(client, cloud, std::move(loop), options).Run(stop);
+  MissingRules missing_rules;
+  const auto noted_client = NoteRefusals(client, CollectionsOf(InterestOf(loop)), missing_rules);
+  const auto noted_cloud = NoteRefusals(cloud, missing_rules);
+  return Service(*noted_client, *noted_cloud, missing_rules, std::move(loop), options).Run(stop);
 }
 
 }  // namespace plimsoll::autoscaler

@@ -1,8 +1,10 @@
 #include "autoscaler/reporting/reporter.h"
 
 #include <mutex>
+#include <set>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "autoscaler/reporting/event_sender.h"
@@ -23,6 +25,14 @@ void LogEvent(const Event& event) {
   Log(event.always_logged ? Severity::kInfo : Severity::kDebug,
       absl::StrCat(event.reason, ": ", event.kind, " ", event.namespace_name,
                    event.namespace_name.empty() ? "" : "/", event.name, ": ", event.message));
+}
+
+Event EventFor(const MissingRule& rule) {
+  return {.reason = "MissingRBACRule", .message = rule.ToString(), .warning = true};
+}
+
+bool Has(const std::vector<MissingRule>& rules, const std::string& text) {
+  return absl::c_any_of(rules, [&](const MissingRule& rule) { return rule.text == text; });
 }
 
 class LiveReporter final : public Reporter {
@@ -46,20 +56,18 @@ class LiveReporter final : public Reporter {
   void StartLeading() override {
     const std::lock_guard lock(mutex_);
     health_.StartLeading(absl::Now());
-    if (options_.dry_run || events_ != nullptr) return;
-    if (options_.write_status_config_map) {
-      status_ = std::make_unique<StatusWriter>(client_, options_.namespace_name,
-                                               options_.status_config_map_name);
-    }
-    events_ = std::make_unique<EventSender>(client_, options_.record_duplicated_events,
-                                            [map = status_.get()] { return map->Identity(); });
+    leading_ = true;
+    if (options_.dry_run) return;
+    StartWriters();
+    WriteMissingRules();
   }
 
   void StandBy() override {
     metrics_.StandBy();
     const std::lock_guard lock(mutex_);
     health_.StopLeading();
-    if (status_ != nullptr) status_->Pause();
+    leading_ = false;
+    WriteAsStandby();
   }
 
   void Record(Event event) override {
@@ -81,6 +89,21 @@ class LiveReporter final : public Reporter {
     if (status != nullptr && status_ != nullptr) status_->Publish(*status);
   }
 
+  void NoteMissingRules(std::vector<MissingRule> rules) override {
+    const std::lock_guard lock(mutex_);
+    if (rules == missing_) return;
+    for (const MissingRule& rule : rules) {
+      if (!Has(missing_, rule.text)) LogEvent(EventFor(rule));
+    }
+    for (const MissingRule& rule : missing_) {
+      if (Has(rules, rule.text)) continue;
+      Log(Severity::kInfo, "no longer refused: " + rule.ToString());
+      recorded_rules_.erase(rule.text);
+    }
+    missing_ = std::move(rules);
+    leading_ ? WriteMissingRules() : WriteAsStandby();
+  }
+
   void StopLeading() override {
     std::unique_ptr<StatusWriter> status;
     std::unique_ptr<EventSender> events;
@@ -96,6 +119,36 @@ class LiveReporter final : public Reporter {
   }
 
  private:
+  // These three are called with the lock.
+  void StartWriters() {
+    if (events_ != nullptr) return;
+    if (options_.write_status_config_map) {
+      status_ = std::make_unique<StatusWriter>(client_, options_.namespace_name,
+                                               options_.status_config_map_name);
+    }
+    events_ = std::make_unique<EventSender>(client_, options_.record_duplicated_events,
+                                            [map = status_.get()] { return map->Identity(); });
+  }
+
+  void WriteMissingRules() {
+    if (status_ == nullptr) return;
+    std::vector<std::string> lines;
+    for (const MissingRule& rule : missing_) {
+      lines.push_back("missing RBAC rule: " + rule.ToString());
+      if (recorded_rules_.insert(rule.text).second) events_->Record(EventFor(rule));
+    }
+    status_->SetMessage(std::move(lines));
+  }
+
+  // Without the right to the Lease no replica can lead, so no leader would say why.
+  void WriteAsStandby() {
+    const auto is_for_lease = [](const MissingRule& rule) { return rule.resource == "leases"; };
+    const bool cannot_lead = !options_.dry_run && absl::c_any_of(missing_, is_for_lease);
+    if (cannot_lead) StartWriters();
+    if (status_ != nullptr) status_->Pause();
+    if (cannot_lead) WriteMissingRules();
+  }
+
   HttpServer::Page HealthPage() {
     const std::lock_guard lock(mutex_);
     const absl::Status health = health_.Check(absl::Now());
@@ -108,6 +161,9 @@ class LiveReporter final : public Reporter {
   Metrics metrics_;
   std::mutex mutex_;
   Health health_;
+  bool leading_ = false;
+  std::vector<MissingRule> missing_;
+  std::set<std::string> recorded_rules_;  // The texts of those that have had their event.
   OutcomeLog cycles_{"the loop"};
   // Each of these has threads that use what is above it.
   std::unique_ptr<StatusWriter> status_;

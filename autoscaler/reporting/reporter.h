@@ -10,6 +10,7 @@
 #include "autoscaler/actuation/cluster.h"
 #include "autoscaler/control/status.h"
 #include "autoscaler/quotastatus/quota_status.h"
+#include "autoscaler/reporting/missing_rules.h"
 #include "kube/client/client.h"
 #include "plimsoll/quota/totals.h"
 
@@ -48,6 +49,9 @@ class Reporter {
   // `status` is null if the cycle could not read the world.
   virtual void NoteCycle(const absl::Status& outcome, absl::Duration took,
                          const LoopStatus* status) = 0;
+  // All the RBAC rules that are missing now. Each is one warning, and is in the status ConfigMap
+  // until it leaves the list. A standby only logs them, unless one keeps it from the Lease.
+  virtual void NoteMissingRules(std::vector<MissingRule> rules) = 0;
   // On a clean exit: sends what is queued, for a second at most, and deletes the status ConfigMap.
   virtual void StopLeading() = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "kube/client/encode.h"
 
@@ -124,17 +125,31 @@ bool StatusText::Update(const LoopStatus& status) {
   return changed;
 }
 
+bool StatusText::SetMessage(std::vector<std::string> lines) {
+  return std::exchange(message_, std::move(lines)) != message_;
+}
+
 std::string StatusText::ToYaml(absl::Time now) const {
-  std::string out = absl::StrCat("time: ", FormatTime(now), "\nautoscalerStatus: ");
-  if (!running_) return out + "Initializing\n";
-  absl::StrAppend(&out, "Running\nclusterWide:", SectionYaml(cluster_, /*is_group=*/false, probed_),
-                  "\nnodeGroups:", groups_.empty() ? "\n  []" : "");
-  for (const auto& [name, section] : groups_) {
-    if (out.size() >= kMaxBytes) return out + "\nmessage: not all node groups fit in a ConfigMap\n";
-    absl::StrAppend(&out, "\n  - name: ", Quoted(name),
-                    SectionYaml(section, /*is_group=*/true, probed_));
+  std::vector<std::string> message = message_;
+  std::string sections;
+  if (running_) {
+    absl::StrAppend(&sections, "clusterWide:", SectionYaml(cluster_, /*is_group=*/false, probed_),
+                    "\nnodeGroups:", groups_.empty() ? "\n  []" : "");
+    for (const auto& [name, section] : groups_) {
+      if (sections.size() >= kMaxBytes) {
+        message.emplace_back("not all node groups fit in a ConfigMap");
+        break;
+      }
+      absl::StrAppend(&sections, "\n  - name: ", Quoted(name),
+                      SectionYaml(section, /*is_group=*/true, probed_));
+    }
+    sections += "\n";
   }
-  return out + "\n";
+  std::string out = absl::StrCat("time: ", FormatTime(now),
+                                 "\nautoscalerStatus: ", running_ ? "Running\n" : "Initializing\n");
+  if (!message.empty())
+    absl::StrAppend(&out, "message: |-\n  ", absl::StrJoin(message, "\n  "), "\n");
+  return out + sections;
 }
 
 std::string StatusText::FormatTime(absl::Time time) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "autoscaler/control/status.h"
@@ -14,6 +15,8 @@ class StatusText {
  public:
   // Returns whether anything but the time has changed.
   bool Update(const LoopStatus& status);
+  // Sets the lines of `message`, which are printable ASCII. Returns whether they have changed.
+  bool SetMessage(std::vector<std::string> lines);
   std::string ToYaml(absl::Time now) const;
 
   // As Go prints a time: 2026-01-02 03:04:05.5 +0000 UTC.
@@ -41,6 +44,7 @@ class StatusText {
  private:
   bool running_ = false;
   absl::Time probed_;
+  std::vector<std::string> message_;
   Section cluster_;
   std::map<std::string, Section> groups_;
 };

@@ -38,9 +38,17 @@ void StatusWriter::Publish(const LoopStatus& status) {
   wake_.notify_all();
 }
 
+void StatusWriter::SetMessage(std::vector<std::string> lines) {
+  const std::lock_guard lock(mutex_);
+  const bool has_message = !lines.empty();
+  if (text_.SetMessage(std::move(lines)) || has_message) changed_ = message_is_due_ = true;
+  wake_.notify_all();
+}
+
 void StatusWriter::Pause() {
   const std::lock_guard lock(mutex_);
   paused_ = true;
+  message_is_due_ = false;
 }
 
 kube::ObjectMeta StatusWriter::Identity() {
@@ -81,6 +89,7 @@ void StatusWriter::Run() {
     const std::lock_guard lock(mutex_);
     tried_ = true;
     if (uid.ok()) uid_ = *uid;
+    if (uid.ok() && !changed_) message_is_due_ = false;
     wake_.notify_all();
   }
 }
@@ -89,7 +98,7 @@ std::optional<StatusText> StatusWriter::Next(bool failed) {
   const auto woken = [&] { return stopping_ || (changed_ && !failed); };
   std::unique_lock lock(mutex_);
   wake_.wait_for(lock, absl::ToChronoSeconds(failed ? kRetryPause : kRefreshPeriod), woken);
-  wake_.wait(lock, [this] { return stopping_ || !paused_; });
+  wake_.wait(lock, [this] { return stopping_ || !paused_ || message_is_due_; });
   if (stopping_) return std::nullopt;
   changed_ = false;
   return text_;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "autoscaler/reporting/status_text.h"
 #include "kube/client/client.h"
@@ -19,7 +20,9 @@ class StatusWriter {
   ~StatusWriter();
 
   void Publish(const LoopStatus& status);
-  // Writes nothing until the next Publish.
+  // Sets the status's `message`. It is written once even while paused.
+  void SetMessage(std::vector<std::string> lines);
+  // Writes nothing until the next Publish or SetMessage.
   void Pause();
   // Its uid is empty if no write has succeeded. Waits a moment for the first.
   kube::ObjectMeta Identity();
@@ -43,6 +46,7 @@ class StatusWriter {
   bool changed_ = true;
   bool tried_ = false;
   bool paused_ = false;
+  bool message_is_due_ = false;
   bool stopping_ = false;
   std::thread thread_;
 };

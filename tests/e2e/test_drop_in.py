@@ -50,6 +50,7 @@ class DropInTest(LiveTest):
         wait_for("the status ConfigMap", lambda: self.cluster.get(STATUS_MAP))
         self.scale("web", 0)
         self.wait_for_size(nodes=0, pods=0)
+        self.assertEqual(self.events("ConfigMap", "MissingRBACRule"), [])
 
     def test_a_pod_whose_controller_is_gone_keeps_its_node(self):
         """The garbage collector cannot look up an owner of an unknown version, so the pods stay."""

@@ -155,7 +155,8 @@ TEST_CASE("the status of very many groups still fits in a ConfigMap") {
   text.Update(status);
   const std::string yaml = text.ToYaml(Minute(0));
   CHECK(yaml.size() < 1 << 20);
-  CHECK(yaml.ends_with("message: not all node groups fit in a ConfigMap\n"));
+  CHECK(kube::Settings(yaml, "status").root()["message"].Text() ==
+        "not all node groups fit in a ConfigMap");
 }
 
 }  // namespace

@@ -152,9 +152,43 @@ TEST_CASE_METHOD(Rig, "standbys and dry runs write nothing") {
   options.dry_run = GENERATE(false, true);
   options.dry_run ? Lead() : Start();
   reporter->Record(PodEvent("web"));
+  reporter->NoteMissingRules({{options.dry_run ? "leases" : "pods", "cannot get"}});
   Turn({});
   reporter->StopLeading();
   CHECK(api.calls.empty());
+}
+
+TEST_CASE_METHOD(Rig, "a missing rule is one event, and is in the ConfigMap while it lasts") {
+  options.record_duplicated_events = true;
+  const MissingRule pods{"pods", "cannot list pods"}, lease{"leases", "cannot get leases"};
+  const auto shows = [&](bool of_pods, bool of_lease) {
+    return api.Eventually([&] {
+      const std::string map =
+          api.objects.contains(kStatusMap) ? api.objects[kStatusMap].dump() : "";
+      return !map.empty() && StrContains(map, pods.text) == of_pods &&
+             StrContains(map, lease.text) == of_lease;
+    });
+  };
+  Start();
+  reporter->NoteMissingRules({pods});
+  CHECK(log.str() == "warning MissingRBACRule: cannot list pods\n");
+
+  // A standby writes only once it is kept from the Lease.
+  reporter->NoteMissingRules({pods, lease});
+  REQUIRE(shows(true, true));
+  reporter->NoteMissingRules({pods});
+  reporter->StartLeading();
+  REQUIRE(shows(true, false));
+  reporter->NoteMissingRules({});
+  REQUIRE(shows(false, false));
+  REQUIRE(SeesObjects(3));
+  reporter->StopLeading();
+
+  REQUIRE(api.objects.size() == 2);
+  for (auto& [path, event] : api.objects) {
+    CHECK(event["type"] == "Warning");
+    CHECK(event["count"] == 1);
+  }
 }
 
 TEST_CASE_METHOD(Rig, "decisions and changes of error are logged, each on one line") {
