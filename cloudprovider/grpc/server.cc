@@ -176,7 +176,10 @@ class RunningServer final : public PluginServer {
     // Two plugins on one port would each get some of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     int port = 0;
-    builder.AddListeningPort(address_.ToString(), tls, &port);
+    // gRPC would count the slashes of unix:// against the length of the path.
+    builder.AddListeningPort(
+        address_.kind == Endpoint::Kind::kUnix ? "unix:" + address_.name : address_.ToString(), tls,
+        &port);
     builder.RegisterService(&service_);
     server_ = builder.BuildAndStart();
     if (!server_) return false;
