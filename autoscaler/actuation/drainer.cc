@@ -318,7 +318,7 @@ void Drainer::Drain(PlanningSession& session, PodsByNode nodes, EvictionOrder ev
 
 void Drainer::Delete(PlanningSession& session, const NodesByGroup& empty) {
   for (const auto& [group, nodes] : empty) {
-    if (!resizer_.CanShrink(group)) continue;
+    if (!resizer_.CanDelete(group)) continue;
     const NodeGroup& spec = registry_.Find(group)->spec;
     if (spec.zero_or_max && nodes.size() < spec.members.size()) continue;
     absl::Time first = session.now();

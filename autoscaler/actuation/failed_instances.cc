@@ -34,7 +34,8 @@ std::vector<Instance> InstancesToDelete(const GroupRegistry::Group& group,
 
 void CleanUpFailedInstances(const GroupRegistry& registry, Resizer& resizer, Cluster& cluster) {
   for (const auto& [name, group] : registry.groups()) {
-    const std::vector<Instance> to_delete = InstancesToDelete(group, registry.health());
+    std::vector<Instance> to_delete = InstancesToDelete(group, registry.health());
+    if (!to_delete.empty() && !resizer.CanDelete(name)) to_delete.clear();
     const int32_t unfilled = group.may_have_stray ? 0 : group.overdue.unfilled;
     if (to_delete.empty() && unfilled == 0) continue;
     if (!resizer.CanShrink(name) || registry.IsShrinkingBackedOff(name)) continue;

@@ -1,5 +1,6 @@
 #include "autoscaler/actuation/provider_session.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -86,13 +87,20 @@ absl::Status ProviderSession::ReadGroups(ClusterState& state, const PlanOptions&
   absl::Status fault;
   for (const auto& [name, group] : registry_.groups()) {
     if (!group.provider->IsListed()) continue;
-    fault = group.provider->fault();
+    // One that is merely to be left alone has been read.
+    fault =
+        group.reading().group.cannot_resize.empty() ? group.provider->fault() : absl::OkStatus();
     if (fault.ok()) break;
   }
   if (!fault.ok()) return fault;
   registry_.Join(state.objects, 0, declared_, {});
   if (resizer_) resizer_->ResolveIncreases();
   registry_.Publish(state, options);
+  for (NodeGroup& spec : state.groups) {
+    const GroupRegistry::Group* group = registry_.Find(spec.name);
+    if (group != nullptr && !group->reading().group.cannot_delete.empty())
+      spec.min_size = std::max(spec.min_size, std::min(group->size(), spec.max_size));
+  }
   return absl::OkStatus();
 }
 

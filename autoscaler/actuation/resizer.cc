@@ -1,4 +1,4 @@
-// Sending requests. resizer_evidence.cc ends them.
+// Sending requests. resizer_resolve.cc ends them.
 #include "autoscaler/actuation/resizer.h"
 
 #include <algorithm>
@@ -55,6 +55,10 @@ bool Resizer::CanShrink(const std::string& name) const {
          absl::c_none_of(store_.ledger().requests, [&](const Request& request) {
            return request.group == name && request.call != Call::kIncrease;
          });
+}
+
+bool Resizer::CanDelete(const std::string& group) const {
+  return CanShrink(group) && registry_.Find(group)->reading().group.cannot_delete.empty();
 }
 
 bool Resizer::IsSettled(const std::string& group) const {

@@ -41,6 +41,8 @@ class Resizer {
   bool IsSettled(const std::string& group) const;
   // Whether it can be read, and no request that the cloud may yet act on is in the way.
   bool CanShrink(const std::string& group) const;
+  // The same, and the provider would delete the very machines that it is asked to.
+  bool CanDelete(const std::string& group) const;
   // The most nodes that one call has been found to add to the group.
   int32_t MostPerIncrease(const std::string& group) const;
   // The nodes that the cloud has been seen to delete.
@@ -50,7 +52,8 @@ class Resizer {
   // `with_record` changes the ledger in the write that records the request.
   Sent Increase(const ClusterState& state, const NodeGroup& group, int32_t delta,
                 const std::string& why, absl::FunctionRef<void(Ledger&)> with_record);
-  // These need CanShrink. Removals of the nodes move on to Deleted or Undoing.
+  // These need CanDelete, or Decrease CanShrink. Removals of the nodes move on to Deleted or
+  // Undoing.
   void DeleteNodes(const std::string& group, const std::vector<const kube::Node*>& nodes);
   void DeleteUnregistered(const std::string& group,
                           const std::vector<cloudprovider::Instance>& instances);

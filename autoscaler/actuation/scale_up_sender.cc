@@ -33,6 +33,7 @@ void ScaleUpSender::RecheckTemplates(Wants& wants, const ClusterState& state,
                                      absl::FunctionRef<void()> republish) {
   const auto planned = KeepGrowable(wants, state);
   for (const auto& [name, want] : wants) registry_.cache().ReadTemplate(name);
+  registry_.cache().ReadSkipped();  // Any group's machines may count toward the same limit.
   republish();
   for (const auto& [name, size] : KeepGrowable(wants, state)) {
     if (size != planned.at(name)) wants.erase(name);

@@ -126,6 +126,10 @@ absl::Status Loop::Cycle::AddOwnQuotas() {
 }
 
 absl::Status Loop::Cycle::RefreshGroups() {
+  const Ledger& ledger = store_.ledger();
+  registry_.cache().SetIdle(ledger.requests.empty() && ledger.removals.empty() &&
+                            ledger.replacements.empty() &&
+                            absl::c_none_of(seen_.state->objects.pods, kube::IsPending));
   if (absl::Status read = registry_.Read(); !read.ok()) return read;
   resizer_.ResolveShrinks();
   JoinGroups();

@@ -179,7 +179,9 @@ ScaleDownStep::Due ScaleDownStep::FindDue(PlanningSession& session, const Allowa
   Due due;
   for (const NodeGroup& group : session.state().groups) {
     if (unneeded_.empty() && candidates_.empty() && !roll) break;
-    if (registry_.IsShrinkingBackedOff(group.name) || !resizer_.IsSettled(group.name)) continue;
+    if (registry_.IsShrinkingBackedOff(group.name) || !resizer_.IsSettled(group.name) ||
+        !resizer_.CanDelete(group.name))
+      continue;
     const bool rolls = roll && !replacer_.HasStoppedRolling(group.name);
     const bool upgrades =
         rolls && group.node_template && !IsDueForRoll(*group.node_template, options_.plan);

@@ -9,6 +9,9 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "autoscaler/groups/learning.h"
 #include "autoscaler/groups/machine_choices.h"
 #include "autoscaler/groups/node_state.h"
@@ -25,6 +28,19 @@ using Zones = std::set<std::string>;
 
 void AddNames(const GroupHistory::Ages& ages, Zones& zones) {
   for (const auto& [zone, age] : ages) zones.insert(zone);
+}
+
+// A provider's template can give them only as an annotation: "DRIVER=LIMIT,...", where 0 is none.
+std::map<std::string, int32_t> AnnotatedVolumeLimits(const kube::Node& node) {
+  const std::string text =
+      FindOr(node.meta.annotations, "capacity.cluster-autoscaler.kubernetes.io/csi-driver");
+  std::map<std::string, int32_t> limits;
+  for (const absl::string_view entry : absl::StrSplit(text, ',', absl::SkipEmpty())) {
+    const std::pair<absl::string_view, absl::string_view> sides = absl::StrSplit(entry, '=');
+    if (int32_t limit = 0; absl::SimpleAtoi(sides.second, &limit) && limit > 0)
+      limits[std::string(absl::StripAsciiWhitespace(sides.first))] = limit;
+  }
+  return limits;
 }
 
 // A cordon that came with a removal says nothing about the group.
@@ -142,10 +158,11 @@ class VariantBuilder {
   // What members of the machine show beats what is declared, which beats a guess from others.
   void LowerVolumeLimits(const MachineChoice& choice, std::map<std::string, int32_t>& least) const {
     std::map<std::string, int32_t> limits = choice.volume_limits;
-    if (facts_.declared != nullptr) {
-      for (const auto& [driver, limit] : facts_.declared->volume_limits) {
-        if (choice.type == nullptr || !limits.contains(driver)) limits[driver] = limit;
-      }
+    std::map<std::string, int32_t> declared;
+    if (facts_.declared != nullptr) declared = facts_.declared->volume_limits;
+    declared.merge(AnnotatedVolumeLimits(choice.node));
+    for (const auto& [driver, limit] : declared) {
+      if (choice.type == nullptr || !limits.contains(driver)) limits[driver] = limit;
     }
     for (const auto& [driver, limit] : limits) {
       int32_t& known = least.try_emplace(driver, limit).first->second;

@@ -27,11 +27,20 @@ pb::NodeGroup ToWire(const Group& group) {
   out.set_minsize(group.min_size);
   out.set_maxsize(group.max_size);
   out.set_debug(group.debug);
+  out.set_plimsollsurge(group.surge);
+  out.set_plimsollcannotresize(group.cannot_resize);
+  out.set_plimsollcannotdelete(group.cannot_delete);
   return out;
 }
 
 Group FromWire(const pb::NodeGroup& group) {
-  return {group.id(), group.minsize(), group.maxsize(), group.debug()};
+  return {group.id(),
+          group.minsize(),
+          group.maxsize(),
+          group.debug(),
+          group.plimsollsurge(),
+          group.plimsollcannotresize(),
+          group.plimsollcannotdelete()};
 }
 
 pb::ExternalGrpcNode ToWire(const NodeRef& node) {

@@ -22,6 +22,8 @@ using Group = GroupRegistry::Group;
 // What was learnt ages with no change to any object.
 constexpr absl::Duration kLongestJoinGap = absl::Minutes(15);
 constexpr absl::Duration kFirstShrinkingPause = absl::Seconds(20);
+// A provider may be unable to delete for a moment after each resize.
+constexpr absl::Duration kLongestQuietHold = absl::Minutes(1);
 
 // Its kubelet has stopped reporting, so it is not merely starting.
 bool IsUnreachable(const kube::Node& node) {
@@ -50,6 +52,12 @@ const GroupReading* DiedUnseenIn(const kube::Node& node,
     if (!own.empty()) like = reading;
   }
   return like;
+}
+
+bool IsAtRest(const Group& group) {
+  const GroupReading& reading = group.reading();
+  return reading.has_instances && std::ssize(reading.instances) == reading.target &&
+         group.size() == reading.target && group.ready_members == reading.target;
 }
 
 void CopySettings(const GroupReading& reading, NodeGroup& spec) {
@@ -180,6 +188,11 @@ void GroupRegistry::CountMembers(Group& group, const Membership& members,
     spec.target_size = reading.target;
     spec.upcoming = group.instances.unregistered().upcoming;
     spec.doubtful = group.instances.unregistered().doubtful;
+    // Between two steps of a rollout there is no surge machine, but there soon will be.
+    if (const int64_t surge = reading.group.surge; surge > 0) {
+      spec.doubtful += static_cast<int32_t>(
+          std::clamp<int64_t>(reading.target + surge - group.size(), 0, kMostWantedNodes));
+    }
   } else {
     group.instances = {};
   }
@@ -229,6 +242,7 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
     CopySettings(group.reading(), group.spec);
     CountMembers(group, *members, deleted, known_nodes);
     HoldCharge(group, size_before);
+    cache_.SetAtRest(name, IsAtRest(group));
     joined_nodes_.insert(group.spec.members.begin(), group.spec.members.end());
     if (group.spec.target_size < before.target_size || group.size() < size_before ||
         !before.target_size) {
@@ -299,9 +313,14 @@ std::map<std::string, std::vector<std::string>> GroupRegistry::warnings() const 
   all[""].insert(all[""].end(), join_warnings_.begin(), join_warnings_.end());
   for (const auto& [name, group] : groups_) {
     if (!group.provider->warnings.empty()) all[name] = group.provider->warnings;
-    if (const absl::Status fault = group.provider->fault(); !fault.ok())
+    if (const absl::Status fault = group.provider->fault(); !fault.ok()) {
       all[name].push_back(
           absl::StrCat("node group ", Quote(name), " is not resized: ", fault.message()));
+    } else if (const std::string& why = group.reading().group.cannot_delete;
+               !why.empty() && clock_.Now() - group.provider->deletable_at > kLongestQuietHold) {
+      all[name].push_back(
+          absl::StrCat("no node is removed from node group ", Quote(name), ": ", Printable(why)));
+    }
   }
   return all;
 }

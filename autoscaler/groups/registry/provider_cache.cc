@@ -18,6 +18,8 @@ constexpr absl::Duration kDescriptionLife = absl::Minutes(1);
 constexpr absl::Duration kDisownedLife = absl::Hours(1);
 constexpr absl::Duration kUnsureClaimLife = absl::Seconds(30);
 constexpr int kTriesInARow = 3;
+// As in Cluster Autoscaler. Listing instances is the call that most often reaches the cloud's API.
+constexpr absl::Duration kIdleInstancesLife = absl::Minutes(2);
 
 // A cycle waits for its reads, so a group that takes longer than this sits some cycles out.
 constexpr absl::Duration kSlowRead = absl::Seconds(1);
@@ -31,8 +33,10 @@ absl::Status Unlisted() {
   return absl::NotFoundError("the cloud provider no longer lists the group");
 }
 
-absl::Status CheckSizes(const cloudprovider::CloudProvider& provider,
+absl::Status CheckGroup(const cloudprovider::CloudProvider& provider,
                         const cloudprovider::Group& group) {
+  if (!group.cannot_resize.empty())
+    return absl::FailedPreconditionError(Printable(group.cannot_resize));
   if (group.min_size >= 0 && group.min_size <= group.max_size) return absl::OkStatus();
   return cloudprovider::WrongAnswer(provider, {"NodeGroups"},
                                     absl::StrCat(Quote(group.id), " has minSize ", group.min_size,
@@ -108,12 +112,16 @@ absl::Status ProviderCache::ReadAll() {
     Entry& entry = entries_[group.id];
     Update(entry.reading.group, group);
     entry.listed_at = now;
-    entry.listing_error = CheckSizes(provider_, group);
+    entry.listing_error = CheckGroup(provider_, group);
+    if (group.cannot_delete.empty()) entry.deletable_at = now;
+    // Read clears this if the target has moved.
+    entry.instances_skipped =
+        idle_ && entry.at_rest && entry.size_error.ok() && now - entry.read_at < kIdleInstancesLife;
     if (now >= entry.skipped_until) due.push_back(&entry);
   }
   ReadEach(due);
   for (Entry* entry : due) {
-    if (entry->size_error.ok()) entry->read_at = now;
+    if (entry->size_error.ok() && !entry->instances_skipped) entry->read_at = now;
   }
   // A group that is no longer listed may still have nodes on the way.
   const auto long_gone = [&](const auto& entry) {
@@ -121,6 +129,17 @@ absl::Status ProviderCache::ReadAll() {
   };
   if (std::erase_if(entries_, long_gone) > 0) changed_ = true;
   return absl::OkStatus();
+}
+
+void ProviderCache::ReadSkipped() {
+  const absl::Time now = clock_.Now();
+  std::vector<Entry*> due;
+  for (auto& [name, entry] : entries_) {
+    if (std::exchange(entry.instances_skipped, false) && entry.IsListed() &&
+        now >= entry.skipped_until)
+      due.push_back(&entry);
+  }
+  ReadEach(due);
 }
 
 void ProviderCache::ReadEach(const std::vector<Entry*>& entries) {
@@ -154,6 +173,7 @@ void ProviderCache::ReadSize(const std::string& group) {
   Entry& entry = entries_.at(group);
   const absl::Time now = clock_.Now();
   entry.skipped_until = absl::InfinitePast();
+  entry.instances_skipped = false;
   if (const absl::Status refreshed = provider_.Refresh(); refreshed.ok()) {
     ReadSize(entry);
   } else {
@@ -179,6 +199,8 @@ void ProviderCache::ReadSize(Entry& entry) {
     return;
   }
   entry.target_read_at = clock_.Now();
+  entry.instances_skipped = entry.instances_skipped && *target == reading.target;
+  if (entry.instances_skipped) return;
   auto instances = provider_.Instances(reading.group.id);
   entry.size_error = instances.status();
   if (instances.ok()) {

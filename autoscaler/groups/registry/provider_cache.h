@@ -45,6 +45,9 @@ class ProviderCache {
     absl::Time skipped_until = absl::InfinitePast();
     int odd_errors = 0;
     std::optional<kube::Node> member;  // To ask the price of, should the template have none.
+    absl::Time deletable_at = absl::InfinitePast();  // When it last had no `cannot_delete`.
+    bool at_rest = false;                            // Its target, instances and ready Nodes agree.
+    bool instances_skipped = false;                  // By the last ReadAll.
   };
 
   // The provider and the clock must outlive it.
@@ -53,6 +56,11 @@ class ProviderCache {
 
   // Fails only if the provider as a whole does.
   absl::Status ReadAll();
+  // While it is set, ReadAll seldom lists the instances of a group that is at rest.
+  void SetIdle(bool idle) { idle_ = idle; }
+  void SetAtRest(const std::string& group, bool at_rest) { entries_.at(group).at_rest = at_rest; }
+  // Lists those that the last ReadAll skipped.
+  void ReadSkipped();
   // These read one group now, however recent its reading is.
   void ReadSize(const std::string& group);
   void ReadTemplate(const std::string& group);
@@ -101,6 +109,7 @@ class ProviderCache {
   std::string gpu_label_;
   int gpu_label_tries_left_;
   int threads_ = 1;
+  bool idle_ = false;
   std::vector<std::string> gpu_label_warnings_;
   std::vector<std::string> listing_warnings_;
   std::vector<std::string> claim_warnings_;

@@ -21,6 +21,13 @@ struct Group {
   int32_t max_size = 0;
   std::string debug;
 
+  // The rest are Plimsoll's own, and Cluster Autoscaler does not see them.
+  // How many machines beyond the target the cloud may start by itself, as in a rollout. Limits keep
+  // room for them.
+  int32_t surge = 0;
+  std::string cannot_resize;  // Why the group must be left alone for now, or empty.
+  std::string cannot_delete;  // Why a DeleteNodes might take other machines for now, or empty.
+
   bool operator==(const Group&) const = default;
 };
 
