@@ -43,7 +43,13 @@ absl::Status ReadFlags(const std::string& command, const std::vector<Flag>& flag
     if (absl::Status read = ReadFlag(flag, arguments); !read.ok()) return read;
     if (!arguments.given.contains(flag.name)) continue;
     const std::string name = "--" + flag.name;
-    if ((flag.commands & line.settings.command) == 0) {
+    // --cloud-provider is read before them.
+    const bool is_for_other_cloud =
+        !line.settings.cluster_api.chosen &&
+        (flag.name == "node-group-auto-discovery" || flag.name.starts_with("clusterapi-") ||
+         (flag.exclusive && flag.section == kLiveCluster &&
+          line.settings.command == kCheckProvider));
+    if ((flag.commands & line.settings.command) == 0 || is_for_other_cloud) {
       if (flag.exclusive) return InvalidArgumentError(StrCat(command, " does not take ", name));
       line.ignored.push_back(name);
     } else if (arguments.given.contains(flag.excludes)) {
@@ -71,9 +77,10 @@ absl::Status CheckTogether(const std::string& command, const Settings& settings)
   }
   const bool needs_plugin =
       (settings.command == kRun && !settings.has_provider) || settings.command == kCheckProvider;
-  if ((needs_plugin || settings.apply) && settings.cloud_config.empty()) {
+  if ((needs_plugin || settings.apply) && !settings.NamesProvider()) {
     return InvalidArgumentError(StrCat(needs_plugin ? command : "--apply",
-                                       " needs --cloud-config, which names the plugin to call"));
+                                       " needs --cloud-config, which names the plugin to call, or "
+                                       "--cloud-provider=clusterapi"));
   }
   // Elsewhere the flag is only ignored, but here that would buy machines.
   if (settings.service.dry_run && (settings.apply || !settings.exercise_group.empty())) {

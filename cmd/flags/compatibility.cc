@@ -13,7 +13,8 @@ namespace {
 constexpr char kSwitches[] = R"(
   add-dir-header alsologtostderr async-node-groups aws-use-static-instance-list
   bulk-mig-instances-listing-enabled capacity-buffer-pod-dry-run-enabled
-  check-capacity-batch-processing clusterapi-cloud-config-authoritative
+  check-capacity-batch-processing enable-graceful-degradation
+  enable-inter-pod-affinity-hostname-fast-path
   debugging-snapshot-enabled dynamic-node-delete-delay-after-taint-enabled
   enable-dynamic-resource-allocation fastpath-binpacking-enabled force-delete-failed-nodes
   force-ds gce-expander-ephemeral-storage-support legacy-stderr-threshold-behavior
@@ -27,7 +28,7 @@ constexpr char kIntegers[] = R"(
   gce-concurrent-refreshes log-file-max-size max-autoprovisioned-node-group-count
   max-empty-bulk-delete pod-injection-limit predicate-parallelism
   provisioning-request-max-backoff-cache-size scale-down-candidates-pool-min-count
-  scale-down-non-empty-candidates-count)";
+  scale-down-non-empty-candidates-count scheduler-verbosity)";
 
 constexpr char kNumbers[] = R"(
   scale-down-candidates-pool-ratio)";
@@ -36,14 +37,13 @@ constexpr char kDurations[] = R"(
   check-capacity-provisioning-request-batch-timebox gce-mig-instances-min-refresh-wait-time
   log-flush-frequency max-binpacking-time max-nodegroup-binpacking-duration
   provisioning-request-initial-backoff-time provisioning-request-max-backoff-time
-  salvo-scale-up-budget)";
+  pending-pods-batching-timeout salvo-scale-up-budget)";
 
 constexpr char kTexts[] = R"(
   alsologtostderrthreshold check-capacity-processor-instance cluster-name estimator feature-gates
   grpc-expander-cert grpc-expander-url kube-api-content-type leader-elect-resource-lock
   leader-elect-resource-namespace lease-resource-name log-backtrace-at log-dir log-file
-  log-json-info-buffer-size log-text-info-buffer-size logging-format node-group-auto-discovery
-  nodes stderrthreshold vmodule)";
+  log-json-info-buffer-size log-text-info-buffer-size nodes stderrthreshold vmodule)";
 
 // Ignoring one of these would quietly give other decisions than the operator asked for.
 constexpr char kRefusedSwitches[] = R"(

@@ -52,6 +52,7 @@ std::vector<Flag> Flatten(std::vector<Section> sections);
 
 // The one section whose flags change no decision.
 inline constexpr char kInputAndOutput[] = "Input and output";
+inline constexpr char kLiveCluster[] = "A live cluster";
 
 // The flags that bear only on a loop that runs over time. They write into `loop`.
 std::vector<Section> LoopSections(autoscaler::LoopOptions& loop);

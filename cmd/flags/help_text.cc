@@ -50,10 +50,13 @@ constexpr CommandInfo kCommands[] = {
   # The verdict of every node
   plimsoll explain shop/web-3 -f cluster.json -o json | jq .nodes)",
      "A pending pod or a workload: [KIND/][NAMESPACE/]NAME"},
-    {kRun, "run", "Be the cluster's autoscaler: watch the API server, drive a gRPC plugin.",
+    {kRun, "run", "Be the cluster's autoscaler: watch the API server, resize node groups.",
      R"(Examples:
   # In a pod, in Cluster Autoscaler's place
   plimsoll run --cloud-provider=externalgrpc --cloud-config=/config/cloud-config
+
+  # Scale a Cluster API cluster
+  plimsoll run --cloud-provider=clusterapi --node-group-auto-discovery=clusterapi:clusterName=prod
 
   # Say what the plugin cannot, such as the zones that a group spans
   plimsoll run --cloud-config=/config/cloud-config -f /config/node-groups.yaml

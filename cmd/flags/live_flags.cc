@@ -10,9 +10,27 @@ namespace {
 constexpr int kMostWorkers = 256;
 constexpr absl::Duration kLeastPeriod = absl::Milliseconds(1);
 
-absl::Status CheckProvider(const std::string& name) {
-  return name == "externalgrpc" ? absl::OkStatus()
-                                : absl::InvalidArgumentError("only externalgrpc is supported");
+std::vector<Flag> ProviderFlags(Settings& settings) {
+  const auto choose = [&settings](const std::string& name) {
+    settings.cluster_api.chosen = name == "clusterapi" && settings.command != kSimulate;
+    // The other commands take a whole command line of Cluster Autoscaler's, whatever its cloud.
+    const bool needs_one = settings.command == kRun && !settings.has_provider;
+    if (!needs_one || settings.cluster_api.chosen || name == "externalgrpc")
+      return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        "only externalgrpc and clusterapi are supported; other clouds need a plugin");
+  };
+  return {
+      {"cloud-provider",
+       {.placeholder = "NAME", .read = choose},
+       "externalgrpc",
+       "externalgrpc or clusterapi"},
+      {"node-group-auto-discovery", Repeated("SPEC", &settings.cluster_api.discovery), "",
+       "Which of Cluster API's groups to manage, as in clusterapi:namespace=N,clusterName=C"},
+      {"clusterapi-cloud-config-authoritative",
+       Switch(&settings.cluster_api.cloud_config_authoritative), "",
+       "Without --cloud-config, the management cluster is the one that this runs in"},
+  };
 }
 
 std::vector<Flag> ClusterFlags(kube::ClientOptions& client) {
@@ -29,16 +47,7 @@ std::vector<Flag> ClusterFlags(kube::ClientOptions& client) {
 
 std::vector<Flag> RunFlags(Settings& settings) {
   autoscaler::ServiceOptions& service = settings.service;
-  // The other commands take a whole command line of Cluster Autoscaler's, whatever its cloud.
-  const auto provider = [&settings](const std::string& name) {
-    return settings.command == kRun && !settings.has_provider ? CheckProvider(name)
-                                                              : absl::OkStatus();
-  };
   return {
-      {"cloud-provider",
-       {.placeholder = "NAME", .read = provider},
-       "externalgrpc",
-       "The only one there is"},
       {"dry-run", Switch(&service.dry_run), "",
        "Decide, log and export metrics, but write nothing and take no Lease"},
       {"concurrent-resource-quota-syncs", Integer(&service.quota_status.workers, 1, kMostWorkers),
@@ -52,6 +61,8 @@ std::vector<Flag> RunFlags(Settings& settings) {
       {"user-agent", Text("TEXT", &settings.client.user_agent), "plimsoll",
        "Sent to the API server"},
       {"v", Integer(&settings.verbosity), "0", "From 5, also log events of pods and nodes", 'v'},
+      {"logging-format", Choice("FORMAT", &settings.logs_json, {{"text", false}, {"json", true}}),
+       "text", "text or json"},
   };
 }
 
@@ -92,7 +103,9 @@ std::vector<Flag> ReportFlags(autoscaler::ReporterOptions& report) {
 }  // namespace
 
 std::vector<Section> LiveSections(Settings& settings) {
-  return {{"A live cluster", kQuota | kPlan | kExplain | kRun, ClusterFlags(settings.client)},
+  constexpr unsigned kLive = kQuota | kPlan | kExplain | kRun | kCheckProvider;
+  return {{"The provider", kLive, ProviderFlags(settings)},
+          {kLiveCluster, kLive, ClusterFlags(settings.client)},
           {"Running", kRun, RunFlags(settings)},
           {"Leader election", kRun, ElectionFlags(settings.service.lease)},
           {"Reports", kRun, ReportFlags(settings.service.reporter)}};

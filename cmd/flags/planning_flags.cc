@@ -35,7 +35,8 @@ std::vector<Flag> InputFlags(Settings& settings) {
        'f', kAll | kCheckProvider},
       {.name = "cloud-config",
        .value = Text("PATH", &settings.cloud_config),
-       .help = "The file that names the gRPC plugin, which has the node groups",
+       .help = "The file that names the gRPC plugin, which has the node groups. For Cluster API, "
+               "the management cluster's kubeconfig",
        .commands = (kAll & ~kSimulate) | kCheckProvider,
        .exclusive = true},
       {"namespace", Namespace(settings), "",

@@ -31,6 +31,7 @@ absl::Status Run(const std::vector<std::string>& words, const Program& program,
     std::cout << line->answer;
     return FlushOutput();
   }
+  if (line->settings.logs_json && line->settings.command == kRun) ReportAsJson();
   if (!line->ignored.empty()) {
     Report("note", "no bearing on this command: " + absl::StrJoin(line->ignored, ", "));
   }

@@ -31,6 +31,9 @@ struct Settings {
            !client.server.empty();
   }
 
+  // Whether the node groups are those of a plugin, or of Cluster API.
+  bool NamesProvider() const { return cluster_api.chosen || !cloud_config.empty(); }
+
   Command command = kPlan;
   std::string target;               // For explain: a pod or a workload, as it was typed,
   std::string node;                 // or else this.
@@ -41,6 +44,11 @@ struct Settings {
 
   std::vector<std::string> files;
   std::string cloud_config;
+  struct {
+    bool chosen = false;
+    std::vector<std::string> discovery;
+    bool cloud_config_authoritative = false;
+  } cluster_api;
   bool has_provider = false;  // The program has one of its own.
   Format format = Format::kTable;
   bool apply = false;
@@ -56,6 +64,7 @@ struct Settings {
   kube::ClientOptions client;
   autoscaler::ServiceOptions service;
   int32_t verbosity = 0;
+  bool logs_json = false;
 
   autoscaler::LoopOptions loop;
   std::vector<std::string> decision_flags;  // Those that were given, each as "--name=value".

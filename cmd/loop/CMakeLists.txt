@@ -1,3 +1,3 @@
 plimsoll_library(loop PART_OF loop
   PUBLIC plimsoll::autoscaler plimsoll::cloudprovider
-  PRIVATE plimsoll::flags spdlog::spdlog)
+  PRIVATE plimsoll::clusterapi plimsoll::flags spdlog::spdlog)

@@ -1,7 +1,5 @@
 #include "cmd/loop/run.h"
 
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -25,15 +23,13 @@
 #include "autoscaler/reporting/log.h"
 #include "base/clock.h"
 #include "cmd/flags/program.h"
+#include "cmd/loop/logging.h"
+#include "cmd/loop/provider.h"
 #include "kube/manifest/node_group_files.h"
 #include "kube/manifest/object_set.h"
-#include "plimsoll/cloudprovider/plugin_client.h"
 
 namespace plimsoll::cli {
 namespace {
-
-// Cluster Autoscaler's chart passes --v=4, which must not log a line for every pod.
-constexpr int32_t kDebugVerbosity = 5;
 
 // Under the 30 s that a pod is given by default.
 constexpr unsigned kSecondsToStop = 20;
@@ -109,12 +105,6 @@ void Extend(const loop::Extensions& extensions, autoscaler::LoopOptions& options
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path) {
-  const absl::StatusOr<cloudprovider::PluginConfig> config = cloudprovider::LoadPluginConfig(path);
-  if (!config.ok()) return config.status();
-  return cloudprovider::ConnectToPlugin(*config);
-}
-
 std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options,
                                           const std::vector<kube::Node>& nodes) {
   const std::optional<kube::Selector>& roll = options.replace.roll;
@@ -125,10 +115,7 @@ std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options
 
 absl::Status RunLive(const Settings& settings, const loop::Extensions& extensions) {
   ShareHeaps();
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("plimsoll"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
-  spdlog::set_level(settings.verbosity >= kDebugVerbosity ? spdlog::level::debug
-                                                          : spdlog::level::info);
+  StartLogging(settings);
   std::signal(SIGALRM, StopNow);
   for (const int signal : {SIGTERM, SIGINT}) std::signal(signal, RequestStop);
   std::signal(SIGPIPE, SIG_IGN);
@@ -136,8 +123,7 @@ absl::Status RunLive(const Settings& settings, const loop::Extensions& extension
   autoscaler::LoopOptions loop = settings.loop;
   if (absl::Status read = FollowGroupFiles(settings.files, loop); !read.ok()) return read;
   Extend(extensions, loop);
-  absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> plugin = nullptr;
-  if (!settings.cloud_config.empty()) plugin = Connect(settings.cloud_config);
+  const auto plugin = Connect(settings);
   if (!plugin.ok()) return plugin.status();
   cloudprovider::CloudProvider& cloud = *plugin != nullptr ? **plugin : *extensions.provider;
   const auto client = kube::Client::Create(settings.client);

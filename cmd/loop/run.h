@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,9 +11,6 @@ namespace plimsoll::cli {
 
 // Is the cluster's autoscaler until a signal ends it.
 absl::Status RunLive(const Settings& settings, const loop::Extensions& extensions = {});
-
-// The plugin that a --cloud-config file names.
-absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> Connect(const std::string& path);
 
 // A warning if --roll-nodes is given and matches none of `nodes`.
 std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options,

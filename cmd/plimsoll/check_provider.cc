@@ -5,20 +5,25 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/registry/instance_id.h"
+#include "base/small_file.h"
 #include "base/text.h"
 #include "cloudprovider/check/check.h"
+#include "cmd/loop/provider.h"
 #include "cmd/plimsoll/print/check_wording.h"
 #include "cmd/plimsoll/print/documents.h"
 #include "cmd/plimsoll/print/output.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/terminal/text.h"
 #include "kube/manifest/loader.h"
+#include "plimsoll/cloudprovider/plugin_server.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -64,25 +69,47 @@ absl::StatusOr<std::vector<kube::Node>> LoadNodes(const Settings& settings) {
   return std::move(manifests->objects.nodes);
 }
 
-}  // namespace
-
-absl::Status RunCheckProvider(const Settings& settings) {
-  const auto config = cloudprovider::LoadPluginConfig(settings.cloud_config);
-  if (!config.ok()) return config.status();
+// `name` is what the report calls it.
+absl::Status Check(const cloudprovider::PluginConfig& config, const std::string& name,
+                   const Settings& settings) {
   const absl::StatusOr<std::vector<kube::Node>> nodes = LoadNodes(settings);
   if (!nodes.ok()) return nodes.status();
 
   RealClock clock;
   const absl::StatusOr<check::Report> report =
-      check::CheckPlugin(*config, *nodes, OptionsFor(settings), clock);
+      check::CheckPlugin(config, *nodes, OptionsFor(settings), clock);
   if (!report.ok()) {
     const char* flag = settings.exercise_group.empty() ? "" : "--exercise-group: ";
     return absl::InvalidArgumentError(absl::StrCat(flag, report.status().message()));
   }
-  absl::Status written = PrintAs(settings.format, ShowCheck, PrintCheck, config->address, *report);
+  absl::Status written = PrintAs(settings.format, ShowCheck, PrintCheck, name, *report);
   if (report->Count(check::Severity::kError) == 0) return written;
-  return absl::UnavailableError(
-      absl::StrCat("plugin ", config->address, ": ", DescribeFailure(*report)));
+  return absl::UnavailableError(absl::StrCat("plugin ", name, ": ", DescribeFailure(*report)));
+}
+
+// The checks read the wire, so it is served for them, on a socket that only this user can reach.
+absl::Status CheckBuiltIn(const Settings& settings) {
+  const auto provider = Connect(settings);
+  if (!provider.ok()) return provider.status();
+  if (const absl::Status read = (*provider)->Refresh(); !read.ok())
+    return absl::UnavailableError(read.message());
+  std::error_code error;
+  std::string folder = std::filesystem::temp_directory_path(error) / "plimsoll-XXXXXX";
+  if (!error && mkdtemp(folder.data()) == nullptr) error = LastError();
+  if (error) return absl::UnavailableError("cannot make a temporary folder: " + error.message());
+  const absl::Cleanup remove = [&] { std::filesystem::remove_all(folder, error); };
+  const auto server =
+      cloudprovider::ServePlugin(**provider, {.address = "unix:" + folder + "/socket"});
+  if (!server.ok()) return server.status();
+  return Check({.address = (*server)->Address()}, "clusterapi", settings);
+}
+
+}  // namespace
+
+absl::Status RunCheckProvider(const Settings& settings) {
+  if (settings.cluster_api.chosen) return CheckBuiltIn(settings);
+  const auto config = cloudprovider::LoadPluginConfig(settings.cloud_config);
+  return config.ok() ? Check(*config, config->address, settings) : config.status();
 }
 
 }  // namespace plimsoll::cli

@@ -12,6 +12,7 @@
 #include "autoscaler/groups/sources.h"
 #include "autoscaler/simulation/scenario_check.h"
 #include "base/text.h"
+#include "cmd/loop/provider.h"
 #include "cmd/loop/run.h"
 #include "cmd/plimsoll/notices.h"
 #include "cmd/plimsoll/what_if/daemon_sets.h"
@@ -20,7 +21,6 @@
 #include "kube/client/read_cluster.h"
 #include "kube/manifest/loader.h"
 #include "kube/workload_pods.h"
-#include "plimsoll/cloudprovider/plugin_client.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -31,8 +31,8 @@ absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
     return kube::LoadManifests(
         settings.files, plan.threads,
         [&](const kube::Manifests& read) {
-          return settings.cloud_config.empty() ? autoscaler::CheckGroupSizes(read.node_groups)
-                                               : absl::OkStatus();
+          return settings.NamesProvider() ? absl::OkStatus()
+                                          : autoscaler::CheckGroupSizes(read.node_groups);
         },
         settings.default_namespace);
   }
@@ -53,8 +53,8 @@ absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
 absl::Status OpenLedger(const Settings& settings, Cluster& cluster) {
   absl::StatusOr<std::filesystem::path> path = std::filesystem::path(settings.ledger);
   if (settings.ledger.empty()) {
-    const auto config = cloudprovider::LoadPluginConfig(settings.cloud_config);
-    path = config.ok() ? autoscaler::LedgerFile::DefaultPath(config->address) : config.status();
+    const absl::StatusOr<std::string> address = ProviderAddress(settings);
+    path = address.ok() ? autoscaler::LedgerFile::DefaultPath(*address) : address.status();
   }
   if (!path.ok()) return path.status();
   absl::StatusOr<std::unique_ptr<autoscaler::LedgerFile>> file =
@@ -120,12 +120,9 @@ absl::Status CheckForSimulation(kube::Manifests& manifests, const Settings& sett
 
 absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
   Cluster cluster;
-  if (!settings.cloud_config.empty()) {
-    absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> plugin =
-        Connect(settings.cloud_config);
-    if (!plugin.ok()) return plugin.status();
-    cluster.plugin = *std::move(plugin);
-  }
+  absl::StatusOr<std::unique_ptr<cloudprovider::CloudProvider>> plugin = Connect(settings);
+  if (!plugin.ok()) return plugin.status();
+  cluster.plugin = *std::move(plugin);
   if (settings.apply) {
     if (absl::Status opened = OpenLedger(settings, cluster); !opened.ok()) return opened;
   }

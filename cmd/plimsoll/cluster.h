@@ -18,7 +18,7 @@ namespace plimsoll::cli {
 
 struct Cluster {
   autoscaler::ClusterState state;
-  std::unique_ptr<cloudprovider::CloudProvider> plugin;  // Null without --cloud-config.
+  std::unique_ptr<cloudprovider::CloudProvider> plugin;  // Null if no flag names a provider.
   std::unique_ptr<autoscaler::LedgerFile> ledger;        // Null without --apply.
   std::unique_ptr<autoscaler::ProviderSession> session;  // With the plugin.
   // When the objects were parsed and the plugin had answered. All later work is deciding.

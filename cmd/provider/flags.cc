@@ -18,8 +18,11 @@ using cli::Switch;
 using cli::Text;
 using cli::Value;
 
+constexpr char kServing[] = "Serving";
+constexpr char kClusterApi[] = "Cluster API";
+
 constexpr char kAbout[] =
-    "A Cluster Autoscaler externalgrpc plugin whose cloud exists only in memory.";
+    "A Cluster Autoscaler externalgrpc plugin, for a cloud in memory or for Cluster API.";
 
 constexpr char kExamples[] = R"(Examples:
   Serve some groups, with a cluster's nodes as their first instances:
@@ -30,6 +33,9 @@ constexpr char kExamples[] = R"(Examples:
 
   Be the machines and kubelets of a control plane that has none:
     plimsoll-provider -f groups.yaml --kubeconfig test-cluster.yaml
+
+  Serve the node groups of a Cluster API management cluster:
+    plimsoll-provider --cloud-provider=clusterapi --kubeconfig management.yaml
 
   Look at it:
     grpcurl -plaintext 127.0.0.1:8086 \
@@ -43,17 +49,37 @@ Value List(const char* placeholder, std::vector<std::string>* target) {
 
 std::vector<Flag> ServerFlags(Flags& flags, cloudprovider::TlsFiles& tls) {
   return {
-      {"filename", List("PATH", &flags.files), "", "NodeGroups and Nodes: a file, a folder or -",
-       'f'},
-      {"listen", Text("HOST:PORT", &flags.server.address), flags.server.address,
-       "Where to serve; port 0 takes any free port"},
+      {"cloud-provider",
+       Choice("NAME", &flags.cluster_api, {{"simulated", false}, {"clusterapi", true}}),
+       "simulated", "simulated or clusterapi"},
+      {"listen", Text("ADDRESS", &flags.server.address), flags.server.address,
+       "HOST:PORT or unix:PATH; port 0 takes any free port"},
       {"cert", Text("PEM", &tls.cert), "", "Serve mutual TLS with this certificate"},
       {"key", Text("PEM", &tls.key), "", "The certificate's key"},
       {"cacert", Text("PEM", &tls.cacert), "", "The authority that signs clients"},
+      {"kubeconfig", Text("PATH", &flags.kubeconfig), "",
+       "Register instances as Nodes of this test cluster, and stand in for its kubelets. For "
+       "Cluster API, the management cluster"},
+  };
+}
+
+std::vector<Flag> ClusterApiFlags(Flags& flags) {
+  return {
+      {"cloud-config", Text("PATH", &flags.cloud_config), "",
+       "The management cluster's kubeconfig, in place of --kubeconfig"},
+      {"clusterapi-cloud-config-authoritative", Switch(&flags.cloud_config_authoritative), "",
+       "Never take --kubeconfig for it"},
+      {"node-group-auto-discovery", cli::Repeated("SPEC", &flags.discovery), "",
+       "Which groups, as in clusterapi:namespace=N,clusterName=C"},
+  };
+}
+
+std::vector<Flag> MachineFlags(Flags& flags) {
+  return {
+      {"filename", List("PATH", &flags.files), "", "NodeGroups and Nodes: a file, a folder or -",
+       'f'},
       {"gpu-label", Text("KEY", &flags.cloud.gpu_label), "",
        "The node label whose value is a GPU type"},
-      {"kubeconfig", Text("PATH", &flags.kubeconfig), "",
-       "Register instances as Nodes of this test cluster, and stand in for its kubelets"},
       {"ready-delay", Duration(&flags.image.ready_delay), "",
        "A new Node is not ready for this long"},
       {"extra-taint", List("KEY", &flags.image.taint_keys), "",
@@ -127,7 +153,8 @@ std::vector<Flag> FlagsOfGroups(std::map<std::string, GroupFlags>& groups) {
   };
 }
 
-absl::Status CheckTogether(const cli::Arguments& arguments) {
+absl::Status CheckTogether(const cli::Arguments& arguments, const std::vector<Flag>& flags,
+                           bool cluster_api) {
   constexpr std::pair<const char*, const char*> kRequires[] = {{"cert", "key"},
                                                                {"cert", "cacert"},
                                                                {"key", "cert"},
@@ -136,8 +163,15 @@ absl::Status CheckTogether(const cli::Arguments& arguments) {
                                                                {"extra-taint", "kubeconfig"}};
   if (!arguments.operands.empty())
     return absl::InvalidArgumentError("unexpected argument " + Quote(arguments.operands.front()));
-  if (!arguments.given.contains("filename"))
+  if (!cluster_api && !arguments.given.contains("filename"))
     return absl::InvalidArgumentError("--filename is required");
+  for (const Flag& flag : flags) {
+    if (arguments.given.contains(flag.name) && flag.section != kServing &&
+        cluster_api != (flag.section == kClusterApi)) {
+      return absl::InvalidArgumentError(absl::StrCat("--", flag.name, " requires --cloud-provider=",
+                                                     cluster_api ? "simulated" : "clusterapi"));
+    }
+  }
   for (const auto& [flag, other] : kRequires) {
     if (arguments.given.contains(flag) && !arguments.given.contains(other))
       return absl::InvalidArgumentError(absl::StrCat("--", flag, " requires --", other));
@@ -155,7 +189,9 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& words) {
       .program = "plimsoll-provider",
       .header = kAbout,
       .footer = kExamples,
-      .flags = cli::Flatten({{"Serving", 0, ServerFlags(flags, tls)},
+      .flags = cli::Flatten({{kServing, 0, ServerFlags(flags, tls)},
+                             {kClusterApi, 0, ClusterApiFlags(flags)},
+                             {"Simulated machines", 0, MachineFlags(flags)},
                              {"The cloud", 0, CloudFlags(flags.cloud, odd_variants)},
                              {"One node group", 0, FlagsOfGroups(flags.groups)}}),
       .lists_help = true};
@@ -165,8 +201,9 @@ absl::StatusOr<Flags> ParseFlags(const std::vector<std::string>& words) {
     return Flags{.answer = cli::FormatVersion(page.program)};
   if (arguments->given.contains("help")) return Flags{.answer = FormatHelp(page)};
 
-  absl::Status status = CheckTogether(*arguments);
+  absl::Status status;
   for (const Flag& flag : page.flags) status.Update(ReadFlag(flag, *arguments));
+  status.Update(CheckTogether(*arguments, page.flags, flags.cluster_api));
   if (!status.ok()) return status;
   if (arguments->given.contains("cert")) flags.server.tls = tls;
   if (odd_variants) {

@@ -22,6 +22,10 @@ struct Flags {
   std::string answer;
   std::vector<std::string> files;
   std::string kubeconfig;
+  bool cluster_api = false;  // Serve that, and not the simulated cloud.
+  std::string cloud_config;
+  bool cloud_config_authoritative = false;
+  std::vector<std::string> discovery;
   cloudprovider::PluginServerOptions server;
   cloudprovider::SimulatedCloudOptions cloud;
   Image image;

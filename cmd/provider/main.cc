@@ -1,4 +1,4 @@
-// plimsoll-provider: the simulated cloud as a gRPC plugin.
+// plimsoll-provider: the simulated cloud, or Cluster API, as a gRPC plugin.
 #include <chrono>
 #include <csignal>
 #include <future>
@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "cloudprovider/clusterapi/clusterapi.h"
 #include "cmd/provider/flags.h"
 #include "cmd/provider/load_cloud.h"
 #include "cmd/provider/node_api.h"
@@ -62,7 +63,35 @@ bool AdoptWhenReachable(kube::Client& client, cloudprovider::SimulatedCloud& clo
   return true;
 }
 
-ExitCode Serve(const Flags& flags) {
+// Until a signal comes. Calls `listening` once it is, and `stopping` before it waits for its calls.
+ExitCode Serve(cloudprovider::CloudProvider& cloud, const Flags& flags,
+               const sigset_t& stop_signals, absl::FunctionRef<void()> listening,
+               absl::FunctionRef<void()> stopping) {
+  const auto server = cloudprovider::ServePlugin(cloud, flags.server);
+  if (!server.ok()) {
+    return Fail(server.status(), absl::IsUnavailable(server.status()) ? kCannotListen : kBadInput);
+  }
+  listening();
+  std::cout << "listening on " << (*server)->Address() << std::endl;
+  int received = 0;
+  sigwait(&stop_signals, &received);
+  stopping();
+  return kDone;
+}
+
+ExitCode ServeClusterApi(const Flags& flags) {
+  const sigset_t stop_signals = BlockStopSignals();
+  const auto cloud =
+      clusterapi::Connect(clusterapi::ManagementClient(
+                              {.kubeconfig = flags.kubeconfig, .user_agent = "plimsoll-provider"},
+                              flags.cloud_config, flags.cloud_config_authoritative),
+                          flags.discovery);
+  if (!cloud.ok()) return Fail(cloud.status(), kBadInput);
+  return Serve(
+      **cloud, flags, stop_signals, [] {}, [] {});
+}
+
+ExitCode ServeSimulated(const Flags& flags) {
   RealClock clock;
   cloudprovider::SimulatedCloud cloud(clock, flags.cloud);
   if (const absl::Status loaded = LoadFiles(flags, cloud); !loaded.ok()) {
@@ -80,20 +109,16 @@ ExitCode Serve(const Flags& flags) {
     if (!AdoptWhenReachable(*client, cloud, stop_signals, warnings)) return kDone;
     registrar.emplace(*client, cloud, flags.image, warnings);
   }
-  const auto server = cloudprovider::ServePlugin(cloud, flags.server);
-  if (!server.ok()) {
-    return Fail(server.status(), absl::IsUnavailable(server.status()) ? kCannotListen : kBadInput);
-  }
-  // Only now, so that a provider that cannot listen changes nothing.
-  if (registrar) registrar->Start();
-  std::cout << "listening on " << (*server)->Address() << std::endl;
-
-  int received = 0;
-  sigwait(&stop_signals, &received);
+  // Only then, so that a provider that cannot listen changes nothing.
+  const auto listening = [&] {
+    if (registrar) registrar->Start();
+  };
   // The server waits for calls that are hanging on purpose. What they add must not register.
-  if (client) client->Cancel(kube::Lane::kUrgent);
-  clock.StopSleeping();
-  return kDone;
+  const auto stopping = [&] {
+    if (client) client->Cancel(kube::Lane::kUrgent);
+    clock.StopSleeping();
+  };
+  return Serve(cloud, flags, stop_signals, listening, stopping);
 }
 
 }  // namespace
@@ -104,5 +129,6 @@ int main(int argc, char** argv) {
   const auto flags = provider::ParseFlags({argv + 1, argv + argc});
   if (!flags.ok()) return provider::Fail(flags.status(), provider::kBadInput);
   std::cout << flags->answer;
-  return flags->answer.empty() ? provider::Serve(*flags) : provider::kDone;
+  if (!flags->answer.empty()) return provider::kDone;
+  return flags->cluster_api ? provider::ServeClusterApi(*flags) : provider::ServeSimulated(*flags);
 }

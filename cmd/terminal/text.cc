@@ -14,10 +14,13 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/time/clock.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::cli {
 namespace {
+
+bool reports_json = false;
 
 // It never stops early, so that the compiler can vectorise it.
 bool IsVisibleAsciiOr(char also, std::string_view text) {
@@ -88,8 +91,18 @@ std::string Readable(std::string_view resource, const std::optional<kube::Quanti
   return amount->IsWhole() ? absl::StrCat(amount->Value()) : amount->ToString();
 }
 
+void ReportAsJson() { reports_json = true; }
+
+std::string JsonLogLine(std::string_view level, std::string_view message) {
+  const nlohmann::ordered_json line = {
+      {"ts", absl::ToUnixMillis(absl::Now())}, {"level", level}, {"msg", TerminalSafe(message)}};
+  return line.dump() + '\n';
+}
+
 void Report(const char* kind, std::string_view message) {
-  std::cerr << absl::StrCat(kind, ": ", TerminalSafe(message), "\n");
+  const std::string_view level = kind == std::string_view("note") ? "info" : kind;
+  std::cerr << (reports_json ? JsonLogLine(level, message)
+                             : absl::StrCat(kind, ": ", TerminalSafe(message), "\n"));
 }
 
 void Warn(const std::vector<std::string>& warnings) {

@@ -33,6 +33,10 @@ std::string Readable(std::string_view resource, const std::optional<kube::Quanti
 // Writes "KIND: MESSAGE" to standard error.
 void Report(const char* kind, std::string_view message);
 void Warn(const std::vector<std::string>& warnings);
+// Makes Report write a JsonLogLine from now on. Call it before any thread starts.
+void ReportAsJson();
+// One object and a line feed, with the keys of Kubernetes' own JSON logs.
+std::string JsonLogLine(std::string_view level, std::string_view message);
 
 // Fails, as Unavailable, if anything written to standard output so far was lost.
 absl::Status FlushOutput();

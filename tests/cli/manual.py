@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 import unittest
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ PROGRAMS = {
     "": r"plimsoll|plimsoll-provider|jq",
     "needs-package": r"plimsoll|cmake|build/\S+",
     "needs-cluster": r"plimsoll|plimsoll-provider|jq|kubectl|helm|grpcurl",
+    "needs-cluster-api": r"plimsoll|kubectl",
 }
 
 
@@ -78,7 +79,8 @@ class Reader:
         config = self.folder / "examples/plugin.yaml"
         config.write_text(self._moved(config.read_text(encoding="utf-8")), encoding="utf-8")
 
-    def follow(self, needs: str) -> None:
+    def follow(self, needs: str, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Calls `meanwhile` at the end of each block, while what the block has started still runs."""
         chosen = [block for block in blocks("sh", "console") if block.needs == needs]
         self.test.assertTrue(chosen)
         for block in chosen:
@@ -94,6 +96,7 @@ class Reader:
                         background.enter_context(self._serving(f"{command} --address=127.0.0.1:{port}", port))
                     else:
                         self._run(command, shown)
+                meanwhile()
 
     def _moved(self, text: str) -> str:
         return text.replace(PLUGIN_ADDRESS, f"127.0.0.1:{self.port}")

@@ -1,6 +1,7 @@
 """The page on moving from Cluster Autoscaler says of each flag what `plimsoll run` does with it."""
 
 import collections
+import json
 import re
 
 from harness import ROOT, ProgramTest
@@ -9,8 +10,10 @@ PAGE = ROOT / "docs/moving-from-cluster-autoscaler.md"
 DIFFERENT, OWN = "Honoured with a difference", "Plimsoll's own"
 NO_EFFECT, REFUSED = "Accepted with no effect", "Refused"
 
+OF_CLUSTER_API = ("--node-group-auto-discovery", "--clusterapi-cloud-config-authoritative")
+
 # A value of each type that a flag may have. "1" turns a switch on.
-VALUES = ("1", "5s", "1m", "0:1", "t4:0:1", "random", "externalgrpc")
+VALUES = ("1", "5s", "1m", "0:1", "t4:0:1", "random", "externalgrpc", "text", "clusterapi:a=b")
 
 
 def flags_by_heading():
@@ -32,15 +35,16 @@ class MovingTest(ProgramTest):
         # A line that goes on with a description is indented further, and may begin with a flag's name.
         return re.findall(r"^ {1,10}(?:-\w, *)?(--[a-z-]+)", self.plimsoll("run", "--help").stdout, re.MULTILINE)
 
-    def start(self, flag):
+    def start(self, *flags):
         """What `run` says. At the latest it stops at a file that is absent, with nothing to connect to."""
         files = [f"--cloud-config={self.absent}", f"--kubeconfig={self.absent}"]
-        return self.plimsoll("run", flag, *files, "--address=127.0.0.1:0", status=2).stderr
+        return self.plimsoll("run", *flags, *files, "--address=127.0.0.1:0", status=2).stderr
 
     def notes_on(self, flag):
         """The lines before that stop, with the first value that the flag takes."""
         for value in {"--kubernetes": [""], "--filename": [self.absent]}.get(flag, VALUES):
-            *notes, error = self.start(f"{flag}={value}").splitlines()
+            provider = ["--cloud-provider=clusterapi"] if flag in OF_CLUSTER_API else []
+            *notes, error = self.start(f"{flag}={value}", *provider).splitlines()
             if str(self.absent) in error:
                 return notes
         self.fail(f"{flag} takes no value: {error}")
@@ -78,3 +82,13 @@ class MovingTest(ProgramTest):
 
     def test_no_other_cloud_provider_is_taken(self):
         self.assertRegex(self.start("--cloud-provider=gce"), "^error: --cloud-provider=gce: only externalgrpc")
+
+    def test_another_clouds_discovery_draws_a_note(self):
+        self.assertIn("no bearing on this command: --node-group-auto", self.start("--node-group-auto-discovery=asg:a"))
+
+    def test_with_json_logs_every_line_is_json(self):
+        self.absent = self.absent.with_name('a"b\nc.yaml')
+        note, error = map(json.loads, self.start("--logging-format=json", "--profiling").splitlines())
+        self.assertEqual((note["level"], note["msg"]), ("info", "no bearing on this command: --profiling"))
+        self.assertEqual(error["level"], "error")
+        self.assertRegex(error["msg"], "a.*b.*c.yaml")

@@ -10,6 +10,9 @@ foreach(name access commands demo docs drop_in embedded limits quotas rolls scal
   plimsoll_python_test(e2e ${name})
 endforeach()
 
+plimsoll_python_test(e2e cluster_api)
+plimsoll_python_test(e2e cluster_api_provider)
+
 # With --cloud-config, a program on plimsoll::loop does what `plimsoll run` does.
 add_test(NAME e2e_embedded_limits WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
          COMMAND ${PLIMSOLL_PYTHON} -B -m unittest -v

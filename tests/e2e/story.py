@@ -59,9 +59,9 @@ def require_tools() -> None:
         raise RuntimeError(message) if os.environ.get("CI") == "true" else unittest.SkipTest(message)
 
 
-def chart_rbac() -> list[Json]:
-    command = ["helm", "template", "plimsoll", str(ROOT / "deploy/chart"), "--namespace=kube-system"]
-    rendered = yaml.safe_load_all(subprocess.check_output([*command, "--set=cloudConfig.address=127.0.0.1:8086"]))
+def chart_rbac(release: str = "plimsoll", values: str = "--set=cloudConfig.address=127.0.0.1:8086") -> list[Json]:
+    command = ["helm", "template", release, str(ROOT / "deploy/chart"), "--namespace=kube-system"]
+    rendered = yaml.safe_load_all(subprocess.check_output([*command, values]))
     return [item for item in rendered if item and item["kind"] in RBAC_KINDS]
 
 
