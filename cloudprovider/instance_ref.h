@@ -12,4 +12,11 @@ inline NodeRef RefToInstance(const Instance& instance) {
                            instance.error ? "create-error" : "unregistered"}}};
 }
 
+// check-provider deletes the instances that it made, and does not know whether they have Nodes.
+inline constexpr char kMadeByCheckAnnotation[] = "plimsoll/made-by-check";
+
+inline bool IsTakenForUnregistered(const NodeRef& node) {
+  return node.name == node.provider_id && !node.annotations.contains(kMadeByCheckAnnotation);
+}
+
 }  // namespace plimsoll::cloudprovider

@@ -198,7 +198,11 @@ class Exerciser {
     const int32_t before = now_.target;
     Mutation& call = Begin({Rpc::kDeleteNodes, -static_cast<int32_t>(ids.size()), ids});
     auto request = RequestFor<pb::NodeGroupDeleteNodesRequest>(group_.id);
-    for (const std::string& id : ids) *request.add_nodes() = ToWire(RefToInstance({id}));
+    for (const std::string& id : ids) {
+      NodeRef node = RefToInstance({id});
+      node.annotations[kMadeByCheckAnnotation] = "true";
+      *request.add_nodes() = ToWire(node);
+    }
     const bool refused = Judge(session_.Send(call.rpc, request), call);
     if (refused) session_.Refused(call.rpc, group_.id, call.answer);
 

@@ -7,6 +7,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "cloudprovider/clusterapi/writes.h"
+#include "cloudprovider/instance_ref.h"
 
 namespace plimsoll::clusterapi {
 namespace {
@@ -34,17 +35,19 @@ class Deleter {
     if (!status.ok()) return status;
 
     const Scalable seen = group_->object;
+    const int32_t replicas = group_->target - static_cast<int32_t>(chosen_.size());
+    absl::Status rest = kept_for_minimum_ ? AtMinimum() : absl::OkStatus();
+    marking_ = true;
     status = MarkOnly(chosen_);
     if (status.ok()) status = WaitForMarks();
-    const int32_t replicas = *seen.replicas - static_cast<int32_t>(chosen_.size());
     if (status.ok()) status = SetReplicas(client_, seen, replicas);
     if (status.ok()) {
       cache_.NoteReplicas(seen, replicas);
       WaitUntil(kWaitForDeletion, [&] { return Marked().empty(); });
-    } else if (!absl::IsUnavailable(status) && group_ != nullptr) {
-      // What is left is cleared by the next delete.
-      MarkOnly({}).IgnoreError();
+      return rest;
     }
+    // What is left is cleared by the next delete.
+    if (!absl::IsUnavailable(status) && group_ != nullptr) MarkOnly({}).IgnoreError();
     return status;
   }
 
@@ -77,30 +80,45 @@ class Deleter {
   // Leaves out those that are going already, so that a call which is repeated takes no more.
   absl::Status Choose(const std::vector<cloudprovider::NodeRef>& nodes) {
     const Names going = group_->live > group_->target && !group_->rolling_out ? Marked() : Names();
+    std::vector<std::string> nodeless;
     for (const cloudprovider::NodeRef& node : nodes) {
       const auto [owner, machine] = groups_->Find(node);
       if (owner != group_)
         return FailedPreconditionError(Quote(node.name) + " is not in the group");
       if (machine == nullptr) return FailedPreconditionError(Quote(node.name) + " has no Machine");
       if (machine->meta.deleted || going.contains(machine->meta.name)) continue;
-      if (groups_->spans_clusters() && node.name == node.provider_id && !machine->node.empty() &&
-          !machine->node_unhealthy) {
+      if (cloudprovider::IsTakenForUnregistered(node) && !machine->node.empty() &&
+          !machine->node_deleted) {
         return FailedPreconditionError(absl::StrCat(
             "Machine ", machine->meta.name, " has a Node, perhaps in another cluster: name this ",
             "one with --node-group-auto-discovery=clusterapi:namespace=N,clusterName=C"));
       }
       chosen_.insert(machine->meta.name);
+      if (machine->node.empty()) nodeless.push_back(machine->meta.name);
+    }
+    // Failed Machines hold quota, so as many go as may.
+    for (const std::string& name : nodeless) {
+      if (chosen_.size() == 1 || !GoesBelowMinimum()) break;
+      chosen_.erase(name);
+      kept_for_minimum_ = true;
     }
     return absl::OkStatus();
+  }
+
+  bool GoesBelowMinimum() const {
+    return group_->target - std::ssize(chosen_) < group_->spec.min_size;
+  }
+  absl::Status AtMinimum() const {
+    return FailedPreconditionError(absl::StrCat("its minimum size is ", group_->spec.min_size));
   }
 
   absl::Status CheckGroup() const {
     const cloudprovider::Group& spec = group_->spec;
     if (!spec.cannot_resize.empty()) return FailedPreconditionError(spec.cannot_resize);
-    if (!spec.cannot_delete.empty()) return FailedPreconditionError(spec.cannot_delete);
-    if (group_->target - std::ssize(chosen_) < spec.min_size)
-      return FailedPreconditionError(absl::StrCat("its minimum size is ", spec.min_size));
-    return absl::OkStatus();
+    // The marks of this very call are not ones that were ignored.
+    if (!spec.cannot_delete.empty() && !(marking_ && group_->has_ignored_mark))
+      return FailedPreconditionError(spec.cannot_delete);
+    return GoesBelowMinimum() ? AtMinimum() : absl::OkStatus();
   }
 
   // A mark that a crash left behind would take the place of one of these.
@@ -130,6 +148,8 @@ class Deleter {
   std::shared_ptr<const NodeGroups> groups_;
   const NodeGroup* group_ = nullptr;
   Names chosen_;
+  bool marking_ = false;
+  bool kept_for_minimum_ = false;
 };
 
 }  // namespace

@@ -130,7 +130,8 @@ absl::Status ManagementCache::Sync() {
 
 std::shared_ptr<const NodeGroups> ManagementCache::Groups() {
   const std::lock_guard lock(mutex_);
-  if (groups_ == nullptr) groups_ = std::make_shared<const NodeGroups>(objects_, options_);
+  if (const absl::Time now = absl::Now(); groups_ == nullptr || now >= groups_->expiry())
+    groups_ = std::make_shared<const NodeGroups>(objects_, options_, now);
   return groups_;
 }
 

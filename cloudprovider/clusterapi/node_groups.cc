@@ -1,5 +1,6 @@
 #include "cloudprovider/clusterapi/node_groups.h"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/lookup.h"
 #include "base/text.h"
+#include "cloudprovider/clusterapi/annotations.h"
 #include "cloudprovider/clusterapi/rollout.h"
 
 namespace plimsoll::clusterapi {
@@ -94,12 +96,14 @@ std::string WhyLeftAlone(const Scalable& object, const Objects& objects, const O
 void JudgeDeletion(NodeGroup& group, const Options& options) {
   std::string& why_not = group.spec.cannot_delete;
   const bool surplus = group.live > group.target;
+  const Machine* ours = nullptr;
   if (group.live != group.target)
     why_not =
         StrCat("it has ", Count(group.live, "Machine"), " for ", Count(group.target, "replica"));
   for (const Machine& machine : group.machines) {
     const std::string* mark = FindOrNull(machine.meta.annotations, MarkKey(options));
     if (mark == nullptr || machine.meta.deleted) continue;
+    if (*mark == kOurMark) ours = &machine;
     if (*mark != kOurMark) {
       why_not = StrCat("Machine ", machine.meta.name, " has the annotation ", MarkKey(options),
                        ", and could go in place of a drained one");
@@ -112,6 +116,14 @@ void JudgeDeletion(NodeGroup& group, const Options& options) {
   if (group.rolling_out) why_not = "it is rolling out, and Cluster API would pick the Machines";
   if (group.machines.empty() && group.live > 0)
     why_not = "it has no Machines, so there is no saying which instance is to go";
+  // Heeding the mark is up to a pool's infrastructure. One that does not would lose another busy
+  // instance at each try.
+  group.has_ignored_mark = why_not.empty() && ours != nullptr && group.object.kind == kMachinePool;
+  if (group.has_ignored_mark) {
+    why_not =
+        StrCat("Machine ", ours->meta.name, " was marked and did not go; remove its annotation ",
+               MarkKey(options), " to try again");
+  }
 }
 
 }  // namespace
@@ -134,9 +146,8 @@ std::vector<Instance> NodeGroup::Instances() const {
   return instances;
 }
 
-NodeGroups::NodeGroups(const Objects& objects, const Options& options)
+NodeGroups::NodeGroups(const Objects& objects, const Options& options, absl::Time now)
     : api_group_(options.api_group) {
-  std::set<std::string> clusters;
   std::map<std::string, std::vector<const Scalable*>> sets_by_owner;
   for (const ByName<Scalable>* kind : {&objects.deployments, &objects.sets, &objects.pools}) {
     for (const auto& [name, object] : *kind) {
@@ -149,19 +160,17 @@ NodeGroups::NodeGroups(const Objects& objects, const Options& options)
       if ((spec.max_size == 0 && spec.cannot_resize.empty()) || !IsDiscovered(object, options))
         continue;
       if (spec.cannot_resize.empty()) spec.cannot_resize = WhyLeftAlone(object, objects, options);
-      clusters.insert(StrCat(scope, "/", ClusterNameOf(object, options)));
       groups_[spec.id] = {spec, object};
     }
   }
-  spans_clusters_ = clusters.size() > 1;
   AssignMachines(objects);
 
   for (auto& [id, group] : groups_) {
-    group.live = static_cast<int32_t>(absl::c_count_if(group.Instances(), [](const Instance& each) {
-      return each.state != Instance::State::kDeleting;
-    }));
-    group.target = group.object.replicas.value_or(group.live);
-    group.rolling_out = IsRollingOut(group.object, sets_by_owner[id]);
+    group.rolling_out = IsRollingOut(group.object, sets_by_owner[id], now);
+    if (group.object.rollout_after > now) expiry_ = std::min(expiry_, *group.object.rollout_after);
+    if (group.spec.cannot_resize.empty() && HasPausedChange(group.object, sets_by_owner[id]))
+      group.spec.cannot_resize = "its template has changed while its spec.paused is set";
+    CountMachines(group, options, now);
     if (group.rolling_out) AllowForSurge(group.object, group.spec);
     // This much even Cluster Autoscaler understands.
     if (!group.spec.cannot_resize.empty()) group.spec.min_size = group.spec.max_size = group.target;
@@ -194,6 +203,22 @@ void NodeGroups::AssignMachines(const Objects& objects) {
                 });
     if (group != groups_.end()) group->second.machines.push_back(machine);
   }
+}
+
+void NodeGroups::CountMachines(NodeGroup& group, const Options& options, absl::Time now) {
+  group.live = static_cast<int32_t>(absl::c_count_if(group.Instances(), [](const Instance& each) {
+    return each.state != Instance::State::kDeleting;
+  }));
+  // Pods wait for the replacement until then, and it must still have time to come.
+  const absl::Duration patience = GroupOptionsOf(group.object, options, {}).max_provision_time / 3;
+  for (const Machine& machine : group.machines) {
+    if (!machine.meta.deleted || group.rolling_out || group.object.kind == kMachinePool) continue;
+    const absl::Time stuck_from = *machine.meta.deleted + patience;
+    if (stuck_from <= now) ++group.stuck;
+    if (stuck_from > now) expiry_ = std::min(expiry_, stuck_from);
+  }
+  const int32_t replicas = group.object.replicas.value_or(group.live);
+  group.target = replicas - std::clamp(replicas - group.live, 0, group.stuck);
 }
 
 void NodeGroups::IndexMembers(const NodeGroup& group) {

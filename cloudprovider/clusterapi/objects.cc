@@ -27,13 +27,13 @@ MachineSpec DecodeMachineSpec(Field spec) {
   ApiKind kind = {.group = infrastructure["apiGroup"].String(),
                   .kind = infrastructure["kind"].String()};
   const std::string api_version = infrastructure["apiVersion"].String();
-  if (const size_t slash = api_version.find('/'); slash != std::string::npos) {
-    kind.group = api_version.substr(0, slash);
-    kind.version = api_version.substr(slash + 1);
-  }
+  // Cluster API ignores the version too, which an upgrade changes in some references and not
+  // others.
+  if (kind.group.empty()) kind.group = api_version.substr(0, api_version.find('/'));
+  const Field config = spec["bootstrap"]["configRef"]["name"];
   return {.infrastructure_kind = kind,
           .infrastructure = infrastructure["name"].String(),
-          .bootstrap = spec["bootstrap"]["configRef"]["name"].String(),
+          .bootstrap = (config ? config : spec["bootstrap"]["dataSecretName"]).String(),
           .version = spec["version"].String(),
           .failure_domain = spec["failureDomain"].String()};
 }
@@ -61,6 +61,8 @@ void Decode(Field object, Scalable& out) {
          .machine = DecodeMachineSpec(machine["spec"]),
          .machine_labels = kube::DecodeLabels(machine["metadata"]["labels"]),
          .rollouts_paused = spec["paused"].Bool(),
+         .rollout_after =
+             (spec["rolloutAfter"] ? spec["rolloutAfter"] : spec["rollout"]["after"]).Time(),
          .max_surge = DecodeMaxSurge(spec),
          .provider_ids = kube::DecodeStrings(spec["providerIDList"]),
          .failure_domains = kube::DecodeStrings(spec["failureDomains"])};
@@ -75,11 +77,12 @@ void Decode(Field object, Scalable& out) {
 void Decode(Field object, Machine& out) {
   const Field status = object["status"];
   const std::optional<Field> health = kube::FindCondition(status, "NodeHealthy");
+  const std::string_view reason = health ? (*health)["reason"].Text() : "";
   out = {.meta = DecodeOwnedMeta(object),
          .api_version = object["apiVersion"].String(),
          .provider_id = object["spec"]["providerID"].String(),
          .node = status["nodeRef"]["name"].String(),
-         .node_unhealthy = health && (*health)["status"].Text() == "False"};
+         .node_deleted = reason == "NodeDeleted" || reason == "NodeNotFound"};
   // A message alone is no failure: some providers set one and go on trying.
   const Field message = status["failureMessage"]
                             ? status["failureMessage"]

@@ -53,6 +53,7 @@ struct Scalable {
   std::vector<kube::Taint> taints;
 
   bool rollouts_paused = false;
+  std::optional<absl::Time> rollout_after;
   std::string max_surge;  // A number or a percentage.
 
   std::vector<std::string> provider_ids;  // Of a MachinePool.
@@ -64,7 +65,7 @@ struct Machine {
   std::string api_version;
   std::string provider_id;
   std::string node;
-  bool node_unhealthy = false;
+  bool node_deleted = false;
   std::optional<std::string> failure;  // It will never run.
 };
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -90,7 +91,8 @@ class Provider final : public cloudprovider::CloudProvider {
   absl::Status IncreaseSize(const std::string& id, int32_t delta) override {
     return Resize("NodeGroupIncreaseSize", id, [&](const NodeGroup& group) {
       if (delta <= 0) return absl::InvalidArgumentError("the delta must be positive");
-      if (delta > group.spec.max_size - group.target && group.spec.cannot_resize.empty())
+      if (delta > group.spec.max_size - group.target - group.stuck &&
+          group.spec.cannot_resize.empty())
         return FailedPreconditionError(absl::StrCat("its maximum size is ", group.spec.max_size));
       return AddReplicas(group, delta);
     });
@@ -101,9 +103,13 @@ class Provider final : public cloudprovider::CloudProvider {
       if (delta >= 0) return absl::InvalidArgumentError("the delta must be negative");
       if (group.rolling_out || group.target + delta < group.live)
         return FailedPreconditionError("Cluster API would delete Machines of its own choice");
-      if (group.target + delta < group.spec.min_size && group.spec.cannot_resize.empty())
-        return FailedPreconditionError(absl::StrCat("its minimum size is ", group.spec.min_size));
-      return AddReplicas(group, delta);
+      // Replicas that will never be filled hold quota, so as many go as may.
+      const int32_t allowed = std::clamp(group.spec.min_size - group.target, delta, 0);
+      absl::Status status = AddReplicas(group, allowed);
+      if (allowed != delta)
+        status.Update(
+            FailedPreconditionError(absl::StrCat("its minimum size is ", group.spec.min_size)));
+      return status;
     });
   }
 
@@ -161,13 +167,15 @@ class Provider final : public cloudprovider::CloudProvider {
   // A delta that suited the size that the caller read may pass a limit from any other.
   absl::Status AddReplicas(const NodeGroup& group, int32_t delta) {
     if (!group.spec.cannot_resize.empty()) return FailedPreconditionError(group.spec.cannot_resize);
+    if (delta == 0) return absl::OkStatus();
     Scalable seen = group.object;
     {
       const std::lock_guard lock(mutex_);
       seen.meta.generation = FindOr(told_, group.spec.id, seen.meta.generation);
     }
-    absl::Status status = SetReplicas(*client_, seen, group.target + delta);
-    if (status.ok()) cache_.NoteReplicas(seen, group.target + delta);
+    const int32_t replicas = group.ReplicasFor(group.target + delta);
+    absl::Status status = SetReplicas(*client_, seen, replicas);
+    if (status.ok()) cache_.NoteReplicas(seen, replicas);
     return status;
   }
 

@@ -1,6 +1,7 @@
 #include "cloudprovider/clusterapi/rollout.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/numbers.h"
@@ -19,17 +20,32 @@ int64_t RevisionOf(const Scalable* set) {
                                                                                          : 0;
 }
 
+bool HasOtherTemplate(const Scalable& deployment, const Scalable& set) {
+  return !set.machine.infrastructure.empty() && set.machine != deployment.machine;
+}
+
 }  // namespace
 
-bool IsRollingOut(const Scalable& deployment, const std::vector<const Scalable*>& sets) {
+bool IsRollingOut(const Scalable& deployment, const std::vector<const Scalable*>& sets,
+                  absl::Time now) {
   int64_t newest = 0;
   for (const Scalable* set : sets) newest = std::max(newest, RevisionOf(set));
+  const std::optional<absl::Time>& after = deployment.rollout_after;
   return absl::c_any_of(sets, [&](const Scalable* set) {
-    const bool outdated = RevisionOf(set) < newest ||
-                          (!deployment.rollouts_paused && !set->machine.infrastructure.empty() &&
-                           set->machine != deployment.machine);
+    const bool due =
+        HasOtherTemplate(deployment, *set) || (after && after <= now && set->meta.created < after);
+    const bool outdated = RevisionOf(set) < newest || (due && !deployment.rollouts_paused);
     return outdated && (set->replicas > 0 || set->status_replicas > 0);
   });
+}
+
+bool HasPausedChange(const Scalable& deployment, const std::vector<const Scalable*>& sets) {
+  // It scales the set that has replicas, or else the newest.
+  const auto scaled = absl::c_max_element(sets, [](const Scalable* a, const Scalable* b) {
+    return std::pair(a->replicas > 0, RevisionOf(a)) < std::pair(b->replicas > 0, RevisionOf(b));
+  });
+  return deployment.rollouts_paused && scaled != sets.end() &&
+         HasOtherTemplate(deployment, **scaled);
 }
 
 void AllowForSurge(const Scalable& deployment, cloudprovider::Group& spec) {

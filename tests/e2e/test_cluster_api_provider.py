@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 import threading
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -215,7 +216,7 @@ class ProviderTest(ProgramTest):
         self.serve()
 
         def assert_refused(reason, *names):
-            wait_for(repr(reason), lambda: reason in self.listed()[WORKERS].get("plimsollCannotDelete", reason))
+            wait_for(repr(reason), lambda: reason in self.listed()[WORKERS].get("plimsollCannotDelete", ""))
             self.assertIn(reason, self.delete(*names))
 
         self.assertIn("minimum size is 1", self.delete("a", "b"))
@@ -242,13 +243,79 @@ class ProviderTest(ProgramTest):
         self.assertEqual(len(self.call("NodeGroupNodes", id=name)["instances"]), 2)
         self.assertEqual((self.replicas(), self.marked()), (1, ["a"]))
 
+        self.cluster.delete(f"/apis/{GROUP}/v1beta1/namespaces/default/machines/b")
+        self.cluster.patch(path_of(self.owner), spec={"providerIDList": ["fake:///a"]})
+        wait_for("a hold", lambda: "a was marked and did not go" in self.listed()[name].get("plimsollCannotDelete", ""))
+
     def test_a_machine_of_another_cluster_is_not_deleted_as_unregistered(self):
-        self.workers("a")
-        self.group("other", spec={"clusterName": "test"})
+        (machine,) = self.workers("a")
         self.serve()
         nodes = [{"providerID": "fake:///a", "name": "fake:///a"}]
         self.assertIn("another cluster", self.attempt("NodeGroupDeleteNodes", id=WORKERS, nodes=nodes).stderr)
         self.assertEqual((self.replicas(), self.marked()), (1, []))
+
+        lost = {"type": "NodeHealthy", "status": "False", "reason": "NodeNotFound"}
+        self.cluster.patch(f"{path_of(machine)}/status", status={"conditions": [lost]})
+        wait_for("the delete", lambda: not self.attempt("NodeGroupDeleteNodes", id=WORKERS, nodes=nodes).stderr)
+        self.assertEqual((self.replicas(), self.marked()), (0, ["a"]))
+
+    def test_what_will_never_run_is_given_up_as_far_as_the_minimum(self):
+        self.workers(replicas=3, annotations=capi.sizes(1, 10, GROUP))
+        self.serve()
+        self.assertIn("minimum size", self.attempt("NodeGroupDecreaseTargetSize", id=WORKERS, delta=-3).stderr)
+        self.assertEqual(self.replicas(), 1)
+
+        for name in "abc":
+            self.make("Machine", name, {"providerID": f"fake:///{name}"}, ownerReferences=capi.owned_by(self.set))
+        self.cluster.patch(path_of(self.owner), spec={"replicas": 3})
+        self.serve()
+        self.assertIn("minimum size", self.delete(*"abc"))
+        self.assertEqual((self.replicas(), len(self.marked())), (1, 2))
+
+    def test_a_machine_that_is_stuck_deleting_does_not_swallow_an_increase(self):
+        self.workers("a", replicas=2, annotations={f"{GROUP}/autoscaling-options-maxnodeprovisiontime": "6s"})
+        stuck = path_of(self.machine("stuck", self.set, finalizers=["example.com/volume"]))
+        self.addCleanup(self.cluster.patch, stuck, metadata={"finalizers": None})
+        self.serve()
+        self.cluster.delete(stuck)
+
+        def target():
+            self.call("Refresh")
+            return self.call("NodeGroupTargetSize", id=WORKERS)["targetSize"]
+
+        wait_for("its replica to be given up", lambda: target() == 1)
+        self.call("NodeGroupIncreaseSize", id=WORKERS, delta=1)
+        self.assertEqual((self.replicas(), target()), (3, 2))
+
+    def test_a_rollout_is_seen_before_its_machine_set(self):
+        def template(version, secret):
+            reference = {"apiVersion": f"{GROUP}/{version}", "kind": "FakeMachineTemplate", "name": "small"}
+            return {"spec": {"infrastructureRef": reference, "bootstrap": {"dataSecretName": secret}}}
+
+        self.workers("a", spec={"template": template("v1beta1", "old")})
+        self.cluster.patch(path_of(self.set), spec={"template": template("v1alpha4", "old")})
+        self.serve()
+
+        def after(field, **spec):
+            self.cluster.patch(path_of(self.owner), spec=spec)
+            return wait_for(field, lambda: self.listed()[WORKERS].get(field))
+
+        self.assertNotIn("plimsollSurge", self.listed()[WORKERS])
+        self.assertEqual(after("plimsollSurge", template=template("v1beta1", "new")), 1)
+        self.assertIn("spec.paused", after("plimsollCannotResize", paused=True))
+        self.assertNotIn("plimsollSurge", self.listed()[WORKERS])
+        soon = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 2))
+        undone = {"paused": False, "template": template("v1beta1", "old")}
+        self.assertEqual(after("plimsollSurge", rolloutAfter=soon, **undone), 1)
+
+    def test_a_rollout_to_larger_machines_is_charged_for_all_of_them(self):
+        self.workers("a", "b", annotations={f"{CAPACITY}/cpu": "16"})
+        self.machine_set(self.owner, 2, 0)
+        nodes = [node(name) | {"spec": {"providerID": f"fake:///{name}"}} for name in "ab"]
+        # Each of three replicas will have 16 cores, and so will the surge.
+        for limit, added in (63, 0), (72, 1):
+            plan, _ = self.plan_with(*nodes, deployment("web", 20), quota("all", hard={"resources": {"cpu": limit}}))
+            self.assertEqual(growth(plan).get(WORKERS, 0), added)
 
     def serve_through_relay(self, on_write):
         """`on_write` is handed a function that sends the write on. It returns the answer, or None to lose it."""

@@ -9,10 +9,12 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_predictor.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/groups/node_traits.h"
 #include "autoscaler/groups/registry/instance_id.h"
 #include "autoscaler/groups/sources.h"
 #include "base/lookup.h"
 #include "base/text.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -52,6 +54,23 @@ const GroupReading* DiedUnseenIn(const kube::Node& node,
     if (!own.empty()) like = reading;
   }
   return like;
+}
+
+// What replacing each member by a node with `capacity` would add, in whole nodes of that size.
+int32_t NodesOfGrowth(const std::vector<const kube::Node*>& members,
+                      const kube::ResourceList& capacity) {
+  absl::int128 most = 0;
+  for (const auto& [resource, amount] : capacity) {
+    const bool is_size = resource == kube::kCpu || resource == kube::kMemory;
+    if (amount.IsZero() || (!is_size && !IsDevice(resource))) continue;
+    absl::int128 added = 0;
+    for (const kube::Node* member : members) {
+      if (is_size && IsSameSize(member->capacity, capacity)) continue;
+      added += std::max<int64_t>(amount.Value() - FindOr(member->capacity, resource).Value(), 0);
+    }
+    most = std::max(most, (added + amount.Value() - 1) / amount.Value());
+  }
+  return static_cast<int32_t>(most);
 }
 
 bool IsAtRest(const Group& group) {
@@ -193,6 +212,9 @@ void GroupRegistry::CountMembers(Group& group, const Membership& members,
       spec.doubtful += static_cast<int32_t>(
           std::clamp<int64_t>(reading.target + surge - group.size(), 0, kMostWantedNodes));
     }
+    // A rollout with no surge shows only as a group that cannot delete.
+    if (reading.node_template && (reading.group.surge > 0 || !reading.group.cannot_delete.empty()))
+      spec.doubtful += NodesOfGrowth(members.nodes, reading.node_template->capacity);
   } else {
     group.instances = {};
   }

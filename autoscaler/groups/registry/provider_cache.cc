@@ -110,6 +110,9 @@ absl::Status ProviderCache::ReadAll() {
   std::vector<Entry*> due;
   for (const cloudprovider::Group& group : *groups) {
     Entry& entry = entries_[group.id];
+    // A rollout begins with a new template.
+    if (group.cannot_delete != entry.reading.group.cannot_delete)
+      entry.described_at = std::min(entry.described_at, now - kDescriptionLife);
     Update(entry.reading.group, group);
     entry.listed_at = now;
     entry.listing_error = CheckGroup(provider_, group);
