@@ -1,18 +1,15 @@
 #include "autoscaler/quotastatus/quota_wire.h"
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "kube/client/encode.h"
-#include "kube/well_known.h"
+#include "kube/readable_amount.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -27,28 +24,16 @@ Json ResourcesPatch(const kube::ResourceList& stored, const kube::ResourceList& 
   return {{"resources", std::move(resources)}};
 }
 
-// Nodes report memory in Ki, which no one can compare with a limit in Gi.
-std::string Rounded(const std::string& resource, const kube::Quantity& amount) {
-  if (kube::IsMeasuredInBytes(resource)) {
-    for (const auto& [power, suffix] : {std::pair{30, "Gi"}, {20, "Mi"}}) {
-      const double units = std::ldexp(static_cast<double>(amount.Value()), -power);
-      if (units < 1) continue;
-      return absl::StrCat(absl::StripSuffix(absl::StrFormat("%.1f", units), ".0"), suffix);
-    }
-  }
-  return amount.IsWhole() ? absl::StrCat(amount.Value()) : amount.ToString();
-}
-
 // For `kubectl get`, whose columns can each show only one field: "cpu 8/12, nodes 2/3 (hard 4)".
 std::string Summary(const kube::CapacityQuota& quota, const kube::ResourceList& used) {
   std::vector<std::string> parts;
   for (const auto& [name, amount] : used) {
     const auto soft = quota.soft.find(name);
     const auto hard = quota.hard.find(name);
-    std::string& part = parts.emplace_back(absl::StrCat(name, " ", Rounded(name, amount)));
-    if (soft != quota.soft.end()) absl::StrAppend(&part, "/", Rounded(name, soft->second));
+    std::string& part = parts.emplace_back(absl::StrCat(name, " ", ReadableAmount(name, amount)));
+    if (soft != quota.soft.end()) absl::StrAppend(&part, "/", ReadableAmount(name, soft->second));
     if (hard == quota.hard.end()) continue;
-    const std::string limit = Rounded(name, hard->second);
+    const std::string limit = ReadableAmount(name, hard->second);
     part += soft == quota.soft.end() ? absl::StrCat("/", limit, " (hard)")
                                      : absl::StrCat(" (hard ", limit, ")");
   }

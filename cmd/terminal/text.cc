@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <span>
@@ -13,9 +12,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
-#include "kube/well_known.h"
+#include "kube/readable_amount.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -79,16 +77,7 @@ std::string Span(int64_t seconds) {
 }
 
 std::string Readable(std::string_view resource, const std::optional<kube::Quantity>& amount) {
-  if (!amount) return "-";
-  if (kube::IsMeasuredInBytes(resource)) {
-    for (const auto& [power, suffix] : {std::pair{40, "Ti"}, {30, "Gi"}, {20, "Mi"}}) {
-      const double units = std::ldexp(static_cast<double>(amount->Value()), -power);
-      // Up to 10Ti, Gi is the unit that people compare.
-      if (units < (power == 40 ? 10 : 1)) continue;
-      return absl::StrCat(absl::StripSuffix(absl::StrFormat("%.1f", units), ".0"), suffix);
-    }
-  }
-  return amount->IsWhole() ? absl::StrCat(amount->Value()) : amount->ToString();
+  return amount ? kube::ReadableAmount(resource, *amount) : "-";
 }
 
 void ReportAsJson() { reports_json = true; }

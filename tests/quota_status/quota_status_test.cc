@@ -90,7 +90,7 @@ TEST_CASE("status follows nodes as they come and go") {
   CHECK(StatusIn(first)["conditions"].size() == 3);
 
   rig.controller.PutNode(NodeIn("a", "n2"));
-  CHECK(rig.Next() == Json{{"observedGeneration", 1}, {"used", Cpu("8")}});
+  CHECK(rig.Next() == Json{{"observedGeneration", 1}, {"summary", "cpu 8/8"}, {"used", Cpu("8")}});
   rig.controller.DeleteNode("n1");
   CHECK(rig.Next()["used"] == Cpu("4"));
   rig.controller.ReplaceNodes({});
