@@ -100,7 +100,8 @@ class Infrastructure(Controller):
         labels |= {CONTROL_PLANE: ""} if control_plane else {}
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         ready = [{"type": "Ready", "status": "True", "reason": "Ready", "lastTransitionTime": now}]
-        status = {"capacity": CAPACITY, "allocatable": CAPACITY, "conditions": ready}
+        calm = [ready[0] | {"type": f"{kind}Pressure", "status": "False"} for kind in ("Memory", "Disk", "PID")]
+        status = {"capacity": CAPACITY, "allocatable": CAPACITY, "conditions": ready + calm}
         if not self.cluster.get(f"{NODES}/{name}"):
             node = {"metadata": {"name": name, "labels": labels}, "spec": {"providerID": provider_id}, "status": status}
             self.cluster.request("POST", NODES, node)

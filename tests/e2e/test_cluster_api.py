@@ -60,7 +60,8 @@ class ClusterApiTest(LiveTest):
         self.infrastructure.boot_seconds = 0
         for path in f"{APPS}/deployments", f"{APPS}/replicasets", PODS, QUOTAS, LEASE, WORKERS:
             self.cluster.delete(path)
-        wait_for("the workers to go", lambda: not (self.cluster.items(SETS) or self.machines() or self.workers()))
+        wait_for("the workers to go", lambda: not (self.cluster.items(DEPLOYMENTS) or self.cluster.items(SETS)))
+        wait_for("their Machines to go", lambda: not (self.machines() or self.workers()))
         self.eventually(lambda: len(self.cluster.items(FAKE_MACHINES)), 1)
 
     def machines(self):
