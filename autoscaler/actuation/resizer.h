@@ -81,6 +81,7 @@ class Resizer {
   void NotePendingDeletes(const Request& request);
   int32_t Unshown(Request& request, const Group* group) const;
   bool IsAwaited(const Request& request, const Group& group) const;
+  bool MayBeOverwritten(const Request& request, const Group& group) const;
   bool HasEnded(const Request& request, const Group* group, int32_t unshown) const;
   void NoteShortfall(const Request& request, const Group& group, int32_t unshown);
   bool ResolveShrink(const Request& request);
@@ -92,6 +93,7 @@ class Resizer {
   GroupRegistry& registry_;
   LedgerStore& store_;
   const EventRecorder record_;
+  const absl::Time began_ = clock_.Now();  // Earlier requests are another leader's.
   std::map<std::string, Shrink> shrinks_;  // By group, which has one open at most.
   std::map<std::string, CallLimit> call_limits_;
   uint64_t adoptions_seen_ = 0;

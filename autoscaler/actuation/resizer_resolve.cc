@@ -125,6 +125,13 @@ bool Resizer::IsAwaited(const Request& request, const Group& group) const {
          IsHiddenByTerminating(request, group, now);
 }
 
+// Each replica may have a plugin of its own, and some grow a group by writing their cached target
+// plus the delta. One that has not seen another's increase would then shrink the group.
+bool Resizer::MayBeOverwritten(const Request& request, const Group& group) const {
+  return request.sent < began_ && request.answer == Answer::kOk && !TargetShows(request, group) &&
+         clock_.Now() - request.sent < registry_.health().cloud_settle_time;
+}
+
 bool Resizer::HasEnded(const Request& request, const Group* group, int32_t unshown) const {
   const absl::Time now = clock_.Now();
   if (group == nullptr || !group->provider->has_target) return HasExpired(request, group, now);
@@ -189,7 +196,8 @@ void Resizer::ResolveIncreases() {
       requested.awaited += unshown;
       requested.in_time += request->delta;
     }
-    requested.unanswered |= request->answer == Answer::kNotYet;
+    requested.unanswered |= request->answer == Answer::kNotYet ||
+                            (group != nullptr && MayBeOverwritten(*request, *group));
     if (unshown > 0)
       requested.like = {.meta = {.labels = request->labels}, .capacity = request->capacity};
     ++request;

@@ -59,8 +59,8 @@ cloudprovider::Group SizesOf(const Scalable& object, const Options& options) {
         StrCat(options.api_group, "/cluster-api-autoscaler-node-group-", end, "-size");
     const std::string* text = FindOrNull(object.meta.annotations, key);
     if (text != nullptr && (!absl::SimpleAtoi(*text, size) || *size < 0)) {
-      spec.cannot_resize = StrCat("its annotation ", key, " is ", Quote(*text),
-                                  ", and must be a whole number of 0 or more");
+      spec.cannot_resize =
+          StrCat("its annotation ", key, " must be a whole number of 0 or more, not ", *text);
     }
   }
   if (spec.cannot_resize.empty() && spec.max_size > 0 && spec.min_size > spec.max_size) {
@@ -88,7 +88,7 @@ std::string WhyLeftAlone(const Scalable& object, const Objects& objects, const O
                                      ? "topology.cluster.x-k8s.io/pool-name"
                                      : "topology.cluster.x-k8s.io/deployment-name");
   if (cluster != nullptr && cluster->fixed_replicas.contains(StrCat(object.kind, "/", worker)))
-    return "its Cluster's spec.topology sets its replicas, and would undo any change";
+    return "the topology of its Cluster sets its replicas, and would undo any change";
   return "";
 }
 

@@ -65,7 +65,8 @@ nodeGroups: {}
 #     balancing-ignore-label_1: c
 #     balancing-ignore-label_2: d
 extraArgs: {}
-# Plimsoll's own environment, as in a container: [{name: HTTPS_PROXY, value: "http://proxy:3128"}]
+# Plimsoll's own environment, as in a container. A sidecar's, such as its proxy, is plugin.env.
+#   env: [{name: CAPI_SCALE_ZERO_DEFAULT_ARCH, value: arm64}]
 env: []
 
 # These set a flag and the role that goes with it.

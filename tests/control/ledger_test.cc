@@ -265,5 +265,30 @@ TEST_CASE("the ledger's memory fits its annotation, and keeps what cannot be lea
   CHECK_FALSE(autoscaler::DecodeMemory(text.substr(0, text.size() / 2)).ok());
 }
 
+TEST_CASE("a new leader grows no group until its own plugin shows the last leader's increase") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("first", "a", {App("db", "3")});
+  rig.plan.Pending(5, App("web", "3"));
+  rig.Start();
+  rig.RunFor(absl::Seconds(15));
+  REQUIRE(rig.Size("a") == 6);
+
+  // Such a plugin would set the target to the one that it has cached, plus the delta.
+  rig.cloud.extra_target = -5;
+  rig.cloud.edit_list = [](QuirkyCloud::InstanceList& list) { list.resize(1); };
+  kube::Pod another = rig.cluster.state.objects.pods.back();
+  another.meta.name = another.meta.uid = "another";
+  rig.cluster.state.objects.pods.push_back(another);
+  rig.Restart();
+  rig.RunFor(absl::Seconds(30));
+  CHECK(rig.cloud.increases == 1);
+
+  rig.cloud.extra_target = 0;
+  rig.cloud.edit_list = nullptr;
+  rig.RunFor(absl::Seconds(20));
+  CHECK(rig.Size("a") == 7);
+}
+
 }  // namespace
 }  // namespace plimsoll::story

@@ -39,6 +39,14 @@ class RenderTest(ProgramTest):
         for values in REMOTE, cluster_api(), *CLOUDS.values():
             self.assertNotRegex(helm("lint", "--strict", CHART, values=values), "WARNING|ERROR")
 
+    def test_a_sidecar_is_refused_where_it_would_never_start(self):
+        with self.assertRaisesRegex(HelmError, "1.29 or later"):
+            helm("template", CHART, "--kube-version=1.28.9", values=SIDECAR)
+
+    def test_the_values_of_the_first_release_suffice(self):
+        lacking = dict.fromkeys(["cloudProvider", "plugin", "clusterAPI", "env"])
+        self.assertEqual(flags(REMOTE | lacking), flags(REMOTE))
+
     def test_extra_args_in_cluster_autoscalers_form_and_in_ours(self):
         extra = {
             "balancing-ignore-label_1": "a_b",

@@ -130,7 +130,7 @@ class ProviderTest(ProgramTest):
         self.group("workers")
         plan, warnings = self.plan_with(deployment("web", 30))
         self.assertEqual(growth(plan), {WORKERS: 10})
-        for pattern in ['a-typo.*"ten"', "b-inverted.*above", "c-paused.*is paused", "d-moving.*Cluster is paused"]:
+        for pattern in ["a-typo.*not ten", "b-inverted.*above", "c-paused.*is paused", "d-moving.*Cluster is paused"]:
             self.assertRegex(warnings, pattern)
         for pattern in ["e-classy.*topology", "f-foreign.*another autoscaler", "g-unset.*replicas is not set"]:
             self.assertRegex(warnings, pattern)

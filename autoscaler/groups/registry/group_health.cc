@@ -114,7 +114,8 @@ std::string GroupRegistry::ObstacleTo(const Group& group) const {
     return absl::StrCat("backed off for ", absl::FormatDuration(pause->length()), ": ", pause->why);
   if (const absl::Status fault = group.provider->fault(); !fault.ok())
     return absl::StrCat("the group cannot be resized: ", fault.message());
-  if (group.requested.unanswered) return "an earlier request to resize the group is unanswered";
+  if (group.requested.unanswered)
+    return "an earlier request to resize the group is unanswered, or does not show yet";
   return "";
 }
 

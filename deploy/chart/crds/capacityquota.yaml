@@ -21,6 +21,7 @@ spec:
     - {name: Used/Limit, type: string, jsonPath: .status.summary}
     - {name: Exceeded, type: string, jsonPath: '.status.conditions[?(@.type=="Exceeded")].status'}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Used, type: string, jsonPath: .status.used.resources, priority: 1}
     - {name: Upcoming, type: string, jsonPath: .status.upcoming.resources, priority: 1}
     - {name: Limits, type: string, jsonPath: .spec.limits.resources, priority: 1}
     - {name: Soft, type: string, jsonPath: .spec.limits.soft.resources, priority: 1}

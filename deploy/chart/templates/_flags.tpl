@@ -6,8 +6,8 @@
 {{/* The arguments of `plimsoll run`, as a list. */}}
 {{- define "plimsoll.flags" -}}
 {{- $elsewhere := include "plimsoll.kubeconfigSecrets" . | fromYaml }}
-- --cloud-provider={{ .Values.cloudProvider }}
-{{- if eq .Values.cloudProvider "externalgrpc" }}
+- --cloud-provider={{ (include "plimsoll.cloudProvider" .) }}
+{{- if eq (include "plimsoll.cloudProvider" .) "externalgrpc" }}
 - --cloud-config=/config/cloud-config
 {{- else }}
 {{- range .Values.clusterAPI.autoDiscovery }}

@@ -1,5 +1,5 @@
 {{- $kubeconfigs := include "plimsoll.kubeconfigSecrets" . | fromYaml }}
-{{- $socket := and .Values.plugin.image (include "plimsoll.pluginAddress" . | hasPrefix "unix:") }}
+{{- $socket := and (.Values.plugin).image (include "plimsoll.pluginAddress" . | hasPrefix "unix:") }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -43,7 +43,7 @@ spec:
         runAsGroup: 65532
         fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
-      {{- if .Values.plugin.image }}
+      {{- if (.Values.plugin).image }}
       {{- with .Values.plugin }}
       # As this kind of sidecar it stops last, so a leader can finish its cycle.
       initContainers:
@@ -125,7 +125,7 @@ spec:
       - name: {{ $cluster }}
         secret: {secretName: {{ $secret | quote }}}
       {{- end }}
-      {{- if .Values.plugin.image }}
+      {{- if (.Values.plugin).image }}
       {{- range .Values.plugin.volumes }}
       - {{ toJson . }}
       {{- end }}

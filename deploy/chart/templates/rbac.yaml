@@ -1,7 +1,7 @@
 {{- /* The roles are for the pod's own cluster, which may be the one that is scaled, the one that manages it, or both. */}}
 {{- $elsewhere := include "plimsoll.kubeconfigSecrets" . | fromYaml }}
 {{- $workload := not $elsewhere.workload }}
-{{- $management := and (eq .Values.cloudProvider "clusterapi") (not $elsewhere.management) }}
+{{- $management := and (eq (include "plimsoll.cloudProvider" .) "clusterapi") (not $elsewhere.management) }}
 {{- $roles := dict "ClusterRole" "plimsoll.clusterMetadata" }}
 {{- if and .Values.rbac.create (or $workload $management) }}
 apiVersion: rbac.authorization.k8s.io/v1
