@@ -88,11 +88,16 @@ void JudgeRemaining(PlanningSession& session, const Ledger& ledger, DrainCheck& 
   for (const std::string& node : removals) judge({node}, EvictionOrder::kSmallestFirst);
 }
 
-// The scheduler counts them for spread for as long as they stay after they were deleted.
+// The scheduler counts them for spread for as long as they stay after they were deleted. One whose
+// delete failed or got no answer is not about to go either.
 std::vector<NodeId> LingeringNodes(PlanningSession& session, const Ledger& ledger) {
   Names nodes;
   for (const Ledger::Removal& removal : ledger.removals) {
-    if (removal.IsPastRecall() && session.now() - removal.since > kTimeToGo)
+    const bool in_doubt = absl::c_any_of(ledger.requests, [&](const Ledger::Request& request) {
+      return request.answer != Ledger::Request::Answer::kOk &&
+             request.instances.contains(removal.node);
+    });
+    if (in_doubt || (removal.IsPastRecall() && session.now() - removal.since > kTimeToGo))
       nodes.push_back(removal.node);
   }
   return IdsOf(session.model(), nodes);

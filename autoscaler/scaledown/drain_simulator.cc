@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scaledown/drain_replay.h"
 #include "autoscaler/scaledown/utilization.h"
@@ -18,6 +19,15 @@ std::vector<NodeId> ReadyNodes(const ClusterModel& model) {
     if (model.node_states[node] == NodeState::kReady) nodes.push_back(node);
   }
   return nodes;
+}
+
+// An expendable pod is given no place, so its PodDisruptionBudget may never open again,
+// unless a new node makes room.
+bool WouldWaitForExpendablePod(const DrainConstraints& constraints, NodeId node) {
+  const ClusterModel& model = constraints.model;
+  return absl::c_any_of(model.snapshot->Residents(node), [&](PodId pod) {
+    return !model.snapshot->ShapeOf(pod).takes_room && !constraints.pdbs.Covering(pod).empty();
+  });
 }
 
 }  // namespace
@@ -70,6 +80,8 @@ std::optional<Rejection> DrainSimulator::Admit(Disruption& disruption, Pace pace
     return *breach;
   }
   for (const NodeId node : disruption.remove) {
+    if (disruption.add.empty() && WouldWaitForExpendablePod(constraints_, node))
+      pace = Pace::kTogether;
     if (std::optional<PdbViolation> violation =
             constraints_.pdbs.ConsumeDisruptions(draft_, node, pace))
       return *violation;

@@ -140,7 +140,7 @@ absl::StatusOr<InfrastructureTemplate> ManagementCache::TemplateOf(const Scalabl
   if (kind.group.empty() || kind.kind.empty())
     return absl::NotFoundError("it has no infrastructureRef");
   std::unique_lock lock(mutex_);
-  const auto [entry, is_new] = templates_.try_emplace(kind);
+  const auto [entry, is_new] = templates_.try_emplace(kind.group + "/" + kind.kind);
   Templates& templates = entry->second;
   if (is_new) Start(kind, false, false, templates.objects, templates.watches);
   lock.unlock();

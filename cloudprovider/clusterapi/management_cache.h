@@ -58,7 +58,7 @@ class ManagementCache {
   Objects objects_;
   std::shared_ptr<const NodeGroups> groups_;  // Null if an object has changed since it was made.
   // These are last, so that their threads end first. Entries are never erased.
-  std::map<ApiKind, Templates> templates_;
+  std::map<std::string, Templates> templates_;  // By "GROUP/KIND".
   Watches watches_;
 };
 

@@ -1,7 +1,6 @@
 // What is read of Cluster API's objects, alike for v1beta1 and v1beta2.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -23,7 +22,7 @@ struct ApiKind {
   std::string version;  // Empty means any that serves the kind.
   std::string kind;
 
-  auto operator<=>(const ApiKind&) const = default;
+  bool operator==(const ApiKind&) const = default;
 };
 
 // The parts of a Machine template that are changed by replacing the Machines.

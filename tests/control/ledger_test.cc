@@ -290,5 +290,25 @@ TEST_CASE("a new leader grows no group until its own plugin shows the last leade
   CHECK(rig.Size("a") == 7);
 }
 
+TEST_CASE("terminating machines are not taken for the Nodes that a stale list has yet to show") {
+  Rig rig;
+  rig.plan.Group("a", 4, 0.1);
+  rig.plan.Node("old", "a", {});
+  rig.plan.Quota("cap", "", {}, {{"nodes", Q("2")}});
+  rig.plan.Pending(3, App("web", "3"));
+  rig.options.plan.scale_down.enabled = false;
+  rig.options.plan.scale_up.new_pod_delay = absl::Minutes(10);
+  for (kube::Pod& pod : rig.plan.state.objects.pods) pod.meta.created = rig.clock.now;
+  rig.Start();
+  const std::string old = rig.real.Instances("a").value().front().id;
+  rig.cloud.edit_list = [&](QuirkyCloud::InstanceList& list) { list = {{old}}; };
+  rig.RunFor(absl::Minutes(1));
+
+  REQUIRE(rig.real.IncreaseSize("a", 1).ok());
+  REQUIRE(rig.real.DeleteNodes("a", {{old, "old"}}).ok());
+  rig.RunFor(absl::Minutes(12));
+  CHECK(rig.cloud.increases == 0);
+}
+
 }  // namespace
 }  // namespace plimsoll::story

@@ -5,7 +5,7 @@ import subprocess
 
 import yaml
 
-from chart import CHART, HelmError, helm, pod_spec, render
+from helm import CHART, HelmError, helm, pod_spec, render
 from cluster import QUOTAS, load
 from harness import EXAMPLE, ROOT, ProgramTest, node, quota
 from story import LiveTest, require_tools

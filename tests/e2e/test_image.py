@@ -10,7 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from chart import CHART, helm
+from helm import CHART, helm
 from cluster import wait_for
 from container import Container, confined, mount_volumes
 from harness import BIN, ROOT, as_list, group, quota

@@ -71,6 +71,16 @@ TEST_CASE("random worlds keep their limits, make progress, do no harm and come t
   }
 }
 
+TEST_CASE("worlds with rare coincidences hold too") {
+  const uint64_t seed =
+      GENERATE(2027,        // A delete fails, and another machine's end hides that.
+               3117, 3860,  // A node whose delete got no answer counts for spread.
+               9608);       // A PodDisruptionBudget covers expendable pods.
+  CAPTURE(seed);
+  const World world = RandomWorld(seed, HabitsOf(seed), true);
+  CHECK(CheckedWorld(world).RunToRest() == Problems());
+}
+
 TEST_CASE("the checker catches a loop whose ledger is never stored") {
   CHECK(SomeSeedPassesALimit({.wrap_cluster = [](autoscaler::Cluster& cluster) {
     return std::make_unique<ForgetfulCluster>(cluster);

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "autoscaler/groups/registry/health.h"
 #include "autoscaler/groups/registry/instance_id.h"
 
 namespace plimsoll::autoscaler {
@@ -36,11 +37,13 @@ struct InstanceTracker::Counts {
 void InstanceTracker::Count(const Instance& instance, const Listed* listed, bool registered,
                             Counts& counts, absl::Time now) {
   auto deleted = deletes_.find(instance.id);
-  // A stale reading can pass for the effect of a call that failed.
-  if (deleted != deletes_.end() && deleted->second.shown && instance.error &&
-      instance.state == Instance::State::kCreating &&
-      now - deleted->second.noted > kTimeToDropFailed) {
-    deletes_.erase(std::exchange(deleted, deletes_.end()));
+  // A stale reading, or another machine's end, can pass for the effect of a call that failed.
+  if (deleted != deletes_.end() && deleted->second.shown) {
+    const absl::Duration stayed = now - deleted->second.noted;
+    const bool failed = instance.error && instance.state == Instance::State::kCreating;
+    const bool never_registered = !registered && listed != nullptr && !listed->had_node;
+    if (failed ? stayed > kTimeToDropFailed : never_registered && stayed > kLongestTermination)
+      deletes_.erase(std::exchange(deleted, deletes_.end()));
   }
 
   if (deleted != deletes_.end()) deleted->second.last_listed = now;
@@ -78,6 +81,7 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
   failed_.clear();
   waiting_.clear();
   Counts counts;
+  bool ids_have_matched = false;
   absl::flat_hash_map<std::string, Listed> listed(reading.instances.size());
   for (size_t i = 0; i < reading.instances.size(); ++i) {
     const Instance& instance = reading.instances[i];
@@ -89,6 +93,7 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
     if (!registered) {
       seen.since = is_new ? now : std::min(before->second.since, now);
       seen.had_node = former.HadNode(instance.id);
+      ids_have_matched = ids_have_matched || seen.had_node;
       seen.launched = !seen.had_node && (is_new ? updated_ : before->second.launched);
     }
     if (IsNameless(instance.id)) {
@@ -106,9 +111,9 @@ void InstanceTracker::Update(const GroupReading& reading, const Membership& memb
   const int64_t target = reading.target;
   const int64_t nodes = std::ssize(members.nodes);
   // With no ID in common, any instance may be any of the Nodes. Not so if a list has only dropped
-  // them.
+  // them, or has yet to show them beside machines whose own Nodes have gone.
   const bool unmatched =
-      nodes > 0 && members.matched == 0 &&
+      nodes > 0 && members.matched == 0 && !ids_have_matched &&
       std::none_of(members.nodes.begin(), members.nodes.end(),
                    [&](const kube::Node* node) { return former.Find(*node) != nullptr; });
   // A deleted node that lingers must not stand in for one that is really coming.
