@@ -1,5 +1,5 @@
 # Each folder builds only on those before it.
-foreach(folder groups scheduling model scaleup scaledown planner)
+foreach(folder groups policy scheduling model scaleup scaledown planner)
   add_subdirectory(${folder})
 endforeach()
 if(loop IN_LIST PLIMSOLL_BUILT)

@@ -160,7 +160,7 @@ void TrackerAccounts(benchmark::State& state) {
     const Accounts accounts(*tracker);
     benchmark::DoNotOptimize(accounts.All());
     for (const kube::Node& node : fleet.templates) {
-      benchmark::DoNotOptimize(accounts.OfNewNode(node));
+      benchmark::DoNotOptimize(accounts.OfVariant({&node}));
     }
   }
 }

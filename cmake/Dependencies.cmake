@@ -25,6 +25,19 @@ macro(plimsoll_need_module name)
   endif()
 endmacro()
 
+# It comes with no package file of either kind.
+macro(plimsoll_need_libcsv)
+  find_library(PLIMSOLL_CSV_LIBRARY csv)
+  find_path(PLIMSOLL_CSV_INCLUDE csv.h)
+  if(NOT PLIMSOLL_CSV_LIBRARY OR NOT PLIMSOLL_CSV_INCLUDE)
+    list(APPEND plimsoll_missing libcsv)
+  elseif(NOT TARGET libcsv::libcsv)
+    add_library(libcsv::libcsv UNKNOWN IMPORTED)
+    set_target_properties(libcsv::libcsv PROPERTIES IMPORTED_LOCATION "${PLIMSOLL_CSV_LIBRARY}"
+                          INTERFACE_INCLUDE_DIRECTORIES "${PLIMSOLL_CSV_INCLUDE}")
+  endif()
+endmacro()
+
 # Sets plimsoll_missing to the packages that the component needs and that are not to be found.
 macro(plimsoll_find_dependencies component)
   set(plimsoll_missing "")
@@ -53,6 +66,7 @@ macro(plimsoll_find_dependencies component)
     plimsoll_need(ZLIB::ZLIB ZLIB)
     plimsoll_need_module(MICROHTTPD libmicrohttpd>=0.9.71)
     plimsoll_need_module(RE2 re2)
+    plimsoll_need_libcsv()
   endif()
   list(JOIN plimsoll_missing ", " plimsoll_missing)
 endmacro()

@@ -1,4 +1,4 @@
-# CapacityQuota: Cluster Autoscaler's resource, with soft and hard limits and upcoming usage added.
+# CapacityQuota: Cluster Autoscaler's resource, with soft and hard limits, prices, scopes and upcoming usage added.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -19,6 +19,7 @@ spec:
     subresources: {status: {}}
     additionalPrinterColumns: &columns
     - {name: Used/Limit, type: string, jsonPath: .status.summary}
+    - {name: Price/Hour, type: string, jsonPath: .status.used.pricePerHour, priority: 1}
     - {name: Exceeded, type: string, jsonPath: '.status.conditions[?(@.type=="Exceeded")].status'}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
     - {name: Used, type: string, jsonPath: .status.used.resources, priority: 1}
@@ -41,6 +42,26 @@ spec:
             type: object
             required: [limits]
             properties:
+              scopeSelector:
+                description: The launches that the quota is checked for. Usage counts every selected node.
+                type: object
+                properties:
+                  matchExpressions:
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    items:
+                      type: object
+                      required: [scopeName, operator, values]
+                      properties:
+                        scopeName: {type: string, enum: [LaunchReason]}
+                        operator: {type: string, enum: [In, NotIn]}
+                        values:
+                          type: array
+                          minItems: 1
+                          x-kubernetes-list-type: atomic
+                          items:
+                            type: string
+                            enum: [PendingPods, MinSize, Buffer, ProvisioningRequest, Underutilized, Drifted, Expired, Unhealthy]
               selector:
                 description: The nodes that count. Absent or empty, it selects every node.
                 type: object
@@ -112,12 +133,25 @@ spec:
                     type: object
                     properties:
                       resources: *limits
+                      pricePerHour: &price
+                        description: What the nodes may cost an hour, such as "52.50". A fraction needs the quotes.
+                        x-kubernetes-int-or-string: true
+                        anyOf: [{type: integer}, {type: string}]
+                        minimum: 0
+                        maximum: 999999999
+                        maxLength: 16
+                        pattern: '^([0-9]{1,9}(\.[0-9]{1,6})?|\.[0-9]{1,6})$'
                   hard:
                     description: Limits that no request may pass, with draining and overlapping nodes counted.
                     type: object
                     properties:
                       resources: *limits
+                      pricePerHour: *price
                 x-kubernetes-validations:
+                - rule: >-
+                    !has(self.soft) || !has(self.soft.pricePerHour) || !has(self.hard) || !has(self.hard.pricePerHour) ||
+                    quantity(string(self.soft.pricePerHour)).compareTo(quantity(string(self.hard.pricePerHour))) <= 0
+                  message: soft.pricePerHour is above its hard limit
                 - rule: >-
                     !has(self.soft) || !has(self.soft.resources) || !has(self.hard) || !has(self.hard.resources) ||
                     self.soft.resources.all(name, !(name in self.hard.resources) ||
@@ -148,6 +182,7 @@ spec:
                 description: Each limited name, summed over registered nodes.
                 type: object
                 properties:
+                  pricePerHour: {type: string}
                   resources: &usage
                     type: object
                     additionalProperties:
@@ -158,6 +193,7 @@ spec:
                 description: The same for nodes that were asked for and have not registered. Absent when there are none.
                 type: object
                 properties:
+                  pricePerHour: {type: string}
                   resources: *usage
               conditions:
                 description: Whether the quota is valid, reconciled and exceeded.

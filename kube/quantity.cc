@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kFractionDigits = 9;
 constexpr int64_t kNanosPerUnit = 1'000'000'000;
+constexpr int64_t kNanosPerMicro = 1000;
 constexpr int64_t kNanosPerMilli = 1'000'000;
 constexpr int64_t kInt64Max = std::numeric_limits<int64_t>::max();
 
@@ -144,15 +145,33 @@ Quantity Quantity::FromMilli(int64_t thousandths, Format format) {
   return quantity;
 }
 
+Quantity Quantity::FromMicro(int64_t millionths, Format format) {
+  Quantity quantity;
+  quantity.nanos_ = absl::int128(millionths) * kNanosPerMicro;
+  quantity.format_ = format;
+  return quantity;
+}
+
 int64_t Quantity::Value() const { return DivideAwayFromZero(nanos_, kNanosPerUnit); }
 
 int64_t Quantity::MilliValue() const { return DivideAwayFromZero(nanos_, kNanosPerMilli); }
+
+int64_t Quantity::MicroValue() const { return DivideAwayFromZero(nanos_, kNanosPerMicro); }
+
+double Quantity::Approximate() const { return static_cast<double>(nanos_) / kNanosPerUnit; }
 
 bool Quantity::IsWhole() const { return nanos_ % kNanosPerUnit == 0; }
 
 std::string Quantity::ToString() const {
   if (IsZero()) return "0";
   const absl::int128 units = nanos_ / kNanosPerUnit;
+  if (format_ == Format::kPlain) {
+    const absl::int128 size = IsNegative() ? -nanos_ : nanos_;
+    std::string text = absl::StrFormat("%s%d.%09d", IsNegative() ? "-" : "", size / kNanosPerUnit,
+                                       size % kNanosPerUnit);
+    text.erase(text.find_last_not_of('0') + 1);
+    return text.ends_with('.') ? text.substr(0, text.size() - 1) : text;
+  }
   const bool binary = format_ == Format::kBinary && IsWhole() && (units >= 1024 || units <= -1024);
   const int base = binary ? 1024 : 1000;
   const size_t suffixes = binary ? kBinarySuffixes.size() : kDecimalSuffixes.size();

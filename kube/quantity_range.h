@@ -7,6 +7,9 @@
 
 namespace plimsoll::kube {
 
+// Prices and limits on them are below this, in any currency.
+inline constexpr int64_t kPriceCeiling = 1'000'000'000;
+
 inline constexpr char kTooLarge[] = " is too large; the most is 9223372036854775807";
 
 // Whether a parsed quantity is past 2^63 - 1. Parsing cuts one with a binary suffix down to that.

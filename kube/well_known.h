@@ -38,6 +38,7 @@ inline constexpr char kMirrorAnnotation[] = "kubernetes.io/config.mirror";
 inline constexpr char kSafeToEvictAnnotation[] = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 inline constexpr char kScaleDownDisabledAnnotation[] =
     "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+inline constexpr char kPolicyApiVersion[] = "autoscaling.plimsoll.dev/v1";
 inline constexpr char kPriorityExpanderConfigMap[] = "cluster-autoscaler-priority-expander";
 
 }  // namespace plimsoll::kube

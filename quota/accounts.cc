@@ -8,8 +8,8 @@ std::vector<Account> Accounts::All() const {
   return tracker_.impl_->CountedUsageTable().AllAccounts();
 }
 
-std::vector<Charge> Accounts::OfNewNode(const kube::Node& node) const {
-  return tracker_.impl_->usage_table.ChargesOf(tracker_.impl_->ChargeOfNewNode(node));
+std::string Accounts::FirstUnpriced(uint32_t account) const {
+  return tracker_.impl_->FirstUnpriced(account, /*worst_case=*/true);
 }
 
 std::vector<Charge> Accounts::OfVariant(const Variant& variant) const {

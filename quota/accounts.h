@@ -15,15 +15,16 @@ namespace plimsoll::quota {
 
 inline constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
-// One resource of one quota, or one of the Totals. Amounts are millicores for cpu, and whole
-// units for the rest.
+// One resource of one quota, or one of the Totals. Amounts are as amount.h has them.
 struct Account {
   int64_t soft = kUnlimited;  // Never above `hard`.
   int64_t hard = kUnlimited;
   int64_t minimum = 0;  // Only the Totals have one.
   int64_t used = 0;     // Registered, upcoming and reserved. Saturates at INT64_MAX.
-  int64_t worst =
-      used;  // The same as the hard limit counts it, with uncertain nodes at their worst.
+  // The same as the hard limit counts it, with uncertain nodes at their worst.
+  int64_t worst = used;
+  kube::ScaleReasons exempt;
+  bool is_on_price = false;
 };
 
 // What one node adds to one account. Always positive.
@@ -32,7 +33,7 @@ struct Charge {
   int64_t amount = 0;
 };
 
-// A view of a tracker, which must outlive it and stay unchanged meanwhile. OfNewNode and
+// A view of a tracker, which must outlive it and stay unchanged meanwhile. OfVariant and
 // OfRegisteredNode fill the tracker's caches, so only Precedes and Describe suit many threads.
 class Accounts {
  public:
@@ -42,13 +43,16 @@ class Accounts {
   std::vector<Account> All() const;
 
   // Sorted by account. Where two limits refuse a node, the one to name is the first by Precedes.
-  std::vector<Charge> OfNewNode(const kube::Node& node) const;
+
   std::vector<Charge> OfVariant(const Variant& variant) const;
   std::vector<Charge> OfRegisteredNode(std::string_view name) const;
 
   // The names of the quotas that a node adds to, each once and in no order. These fill caches too.
   std::vector<std::string> QuotasOfVariant(const Variant& variant) const;
   std::vector<std::string> QuotasOfRegisteredNode(std::string_view name) const;
+
+  // What the account counts that has no known price, or empty. This fills caches too.
+  std::string FirstUnpriced(uint32_t account) const;
 
   // Quotas by name and resource, then the Totals.
   bool Precedes(uint32_t account, uint32_t other) const;

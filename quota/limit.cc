@@ -21,6 +21,11 @@ void Report(Rules& rules, std::string problem) {
 
 int64_t ReadLimit(const char* kind, const std::string& resource, const kube::Quantity& written,
                   Rules& rules) {
+  if (resource == kube::kPricePerHour && !written.IsNegative()) {
+    const int64_t amount = written.MicroValue();
+    return std::min(amount - (kube::Quantity::FromMicro(amount) > written ? 1 : 0),
+                    kUnknownPrice - 1);
+  }
   const bool whole = written.IsWhole();
   if (written.IsNegative() || !whole) {
     Report(rules, absl::StrCat("the ", kind, " limit on ", Printable(resource), " is ",
@@ -33,6 +38,7 @@ int64_t ReadLimit(const char* kind, const std::string& resource, const kube::Qua
 }  // namespace
 
 kube::Quantity Limit::QuantityAt(Bound bound) const {
+  if (IsOnPrice()) return kube::Quantity::FromMicro(At(bound));
   const kube::Quantity::Format format = bound == Bound::kSoft ? soft_format : hard_format;
   return resource.text() == kube::kCpu ? kube::Quantity::FromMilli(At(bound), format)
                                        : kube::Quantity::FromValue(At(bound), format);
@@ -67,6 +73,7 @@ Rules RulesOf(const kube::CapacityQuota& quota, SymbolTable& symbols) {
                             .soft = ReadLimit("soft", resource, written, rules),
                             .soft_format = written.format()});
   }
+  for (Limit& limit : rules.limits) limit.exempt = quota.exempt;
   return rules;
 }
 

@@ -20,7 +20,9 @@ struct Limit {
   // So that a limit is shown with the suffixes that it was written with.
   kube::Quantity::Format soft_format = kube::Quantity::Format::kDecimal;
   kube::Quantity::Format hard_format = kube::Quantity::Format::kDecimal;
+  kube::ScaleReasons exempt;
 
+  bool IsOnPrice() const { return resource.text() == kube::kPricePerHour; }
   int64_t At(Bound bound) const { return bound == Bound::kSoft ? soft : hard; }
   kube::Quantity QuantityAt(Bound bound) const;
 };

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "kube/well_known.h"
+#include "plimsoll/kube/capacity_quota.h"
 #include "quota/amount.h"
 
 namespace plimsoll::quota {
@@ -40,11 +41,14 @@ void SetIfZero(NodeCharge& node_charge, Symbol resource, int64_t amount) {
 }
 
 void AddAmounts(NodeCharge& node_charge, const kube::Node& node, const kube::Node* group_template,
-                const std::string& gpu_label, SymbolTable& symbols) {
-  node_charge.amounts.reserve(node.capacity.size() + 2);
+                std::optional<double> price_per_hour, const std::string& gpu_label,
+                SymbolTable& symbols) {
+  node_charge.amounts.reserve(node.capacity.size() + 3);
   node_charge.amounts.emplace_back(symbols.Intern(kube::kNodes), 1);
+  node_charge.amounts.emplace_back(symbols.Intern(kube::kPricePerHour),
+                                   PriceAmount(price_per_hour));
   for (const auto& [name, quantity] : node.capacity) {
-    if (name == kube::kNodes) continue;
+    if (name == kube::kNodes || name == kube::kPricePerHour) continue;
     node_charge.amounts.emplace_back(symbols.Intern(name), ToAmount(name, quantity));
   }
 
@@ -97,7 +101,8 @@ void NodeCharge::Multiply(int64_t count) {
 }
 
 NodeCharge RegisteredNodeCharge(const kube::Node& node, const kube::Node* group_template,
-                                const std::string& gpu_label, SymbolTable& symbols) {
+                                std::optional<double> price_per_hour, const std::string& gpu_label,
+                                SymbolTable& symbols) {
   NodeCharge node_charge;
   std::vector<Label>& labels = node_charge.labels.all;
   labels.reserve(node.meta.labels.size());
@@ -108,12 +113,13 @@ NodeCharge RegisteredNodeCharge(const kube::Node& node, const kube::Node* group_
   if (group_template != nullptr) {
     AddAwaitedLabels(labels, *group_template, symbols);
   }
-  AddAmounts(node_charge, node, group_template, gpu_label, symbols);
+  AddAmounts(node_charge, node, group_template, price_per_hour, gpu_label, symbols);
   return node_charge;
 }
 
-NodeCharge NewNodeCharge(const kube::Node& node, const std::string& gpu_label,
+NodeCharge NewNodeCharge(const Variant& variant, const std::string& gpu_label,
                          SymbolTable& symbols) {
+  const kube::Node& node = *variant.node;
   NodeCharge node_charge{.stage = Stage::kUpcoming};
   std::vector<Label>& labels = node_charge.labels.all;
   labels.reserve(node.meta.labels.size() + 1);
@@ -121,22 +127,16 @@ NodeCharge NewNodeCharge(const kube::Node& node, const std::string& gpu_label,
   for (const auto& [key, value] : node.meta.labels) {
     if (key != kube::kHostnameLabel) labels.push_back({symbols.Intern(key), symbols.Intern(value)});
   }
-  node_charge.labels.own_count = labels.size();
-  AddAmounts(node_charge, node, nullptr, gpu_label, symbols);
-  return node_charge;
-}
+  AddAmounts(node_charge, node, nullptr, variant.price_per_hour, gpu_label, symbols);
 
-NodeCharge NewNodeCharge(const Variant& variant, const std::string& gpu_label,
-                         SymbolTable& symbols) {
-  NodeCharge node_charge = NewNodeCharge(*variant.node, gpu_label, symbols);
   const std::vector<std::string>& unsure = variant.unsure_labels;
-  LabelSet& labels = node_charge.labels;
+  const auto is_sure = [&](const Label& label) {
+    return std::find(unsure.begin(), unsure.end(), label.key.text()) == unsure.end();
+  };
   const auto sure_end =
-      std::stable_partition(labels.all.begin(), labels.all.end(), [&](const Label& label) {
-        return std::find(unsure.begin(), unsure.end(), label.key.text()) == unsure.end();
-      });
-  labels.own_count = sure_end - labels.all.begin();
-  labels.any_subset = labels.awaits_labels();
+      unsure.empty() ? labels.end() : std::stable_partition(labels.begin(), labels.end(), is_sure);
+  node_charge.labels.own_count = sure_end - labels.begin();
+  node_charge.labels.any_subset = node_charge.labels.awaits_labels();
   return node_charge;
 }
 

@@ -68,11 +68,10 @@ struct UncertainCharge {
 };
 
 NodeCharge RegisteredNodeCharge(const kube::Node& node, const kube::Node* group_template,
-                                const std::string& gpu_label, SymbolTable& symbols);
+                                std::optional<double> price_per_hour, const std::string& gpu_label,
+                                SymbolTable& symbols);
 
 // One node that does not exist yet, at Stage::kUpcoming.
-NodeCharge NewNodeCharge(const kube::Node& node, const std::string& gpu_label,
-                         SymbolTable& symbols);
 NodeCharge NewNodeCharge(const Variant& variant, const std::string& gpu_label,
                          SymbolTable& symbols);
 UncertainCharge NewUncertainCharge(const UncertainNodes& nodes, const std::string& gpu_label,

@@ -11,7 +11,8 @@ namespace plimsoll::quota {
 namespace {
 
 int64_t UsedAt(Stage stage, const UsageTable& usage_table, uint32_t account) {
-  return Saturate(usage_table.UsageOf(account)[static_cast<size_t>(stage)]);
+  const Sum sum = usage_table.UsageOf(account)[static_cast<size_t>(stage)];
+  return Saturate(usage_table.LimitOf(account).IsOnPrice() ? sum % kUnknownPrice : sum);
 }
 
 kube::Condition Validity(const QuotaRecord& quota) {
@@ -28,7 +29,8 @@ kube::Condition Reconciled(const QuotaRecord& quota) {
           "The quota is invalid, so its lowest readable limits are enforced"};
 }
 
-kube::Condition Exceeded(const QuotaRecord& quota, const UsageTable& usage_table) {
+kube::Condition Exceeded(const QuotaRecord& quota, const UsageTable& usage_table,
+                         const std::string& unpriced) {
   std::vector<std::string> excesses;
   bool any_hard = false;
   for (const uint32_t account : quota.accounts) {
@@ -43,6 +45,10 @@ kube::Condition Exceeded(const QuotaRecord& quota, const UsageTable& usage_table
                      ", above the ", hard ? "hard" : "soft", " limit of ",
                      limit.QuantityAt(hard ? Bound::kHard : Bound::kSoft).ToString()));
   }
+  if (excesses.empty() && !unpriced.empty()) {
+    return {"Exceeded", "Unknown", kPriceUnknown,
+            "No price is known for " + unpriced + ", so nothing is added under this quota"};
+  }
   if (excesses.empty()) return {"Exceeded", "False", "WithinLimits", "Usage is within every limit"};
   std::sort(excesses.begin(), excesses.end());
   return {"Exceeded", "True", any_hard ? "HardLimitExceeded" : "SoftLimitExceeded",
@@ -51,7 +57,8 @@ kube::Condition Exceeded(const QuotaRecord& quota, const UsageTable& usage_table
 
 }  // namespace
 
-kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const UsageTable& usage_table) {
+kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const UsageTable& usage_table,
+                                       const std::string& unpriced) {
   const bool any_upcoming = std::any_of(
       quota.accounts.begin(), quota.accounts.end(),
       [&](uint32_t account) { return UsedAt(Stage::kUpcoming, usage_table, account) > 0; });
@@ -64,7 +71,7 @@ kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const UsageTabl
           ToQuantity(resource, UsedAt(Stage::kUpcoming, usage_table, account));
     }
   }
-  status.conditions = {Validity(quota), Reconciled(quota), Exceeded(quota, usage_table)};
+  status.conditions = {Validity(quota), Reconciled(quota), Exceeded(quota, usage_table, unpriced)};
   for (kube::Condition& condition : status.conditions) {
     condition.observed_generation = quota.generation;
   }

@@ -16,6 +16,8 @@ struct QuotaRecord {
   bool alpha = false;  // It was read as v1alpha1.
 };
 
-kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const UsageTable& usage_table);
+// `unpriced` is what the quota's limit on the price counts without knowing it, if anything.
+kube::CapacityQuota::Status MakeStatus(const QuotaRecord& quota, const UsageTable& usage_table,
+                                       const std::string& unpriced);
 
 }  // namespace plimsoll::quota

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "base/text.h"
 #include "kube/well_known.h"
 #include "quota/tracker_impl.h"
 
@@ -57,6 +58,38 @@ UsageTable& Tracker::Impl::CountedUsageTable() {
   return usage_table;
 }
 
+std::string Tracker::Impl::FirstUnpriced(uint32_t account, bool worst_case) {
+  const Limit& limit = usage_table.LimitOf(account);
+  if (!limit.IsOnPrice() || usage_table.WorstTotalOf(account) < kUnknownPrice) return "";
+  const auto is_unpriced = [&](const NodeCharge& charge) {
+    return charge.AmountOf(limit.resource) >= kUnknownPrice && usage_table.Selects(account, charge);
+  };
+  const auto may_be_unpriced = [&](const UncertainCharge& uncertain) {
+    const std::vector<NodeCharge>& charges = worst_case ? uncertain.possible : uncertain.likely;
+    return std::any_of(charges.begin(), charges.end(), is_unpriced);
+  };
+  const auto first_of = [](const auto& table, auto holds, const char* what) {
+    const std::string* first = nullptr;
+    for (const auto& [name, charge] : table) {
+      if ((first == nullptr || name < *first) && holds(charge)) first = &name;
+    }
+    return first == nullptr ? "" : what + Printable(*first);
+  };
+  std::string found = first_of(nodes, is_unpriced, "node ");
+  if (found.empty()) found = first_of(uncertain_nodes, may_be_unpriced, "what may become of node ");
+  if (found.empty()) found = first_of(upcoming, is_unpriced, "an upcoming node of group ");
+  if (found.empty())
+    found = first_of(uncertain_upcoming, may_be_unpriced, "an upcoming node of group ");
+  return found;
+}
+
+Refusal Tracker::Impl::NamingUnpriced(Refusal refusal) {
+  if (refusal.resource != kube::kPricePerHour || !refusal.unpriced.empty()) return refusal;
+  for (const uint32_t account : quotas.at(refusal.quota).accounts)
+    refusal.unpriced += FirstUnpriced(account, refusal.hard);
+  return refusal;
+}
+
 Tracker::Tracker(TrackerOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {
   impl_->usage_table.Open(nullptr, Filter(), LimitsOf(impl_->options.totals, impl_->symbols));
 }
@@ -83,24 +116,28 @@ void Tracker::RemoveQuota(std::string_view name) {
   impl_->quotas.erase(found);
 }
 
-void Tracker::SetNode(const kube::Node& node, const kube::Node* group_template) {
+void Tracker::SetNode(const kube::Node& node, const kube::Node* group_template,
+                      std::optional<double> price_per_hour) {
   const TrackerOptions& options = impl_->options;
   NodeCharge node_charge =
-      RegisteredNodeCharge(node, group_template, options.gpu_label, impl_->symbols);
+      RegisteredNodeCharge(node, group_template, price_per_hour, options.gpu_label, impl_->symbols);
   if (options.exclude && options.exclude(node)) node_charge.Multiply(0);
   impl_->Put(impl_->nodes, node.meta.name, std::move(node_charge));
   impl_->Drop(impl_->uncertain_nodes, node.meta.name);
 }
 
 void Tracker::SetPossibleVariants(const kube::Node& node,
-                                  const std::vector<const kube::Node*>& variants) {
+                                  const std::vector<const kube::Node*>& variants,
+                                  const std::vector<std::optional<double>>& prices_per_hour) {
   const TrackerOptions& options = impl_->options;
   const auto counted = impl_->nodes.find(node.meta.name);
   if (counted == impl_->nodes.end() || (options.exclude && options.exclude(node))) return;
   UncertainCharge uncertain = {{counted->second}, {counted->second}, Stage::kRegistered};
-  for (const kube::Node* variant : variants) {
+  for (size_t i = 0; i < variants.size(); ++i) {
+    const std::optional<double> price =
+        i < prices_per_hour.size() ? prices_per_hour[i] : std::nullopt;
     uncertain.possible.push_back(
-        RegisteredNodeCharge(node, variant, options.gpu_label, impl_->symbols));
+        RegisteredNodeCharge(node, variants[i], price, options.gpu_label, impl_->symbols));
     uncertain.possible.back().labels.any_subset = true;
   }
   impl_->Put(impl_->uncertain_nodes, node.meta.name, std::move(uncertain));
@@ -118,27 +155,31 @@ void Tracker::SetUncertainUpcoming(std::string_view group, const UncertainNodes&
              NewUncertainCharge(nodes, impl_->options.gpu_label, impl_->symbols));
 }
 
-void Tracker::SetUpcoming(std::string_view group, const kube::Node& node, int64_t count) {
+void Tracker::SetUpcoming(std::string_view group, const kube::Node& node, int64_t count,
+                          std::optional<double> price_per_hour) {
   impl_->Drop(impl_->uncertain_upcoming, std::string(group));
   if (count <= 0) {
     impl_->Drop(impl_->upcoming, std::string(group));
     return;
   }
-  NodeCharge node_charge = impl_->ChargeOfNewNode(node);
+  NodeCharge node_charge = impl_->ChargeOfNewNode({&node, {}, price_per_hour});
   node_charge.Multiply(count);
   impl_->Put(impl_->upcoming, std::string(group), std::move(node_charge));
 }
 
-Headroom Tracker::HeadroomFor(const kube::Node& node, Bound bound) const {
-  return impl_->CountedUsageTable().HeadroomFor(impl_->ChargeOfNewNode(node), bound);
+Headroom Tracker::HeadroomFor(const kube::Node& node, Bound bound, const Launch& launch) const {
+  Headroom headroom = impl_->CountedUsageTable().HeadroomFor(
+      impl_->ChargeOfNewNode({&node, {}, launch.price_per_hour}), bound, launch.reason);
+  if (headroom.binding) headroom.binding = impl_->NamingUnpriced(*std::move(headroom.binding));
+  return headroom;
 }
 
 std::variant<Reservation, Refusal> Tracker::Reserve(const kube::Node& node, int64_t count,
-                                                    Bound bound) {
-  NodeCharge node_charge = impl_->ChargeOfNewNode(node);
+                                                    Bound bound, const Launch& launch) {
+  NodeCharge node_charge = impl_->ChargeOfNewNode({&node, {}, launch.price_per_hour});
   if (std::optional<Refusal> refusal =
-          impl_->CountedUsageTable().Refuse(node_charge, count, bound)) {
-    return *std::move(refusal);
+          impl_->CountedUsageTable().Refuse(node_charge, count, bound, launch.reason)) {
+    return impl_->NamingUnpriced(*std::move(refusal));
   }
   node_charge.Multiply(count);
   node_charge.stage = Stage::kReserved;
@@ -148,10 +189,12 @@ std::variant<Reservation, Refusal> Tracker::Reserve(const kube::Node& node, int6
 }
 
 std::variant<Reservation, Refusal> Tracker::ReserveUncertain(const UncertainNodes& nodes,
-                                                             Bound bound) {
+                                                             Bound bound,
+                                                             kube::ScaleReason reason) {
   UncertainCharge uncertain = NewUncertainCharge(nodes, impl_->options.gpu_label, impl_->symbols);
-  if (std::optional<Refusal> refusal = impl_->CountedUsageTable().Refuse(uncertain, bound)) {
-    return *std::move(refusal);
+  if (std::optional<Refusal> refusal =
+          impl_->CountedUsageTable().Refuse(uncertain, bound, reason)) {
+    return impl_->NamingUnpriced(*std::move(refusal));
   }
   uncertain.stage = Stage::kReserved;
   const RequestId request{++impl_->last_request};
@@ -181,12 +224,17 @@ void Tracker::Release(RequestId request) {
 std::optional<kube::CapacityQuota::Status> Tracker::StatusOf(std::string_view quota) const {
   const auto found = impl_->quotas.find(std::string(quota));
   if (found == impl_->quotas.end()) return std::nullopt;
-  return MakeStatus(found->second, impl_->CountedUsageTable());
+  const UsageTable& usage_table = impl_->CountedUsageTable();
+  std::string unpriced;
+  for (const uint32_t account : found->second.accounts)
+    unpriced += impl_->FirstUnpriced(account, /*worst_case=*/false);
+  return MakeStatus(found->second, usage_table, unpriced);
 }
 
 std::vector<Tracker::UnknownResource> Tracker::UnknownResources(
     const std::vector<kube::Node>& templates) const {
-  absl::flat_hash_set<Symbol> known = {impl_->symbols.Intern(kube::kNodes)};
+  absl::flat_hash_set<Symbol> known = {impl_->symbols.Intern(kube::kNodes),
+                                       impl_->symbols.Intern(kube::kPricePerHour)};
   const auto learn = [&known](const NodeCharge& node_charge) {
     for (const auto& [resource, amount] : node_charge.amounts) known.insert(resource);
   };
@@ -194,7 +242,7 @@ std::vector<Tracker::UnknownResource> Tracker::UnknownResources(
   for (const UncertainCharge* uncertain : impl_->AllUncertainCharges()) {
     for (const NodeCharge& node_charge : uncertain->possible) learn(node_charge);
   }
-  for (const kube::Node& node : templates) learn(impl_->ChargeOfNewNode(node));
+  for (const kube::Node& node : templates) learn(impl_->ChargeOfNewNode({&node}));
 
   std::vector<UnknownResource> unknown;
   for (const auto& [name, record] : impl_->quotas) {

@@ -59,12 +59,17 @@ class Tracker::Impl {
     if (const auto entry = table.extract(key)) usage_table.RemoveCharge(entry.mapped());
   }
 
-  template <typename NodeOrVariant>
-  NodeCharge ChargeOfNewNode(const NodeOrVariant& node) {
-    return NewNodeCharge(node, options.gpu_label, symbols);
+  NodeCharge ChargeOfNewNode(const Variant& variant) {
+    return NewNodeCharge(variant, options.gpu_label, symbols);
   }
   std::vector<const NodeCharge*> AllNodeCharges() const;
   std::vector<const UncertainCharge*> AllUncertainCharges() const;
+
+  // The first by name of what an account on the price counts and that has none, such as "node a".
+  // Empty if there is none. With `worst_case`, variants that may come are looked at too.
+  std::string FirstUnpriced(uint32_t account, bool worst_case);
+  // Says what has no known price, if that is why the limit refuses.
+  Refusal NamingUnpriced(Refusal refusal);
 
   // The usage table, with any new limits counted.
   UsageTable& CountedUsageTable();

@@ -29,6 +29,7 @@ UsageTable::AccountIds UsageTable::Open(const std::string* quota, Filter filter,
   for (size_t i = 0; i < limits.size(); ++i) {
     Tally& tally = tallies_[counters[i]];
     Tighten(tally, limits[i]);
+    ever_exempt_.Add(limits[i].exempt);
     UpdateRoom(counters[i]);
     accounts.push_back(accounts_.Add({std::move(limits[i]), quota, counters[i]}));
     tally.accounts.push_back(accounts.back());
@@ -132,7 +133,13 @@ std::vector<Account> UsageTable::AllAccounts() const {
     const Limit& limit = LimitOf(account);
     if (limit.resource == Symbol()) continue;
     const Tally& tally = tallies_[accounts_[account].counter];
-    all[account] = {limit.soft, limit.hard, limit.minimum, tally.Total(), tally.WorstTotal()};
+    all[account] = {limit.soft,         limit.hard,   limit.minimum,    tally.Total(),
+                    tally.WorstTotal(), limit.exempt, limit.IsOnPrice()};
+    // Many unknown prices say no more than one, and would leave a planner's sums no room.
+    for (int64_t* usage : {&all[account].used, &all[account].worst}) {
+      if (limit.IsOnPrice() && *usage >= kUnknownPrice)
+        *usage = kUnknownPrice + *usage % kUnknownPrice;
+    }
   }
   return all;
 }
@@ -172,7 +179,26 @@ std::vector<std::string> UsageTable::QuotasCharged(const NodeCharge& node_charge
   return quotas;
 }
 
-Headroom UsageTable::HeadroomFor(const NodeCharge& node, Bound bound) {
+bool UsageTable::Selects(uint32_t account, const NodeCharge& node_charge) {
+  const CounterIndex::ByResource& selecting = counter_index_.Selecting(node_charge.labels);
+  const auto found = selecting.find(LimitOf(account).resource);
+  return found != selecting.end() &&
+         std::count(found->second.begin(), found->second.end(), accounts_[account].counter) > 0;
+}
+
+int64_t UsageTable::RoomFor(CounterId counter, Bound bound, kube::ScaleReason reason) const {
+  const Tally& tally = tallies_[counter];
+  int64_t room = kUnlimited;
+  for (const uint32_t account : tally.accounts) {
+    const Limit& limit = LimitOf(account);
+    if (limit.exempt.Has(reason)) continue;
+    room = std::min({room, RoomUnder(limit.At(bound), tally.Total()),
+                     RoomUnder(limit.hard, tally.WorstTotal())});
+  }
+  return room;
+}
+
+Headroom UsageTable::HeadroomFor(const NodeCharge& node, Bound bound, kube::ScaleReason reason) {
   const CounterIndex::ByResource& selecting = counter_index_.Selecting(node.labels);
   const std::vector<int64_t>& room = room_[IndexOf(bound)];
   int64_t nodes = kUnlimited;
@@ -181,24 +207,30 @@ Headroom UsageTable::HeadroomFor(const NodeCharge& node, Bound bound) {
     const auto found = selecting.find(resource);
     if (each == 0 || found == selecting.end()) continue;
     int64_t least = kUnlimited;
-    for (const CounterId counter : found->second) least = std::min(least, room[counter]);
+    if (ever_exempt_.Has(reason)) {
+      for (const CounterId counter : found->second)
+        least = std::min(least, RoomFor(counter, bound, reason));
+    } else {
+      for (const CounterId counter : found->second) least = std::min(least, room[counter]);
+    }
     if (least == kUnlimited || least / each > nodes) continue;
     if (least / each < nodes) scarce.amounts.clear();
     nodes = least / each;
     scarce.amounts.emplace_back(resource, each);
   }
   if (nodes == kUnlimited) return {.nodes = nodes};
-  return {.nodes = nodes, .binding = RefuseAmong(selecting, scarce, nodes + 1, bound)};
+  return {.nodes = nodes, .binding = RefuseAmong(selecting, scarce, nodes + 1, bound, reason)};
 }
 
-std::optional<Refusal> UsageTable::Refuse(const NodeCharge& node, int64_t count, Bound bound) {
+std::optional<Refusal> UsageTable::Refuse(const NodeCharge& node, int64_t count, Bound bound,
+                                          kube::ScaleReason reason) {
   if (count <= 0) return std::nullopt;
-  return RefuseAmong(counter_index_.Selecting(node.labels), node, count, bound);
+  return RefuseAmong(counter_index_.Selecting(node.labels), node, count, bound, reason);
 }
 
 std::optional<Refusal> UsageTable::RefuseAmong(const CounterIndex::ByResource& selecting,
-                                               const NodeCharge& node, int64_t count,
-                                               Bound bound) const {
+                                               const NodeCharge& node, int64_t count, Bound bound,
+                                               kube::ScaleReason reason) const {
   const std::vector<int64_t>& room = room_[IndexOf(bound)];
   std::optional<uint32_t> first;
   int64_t first_needed = 0;
@@ -209,7 +241,7 @@ std::optional<Refusal> UsageTable::RefuseAmong(const CounterIndex::ByResource& s
     for (const CounterId counter : found->second) {
       if (room[counter] >= needed) continue;
       for (const uint32_t account : tallies_[counter].accounts) {
-        if (!Refuses(account, {needed, needed}, bound)) continue;
+        if (!Refuses(account, {needed, needed}, bound, reason)) continue;
         if (first && !Precedes(account, *first)) continue;
         first = account;
         first_needed = needed;
@@ -220,11 +252,12 @@ std::optional<Refusal> UsageTable::RefuseAmong(const CounterIndex::ByResource& s
   return RefusalBy(*first, {first_needed, first_needed}, bound);
 }
 
-std::optional<Refusal> UsageTable::Refuse(const UncertainCharge& nodes, Bound bound) {
+std::optional<Refusal> UsageTable::Refuse(const UncertainCharge& nodes, Bound bound,
+                                          kube::ScaleReason reason) {
   std::optional<std::pair<uint32_t, Cost>> first;
   for (const auto& [counter, cost] : CostsOf(nodes)) {
     for (const uint32_t account : tallies_[counter].accounts) {
-      if (Refuses(account, cost, bound) && (!first || Precedes(account, first->first)))
+      if (Refuses(account, cost, bound, reason) && (!first || Precedes(account, first->first)))
         first = {account, cost};
     }
   }
@@ -232,9 +265,10 @@ std::optional<Refusal> UsageTable::Refuse(const UncertainCharge& nodes, Bound bo
   return RefusalBy(first->first, first->second, bound);
 }
 
-bool UsageTable::Refuses(uint32_t account, Cost cost, Bound bound) const {
+bool UsageTable::Refuses(uint32_t account, Cost cost, Bound bound, kube::ScaleReason reason) const {
   const Tally& tally = tallies_[accounts_[account].counter];
   const Limit& limit = LimitOf(account);
+  if (limit.exempt.Has(reason)) return false;
   return cost.likely > RoomUnder(limit.At(bound), tally.Total()) ||
          cost.worst > RoomUnder(limit.hard, tally.WorstTotal());
 }
@@ -266,7 +300,8 @@ Refusal UsageTable::Describe(uint32_t account, Bound bound, int64_t used, int64_
           .hard = entry.limit.hard != kUnlimited && entry.limit.At(bound) == entry.limit.hard,
           .limit = entry.limit.QuantityAt(bound),
           .used = ToQuantity(resource, used),
-          .needed = ToQuantity(resource, needed)};
+          .needed = ToQuantity(resource, needed),
+          .unpriced = entry.limit.IsOnPrice() && needed >= kUnknownPrice ? "the new node" : ""};
 }
 
 }  // namespace plimsoll::quota

@@ -38,6 +38,9 @@ class UsageTable {
              const std::vector<const UncertainCharge*>& uncertain_charges);
 
   const Limit& LimitOf(uint32_t account) const { return accounts_[account].limit; }
+  int64_t WorstTotalOf(uint32_t account) const {
+    return tallies_[accounts_[account].counter].WorstTotal();
+  }
   const Usage& UsageOf(uint32_t account) const {
     return tallies_[accounts_[account].counter].usage;
   }
@@ -45,10 +48,14 @@ class UsageTable {
   std::vector<Charge> ChargesOf(const NodeCharge& node_charge);
   std::vector<std::string> QuotasCharged(const NodeCharge& node_charge);
 
-  Headroom HeadroomFor(const NodeCharge& node, Bound bound);
+  bool Selects(uint32_t account, const NodeCharge& node_charge);
+
+  Headroom HeadroomFor(const NodeCharge& node, Bound bound, kube::ScaleReason reason);
   // The first limit, by Precedes, that has no room for `count` such nodes.
-  std::optional<Refusal> Refuse(const NodeCharge& node, int64_t count, Bound bound);
-  std::optional<Refusal> Refuse(const UncertainCharge& nodes, Bound bound);
+  std::optional<Refusal> Refuse(const NodeCharge& node, int64_t count, Bound bound,
+                                kube::ScaleReason reason);
+  std::optional<Refusal> Refuse(const UncertainCharge& nodes, Bound bound,
+                                kube::ScaleReason reason);
 
   bool Precedes(uint32_t account, uint32_t other) const;
   Refusal Describe(uint32_t account, Bound bound, int64_t used, int64_t needed) const;
@@ -79,13 +86,16 @@ class UsageTable {
   absl::flat_hash_map<CounterId, Cost> CostsOf(const UncertainCharge& uncertain);
   // Adds to the counters in `only`, or to all if it is null.
   void Add(const UncertainCharge& uncertain, int sign, const std::vector<bool>* only);
-  bool Refuses(uint32_t account, Cost cost, Bound bound) const;
+  bool Refuses(uint32_t account, Cost cost, Bound bound, kube::ScaleReason reason) const;
+  // Like `room_`, with only the limits that are checked for the reason.
+  int64_t RoomFor(CounterId counter, Bound bound, kube::ScaleReason reason) const;
   Refusal RefusalBy(uint32_t account, Cost cost, Bound bound) const;
   void Add(const NodeCharge& node_charge, int sign);
   void Tighten(Tally& tally, const Limit& limit);
   void UpdateRoom(CounterId counter);
   std::optional<Refusal> RefuseAmong(const CounterIndex::ByResource& selecting,
-                                     const NodeCharge& node, int64_t count, Bound bound) const;
+                                     const NodeCharge& node, int64_t count, Bound bound,
+                                     kube::ScaleReason reason) const;
 
   CounterIndex counter_index_;
   Slots<Entry> accounts_;
@@ -93,6 +103,7 @@ class UsageTable {
   // What each counter's lowest limit leaves, by Bound. Apart from the tallies, as a check reads
   // thousands of these and nothing else.
   std::array<std::vector<int64_t>, 2> room_;
+  kube::ScaleReasons ever_exempt_;  // By any limit. For the other reasons `room_` is exact.
 };
 
 }  // namespace plimsoll::quota

@@ -41,12 +41,12 @@ DisruptionGuard::DisruptionGuard(Cluster& cluster, const GroupRegistry& registry
 
 std::string DisruptionGuard::KeyOf(const std::string& group, bool roll) const {
   const std::optional<kube::Selector>& selector = options_.plan.replace.roll;
-  return roll && selector ? absl::StrCat(group, " ", kube::ToString(*selector)) : group;
+  return roll ? absl::StrCat(group, " ", selector ? kube::ToString(*selector) : "") : group;
 }
 
 void DisruptionGuard::NoteReplaced(const Ledger::ReplacementRecord& replacement) {
   for (const Ledger::ReplacementRecord::Addition& add : replacement.add) {
-    if (replacement.roll) proven_.insert(add.group);
+    if (replacement.IsRoll()) proven_.insert(add.group);
   }
 }
 
@@ -54,9 +54,9 @@ void DisruptionGuard::NoteBadNode(const Ledger::ReplacementRecord& replacement,
                                   const std::string& group, const std::string& why,
                                   absl::Time now) {
   proven_.erase(group);
-  backoffs_.replacements.Fail(KeyOf(group, replacement.roll), why, now, kNewNodeFailed);
+  backoffs_.replacements.Fail(KeyOf(group, replacement.IsRoll()), why, now, kNewNodeFailed);
   if (replacement.order == Replacement::Order::kTerminateFirst)
-    backoffs_.outages.Fail(KeyOf(group, replacement.roll), why, now, kNewNodeFailed);
+    backoffs_.outages.Fail(KeyOf(group, replacement.IsRoll()), why, now, kNewNodeFailed);
 }
 
 void DisruptionGuard::NoteWastedSaving(const std::string& group, const std::string& why,
@@ -159,7 +159,7 @@ void DisruptionGuard::JudgeDisplaced(absl::Time now, Stops& stops) {
 
 bool DisruptionGuard::Observe(PlanningSession& session, const Ledger& ledger, bool has_backlog) {
   const absl::Time now = session.now();
-  const bool rolling = options_.plan.replace.roll.has_value();
+  const bool rolling = session.rules().AnyRoll();
   if (!rolling) displaced_.ForgetRolls();
   displaced_.Review(ledger, now);
   LiftBackoffs(session, has_backlog);
@@ -173,7 +173,7 @@ bool DisruptionGuard::Observe(PlanningSession& session, const Ledger& ledger, bo
       if (backoff->pauses().empty()) continue;
       for (const bool roll : {true, false}) {
         const BackoffPause* pause = backoff->Find(KeyOf(group.name, roll), now);
-        if (pause != nullptr && (roll ? rolling : options_.plan.replace.consolidate))
+        if (pause != nullptr && (roll ? rolling : session.rules().AnyConsolidation()))
           Stop(group.name, pause->code == kRoomTaken ? kRoomTaken : kNewNodeFailed, roll,
                pause->why, stops);
       }
@@ -201,18 +201,22 @@ std::optional<Kept> DisruptionGuard::GroupObjection(const std::string& group, bo
 }
 
 std::optional<Kept> DisruptionGuard::Objection(const ClusterModel& model,
-                                               const Disruption& disruption, bool roll,
+                                               const Disruption& disruption,
                                                const std::set<std::string>& rolls) const {
+  const bool roll = kube::IsRoll(disruption.reason);
   const absl::Time now = model.state.now;
   for (const GroupId id : disruption.add) {
     const std::string& group = model.groups[id].spec->name;
     if (auto kept = GroupObjection(group, roll,
                                    disruption.order == Replacement::Order::kTerminateFirst, now))
       return kept;
+    // A repair takes down nothing that runs, so it does not wait for other groups.
+    const bool repairs = disruption.reason == kube::ScaleReason::kUnhealthy;
     // A group's first new node must show that it works before the roll goes on in parallel.
-    if (roll && (!may_roll_ || (!proven_.contains(group) &&
-                                (rolls.contains(group) || (proven_.empty() && !rolls.empty())))))
-      return Kept{.code = kWaitsItsTurn};
+    const bool awaits_proof =
+        !proven_.contains(group) &&
+        (rolls.contains(group) || (!repairs && proven_.empty() && !rolls.empty()));
+    if (roll && (awaits_proof || (!may_roll_ && !repairs))) return Kept{.code = kWaitsItsTurn};
   }
   for (const NodeId node : disruption.remove) {
     for (const PodId pod : model.snapshot->Residents(node)) {

@@ -46,7 +46,7 @@ class DisruptionGuard {
 
   bool MayDrain() const { return may_drain_; }
   // Why a replacement must not start, while `rolls` are the groups that have one under way.
-  std::optional<Kept> Objection(const ClusterModel& model, const Disruption& disruption, bool roll,
+  std::optional<Kept> Objection(const ClusterModel& model, const Disruption& disruption,
                                 const std::set<std::string>& rolls) const;
   // Whether a pending pod is likely to go back to a node whose drain was just undone.
   bool IsReturning(const kube::Pod& pod) const;

@@ -143,14 +143,20 @@ bool Drainer::IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Tim
   return false;
 }
 
-// A restart with another flag is how an operator stops what is under way.
+// A policy, or a restart with another flag, is how an operator stops what is under way.
 void Drainer::StopIfDisabled(PlanningSession& session) {
-  if (options_.plan.scale_down.enabled) return;
-  for (Removal& removal : store_.ledger().removals) {
+  std::vector<Removal>& removals = store_.ledger().removals;
+  for (Removal& removal : removals) {
     const kube::Node* node = session.FindNode(removal.node);
-    if (node != nullptr && removal.replacement == 0 && !removal.cleanup &&
-        removal.phase <= Phase::kEvicting)
+    if (node == nullptr || removal.replacement != 0 || removal.cleanup ||
+        removal.phase > Phase::kEvicting)
+      continue;
+    if (!options_.plan.scale_down.enabled) {
       Abandon(removal, *node, "--scale-down-enabled is off");
+    } else if (const auto hold = session.rules().HoldOn(*node, removal.reason);
+               hold && !removal.evicted) {
+      Abandon(removal, *node, hold->Describe().message);
+    }
   }
 }
 
@@ -239,11 +245,8 @@ bool Drainer::NoteDisplaced(PlanningSession& session, const PodsByNode& nodes) {
              pod->spec.priority < options_.plan.expendable_priority_cutoff;
     });
     const Removal* removal = ledger.RemovalOf(name);
-    const bool roll =
-        absl::c_any_of(ledger.replacements, [&](const Ledger::ReplacementRecord& replacement) {
-          return replacement.id == removal->replacement && replacement.roll;
-        });
-    drains.push_back({removal, roll, std::move(pods)});
+    drains.push_back(
+        {removal, removal->replacement != 0 && kube::IsRoll(removal->reason), std::move(pods)});
   }
   if (!displaced_.NoteDrains(session.state(), drains)) return false;
   displaced_.Save(ledger);
@@ -274,9 +277,10 @@ bool Drainer::IsDrained(Removal& removal, const kube::Node& node, const Pods& po
   // Log shippers and the like stay for as long as the pods that they serve.
   if (evictions.empty && !std::exchange(progress.daemons_evicted, true) &&
       evictor_.EvictDaemons(pods, removal.drains)) {
-    evictions = {.empty = false, .progress = true};
+    evictions = {.empty = false, .progress = true, .evicted = true};
   }
   if (evictions.progress) removal.since = now;
+  removal.evicted = removal.evicted || evictions.evicted;
   if (!evictions.empty) {
     progress.emptied.reset();
     if (now - removal.since <= TimeoutFor(removal)) return false;
@@ -411,6 +415,11 @@ void Drainer::Undo(PlanningSession& session, Outcome& outcome) {
   std::erase_if(store_.ledger().removals, [&](const Removal& removal) {
     if (removal.phase != Phase::kUndoing || !Untaint(cluster_, removal.node, removal.cordoned))
       return false;
+    outcome.undone = true;
+    // A policy's hold is no failure, and the node may go as soon as it ends.
+    const kube::Node* node = session.FindNode(removal.node);
+    if (node != nullptr && !removal.evicted && session.rules().HoldOn(*node, removal.reason))
+      return true;
     backoffs_.nodes.Fail(removal.node, "", session.now());
     outcome.failed.insert(removal.group);
     return true;
@@ -431,6 +440,8 @@ Drainer::Outcome Drainer::Advance(PlanningSession& session) {
   PodsByNode removed = Review(session, ready);
   // After a crash, the pods that were evicted must still be known.
   if (NoteDisplaced(session, removed) && !store_.Flush().ok()) removed.clear();
+  // The write that failed may have been the one that was to undo a step.
+  if (!store_.in_step()) removed.clear();
 
   // Node by node, the small pods of one replacement would take the room for the next one's large.
   PodsByNode replaced;

@@ -30,6 +30,7 @@ class Drainer {
   struct Outcome {
     std::set<std::string> deleted;
     std::set<std::string> failed;
+    bool undone = false;  // A node was put back to use, if only because a policy holds it.
   };
 
   Drainer(Cluster& cluster, const Clock& clock, GroupRegistry& registry, LedgerStore& store,

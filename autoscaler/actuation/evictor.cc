@@ -87,7 +87,7 @@ std::map<std::string, Evictions> Evictor::EvictWorkloads(const PodsByNode& nodes
       evictions.progress = true;
     } else if (const absl::Status evicted = Evict(*pod); evicted.ok()) {
       thrash_guard_.NoteEviction(*pod, now);
-      evictions.progress = true;
+      evictions.progress = evictions.evicted = true;
     } else {
       evictions.refusal = kube::QualifiedName(pod->meta) + ": " + std::string(evicted.message());
       evictions.refused.push_back(pod);

@@ -19,6 +19,7 @@ struct Evictions {
   bool progress = false;  // A pod was evicted, or one is still shutting down.
   std::string refusal;    // The last, if any.
   std::vector<const kube::Pod*> refused;
+  bool evicted = false;  // In this round.
 };
 
 using PodsByNode = std::map<std::string, std::vector<const kube::Pod*>>;

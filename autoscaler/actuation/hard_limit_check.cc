@@ -6,15 +6,35 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/usage.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "kube/well_known.h"
+#include "quota/amount.h"
 
 namespace plimsoll::autoscaler {
 namespace {
 
 using Group = GroupRegistry::Group;
+
+constexpr int64_t kTimesTemplate = 4;
+
+// Limits on resources are whole units, and those on the price are millionths.
+int64_t UnitsOf(const std::string& resource, const kube::Quantity& amount) {
+  return resource == kube::kPricePerHour ? amount.MicroValue() : amount.Value();
+}
+
+// A surprising machine may be the dearest that is listed, or a larger one of its group's kind.
+int64_t DearestSurprise(const ClusterState& state, const std::vector<const Group*>& groups) {
+  double most = PriceIndex(state.objects.price_lists).dearest();
+  for (const Group* group : groups) {
+    most = std::max(most, kTimesTemplate * group->spec.price_per_hour.value_or(0));
+    for (const NodeVariant& variant : group->spec.variants)
+      most = std::max(most, kTimesTemplate * variant.price_per_hour.value_or(0));
+  }
+  return std::max<int64_t>(quota::PriceAmount(most), 1);
+}
 
 // The most of a resource that a node may turn out to have, whatever its template says: as much as
 // the large machines that clouds mix into a group, or as sharing makes of its devices.
@@ -22,7 +42,7 @@ int64_t LargestSurprise(const std::string& resource, const std::vector<const Gro
   constexpr int64_t kCores = 192;
   constexpr int64_t kBytes = int64_t{3} << 39;
   constexpr int64_t kDevices = 64;
-  constexpr int64_t kTimesTemplate = 4;
+
   if (resource == kube::kNodes) return 1;
   int64_t most = resource == kube::kCpu              ? kCores
                  : kube::IsMeasuredInBytes(resource) ? kBytes
@@ -45,9 +65,10 @@ int64_t NodesOnTheWay(const Group& group) {
 }
 
 std::string Describe(const quota::Refusal& refusal) {
-  return absl::StrCat("the limit of ", refusal.limit.ToString(), " ", Printable(refusal.resource),
-                      " in ",
-                      refusal.quota.empty() ? "the cluster" : "quota " + Quote(refusal.quota));
+  return absl::StrCat(
+      "the limit of ", refusal.limit.ToString(), " ", Printable(refusal.resource), " in ",
+      refusal.quota.empty() ? "the cluster" : "quota " + Quote(refusal.quota),
+      refusal.unpriced.empty() ? "" : ", as no price is known for ", refusal.unpriced);
 }
 
 }  // namespace
@@ -68,12 +89,12 @@ HardLimitCheck::HardLimitCheck(const GroupRegistry& registry, const ClusterState
   for (const kube::CapacityQuota& quota : state.objects.quotas) {
     if (!quota.hard.empty()) quotas.push_back(quota);
   }
-  AllowForSurprises(registry, wanted, std::move(quotas));
+  AllowForSurprises(registry, state, wanted, std::move(quotas));
 }
 
 // A group that only its template describes may have one node on the way. It may have more only
 // where every hard limit could take them at their worst, and that room is then kept from others.
-void HardLimitCheck::AllowForSurprises(const GroupRegistry& registry,
+void HardLimitCheck::AllowForSurprises(const GroupRegistry& registry, const ClusterState& state,
                                        const std::map<std::string, int32_t>& wanted,
                                        std::vector<kube::CapacityQuota> quotas) {
   std::vector<const Group*> groups;
@@ -89,10 +110,13 @@ void HardLimitCheck::AllowForSurprises(const GroupRegistry& registry,
     const kube::CapacityQuota::Status status = tracker_->StatusOf(quota.meta.name).value();
     for (const auto& [resource, limit] : quota.hard) {
       if (!DependsOnNode(quota, resource)) continue;
-      if (!surprise.contains(resource)) surprise[resource] = LargestSurprise(resource, groups);
+      if (!surprise.contains(resource))
+        surprise[resource] = resource == kube::kPricePerHour ? DearestSurprise(state, groups)
+                                                             : LargestSurprise(resource, groups);
       const int64_t room =
-          std::max<int64_t>(limit.Value() - FindOr(status.used, resource).Value(), 0) -
-          FindOr(status.upcoming, resource).Value();
+          std::max<int64_t>(
+              UnitsOf(resource, limit) - UnitsOf(resource, FindOr(status.used, resource)), 0) -
+          UnitsOf(resource, FindOr(status.upcoming, resource));
       spare = std::min(spare, room / surprise[resource] - at_risk);
     }
   }
@@ -114,16 +138,19 @@ void HardLimitCheck::AllowForSurprises(const GroupRegistry& registry,
   for (kube::CapacityQuota& quota : quotas) {
     for (auto& [resource, limit] : quota.hard) {
       if (!DependsOnNode(quota, resource)) continue;
-      const int64_t kept =
-          std::min(beyond_first, limit.Value() / surprise[resource]) * surprise[resource];
-      limit = kube::Quantity::FromValue(limit.Value() - kept, limit.format());
+      const int64_t units = UnitsOf(resource, limit);
+      const int64_t left =
+          units - std::min(beyond_first, units / surprise[resource]) * surprise[resource];
+      limit = resource == kube::kPricePerHour ? kube::Quantity::FromMicro(left)
+                                              : kube::Quantity::FromValue(left, limit.format());
     }
     quota.soft.clear();
     tracker_->SetQuota(quota);
   }
 }
 
-HardLimitCheck::Grant HardLimitCheck::Reserve(const NodeGroup& group, int32_t wanted) {
+HardLimitCheck::Grant HardLimitCheck::Reserve(const NodeGroup& group, int32_t wanted,
+                                              kube::ScaleReason reason) {
   Grant grant = {wanted};
   const int64_t size = std::ssize(group.members) + group.upcoming + group.doubtful;
   if (size + wanted > group.max_size) {
@@ -138,7 +165,7 @@ HardLimitCheck::Grant HardLimitCheck::Reserve(const NodeGroup& group, int32_t wa
              /*is_trial=*/true};
   }
   for (; grant.nodes > 0; grant.nodes = group.zero_or_max ? 0 : grant.nodes / 2) {
-    auto held = ReserveWorstCase(*tracker_, group, grant.nodes);
+    auto held = ReserveWorstCase(*tracker_, group, grant.nodes, reason);
     if (auto* reservation = std::get_if<quota::Reservation>(&held)) {
       std::move(*reservation).Commit();
       break;

@@ -30,10 +30,10 @@ class HardLimitCheck {
                  const std::vector<kube::CapacityQuota>& also_binding);
 
   // Holds room for as many of the group's wanted nodes as fit, for as long as the check lives.
-  Grant Reserve(const NodeGroup& group, int32_t wanted);
+  Grant Reserve(const NodeGroup& group, int32_t wanted, kube::ScaleReason reason);
 
  private:
-  void AllowForSurprises(const GroupRegistry& registry,
+  void AllowForSurprises(const GroupRegistry& registry, const ClusterState& state,
                          const std::map<std::string, int32_t>& wanted,
                          std::vector<kube::CapacityQuota> quotas);
 

@@ -53,6 +53,8 @@ void Fields(Ledger::Removal& r, Visit visit) {
   visit("forced", r.forced);
   visit("replacement", r.replacement);
   visit("cleanup", r.cleanup);
+  visit("reason", r.reason);
+  visit("evicted", r.evicted);
 }
 
 template <typename Visit>
@@ -68,11 +70,26 @@ template <typename Visit>
 void Fields(Ledger::ReplacementRecord& s, Visit visit) {
   visit("id", s.id);
   visit("order", s.order);
-  visit("roll", s.roll);
+  visit("reason", s.reason);
   visit("phase", s.phase);
   visit("since", s.since);
   visit("remove", s.remove);
   visit("add", s.add);
+  visit("policies", s.policies);
+}
+
+template <typename Visit>
+void Fields(InFlight::Begun& b, Visit visit) {
+  visit("policy", b.policy);
+  visit("reason", b.reason);
+  visit("time", b.time);
+  visit("nodes", b.nodes);
+}
+
+template <typename Visit>
+void Fields(Ledger::Roll& r, Visit visit) {
+  visit("done", r.done);
+  visit("finished", r.finished);
 }
 
 template <typename Visit>
@@ -105,6 +122,8 @@ void Fields(Ledger& l, Visit visit) {
   visit("displaced", l.displaced);
   visit("backoffs", l.backoffs);
   visit("usedNodes", l.used_nodes);
+  visit("begun", l.begun);
+  visit("rolls", l.rolls);
 }
 
 namespace {
@@ -123,12 +142,29 @@ void AddFieldsOfVersion2(Json& json) {
 }
 
 void AddFieldsOfVersion3(Json& json) {
-  json.update(
-      {{"displaced", Json::object()}, {"backoffs", Json::object()}, {"usedNodes", Json::array()}});
+  json.update({{"displaced", Json::object()},
+               {"backoffs", Json::object()},
+               {"usedNodes", Json::array()},
+               {"begun", Json::array()},
+               {"rolls", Json::object()}});
   Json& removals = json.at("removals");
   stored::Require(removals.is_array(), removals, "a list");
-  for (Json& removal : removals)
+  Json& replacements = json.at("replacements");
+  stored::Require(replacements.is_array(), replacements, "a list");
+  for (Json& replacement : replacements) {
+    replacement.update(
+        {{"reason", replacement.at("roll").get<bool>() ? "Drifted" : "Underutilized"},
+         {"policies", Json::array()}});
+  }
+  for (Json& removal : removals) {
     removal["cleanup"] = removal.at("forced") == true && removal.at("replacement") == 0;
+    removal["evicted"] = removal.at("phase") != "Tainting";
+    removal["reason"] = removal.at("drains") == true ? "Underutilized" : "Empty";
+    for (const Json& replacement : replacements) {
+      if (replacement.at("id") == removal.at("replacement"))
+        removal["reason"] = replacement.at("reason");
+    }
+  }
 }
 
 bool HasSoundCounts(const Ledger& ledger) {
@@ -140,7 +176,7 @@ bool HasSoundCounts(const Ledger& ledger) {
       if (add.delta <= 0) return false;
     }
   }
-  return true;
+  return absl::c_all_of(ledger.begun, [](const InFlight::Begun& begun) { return begun.nodes > 0; });
 }
 
 }  // namespace

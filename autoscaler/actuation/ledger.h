@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "autoscaler/groups/backoff.h"
+#include "plimsoll/autoscaler/in_flight.h"
 #include "plimsoll/autoscaler/plan.h"
 #include "plimsoll/kube/selector.h"
 
@@ -61,6 +62,8 @@ struct Ledger {
     bool forced = false;    // Its pods go whether or not they have another place.
     int64_t replacement = 0;
     bool cleanup = false;  // It is the new node of a replacement that was undone.
+    kube::ScaleReason reason = kube::ScaleReason::kUnderutilized;
+    bool evicted = false;  // A pod has been, so a policy no longer undoes it.
 
     bool IsPastRecall() const { return phase == Phase::kDeleting || phase == Phase::kDeleted; }
     bool operator==(const Removal&) const = default;
@@ -81,11 +84,14 @@ struct Ledger {
 
     int64_t id = 0;  // Positive.
     Replacement::Order order = Replacement::Order::kLaunchFirst;
-    bool roll = false;
+    kube::ScaleReason reason = kube::ScaleReason::kUnderutilized;
     Phase phase = Phase::kLaunching;
     absl::Time since;  // When the phase began. Booting is part of launching in this.
     std::vector<std::string> remove;
     std::vector<Addition> add;
+    std::vector<std::string> policies;  // Those that selected its old nodes.
+
+    bool IsRoll() const { return kube::IsRoll(reason); }
 
     bool operator==(const ReplacementRecord&) const = default;
   };
@@ -107,6 +113,14 @@ struct Ledger {
     bool operator==(const Displaced&) const = default;
   };
 
+  // How far a roll has come.
+  struct Roll {
+    int32_t done = 0;
+    bool finished = false;  // So the next node that is due starts the count again.
+
+    bool operator==(const Roll&) const = default;
+  };
+
   // When a process last wrote the ledger, so that the next can tell how long ago that was.
   struct Written {
     absl::Time time;
@@ -124,7 +138,7 @@ struct Ledger {
   std::vector<Request> requests;
   std::vector<Removal> removals;
   std::vector<ReplacementRecord> replacements;
-  // By group: the --roll-nodes selector that even its new nodes matched.
+  // By group: the selector of a roll that even its new nodes matched.
   std::map<std::string, std::string> stopped_rolls;
   // Set by the first write. A ledger that was lost and begun again has another.
   std::string id;
@@ -134,6 +148,8 @@ struct Ledger {
   std::map<std::string, std::map<std::string, BackoffPause>> backoffs;  // By kind, then by key.
   // The new nodes of replacements that have ended, while another could take them for its own.
   std::vector<std::string> used_nodes;
+  std::vector<InFlight::Begun> begun;  // Oldest first.
+  std::map<std::string, Roll> rolls;   // By policy, or under "" for --roll-nodes.
 };
 
 std::string FormatLedger(const Ledger& ledger);

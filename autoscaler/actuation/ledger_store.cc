@@ -42,10 +42,13 @@ Ledger LedgerStore::InOwnTime(Ledger ledger) const {
   for (const Ledger::Request& request : ledger.requests)
     written = std::max({written, request.sent, request.progressed});
   absl::Duration since = options_.trusts_wall_clock ? now - written : absl::ZeroDuration();
-  if (!options_.boot_id.empty() && options_.boot_id == ledger.written.boot_id)
-    since = clock_.Uptime() - absl::Milliseconds(ledger.written.uptime_ms);
+  const bool same_machine = !options_.boot_id.empty() && options_.boot_id == ledger.written.boot_id;
+  if (same_machine) since = clock_.Uptime() - absl::Milliseconds(ledger.written.uptime_ms);
   const absl::Duration shift = now - std::max(since, absl::ZeroDuration()) - written;
   for (Ledger::Request& request : ledger.requests) Shift(request, shift);
+  // A period may be far longer than a restart, so it is moved only by a known difference of clocks.
+  for (InFlight::Begun& begun : ledger.begun)
+    begun.time += same_machine ? shift : std::min(now - written, absl::ZeroDuration());
   return ledger;
 }
 
@@ -70,6 +73,7 @@ void LedgerStore::Restore(const Ledger& stored) {
     };
     if (absl::c_none_of(ledger_.replacements, same)) ledger_.replacements.push_back(replacement);
   }
+  ledger_.begun.insert(ledger_.begun.end(), stored.begun.begin(), stored.begun.end());
   ++adoptions_;
 }
 
@@ -152,6 +156,7 @@ void LedgerStore::ShiftTimes(absl::Duration by) {
   for (Ledger::Request& request : ledger_.requests) Shift(request, by);
   for (Ledger::Removal& removal : ledger_.removals) removal.since += by;
   for (Ledger::ReplacementRecord& replacement : ledger_.replacements) replacement.since += by;
+  for (InFlight::Begun& begun : ledger_.begun) begun.time += by;
   for (auto& [kind, pauses] : ledger_.backoffs) {
     for (auto& [key, pause] : pauses) pause.Shift(by);
   }

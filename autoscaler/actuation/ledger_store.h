@@ -50,6 +50,8 @@ class LedgerStore {
   absl::Status Commit(absl::FunctionRef<void(Ledger&)> change,
                       size_t most_bytes = kMostBytesForCalls);
   absl::Status Flush();
+  // False from a write that failed until the next Load.
+  bool in_step() const { return in_step_; }
   absl::Status CheckLeading() { return backend_.CheckLeading(); }
 
   // The clock has been stepped by this much, and no wait is to notice.

@@ -67,6 +67,8 @@ struct LoopOptions {
   // the same pointer for as long as they are the same.
   std::function<std::shared_ptr<const std::vector<kube::NodeGroupManifest>>()> declared_groups;
 
+  // Likewise, prices. Without it they are the cluster's objects', as in a simulation.
+  std::function<std::shared_ptr<const std::vector<kube::PriceList>>()> price_lists;
   // Quotas beside the cluster's. It is called in each cycle, and an error stops that cycle.
   std::function<absl::StatusOr<std::vector<kube::CapacityQuota>>()> own_quotas;
 

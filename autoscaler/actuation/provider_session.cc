@@ -144,8 +144,9 @@ absl::Status ProviderSession::CheckNothingMoved(const ClusterState& state) {
 
 // The outcome is what the target shows at once. The ledger goes on charging whatever it does not.
 void ProviderSession::Grow(const ClusterState& state, const NodeGroup& group, int32_t delta,
-                           AppliedScaleUp& step) {
-  const auto [refusal, answer] = resizer_->Increase(state, group, delta, "", [](Ledger&) {});
+                           kube::ScaleReason reason, AppliedScaleUp& step) {
+  const auto [refusal, answer] =
+      resizer_->Increase(state, group, delta, reason, "", [](Ledger&) {});
   step.error = refusal;
   if (!refusal.ok()) return;
   step.error = answer;
@@ -183,12 +184,13 @@ ApplyReport ProviderSession::Apply(const ClusterState& state, const PlanOptions&
   absl::Status left_for_later;
   for (size_t i = 0; i < groups.size() && report.status.ok(); ++i) {
     AppliedScaleUp& step = report.scale_ups[i];
-    const HardLimitCheck::Grant grant = limits.Reserve(*groups[i], step.delta);
+    const HardLimitCheck::Grant grant = limits.Reserve(*groups[i], step.delta, scale_ups[i].reason);
     const absl::Status fewer =
         grant.nodes < step.delta ? Refuse(step.node_group, grant.why_fewer) : absl::OkStatus();
     // The steps before may have taken long. Each ended with a Refresh.
     step.error = grant.is_trial || fewer.ok() ? CheckTargetUnmoved(*groups[i]) : fewer;
-    if (step.error.ok() && grant.nodes > 0) Grow(state, *groups[i], grant.nodes, step);
+    if (step.error.ok() && grant.nodes > 0)
+      Grow(state, *groups[i], grant.nodes, scale_ups[i].reason, step);
     report.status = step.error;
     step.error.Update(fewer);
     left_for_later.Update(fewer);

@@ -37,7 +37,8 @@ class ProviderSession {
  private:
   absl::Status CheckNothingMoved(const ClusterState& state);
   absl::Status CheckTargetUnmoved(const NodeGroup& group);
-  void Grow(const ClusterState& state, const NodeGroup& group, int32_t delta, AppliedScaleUp& step);
+  void Grow(const ClusterState& state, const NodeGroup& group, int32_t delta,
+            kube::ScaleReason reason, AppliedScaleUp& step);
 
   cloudprovider::CloudProvider& provider_;
   const GroupRegistry::Declared declared_;

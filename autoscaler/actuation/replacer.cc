@@ -9,8 +9,10 @@
 #include "absl/strings/str_join.h"
 #include "autoscaler/actuation/drain_review.h"
 #include "autoscaler/actuation/drainer.h"
+#include "autoscaler/actuation/policy_ledger.h"
 #include "autoscaler/actuation/room_reservation.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/model/limits.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/pod_shapes.h"
 #include "base/assert.h"
@@ -35,6 +37,29 @@ int32_t Missing(const ReplacementRecord::Addition& add) {
 bool HasRequested(const ReplacementRecord& replacement) {
   return absl::c_any_of(replacement.add,
                         [](const ReplacementRecord::Addition& add) { return add.requested; });
+}
+
+bool HasEvicted(const Ledger& ledger, const ReplacementRecord& replacement) {
+  return absl::c_any_of(ledger.removals, [&](const Ledger::Removal& removal) {
+    return removal.replacement == replacement.id && removal.evicted;
+  });
+}
+
+// The limit that would refuse the launch after the drain, as when a price has risen since the
+// step was planned. Empty if none would.
+std::string LaunchRefusal(const ClusterModel& model, const ReplacementRecord& replacement) {
+  Disruption step = {.remove = IdsOf(model, replacement.remove),
+                     .order = replacement.order,
+                     .reason = replacement.reason};
+  for (const ReplacementRecord::Addition& add : replacement.add) {
+    const GroupId group = model.FindGroup(add.group);
+    if (group == kNone || model.groups[group].kind == kNone) return "";
+    step.add.insert(step.add.end(), add.delta, group);
+  }
+  Draft draft(*model.snapshot);
+  const Limits limits(model, std::ssize(step.add), draft);
+  const std::optional<Breach> breach = limits.Check(draft, step);
+  return breach && breach->side != Breach::Side::kMinimum ? limits.Describe(*breach).message : "";
 }
 
 std::vector<std::string> NewNodes(const ReplacementRecord& replacement) {
@@ -90,7 +115,7 @@ void Replacer::AddWants(absl::Time now, Wants& wants) const {
       const GroupRegistry::Group* group = registry_.Find(add.group);
       if (group != nullptr && absl::ToUnixSeconds(NewestMember(*group)) == absl::ToUnixSeconds(now))
         continue;
-      Want& want = wants[add.group];
+      Want& want = wants[{add.group, replacement.reason}];
       want.delta += add.delta;
       absl::StrAppend(&want.why, want.why.empty() ? "" : ", and ", "to replace ",
                       absl::StrJoin(replacement.remove, ", "));
@@ -98,10 +123,11 @@ void Replacer::AddWants(absl::Time now, Wants& wants) const {
   }
 }
 
-void Replacer::MarkRequested(const GroupRegistry::Group& group, int32_t nodes, absl::Time now,
-                             Ledger& ledger) {
+void Replacer::MarkRequested(const GroupRegistry::Group& group, kube::ScaleReason reason,
+                             int32_t nodes, absl::Time now, Ledger& ledger) {
   for (ReplacementRecord& replacement : ledger.replacements) {
-    if (replacement.phase != ReplacementRecord::Phase::kLaunching) continue;
+    if (replacement.phase != ReplacementRecord::Phase::kLaunching || replacement.reason != reason)
+      continue;
     for (size_t i = 0; i < replacement.add.size() && nodes > 0; ++i) {
       if (replacement.add[i].requested || replacement.add[i].group != group.spec.name) continue;
       if (!HasRequested(replacement) && replacement.order == Order::kTerminateFirst)
@@ -143,7 +169,8 @@ std::vector<InFlight::Step> Replacer::Steps(const PlanningSession& session) cons
     if (replacement.order == Order::kLaunchFirst && absl::c_any_of(replacement.add, is_failing))
       step.remove.clear();
     for (const ReplacementRecord::Addition& add : replacement.add)
-      (add.requested ? step.launched : step.held).push_back({add.group, add.delta});
+      (add.requested ? step.launched : step.held)
+          .push_back({add.group, add.delta, replacement.reason});
     steps.push_back(std::move(step));
   }
   return steps;
@@ -185,7 +212,7 @@ void Replacer::Claim(PlanningSession& session, ReplacementRecord& replacement,
     if (!add.requested || group == nullptr || Missing(add) == 0) continue;
     // One that is due itself may be of an earlier purchase, so it is the last choice.
     const auto is_due = [&](const std::string& name) {
-      return replacement.roll && IsDueForRoll(*session.FindNode(name), options_.plan);
+      return StillMatches(session, *session.FindNode(name), replacement) != nullptr;
     };
     std::vector<std::string> members = group->members;
     const auto due = std::stable_partition(members.begin(), members.end(), std::not_fn(is_due));
@@ -200,11 +227,14 @@ void Replacer::Claim(PlanningSession& session, ReplacementRecord& replacement,
       add.nodes.push_back(name);
       taken.insert(name);
       if (!is_due(name)) continue;
-      store_.ledger().stopped_rolls[add.group] = kube::ToString(*options_.plan.replace.roll);
+      const kube::Selector& selector = *StillMatches(session, node, replacement);
+      store_.ledger().stopped_rolls[add.group] = kube::ToString(selector);
       cluster_.Record(
           {.reason = "RollStopped",
-           .message = absl::StrCat("the roll of group ", add.group, " has stopped: its new node ",
-                                   name, " still matches --roll-nodes"),
+           .message = absl::StrCat(
+               "the roll of group ", add.group, " has stopped: its new node ", name,
+               " still matches ",
+               options_.plan.replace.roll == selector ? "--roll-nodes" : "replace.matching"),
            .warning = true});
     }
   }
@@ -221,7 +251,8 @@ std::string Replacer::Obstacle(PlanningSession& session,
             ? kLongestTermination
             : group->options.max_provision_time + options_.plan.max_node_startup_time;
     if (Missing(add) > 0 && session.now() - replacement.since > timeout) {
-      return "its new nodes were not ready in time";
+      return add.requested ? "its new nodes were not ready in time"
+                           : "a limit or a back-off has kept its new nodes from being launched";
     }
     const NodeCounts& counts = group->counts;
     const BackoffPause* pause = registry_.GrowthBackoff(add.group);
@@ -239,15 +270,34 @@ std::string Replacer::Cancellation(PlanningSession& session,
                                    const ReplacementRecord& replacement) const {
   const ReplaceOptions& options = options_.plan.replace;
   if (!IsIntact(session, replacement)) return "";
-  if (!replacement.roll && !options.consolidate) return "--replace-nodes is off";
-  const auto is_due = [&](const std::string& node) {
-    return IsDueForRoll(*session.FindNode(node), options_.plan);
+  const DisruptionRules& rules = session.rules();
+  const auto is_wanted = [&](const std::string& name) {
+    const kube::Node& node = *session.FindNode(name);
+    return replacement.IsRoll() ? rules.DueFor(node).Has(replacement.reason)
+                                : rules.MayConsolidate(node);
   };
-  if (replacement.roll && absl::c_none_of(replacement.remove, is_due))
-    return "it no longer matches --roll-nodes";
+  if (!absl::c_all_of(replacement.remove, is_wanted)) {
+    if (!replacement.policies.empty())
+      return absl::StrCat("it is no longer to be replaced as ", NameOf(replacement.reason));
+    return replacement.IsRoll() ? "it no longer matches --roll-nodes" : "--replace-nodes is off";
+  }
   if (replacement.order == Order::kTerminateFirst && !options.terminate_before_launch)
     return "--terminate-before-launch is off";
-  return "";
+  return replacement.order == Order::kTerminateFirst && !HasEvicted(store_.ledger(), replacement)
+             ? LaunchRefusal(session.model(), replacement)
+             : "";
+}
+
+std::optional<Hold> Replacer::HoldOn(PlanningSession& session,
+                                     const ReplacementRecord& replacement) const {
+  if (session.rules().policies().empty() || !IsIntact(session, replacement) ||
+      HasEvicted(store_.ledger(), replacement))
+    return std::nullopt;
+  for (const std::string& node : replacement.remove) {
+    if (auto hold = session.rules().HoldOn(*session.FindNode(node), replacement.reason))
+      return hold;
+  }
+  return std::nullopt;
 }
 
 // Once an old node is gone, the new ones are needed.
@@ -287,7 +337,7 @@ std::vector<std::string> Replacer::SpareNodes(PlanningSession& session,
 
 // `replacement` must be a copy. Returns whether the ledger took the change.
 bool Replacer::Undo(PlanningSession& session, const ReplacementRecord& replacement,
-                    const std::string& why) {
+                    const std::string& why, bool failed) {
   const std::vector<std::string> spare = SpareNodes(session, replacement);
   const absl::Status recorded = store_.Commit([&](Ledger& ledger) {
     for (Ledger::Removal& removal : ledger.removals) {
@@ -299,14 +349,14 @@ bool Replacer::Undo(PlanningSession& session, const ReplacementRecord& replaceme
   });
   if (!recorded.ok()) return false;
   for (const std::string& node : replacement.remove) {
-    backoffs_.nodes.Fail(node, "", session.now());
+    if (failed) backoffs_.nodes.Fail(node, "", session.now());
     if (session.FindNode(node) != nullptr)
       disruption_.NoteUndoneDrain(node, nullptr, why, session.now());
   }
   cluster_.Record({.reason = "ReplacementUndone",
                    .message = absl::StrCat("gave up replacing ",
                                            absl::StrJoin(replacement.remove, ", "), ": ", why),
-                   .warning = true});
+                   .warning = failed});
   return true;
 }
 
@@ -339,6 +389,15 @@ void Replacer::Step(PlanningSession& session, int64_t id, std::set<std::string>&
     Undo(session, ReplacementRecord(replacement), ended);
     return;
   }
+  if (replacement.phase != ReplacementRecord::Phase::kDraining) Claim(session, replacement, taken);
+  const bool awaits_nodes = absl::c_any_of(
+      replacement.add, [](const ReplacementRecord::Addition& add) { return Missing(add) > 0; });
+  // Nodes that are on their way are waited for, so that they can be given back.
+  if (const std::optional<Hold> hold = HoldOn(session, replacement);
+      hold && !(awaits_nodes && replacement.phase == ReplacementRecord::Phase::kBooting)) {
+    Undo(session, ReplacementRecord(replacement), hold->Describe().message, /*failed=*/false);
+    return;
+  }
   if (replacement.phase == ReplacementRecord::Phase::kDraining) {
     const auto is_its = [&](const Ledger::Removal& removal) { return removal.replacement == id; };
     if (absl::c_any_of(store_.ledger().removals, is_its)) return;
@@ -348,10 +407,7 @@ void Replacer::Step(PlanningSession& session, int64_t id, std::set<std::string>&
     return;
   }
 
-  Claim(session, replacement, taken);
-
-  if (absl::c_any_of(replacement.add,
-                     [](const ReplacementRecord::Addition& add) { return Missing(add) > 0; })) {
+  if (awaits_nodes) {
     if (const std::string why = Obstacle(session, replacement); !why.empty())
       UndoFailedLaunch(session, ReplacementRecord(replacement), why);
   } else if (!launches_first) {
@@ -377,8 +433,11 @@ bool Replacer::AwaitPlaces(PlanningSession& session, const ReplacementRecord& re
   Wait& wait = waits_.try_emplace(replacement.id, Wait{session.now()}).first->second;
   const bool changed = std::exchange(wait.unusable, unsuited || idle) != (unsuited || idle);
   // An agent may yet take a taint off, and room that was taken may be bought again.
+  const NodeCounts& counts = registry_.cluster_counts();
   const absl::Duration timeout =
-      wait.unusable ? options_.plan.max_node_startup_time : options_.health.max_provision_time;
+      wait.unusable
+          ? options_.plan.max_node_startup_time
+          : options_.health.max_provision_time * (counts.upcoming + counts.starting > 0 ? 2 : 1);
   if (session.now() - wait.since < timeout) return changed;
 
   const std::string why = absl::StrCat(kept.message, ", even with ", absl::StrJoin(names, ", "));
@@ -387,7 +446,7 @@ bool Replacer::AwaitPlaces(PlanningSession& session, const ReplacementRecord& re
   for (const ReplacementRecord::Addition& add : replacement.add) {
     if (unusable) {
       disruption_.NoteBadNode(replacement, add.group, why, session.now());
-      if (!replacement.roll) disruption_.NoteWastedSaving(add.group, why, session.now());
+      if (!replacement.IsRoll()) disruption_.NoteWastedSaving(add.group, why, session.now());
     } else {
       disruption_.NoteRoomTaken(add.group, session.now());
     }
@@ -400,7 +459,7 @@ bool Replacer::BeginDrains(PlanningSession& session) {
   std::vector<ReplacementRecord> arrived;
   for (const ReplacementRecord& replacement : store_.ledger().replacements) {
     if (replacement.phase == ReplacementRecord::Phase::kBooting &&
-        replacement.order == Order::kLaunchFirst &&
+        replacement.order == Order::kLaunchFirst && !HoldOn(session, replacement) &&
         absl::c_none_of(replacement.add,
                         [](const ReplacementRecord::Addition& add) { return Missing(add) > 0; }))
       arrived.push_back(replacement);
@@ -439,7 +498,8 @@ bool Replacer::BeginDrains(PlanningSession& session) {
     } else {
       const absl::Status recorded = store_.Commit([&](Ledger& ledger) {
         RecordWithId(ledger, replacement.id).phase = ReplacementRecord::Phase::kDraining;
-        AddRemovals(session, replacement.remove, {.replacement = replacement.id}, ledger);
+        AddRemovals(session, replacement.remove,
+                    {.replacement = replacement.id, .reason = replacement.reason}, ledger);
       });
       if (reserved) check->Close(new_nodes);
       if (recorded.ok() && waits_.erase(replacement.id) > 0) changed = true;
@@ -449,9 +509,12 @@ bool Replacer::BeginDrains(PlanningSession& session) {
 }
 
 void Replacer::Advance(PlanningSession& session) {
-  const std::optional<kube::Selector>& roll = options_.plan.replace.roll;
-  std::erase_if(store_.ledger().stopped_rolls,
-                [&](const auto& entry) { return !roll || entry.second != kube::ToString(*roll); });
+  std::erase_if(store_.ledger().stopped_rolls, [&](const auto& entry) {
+    return absl::c_none_of(session.rules().roll_selectors(), [&](const kube::Selector& roll) {
+      return kube::ToString(roll) == entry.second;
+    });
+  });
+  TrimBegun(session.rules(), store_.ledger());
   std::vector<int64_t> ids;
   for (const ReplacementRecord& replacement : store_.ledger().replacements)
     ids.push_back(replacement.id);

@@ -32,9 +32,9 @@ class Replacer {
 
   // Adds the nodes that replacements are ready to ask for.
   void AddWants(absl::Time now, Wants& wants) const;
-  // Marks up to that many of the group's as asked for.
-  static void MarkRequested(const GroupRegistry::Group& group, int32_t nodes, absl::Time now,
-                            Ledger& ledger);
+  // Marks up to that many of the group's, of replacements for that reason, as asked for.
+  static void MarkRequested(const GroupRegistry::Group& group, kube::ScaleReason reason,
+                            int32_t nodes, absl::Time now, Ledger& ledger);
 
   std::vector<InFlight::Step> Steps(const PlanningSession& session) const;
   // Whether the node is a replacement's old one, or is or may turn out to be a new one.
@@ -63,6 +63,8 @@ class Replacer {
   std::string Obstacle(PlanningSession& session, const ReplacementRecord& replacement) const;
   // Why it is no longer wanted, or empty.
   std::string Cancellation(PlanningSession& session, const ReplacementRecord& replacement) const;
+  // What a policy has against it, unless it has evicted a pod.
+  std::optional<Hold> HoldOn(PlanningSession& session, const ReplacementRecord& replacement) const;
   bool IsIntact(PlanningSession& session, const ReplacementRecord& replacement) const;
   std::vector<std::string> SpareNodes(PlanningSession& session,
                                       const ReplacementRecord& replacement) const;
@@ -71,7 +73,8 @@ class Replacer {
   void Step(PlanningSession& session, int64_t id, std::set<std::string>& taken);
   bool AwaitPlaces(PlanningSession& session, const ReplacementRecord& replacement,
                    const Kept& kept);
-  bool Undo(PlanningSession& session, const ReplacementRecord& replacement, const std::string& why);
+  bool Undo(PlanningSession& session, const ReplacementRecord& replacement, const std::string& why,
+            bool failed = true);
   void UndoFailedLaunch(PlanningSession& session, const ReplacementRecord& replacement,
                         const std::string& why);
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "autoscaler/actuation/drainer.h"
 #include "autoscaler/actuation/events.h"
+#include "autoscaler/actuation/policy_ledger.h"
 #include "autoscaler/actuation/replacer.h"
 
 namespace plimsoll::autoscaler {
@@ -29,6 +30,8 @@ std::string Describe(PlanningSession& session, const Replacement& replacement) {
                     }),
       replacement.order == Order::kLaunchFirst ? ", launching first"
                                                : ", draining first at a hard limit");
+  if (replacement.reason == kube::ScaleReason::kExpired) return text + ", as it has expired";
+  if (replacement.reason == kube::ScaleReason::kUnhealthy) return text + ", as it is not ready";
   if (replacement.roll) return text + ", to upgrade";
   const ClusterModel& model = session.model();
   Price saving = {.known = true};
@@ -55,6 +58,7 @@ void Replacer::AddRemovals(PlanningSession& session, const std::vector<std::stri
     ledger.removals.back().replacement = kind.replacement;
     ledger.removals.back().forced = kind.forced;
     ledger.removals.back().cleanup = kind.cleanup;
+    ledger.removals.back().reason = kind.reason;
   }
 }
 
@@ -64,18 +68,26 @@ absl::Status Replacer::Record(PlanningSession& session, const Plan& plan) {
         std::vector<std::string> unneeded;
         for (const ScaleDown& down : plan.scale_downs) unneeded.push_back(down.node);
         AddRemovals(session, unneeded, {}, ledger);
+        for (const ScaleDown& down : plan.scale_downs) {
+          ledger.RemovalOf(down.node)->reason = down.reason;
+          RecordBegun(session, {down.node}, down.reason, ledger);
+        }
         for (const Replacement& replacement : plan.replacements) {
           // The serial never repeats, so it serves as an id.
-          ReplacementRecord record = {++ledger.serial,  replacement.order,
-                                      replacement.roll, ReplacementRecord::Phase::kLaunching,
-                                      session.now(),    replacement.remove};
+          ReplacementRecord record = {++ledger.serial,    replacement.order,
+                                      replacement.reason, ReplacementRecord::Phase::kLaunching,
+                                      session.now(),      replacement.remove};
           for (const ScaleUp& up : replacement.add) record.add.push_back({up.node_group, up.delta});
+          record.policies = RecordBegun(session, record.remove, record.reason, ledger);
           if (record.order == Order::kTerminateFirst) {
             record.phase = ReplacementRecord::Phase::kDraining;
-            AddRemovals(session, record.remove, {.forced = true, .replacement = record.id}, ledger);
+            AddRemovals(session, record.remove,
+                        {.forced = true, .replacement = record.id, .reason = record.reason},
+                        ledger);
           }
           ledger.replacements.push_back(std::move(record));
         }
+        TrimBegun(session.rules(), ledger);
       },
       LedgerStore::kMostBytesForSteps);
 }
@@ -99,12 +111,16 @@ absl::Status Replacer::Start(PlanningSession& session, Plan plan) {
     cluster_.Record({.reason = drains ? "ScaleDown" : "ScaleDownEmpty",
                      .message = message,
                      .group = down.node_group,
-                     .nodes = 1});
+                     .nodes = 1,
+                     .scale_reason = down.reason});
     cluster_.Record(EventOn("Node", session.FindNode(down.node)->meta, "ScaleDown", message));
   }
   for (const Replacement& replacement : plan.replacements) {
     const std::string message = Describe(session, replacement);
-    cluster_.Record({.reason = "ReplaceNodes", .message = message});
+    cluster_.Record({.reason = "ReplaceNodes",
+                     .message = message,
+                     .nodes = static_cast<int32_t>(replacement.remove.size()),
+                     .scale_reason = replacement.reason});
     for (const std::string& node : replacement.remove) {
       cluster_.Record(EventOn("Node", session.FindNode(node)->meta, "ReplaceNodes", message));
     }
@@ -117,14 +133,14 @@ void Replacer::ReportStall(PlanningSession& session, const Plan& plan) {
   if (!plan.replacements.empty() || !store_.ledger().replacements.empty()) return stalls_.clear();
   // What is known stands until the nodes are tried again, or none is left to roll.
   const DisruptionGuard::Stops known = stalls_;
-  const auto is_due = [&](const kube::Node& node) { return IsDueForRoll(node, options_.plan); };
+  const auto is_due = [&](const kube::Node& node) { return session.rules().DueFor(node).Any(); };
   if (!plan.kept.empty() ||
       (!known.empty() && absl::c_none_of(session.state().objects.nodes, is_due)))
     stalls_.clear();
   std::set<std::string> told;
   for (const auto& [group, codes] : known) told.insert(codes.begin(), codes.end());
   for (const Kept& kept : plan.kept) {
-    if (kept.code == kWaitsItsTurn) continue;
+    if (kept.code == kWaitsItsTurn || kept.code == kHeldByPolicy) continue;
     stalls_[GroupOf(session, kept.node)->name].insert(kept.code);
     if (!told.insert(kept.code).second) continue;
     cluster_.Record(

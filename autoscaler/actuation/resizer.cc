@@ -138,7 +138,7 @@ Resizer::Sent Resizer::Send(Request request, absl::FunctionRef<void(Ledger&)> wi
 }
 
 Resizer::Sent Resizer::Increase(const ClusterState& state, const NodeGroup& group, int32_t delta,
-                                const std::string& why,
+                                kube::ScaleReason reason, const std::string& why,
                                 absl::FunctionRef<void(Ledger&)> with_record) {
   Request request = RequestFor(group.name, Call::kIncrease, delta);
   request.prior_size = static_cast<int32_t>(group.members.size()) + group.upcoming + group.doubtful;
@@ -151,10 +151,12 @@ Resizer::Sent Resizer::Increase(const ClusterState& state, const NodeGroup& grou
   request.capacity = group.node_template->capacity;
   const Sent sent = Send(request, with_record, [&] {
     record_({.reason = "ScaledUpGroup",
-             .message = absl::StrCat("growing group ", group.name, " from ", request.prior_target,
-                                     " to ", request.prior_target + delta, " ", why),
+             .message =
+                 absl::StrCat("growing group ", group.name, " from ", request.prior_target, " to ",
+                              request.prior_target + delta, " ", why, " (", NameOf(reason), ")"),
              .group = group.name,
-             .nodes = delta});
+             .nodes = delta,
+             .scale_reason = reason});
     return cloud_.IncreaseSize(group.name, delta);
   });
   if (!sent.refusal.ok()) return sent;

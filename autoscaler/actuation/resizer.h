@@ -51,7 +51,8 @@ class Resizer {
   // `group` is as the registry published it, and a HardLimitCheck has granted the nodes.
   // `with_record` changes the ledger in the write that records the request.
   Sent Increase(const ClusterState& state, const NodeGroup& group, int32_t delta,
-                const std::string& why, absl::FunctionRef<void(Ledger&)> with_record);
+                kube::ScaleReason reason, const std::string& why,
+                absl::FunctionRef<void(Ledger&)> with_record);
   // These need CanDelete, or Decrease CanShrink. Removals of the nodes move on to Deleted or
   // Undoing.
   void DeleteNodes(const std::string& group, const std::vector<const kube::Node*>& nodes);

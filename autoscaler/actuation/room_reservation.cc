@@ -113,6 +113,13 @@ bool CameFor(const kube::Node& node, const Ledger::ReplacementRecord& replacemen
                          : RegisteredSince(node, replacement.since);
 }
 
+const kube::Selector* StillMatches(PlanningSession& session, const kube::Node& node,
+                                   const Ledger::ReplacementRecord& replacement) {
+  return replacement.reason == kube::ScaleReason::kDrifted
+             ? session.rules().RollMatching(node.meta.labels)
+             : nullptr;
+}
+
 Names NodesInLedger(const Ledger& ledger) {
   Names nodes(ledger.used_nodes.begin(), ledger.used_nodes.end());
   for (const Ledger::Removal& removal : ledger.removals) nodes.insert(removal.node);
@@ -140,8 +147,7 @@ Names NodesOfWaitingReplacements(PlanningSession& session, const Ledger& ledger)
         if (missing == 0) break;
         const kube::Node& node = *session.FindNode(name);
         if (!claimed.contains(name) && !IsBeingRemoved(node) && CameFor(node, replacement, add) &&
-            !(replacement.roll && IsDueForRoll(node, session.options())) &&
-            nodes.insert(name).second)
+            StillMatches(session, node, replacement) == nullptr && nodes.insert(name).second)
           --missing;
       }
     }

@@ -17,6 +17,10 @@ std::set<std::string> NodesInLedger(const Ledger& ledger);
 bool CameFor(const kube::Node& node, const Ledger::ReplacementRecord& replacement,
              const Ledger::ReplacementRecord::Addition& add);
 
+// The selector by which a roll's new node is itself due, or null.
+const kube::Selector* StillMatches(PlanningSession& session, const kube::Node& node,
+                                   const Ledger::ReplacementRecord& replacement);
+
 // The nodes that have come for replacements whose drains have yet to begin, or that drained first.
 std::set<std::string> NodesOfWaitingReplacements(PlanningSession& session, const Ledger& ledger);
 

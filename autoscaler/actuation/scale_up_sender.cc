@@ -14,10 +14,12 @@ namespace {
 std::map<std::string, kube::ResourceList> KeepGrowable(Wants& wants, const ClusterState& state) {
   std::map<std::string, kube::ResourceList> sizes;
   for (const NodeGroup& group : state.groups) {
-    if (wants.contains(group.name) && group.backoff.empty() && group.node_template)
+    const auto want = wants.lower_bound({group.name, {}});
+    if (want != wants.end() && want->first.first == group.name && group.backoff.empty() &&
+        group.node_template)
       sizes[group.name] = group.node_template->capacity;
   }
-  std::erase_if(wants, [&](const auto& want) { return !sizes.contains(want.first); });
+  std::erase_if(wants, [&](const auto& want) { return !sizes.contains(want.first.first); });
   return sizes;
 }
 
@@ -32,12 +34,13 @@ ScaleUpSender::ScaleUpSender(Cluster& cluster, GroupRegistry& registry, Resizer&
 void ScaleUpSender::RecheckTemplates(Wants& wants, const ClusterState& state,
                                      absl::FunctionRef<void()> republish) {
   const auto planned = KeepGrowable(wants, state);
-  for (const auto& [name, want] : wants) registry_.cache().ReadTemplate(name);
+  for (const auto& [name, size] : planned) registry_.cache().ReadTemplate(name);
   registry_.cache().ReadSkipped();  // Any group's machines may count toward the same limit.
   republish();
-  for (const auto& [name, size] : KeepGrowable(wants, state)) {
-    if (size != planned.at(name)) wants.erase(name);
-  }
+  const auto sizes = KeepGrowable(wants, state);
+  std::erase_if(wants, [&](const auto& want) {
+    return sizes.at(want.first.first) != planned.at(want.first.first);
+  });
 }
 
 void ScaleUpSender::NoteHeldBack(const std::string& group, const std::string& why) {
@@ -51,28 +54,38 @@ void ScaleUpSender::NoteHeldBack(const std::string& group, const std::string& wh
 ScaleUpSender::Outcome ScaleUpSender::Send(Wants wants, const ClusterState& state,
                                            absl::FunctionRef<void()> republish,
                                            const std::vector<kube::CapacityQuota>& also_binding) {
-  const size_t planned = KeepGrowable(wants, state).size();
+  KeepGrowable(wants, state);
+  const size_t planned = wants.size();
   if (planned == 0) return {};
   RecheckTemplates(wants, state, republish);
-  Outcome outcome = {.replan = wants.size() < planned};
 
+  Outcome outcome = {.replan = wants.size() < planned};
   std::map<std::string, int32_t> wanted;
-  for (const auto& [name, want] : wants)
-    wanted[name] = std::min(want.delta, resizer_.MostPerIncrease(name));
+  for (auto& [key, want] : wants) {
+    want.delta = std::min(want.delta, resizer_.MostPerIncrease(key.first));
+    wanted[key.first] = std::max(wanted[key.first], want.delta);
+  }
   HardLimitCheck limits(registry_, state, options_, wanted, also_binding);
   for (const NodeGroup& group : state.groups) {
-    if (!wanted.contains(group.name)) continue;
-    const HardLimitCheck::Grant grant = limits.Reserve(group, wanted[group.name]);
-    NoteHeldBack(group.name, grant.why_fewer);
-    if (grant.nodes == 0) continue;
-    const Resizer::Sent sent =
-        resizer_.Increase(state, group, grant.nodes, wants[group.name].why, [&](Ledger& ledger) {
-          Replacer::MarkRequested(*registry_.Find(group.name), grant.nodes, state.now, ledger);
-        });
-    outcome.status = sent.refusal;
-    if (!sent.refusal.ok()) break;
-    outcome.sent.insert(group.name);
-    outcome.replan = outcome.replan || !sent.answer.ok();
+    // A group gets one request in a cycle. Replacements go first, as each asks only once.
+    const auto first = wants.lower_bound({group.name, {}});
+    for (auto want = wants.upper_bound({group.name, kube::ScaleReason::kUnhealthy});
+         want != first && outcome.status.ok();) {
+      const kube::ScaleReason reason = (--want)->first.second;
+      const HardLimitCheck::Grant grant = limits.Reserve(group, want->second.delta, reason);
+      NoteHeldBack(group.name, grant.why_fewer);
+      if (grant.nodes == 0) continue;
+      const Resizer::Sent sent = resizer_.Increase(
+          state, group, grant.nodes, reason, want->second.why, [&](Ledger& ledger) {
+            Replacer::MarkRequested(*registry_.Find(group.name), reason, grant.nodes, state.now,
+                                    ledger);
+          });
+      outcome.status = sent.refusal;
+      if (!sent.refusal.ok()) break;
+      outcome.sent[group.name] = reason;
+      outcome.replan = outcome.replan || !sent.answer.ok() || want != first;
+      break;
+    }
   }
   return outcome;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -18,15 +19,16 @@ struct Want {
   int32_t delta = 0;
   std::string why;
 };
-using Wants = std::map<std::string, Want>;  // By group.
+// By group and reason. Quotas' scopes tell reasons apart, so each is a request of its own.
+using Wants = std::map<std::pair<std::string, kube::ScaleReason>, Want>;
 
 // Asks for as many of a cycle's wanted nodes as hard limits allow.
 class ScaleUpSender {
  public:
   struct Outcome {
     absl::Status status;
-    std::set<std::string> sent;  // The groups that were asked.
-    bool replan = false;         // Some pods will not get the nodes that they were planned onto.
+    std::map<std::string, kube::ScaleReason> sent;  // The groups that were asked.
+    bool replan = false;  // Some pods will not get the nodes that they were planned onto.
   };
 
   // The arguments must outlive it.

@@ -14,6 +14,7 @@
 #include "absl/time/time.h"
 #include "kube/well_known.h"
 #include "plimsoll/kube/node.h"
+#include "plimsoll/kube/scale_reason.h"
 
 namespace plimsoll::autoscaler::stored {
 
@@ -27,6 +28,10 @@ inline constexpr int64_t kLargestSerial = int64_t{1} << 62;
 
 inline Names NamesOf(kube::Taint::Effect) {
   return {std::begin(kube::kTaintEffects), std::end(kube::kTaintEffects)};
+}
+
+inline Names NamesOf(kube::ScaleReason) {
+  return {std::begin(kube::kScaleReasonNames), std::end(kube::kScaleReasonNames)};
 }
 
 template <typename Visit>

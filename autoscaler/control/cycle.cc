@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "autoscaler/actuation/failed_instances.h"
+#include "autoscaler/actuation/policy_ledger.h"
 #include "autoscaler/actuation/room_reservation.h"
 #include "autoscaler/actuation/soft_taints.h"
 #include "autoscaler/control/priorities.h"
@@ -22,7 +23,7 @@ constexpr absl::Duration kFaultRepeat = absl::Minutes(15);
 
 bool IsSameQuota(const kube::CapacityQuota& a, const kube::CapacityQuota& b) {
   return a.meta.name == b.meta.name && a.selector == b.selector && a.soft == b.soft &&
-         a.hard == b.hard;
+         a.hard == b.hard && a.exempt == b.exempt;
 }
 
 }  // namespace
@@ -40,6 +41,7 @@ absl::Status Loop::Cycle::RunSteps(absl::Time now) {
   } else {
     next_look_ = now + kLookAfterRefusal;
   }
+  WatchRolls(session);
   status.Update(WriteLedger());
   Report();
   return status;
@@ -101,6 +103,7 @@ absl::Status Loop::Cycle::Observe(absl::Time now) {
   seen_ = cluster_.Observe();
   if (!seen_.fresh.ok()) return seen_.fresh;
   if (absl::Status added = AddOwnQuotas(); !added.ok()) return Halt("OwnQuotasUnreadable", added);
+  SetPriceLists();
   seen_.state->now = now;
   memory_.FindVanished(seen_.state->objects.quotas, now);
   return absl::OkStatus();
@@ -123,6 +126,16 @@ absl::Status Loop::Cycle::AddOwnQuotas() {
   absl::c_copy(own_quotas_, std::back_inserter(seen_.state->objects.quotas));
   own_quotas_added_ = own_quotas_.size();
   return absl::OkStatus();
+}
+
+void Loop::Cycle::SetPriceLists() {
+  if (!options_.price_lists) return;
+  if (auto lists = options_.price_lists(); lists != price_lists_) {
+    price_lists_ = std::move(lists);
+    seen_.state->objects.price_lists = *price_lists_;
+    ++price_lists_revision_;
+  }
+  seen_.revision += price_lists_revision_;
 }
 
 absl::Status Loop::Cycle::RefreshGroups() {
@@ -157,6 +170,8 @@ bool Loop::Cycle::AdvanceInFlight(PlanningSession& session) {
     session.SetInFlight({replacer_.Steps(session),
                          [this](const kube::Pod& pod) { return scale_up_.IsUntried(pod); },
                          thrash_guard_.Barred(session.now())});
+    if (!session.rules().policies().empty())
+      AddForBudgets(session, store_.ledger(), registry_.dead_nodes(), session.in_flight());
   };
   displaced_.Count(session.state());
   if (backoffs_.ForgetOld(session.now())) ++epoch_;
@@ -175,7 +190,7 @@ bool Loop::Cycle::AdvanceInFlight(PlanningSession& session) {
   const bool has_backlog = !has_planned_ || !scale_up_.limited().empty();
   if (disruption_.Observe(session, store_.ledger(), has_backlog)) ++epoch_;
   ReserveRoom(session, store_.ledger(), displaced_, cluster_);
-  return drained.failed.empty();
+  return !drained.undone;
 }
 
 absl::Status Loop::Cycle::PlanAndStart(PlanningSession& session) {
@@ -215,11 +230,27 @@ absl::Status Loop::Cycle::SendScaleUps(PlanningSession& session, const Wants& fo
       sender_.Send(std::move(wants), session.state(), republish, memory_.vanished());
   if (grown.replan || !grown.sent.empty())
     next_look_ = clock_.Now() + (grown.replan ? kLookAfterRefusal : kLookAfterRequest);
-  scale_up_.NoteSent(session, grown.sent);
-  for (const std::string& group : grown.sent) {
-    if (for_pods.contains(group)) scale_down_.NoteScaleUp(group, session.now());
+  std::set<std::string> sent_for_pods;
+  for (const auto& [group, reason] : grown.sent) {
+    if (!for_pods.contains({group, reason})) continue;
+    sent_for_pods.insert(group);
+    scale_down_.NoteScaleUp(group, session.now());
   }
+  scale_up_.NoteSent(session, sent_for_pods);
   return grown.status;
+}
+
+DisruptionGuard::Stops Loop::Cycle::Stops() const {
+  DisruptionGuard::Stops stops = replacer_.Stalls();
+  for (const auto& [group, codes] : disruption_.stops())
+    stops[group].insert(codes.begin(), codes.end());
+  return stops;
+}
+
+void Loop::Cycle::WatchRolls(PlanningSession& session) {
+  if (live_.reports)
+    rolls_ =
+        roll_watcher_.Observe(session, store_.ledger(), registry_.dead_nodes(), Stops(), cluster_);
 }
 
 absl::Status Loop::Cycle::WriteLedger() {
@@ -233,17 +264,17 @@ absl::Status Loop::Cycle::WriteLedger() {
 void Loop::Cycle::Report() {
   if (!live_.reports) return;
   status_ = Summarise(*seen_.state, registry_, scale_up_, scale_down_);
-  status_->stops = replacer_.Stalls();
-  for (const auto& [group, codes] : disruption_.stops())
-    status_->stops[group].insert(codes.begin(), codes.end());
+  status_->stops = Stops();
+  status_->rolls = std::move(rolls_);
+  status_->price_lists = price_lists_;
 }
 
 void Loop::Cycle::ReportDryRun(PlanningSession& session, const Wants& wants) {
   const Plan plan = scale_down_.Decide(session, epoch_);
   scale_up_.NoteSent(session, {});
   std::vector<std::string> steps;
-  for (const auto& [group, want] : wants)
-    steps.push_back(absl::StrCat("grow group ", group, " by ", want.delta, " ", want.why));
+  for (const auto& [key, want] : wants)
+    steps.push_back(absl::StrCat("grow group ", key.first, " by ", want.delta, " ", want.why));
   for (const ScaleDown& down : plan.scale_downs) steps.push_back("remove node " + down.node);
   for (const Replacement& replacement : plan.replacements)
     steps.push_back("replace " + absl::StrJoin(replacement.remove, ", "));

@@ -11,6 +11,7 @@
 #include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/loop.h"
 #include "autoscaler/control/pacer.h"
+#include "autoscaler/control/roll_watcher.h"
 #include "autoscaler/control/scale_down_step.h"
 #include "autoscaler/control/scale_up_step.h"
 
@@ -45,12 +46,15 @@ class Loop::Cycle {
   absl::Status RefreshGroups();
   bool AdvanceInFlight(PlanningSession& session);
   absl::Status PlanAndStart(PlanningSession& session);
+  void WatchRolls(PlanningSession& session);
   absl::Status WriteLedger();
   void Report();
 
   absl::Status AddOwnQuotas();
+  void SetPriceLists();
   void JoinGroups();
   absl::Status SendScaleUps(PlanningSession& session, const Wants& for_pods);
+  DisruptionGuard::Stops Stops() const;
   void ReportDryRun(PlanningSession& session, const Wants& wants);
   absl::Status Halt(const char* reason, const absl::Status& why, bool lasting = true);
   void NoteChanges(const ClusterState& state);
@@ -77,12 +81,16 @@ class Loop::Cycle {
   Replacer replacer_;
   ScaleUpStep scale_up_;
   ScaleDownStep scale_down_;
+  RollWatcher roll_watcher_;
 
   Cluster::Observation seen_;
   std::vector<kube::CapacityQuota> own_quotas_;
   uint64_t own_quotas_revision_ = 0;
   size_t own_quotas_added_ =
       0;  // To the observed objects, which the cluster must get back without.
+  std::shared_ptr<const std::vector<kube::PriceList>> price_lists_;
+  uint64_t price_lists_revision_ = 0;
+  std::vector<RollStatus> rolls_;
   std::optional<uint64_t> adoptions_;
   // All that a decision depends on, but for the time, as of the last change of `epoch_`.
   uint64_t planned_revision_ = 0;

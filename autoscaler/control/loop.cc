@@ -44,6 +44,10 @@ void Loop::NoticePendingPod() {
   if (cycle_ != nullptr) cycle_->pacer().NoticePod(context_->clock.Now());
 }
 
+void Loop::Wake() {
+  if (cycle_ != nullptr) cycle_->pacer().Wake();
+}
+
 absl::Time Loop::Due() const {
   return cycle_ == nullptr ? absl::InfinitePast() : cycle_->pacer().Due() + context_->clock.Drift();
 }

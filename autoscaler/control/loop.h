@@ -27,7 +27,7 @@ class Loop {
 
   // The three must outlive it.
   Loop(Cluster& cluster, cloudprovider::CloudProvider& cloud, const Clock& clock,
-       LoopOptions options, Live live = {false, false, 1, "simulation"});
+       LoopOptions options, Live live = {false, false, 1, ""});
   ~Loop();
 
   // Reads the world, decides and acts. An error says why this cycle could do nothing, or could not
@@ -39,6 +39,8 @@ class Loop {
 
   // Tells it that a pod has just been found unschedulable, which may bring Due forward.
   void NoticePendingPod();
+  // Makes a cycle due at once, as when an operator has changed a DisruptionPolicy.
+  void Wake();
   absl::Time Due() const;
 
   // Null unless the last cycle could read the world.

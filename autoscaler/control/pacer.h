@@ -20,13 +20,17 @@ class Pacer {
     batch_->last = now;
   }
 
+  void Wake() { woken_ = true; }
+
   // A cycle began at `now`, and wants the next by `wanted` at the latest.
   void Ran(absl::Time now, absl::Time wanted) {
+    woken_ = false;
     batch_.reset();
     next_ = std::min(now + options_.scan_interval, wanted);
   }
 
   absl::Time Due() const {
+    if (woken_) return absl::InfinitePast();
     if (!batch_) return next_;
     return std::min(batch_->last + options_.batch_idle, batch_->first + options_.batch_max);
   }
@@ -40,6 +44,7 @@ class Pacer {
   const PaceOptions& options_;
   absl::Time next_ = absl::InfinitePast();
   std::optional<Batch> batch_;
+  bool woken_ = false;
 };
 
 }  // namespace plimsoll::autoscaler

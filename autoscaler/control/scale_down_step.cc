@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/policy/policy_check.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "kube/well_known.h"
 
@@ -23,6 +24,14 @@ constexpr absl::Duration kLongestRest = absl::Minutes(15);
 
 // A boot and a drain take about 3 minutes, at the default time. Short timers shorten it too.
 constexpr double kOverlapInUnneededTimes = 0.3;
+
+// The reasons for which scale-down may take the node.
+kube::ScaleReasons RemovalReasons(const DisruptionRules& rules, const kube::Node& node,
+                                  bool empty) {
+  kube::ScaleReasons reasons = rules.DueFor(node);
+  reasons.Set(empty ? kube::ScaleReason::kEmpty : kube::ScaleReason::kUnderutilized);
+  return reasons;
+}
 
 std::vector<std::string> NodesRemovedBy(const Plan& plan) {
   std::vector<std::string> nodes;
@@ -101,10 +110,28 @@ DisruptionScope ScaleDownStep::Slice(const Cursor& cursor) const {
   return scope;
 }
 
+// A node's wait starts that long before its policy lets it go, so that a short window is of use.
+// One that is held for longer is not unneeded, and loses its soft taint at once.
+void ScaleDownStep::FollowPolicies(PlanningSession& session) {
+  const DisruptionRules& rules = session.rules();
+  if (rules.policies().empty()) return;
+  const absl::Duration wait = options_.disruption.unneeded_time;
+  if (session.now() >= next_release_) surveyed_.epoch = sweep_began_.epoch = 0;
+  next_release_ = rules.NextRelease(session.now() + wait) - wait;
+  const PolicyCheck soon(rules, session.in_flight(), wait);
+  const size_t held = std::erase_if(unneeded_, [&](const auto& entry) {
+    const kube::Node* node = session.FindNode(entry.first);
+    return node != nullptr &&
+           !soon.AdmitsAny(*node, RemovalReasons(rules, *node, empty_.contains(entry.first)));
+  });
+  if (held > 0) surveyed_.epoch = 0;
+}
+
 void ScaleDownStep::FindUnneeded(PlanningSession& session) {
   const ClusterModel& model = session.model();
   DisruptionScope scope = Slice({});
   scope.slice = kLongestSurvey;
+  scope.lookahead = options_.disruption.unneeded_time;
   scope.scale_down = [&](NodeId node) {
     return IsFree(model, node) && !thrash_guard_.Protects(model, node);
   };
@@ -131,6 +158,7 @@ void ScaleDownStep::FindUnneeded(PlanningSession& session) {
 void ScaleDownStep::SearchForSavings(PlanningSession& session) {
   const ClusterModel& model = session.model();
   DisruptionScope scope = Slice(sweep_cursor_);
+  scope.lookahead = options_.disruption.unneeded_time;
   scope.consolidate = [&](NodeId node) {
     return IsFree(model, node) && !thrash_guard_.Protects(model, node) &&
            !unneeded_.contains(model.NodeOf(node).meta.name);
@@ -175,31 +203,42 @@ Allowance ScaleDownStep::Remaining(const PlanningSession& session) const {
 }
 
 ScaleDownStep::Due ScaleDownStep::FindDue(PlanningSession& session, const Allowance& allowance) {
-  const bool roll = options_.plan.replace.roll.has_value();
+  const DisruptionRules& rules = session.rules();
+  const bool roll = rules.AnyRoll();
+  const PolicyCheck policies(rules, session.in_flight());
   Due due;
   for (const NodeGroup& group : session.state().groups) {
     if (unneeded_.empty() && candidates_.empty() && !roll) break;
     if (registry_.IsShrinkingBackedOff(group.name) || !resizer_.IsSettled(group.name) ||
         !resizer_.CanDelete(group.name))
       continue;
-    const bool rolls = roll && !replacer_.HasStoppedRolling(group.name);
-    const bool upgrades =
-        rolls && group.node_template && !IsDueForRoll(*group.node_template, options_.plan);
+    const bool by_label = !replacer_.HasStoppedRolling(group.name);
+    const bool new_ones_match =
+        !group.node_template || rules.RollMatching(group.node_template->meta.labels) != nullptr;
     const bool may_launch =
         allowance.replacements.Admits(1) && !replacer_.HasUnusableNode(group.name);
     for (const std::string& node : group.members) {
-      const bool outdated = rolls && IsDueForRoll(*session.FindNode(node), options_.plan);
+      if (!roll && !unneeded_.contains(node) && !candidates_.contains(node)) continue;
+      const kube::Node& object = *session.FindNode(node);
+      const bool outdated = policies.AdmitsAny(object, rules.DueFor(object, by_label));
       if (const auto since = unneeded_.find(node); since != unneeded_.end()) {
-        // It is not worth upgrading, and its removal is then part of the roll, which has no pauses.
-        if (allowance.removals.Admits(1) &&
-            ((outdated && upgrades) || HasWaited(session, group, node, since->second)))
+        if (!allowance.removals.Admits(1)) continue;
+        if (HasWaited(session, group, node, since->second)) {
+          if (policies.AdmitsAny(object, RemovalReasons(rules, object, empty_.contains(node))))
+            due.to_remove.insert(node);
+        } else if (policies.AdmitsAny(object, rules.DueFor(object, by_label && !new_ones_match))) {
+          // It is not worth upgrading, and its removal is then part of the roll, which has no
+          // pauses.
           due.to_remove.insert(node);
+          due.only_if_due.insert(node);
+        }
         continue;
       }
       if (outdated && may_launch) due.to_roll.insert(node);
       const auto candidate = candidates_.find(node);
       if (candidate != candidates_.end() &&
-          HasWaited(session, group, node, candidate->second.since))
+          HasWaited(session, group, node, candidate->second.since) &&
+          !policies.HoldOn({&object}, kube::ScaleReason::kUnderutilized))
         due.to_consolidate.insert(node);
     }
   }
@@ -235,14 +274,17 @@ Plan ScaleDownStep::Choose(PlanningSession& session, uint64_t epoch) {
   scope.scale_down = among(due.to_remove, /*for_saving=*/true);
   scope.consolidate = among(due.to_consolidate, /*for_saving=*/true);
   scope.roll = among(due.to_roll, /*for_saving=*/false);
+  scope.only_if_due = among(due.only_if_due, /*for_saving=*/false);
   scope.allowance = allowance;
   std::set<std::string> rolls;
   for (const Ledger::ReplacementRecord& replacement : store_.ledger().replacements) {
-    if (replacement.roll && !replacement.add.empty()) rolls.insert(replacement.add.front().group);
+    if (replacement.IsRoll() && !replacement.add.empty())
+      rolls.insert(replacement.add.front().group);
   }
-  scope.objection = [&](const Disruption& disruption, bool roll) {
-    std::optional<Kept> kept = disruption_.Objection(model, disruption, roll, rolls);
-    if (roll && !kept) rolls.insert(model.groups[disruption.add.front()].spec->name);
+  scope.objection = [&](const Disruption& disruption) {
+    std::optional<Kept> kept = disruption_.Objection(model, disruption, rolls);
+    if (kube::IsRoll(disruption.reason) && !kept)
+      rolls.insert(model.groups[disruption.add.front()].spec->name);
     return kept;
   };
   Plan plan = session.TryDisruptions(scope);
@@ -257,6 +299,7 @@ Plan ScaleDownStep::Choose(PlanningSession& session, uint64_t epoch) {
 }
 
 Plan ScaleDownStep::Decide(PlanningSession& session, uint64_t epoch) {
+  FollowPolicies(session);
   // With many nodes already waiting their turn, finding more is not urgent. Each is checked again
   // before it goes.
   const absl::Duration wait = options_.disruption.unneeded_time;
@@ -270,7 +313,9 @@ Plan ScaleDownStep::Decide(PlanningSession& session, uint64_t epoch) {
     surveyed_ = {epoch, session.now()};
     FindUnneeded(session);
   }
-  if (options_.plan.replace.consolidate) {
+  if (!session.rules().AnyConsolidation()) {
+    candidates_.clear();
+  } else {
     if (single_done_ && multi_done_ && is_due(sweep_began_)) {
       sweep_began_ = {epoch, session.now()};
       sweep_cursor_ = {};

@@ -45,6 +45,8 @@ class ScaleDownStep {
   // The nodes that have waited long enough, by what is to be done with them.
   struct Due {
     std::set<std::string> to_remove;
+    std::set<std::string>
+        only_if_due;  // Those of them that have not waited, and go as part of a roll.
     std::set<std::string> to_consolidate;
     std::set<std::string> to_roll;
 
@@ -54,6 +56,7 @@ class ScaleDownStep {
   void Pause(const std::string& group, absl::Time until);
   void TrustSoftTaints(PlanningSession& session);
   bool IsFree(const ClusterModel& model, NodeId node) const;
+  void FollowPolicies(PlanningSession& session);
   void FindUnneeded(PlanningSession& session);
   void SearchForSavings(PlanningSession& session);
   bool HasWaited(PlanningSession& session, const NodeGroup& group, const std::string& node,
@@ -77,6 +80,7 @@ class ScaleDownStep {
   std::set<std::string> empty_;                 // Those of them that have no pod to evict.
   std::map<std::string, int64_t> unremovable_;  // Idle nodes that stay, by Kept::code.
   Stamp surveyed_;
+  absl::Time next_release_ = absl::InfiniteFuture();  // When a policy will soon let more nodes go.
 
   // The search for savings goes round the cluster a slice in each cycle.
   std::map<std::string, Candidate> candidates_;

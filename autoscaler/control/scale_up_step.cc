@@ -158,7 +158,7 @@ Wants ScaleUpStep::Decide(PlanningSession& session, uint64_t epoch) {
   }
   Wants wants;
   for (const ScaleUp& up : plan.scale_ups)
-    wants[up.node_group] = {up.delta, Purpose(up.node_group)};
+    wants[{up.node_group, up.reason}] = {up.delta, Purpose(up.node_group)};
   return wants;
 }
 

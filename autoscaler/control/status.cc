@@ -1,5 +1,6 @@
 #include "autoscaler/control/status.h"
 
+#include "autoscaler/groups/known_prices.h"
 #include "autoscaler/scheduling/requests.h"
 #include "kube/well_known.h"
 
@@ -16,6 +17,7 @@ LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,
                        .unneeded_nodes = std::ssize(scale_down.unneeded()),
                        .unremovable_nodes = scale_down.unremovable(),
                        .scale_down_paused = scale_down.IsPaused("", state.now)};
+  const std::vector<std::optional<double>> prices = KnownPricesOfMembers(state);
   for (const NodeGroup& spec : state.groups) {
     const GroupRegistry::Group* known = registry.Find(spec.name);
     const NodeCounts counts = known == nullptr ? NodeCounts() : known->counts;
@@ -25,6 +27,7 @@ LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,
     if (pause != nullptr) group.backoff_code = pause->code;
     for (const std::string& node : spec.members)
       group.unneeded += scale_down.unneeded().contains(node) ? 1 : 0;
+    group.price_per_hour = prices[status.groups.size()];
     status.counts.overdue += counts.overdue;
     status.groups.push_back(std::move(group));
   }

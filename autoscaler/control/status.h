@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,6 +17,15 @@
 
 namespace plimsoll::autoscaler {
 
+// A DisruptionPolicy's nodes or, with no name, those of --roll-nodes.
+struct RollStatus {
+  kube::ObjectMeta policy;  // Its name, uid and generation.
+  bool valid = true;
+  bool paused = false;
+  kube::DisruptionPolicy::Status now;     // Its conditions have no transition times.
+  kube::DisruptionPolicy::Status stored;  // As the watch last showed it.
+};
+
 // How things stood in a cycle that could read both the cluster and the cloud.
 struct LoopStatus {
   struct Group {
@@ -24,6 +35,7 @@ struct LoopStatus {
     std::string backoff;  // The failure that it is backed off for, if any.
     int32_t unneeded = 0;
     std::string backoff_code;
+    std::optional<double> price_per_hour;  // Of its registered nodes, if each has a known price.
   };
 
   absl::Time time;
@@ -41,6 +53,8 @@ struct LoopStatus {
   std::map<std::string, int64_t> limited_groups;
   // By group, the codes of what has stopped its roll or its drains.
   std::map<std::string, std::set<std::string>> stops;
+  std::vector<RollStatus> rolls;
+  std::shared_ptr<const std::vector<kube::PriceList>> price_lists;  // May be null.
 };
 
 LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,

@@ -13,28 +13,40 @@ std::string_view RegionOf(const kube::Labels& labels) {
   return region == nullptr ? std::string_view() : *region;
 }
 
-absl::Span<const kube::Selector* const> SelectorsOn(
-    const absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>>& by_key,
-    std::string_view key) {
-  const auto found = by_key.find(key);
-  if (found == by_key.end()) return {};
-  return found->second;
-}
-
 }  // namespace
 
 ClusterIndex::ClusterIndex(const kube::Objects& objects)
-    : nodes_(objects.nodes), pods_(objects.pods), csi_nodes_(objects.csi_nodes.size()) {
+    : nodes_(objects.nodes),
+      pods_(objects.pods),
+      csi_nodes_(objects.csi_nodes.size()),
+      policies_(objects.disruption_policies),
+      prices_(objects.price_lists) {
+  for (size_t i = 0; i < policies_.size(); ++i) {
+    if (policies_[i].replace.matching) rolling_policies_.Add("", policies_[i].selector, i);
+  }
   for (const kube::CsiNode& csi : objects.csi_nodes) csi_nodes_[csi.meta.name] = &csi;
   for (const kube::CapacityQuota& quota : objects.quotas) {
     for (const kube::Requirement& requirement : quota.selector.requirements) {
-      quotas_by_key_[requirement.key].push_back(&quota.selector);
+      quota_keys_.insert(requirement.key);
       if (!quota.hard.empty()) hard_quotas_by_key_[requirement.key].push_back(&quota.selector);
       for (const std::string& value : requirement.values) {
         quota_labels_.emplace(requirement.key, value);
       }
     }
   }
+}
+
+std::vector<kube::Selector> ClusterIndex::RollsOf(const std::vector<const kube::Node*>& members,
+                                                  const kube::Labels& labels) const {
+  std::set<size_t> found;
+  const auto look_up = [&](const kube::Labels& own) {
+    for (const size_t policy : rolling_policies_.Matching("", own)) found.insert(policy);
+  };
+  look_up(labels);
+  for (const kube::Node* member : members) look_up(member->meta.labels);
+  std::vector<kube::Selector> rolls;
+  for (const size_t policy : found) rolls.push_back(*policies_[policy].replace.matching);
+  return rolls;
 }
 
 bool ClusterIndex::IsToleratedByName(std::string_view key) const {
@@ -49,16 +61,19 @@ const std::map<std::string, int32_t>* ClusterIndex::VolumeLimitsOf(std::string_v
   return found == csi_nodes_.end() ? nullptr : &found->second->volume_limits;
 }
 
-absl::Span<const kube::Selector* const> ClusterIndex::QuotasOn(std::string_view key) const {
-  return SelectorsOn(quotas_by_key_, key);
-}
-
 absl::Span<const kube::Selector* const> ClusterIndex::HardQuotasOn(std::string_view key) const {
-  return SelectorsOn(hard_quotas_by_key_, key);
+  const auto found = hard_quotas_by_key_.find(key);
+  if (found == hard_quotas_by_key_.end()) return {};
+  return found->second;
 }
 
-bool ClusterIndex::IsNamedByQuota(std::string_view key, std::string_view value) const {
-  return quota_labels_.contains({key, value});
+bool ClusterIndex::BearsOnLimits(std::string_view key) const {
+  return quota_keys_.contains(key) || prices_.labels().contains(key);
+}
+
+bool ClusterIndex::IsNamedByQuotaOrPrice(std::string_view key, const std::string& value) const {
+  const std::set<std::string>* priced = FindOrNull(prices_.labels(), key);
+  return quota_labels_.contains({key, value}) || (priced != nullptr && priced->contains(value));
 }
 
 void ClusterIndex::AddTopologyLabels(kube::Labels& labels) const {

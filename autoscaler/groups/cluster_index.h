@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
+#include "autoscaler/groups/known_prices.h"
 #include "plimsoll/kube/objects.h"
 
 namespace plimsoll::autoscaler {
@@ -24,11 +25,16 @@ class ClusterIndex {
   // Null if the node has no CSINode.
   const std::map<std::string, int32_t>* VolumeLimitsOf(std::string_view node) const;
 
-  // The selectors of the quotas that have a requirement on this label.
-  absl::Span<const kube::Selector* const> QuotasOn(std::string_view key) const;
-  // Likewise, of those with a hard limit.
+  // Whether a quota or a price goes by this label.
+  bool BearsOnLimits(std::string_view key) const;
+  bool IsNamedByQuotaOrPrice(std::string_view key, const std::string& value) const;
+  // The selectors of the quotas that have a hard limit, and a requirement on this label.
   absl::Span<const kube::Selector* const> HardQuotasOn(std::string_view key) const;
-  bool IsNamedByQuota(std::string_view key, std::string_view value) const;
+
+  const PriceIndex& prices() const { return prices_; }
+  // The `replace.matching` of each policy that selects any of the members, or a node with `labels`.
+  std::vector<kube::Selector> RollsOf(const std::vector<const kube::Node*>& members,
+                                      const kube::Labels& labels) const;
 
   // Whether a pod, other than a DaemonSet's, has a toleration with this key.
   bool IsToleratedByName(std::string_view key) const;
@@ -53,9 +59,12 @@ class ClusterIndex {
   const std::vector<kube::Node>& nodes_;
   const std::vector<kube::Pod>& pods_;
   absl::flat_hash_map<std::string_view, const kube::CsiNode*> csi_nodes_;
-  absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>> quotas_by_key_;
+  absl::flat_hash_set<std::string_view> quota_keys_;
   absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>> hard_quotas_by_key_;
   absl::flat_hash_set<std::pair<std::string_view, std::string_view>> quota_labels_;
+  const std::vector<kube::DisruptionPolicy>& policies_;
+  kube::SelectorIndex rolling_policies_;
+  PriceIndex prices_;
   mutable std::optional<NodeSurvey> survey_;
 };
 

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+
+#include "plimsoll/kube/scale_reason.h"
 
 namespace plimsoll::autoscaler {
 
@@ -18,7 +21,8 @@ struct Event {
   // For a decision about one group: which, and how many of its nodes.
   std::string group;
   int32_t nodes = 0;
-  bool always_logged = false;  // Even though it is on a pod or a node.
+  bool always_logged = false;                     // Even though it is on a pod or a node.
+  std::optional<kube::ScaleReason> scale_reason;  // For a launch, or the start of a disruption.
 };
 
 using EventRecorder = std::function<void(Event)>;

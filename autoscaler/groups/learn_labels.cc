@@ -152,7 +152,7 @@ class LabelLearner {
   void LearnForGroup() {
     kube::Labels& shared = history_.shared_labels;
     const bool known = shared.contains(key_);
-    if (!known && shared.size() >= kMostSharedLabels && cluster_.QuotasOn(key_).empty()) return;
+    if (!known && shared.size() >= kMostSharedLabels && !cluster_.BearsOnLimits(key_)) return;
     // A label that has had many values is each node's own, even when one node is all there is.
     const auto others = history_.other_labels.find(key_);
     if (!known && all_.size() == 1 && others != history_.other_labels.end() &&
@@ -179,13 +179,13 @@ class LabelLearner {
   void NoteValue(const std::string& value) {
     auto& others = history_.other_labels;
     if (others.size() >= kMostOtherKeys && !others.contains(key_) &&
-        cluster_.QuotasOn(key_).empty()) {
+        !cluster_.BearsOnLimits(key_)) {
       return;
     }
     GroupHistory::Ages& values = others[key_];
     if (values.size() < kMostOtherValues || values.contains(value)) {
       values[value] = 0;
-    } else if (cluster_.IsNamedByQuota(key_, value)) {
+    } else if (cluster_.IsNamedByQuotaOrPrice(key_, value)) {
       values[values.size() < kMostQuotaValues ? value : kAnyLabelValue] = 0;
     }
   }

@@ -190,13 +190,13 @@ void AddAsMembersShow(MachineChoice said, const MachineTypes& types, bool any_os
   if (HasAny(said.node.capacity)) choices.push_back(std::move(said));
 }
 
-// --roll-nodes on a label of the type says that the template's machines are to take over from it.
+// A roll by a label of the type says that the template's machines are to take over from it.
 // Limits still charges for it.
 bool IsBeingRolled(const MachineType& type, const kube::Labels& stated,
                    const TemplateOptions& options) {
   return absl::c_any_of(options.unshared_labels, [&](const std::string& key) {
     const std::string* named = FindOrNull(stated, key);
-    return SelectsLabel(options.roll, key, type.labels) &&
+    return SelectsLabel(options.rolls, key, type.labels) &&
            (named == nullptr || *named != type.labels.at(key));
   });
 }

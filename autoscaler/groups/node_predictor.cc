@@ -123,6 +123,14 @@ void NodePredictor::Learn(const GroupFacts& facts, GroupHistory& history) const 
 
 void NodePredictor::Predict(const GroupFacts& facts, const GroupHistory& history,
                             NodeGroup& group) const {
+  if (facts.declared != nullptr && facts.declared->price_per_hour) {
+    group.price_per_hour = facts.declared->price_per_hour;
+    group.price_source = PriceSource::kOwn;
+  }
+  TemplateOptions options = options_;
+  for (const kube::Selector& roll : cluster_.RollsOf(facts.members, history.present.labels))
+    options.AddRoll(roll);
+
   const auto is_in_doubt = [&](const MachineType& type) {
     return type.taints_in_doubt == true &&
            absl::c_none_of(facts.members, [&](const kube::Node* node) {
@@ -137,14 +145,11 @@ void NodePredictor::Predict(const GroupFacts& facts, const GroupHistory& history
     for (MachineType& type : hopeful.machine_types) {
       if (is_in_doubt(type)) type.taints.clear();
     }
-    SetVariants(facts, hopeful, cluster_, options_, group);
+    SetVariants(facts, hopeful, cluster_, options, group);
     group.failed_at = absl::UnixEpoch();
   } else {
-    SetVariants(facts, history, cluster_, options_, group);
+    SetVariants(facts, history, cluster_, options, group);
     group.failed_at.reset();
-  }
-  if (facts.declared != nullptr && facts.declared->price_per_hour) {
-    group.price_per_hour = facts.declared->price_per_hour;
   }
 }
 

@@ -20,7 +20,8 @@ class NodePredictor {
   // Adds what the facts show to `history`, and forgets what is too old.
   void Learn(const GroupFacts& facts, GroupHistory& history) const;
 
-  // Sets the group's node_template, variants and volume_limits, and its price if one is declared.
+  // Sets the group's node_template, variants and volume_limits, and its price if one is declared
+  // or listed.
   // Call Learn first, and give `group` its name.
   void Predict(const GroupFacts& facts, const GroupHistory& history, NodeGroup& group) const;
 

@@ -126,10 +126,6 @@ bool RegisteredSince(const kube::Node& node, absl::Time time) {
   return node.meta.created && *node.meta.created > time - absl::Seconds(1);
 }
 
-bool IsDueForRoll(const kube::Node& node, const PlanOptions& options) {
-  return options.replace.roll && kube::Matches(*options.replace.roll, node.meta.labels);
-}
-
 std::optional<absl::Time> NewestNode(const std::vector<kube::Node>& nodes) {
   std::optional<absl::Time> newest;
   for (const kube::Node& node : nodes) newest = std::max(newest, node.meta.created);

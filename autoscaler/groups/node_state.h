@@ -46,8 +46,6 @@ enum class NodeState : uint8_t {
 NodeState StateOf(const kube::Node& node, const NodeGroup* group, const ClusterState& state,
                   const PlanOptions& options);
 
-bool IsDueForRoll(const kube::Node& node, const PlanOptions& options);
-
 // Whether the node registered at or after `time`, which is by this machine's clock.
 bool RegisteredSince(const kube::Node& node, absl::Time time);
 // When the newest was created. That is by the API server's clock, which may differ from this

@@ -147,19 +147,25 @@ TemplateOptions TemplateOptionsFor(const PlanOptions& options, std::string gpu_l
                                .gpu_label = std::move(gpu_label),
                                .uncordon = uncordon,
                                .startup_time = options.max_node_startup_time};
-  if (!options.replace.roll) return templates;
-  templates.roll = *options.replace.roll;
-  for (const kube::Requirement& requirement : options.replace.roll->requirements) {
-    templates.unshared_labels.push_back(requirement.key);
-  }
+  if (options.replace.roll) templates.AddRoll(*options.replace.roll);
   return templates;
 }
 
-bool SelectsLabel(const kube::Selector& selector, const std::string& key,
+void TemplateOptions::AddRoll(const kube::Selector& roll) {
+  rolls.push_back(roll);
+  for (const kube::Requirement& requirement : roll.requirements) {
+    if (!absl::c_linear_search(unshared_labels, requirement.key))
+      unshared_labels.push_back(requirement.key);
+  }
+}
+
+bool SelectsLabel(const std::vector<kube::Selector>& selectors, const std::string& key,
                   const kube::Labels& labels) {
-  kube::Selector on_key = selector;
-  std::erase_if(on_key.requirements, [&](const kube::Requirement& r) { return r.key != key; });
-  return labels.contains(key) && !on_key.requirements.empty() && kube::Matches(on_key, labels);
+  return labels.contains(key) && absl::c_any_of(selectors, [&](kube::Selector on_key) {
+           std::erase_if(on_key.requirements,
+                         [&](const kube::Requirement& r) { return r.key != key; });
+           return !on_key.requirements.empty() && kube::Matches(on_key, labels);
+         });
 }
 
 std::optional<kube::Node> CompleteTemplate(std::string_view group,

@@ -15,20 +15,22 @@ namespace plimsoll::autoscaler {
 struct TemplateOptions {
   TaintOptions taints;
   std::string gpu_label;
-  // Members' values for these are not taken to be new nodes': the keys that --roll-nodes names.
+  // Members' values for these are not taken to be new nodes': the keys that rolls name.
   std::vector<std::string> unshared_labels;
   bool uncordon = false;  // --scale-from-unschedulable
   // Until it is this old, a node's labels and devices may be still to come.
   absl::Duration startup_time = absl::Minutes(15);
-  size_t most_machine_types = 12;  // That a group's history tells apart.
-  kube::Selector roll;             // --roll-nodes
+  size_t most_machine_types = 12;     // That a group's history tells apart.
+  std::vector<kube::Selector> rolls;  // --roll-nodes, and policies' replace.matching.
+
+  void AddRoll(const kube::Selector& roll);
 };
 
 TemplateOptions TemplateOptionsFor(const PlanOptions& options, std::string gpu_label,
                                    bool uncordon);
 
-// Whether `labels` has the key, with a value that the selector asks for.
-bool SelectsLabel(const kube::Selector& selector, const std::string& key,
+// Whether `labels` has the key, with a value that one of the selectors asks for.
+bool SelectsLabel(const std::vector<kube::Selector>& selectors, const std::string& key,
                   const kube::Labels& labels);
 
 // Gives each capacity an allocatable that is no greater. `model` shows what is reserved, or is

@@ -54,7 +54,11 @@ PriceScale::PriceScale(const std::vector<NodeGroup>& groups) {
   };
   for (const NodeGroup& group : groups) {
     add(group.price_per_hour, TemplateOf(group));
-    for (const NodeVariant& variant : group.variants) add(variant.price_per_hour, &variant.node);
+    for (const NodeVariant& variant : group.variants) {
+      // A provider's is the group's price again.
+      if (variant.price_source != PriceSource::kProvider)
+        add(variant.price_per_hour, &variant.node);
+    }
   }
   if (ratios.empty()) return;
   std::sort(ratios.begin(), ratios.end());
@@ -81,6 +85,7 @@ Price PriceScale::Of(const NodeGroup& group) const {
 }
 
 Price PriceScale::Of(const NodeGroup& group, const NodeVariant& variant) const {
+  if (variant.price_source == PriceSource::kProvider) return Of(group);
   const Price own = Judge(variant.price_per_hour, &variant.node);
   const auto is_too_high = [&](std::optional<double> price, const kube::Node* node) {
     return OverListPrice(price, node).value_or(0) > scale_ * kMostOutOfLine;

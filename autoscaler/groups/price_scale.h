@@ -29,13 +29,14 @@ class PriceScale {
   Price Of(const NodeGroup& group) const;
   Price Of(const NodeGroup& group, const NodeVariant& variant) const;
 
+  // `node` is what the price is for, or null if that is not known.
+  Price Judge(std::optional<double> price, const kube::Node* node) const;
+
   // One for each group that has a price out of line.
   std::vector<std::string> Warnings(const std::vector<NodeGroup>& groups) const;
 
  private:
-  // `node` is what the price is for, or null if that is not known.
   bool IsOutOfLine(std::optional<double> price, const kube::Node* node) const;
-  Price Judge(std::optional<double> price, const kube::Node* node) const;
 
   double scale_ = 1;  // The median of the prices, each over the list price of its capacity.
 };

@@ -184,7 +184,7 @@ class NodeIndex {
   const std::string& gpu_label_;
   std::vector<const kube::Node*> rows_;
   absl::flat_hash_map<std::string_view, LabelKey> keys_;
-  absl::flat_hash_set<std::string_view> names_ = {kube::kNodes};
+  absl::flat_hash_set<std::string_view> names_ = {kube::kNodes, kube::kPricePerHour};
   Names sorted_keys_;
   Names sorted_names_;
   std::vector<uint64_t> all_, left_, matched_;
@@ -201,9 +201,10 @@ class Findings {
     const bool forbids = mistakes_.empty();
     const std::vector<Miss>& misses = forbids ? forbidden_ : mistakes_;
     if (misses.empty()) return std::nullopt;
-    IneffectiveQuota found{.quota = &quota,
-                           .selects_nothing = misses.front().fact.starts_with("selects"),
-                           .forbids = forbids};
+    IneffectiveQuota found{
+        .quota = &quota,
+        .reason = misses.front().fact.starts_with("selects") ? "SelectsNothing" : "UnknownResource",
+        .forbids = forbids};
     std::vector<std::string> closest;
     for (const Miss& miss : misses) {
       absl::StrAppend(&found.fact, found.fact.empty() ? "" : ", and ", miss.fact);
@@ -230,6 +231,17 @@ bool Forbids(const kube::CapacityQuota& quota, const std::string& name) {
 std::optional<IneffectiveQuota> Check(const kube::CapacityQuota& quota, NodeIndex& index) {
   Findings findings;
   if (quota.soft.empty() && quota.hard.empty()) return std::nullopt;
+  // Nothing is launched for a buffer or a ProvisioningRequest.
+  const auto is_checked = [&](kube::ScaleReason reason) {
+    return !quota.exempt.Has(reason) && reason != kube::ScaleReason::kBuffer &&
+           reason != kube::ScaleReason::kProvisioningRequest;
+  };
+  if (absl::c_none_of(kube::kLaunchReasons, is_checked)) {
+    return IneffectiveQuota{.quota = &quota,
+                            .reason = "EmptyScope",
+                            .fact = "has a scopeSelector that no launch matches",
+                            .hint = "; a launch has one reason, which must match every expression"};
+  }
   if (std::optional<Miss> miss = index.WhyNoneIsSelected(quota.selector)) {
     const auto is_zero = [&](const auto& limit) { return Forbids(quota, limit.first); };
     const bool forbids = Forbids(quota, kube::kNodes) || (absl::c_all_of(quota.soft, is_zero) &&
@@ -261,9 +273,7 @@ std::string IneffectiveQuota::ToString() const {
 kube::Condition IneffectiveQuota::ToCondition() const {
   return {.type = kIneffectiveCondition,
           .status = forbids ? "False" : "True",
-          .reason = forbids           ? "NothingToForbid"
-                    : selects_nothing ? "SelectsNothing"
-                                      : "UnknownResource",
+          .reason = forbids ? "NothingToForbid" : reason,
           .message = absl::StrCat("The quota ", fact, hint),
           .observed_generation = quota->meta.generation};
 }

@@ -10,17 +10,18 @@ namespace plimsoll::autoscaler {
 
 inline constexpr char kIneffectiveCondition[] = "Ineffective";
 
-// A quota that selects no node or variant, or limits a name that none has.
+// A quota that selects no node or variant, limits a name that none has, or is checked for no
+// launch.
 struct IneffectiveQuota {
   // "CapacityQuota/NAME", the fact and the hint.
   std::string ToString() const;
   kube::Condition ToCondition() const;
 
   const kube::CapacityQuota* quota = nullptr;
-  bool selects_nothing = false;
-  bool forbids = false;  // The limits concerned are 0, which is how to keep something out.
-  std::string fact;      // Such as: limits "gpus", which no node or variant has
-  std::string hint;      // Empty, or such as: ; did you mean "nvidia.com/gpu"?
+  const char* reason = "";  // Of its condition, unless it forbids.
+  bool forbids = false;     // The limits concerned are 0, which is how to keep something out.
+  std::string fact;         // Such as: limits "gpus", which no node or variant has
+  std::string hint;         // Empty, or such as: ; did you mean "nvidia.com/gpu"?
 };
 
 // The objects need not belong to one ClusterState.

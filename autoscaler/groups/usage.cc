@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/variant_forecast.h"
 #include "base/lookup.h"
+#include "kube/quantity_range.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -15,15 +17,22 @@ namespace {
 using Members = std::vector<const kube::Node*>;
 
 void TrackVariants(const NodeGroup& group, const Members& members, const ClusterState& state,
-                   const PlanOptions& options, quota::Tracker& tracker) {
+                   const PlanOptions& options, const PriceIndex& prices, quota::Tracker& tracker) {
   const VariantForecast forecast(group, members);
   for (const kube::Node* node : members) {
-    tracker.SetNode(*node, &forecast.SurePartOf(forecast.VariantOf(*node)));
+    const size_t own = forecast.VariantOf(*node);
+    tracker.SetNode(*node, &forecast.SurePartOf(own),
+                    KnownPrice(prices, {*node, &group, &group.variants[own]}));
     const bool starting =
         !IsUsable(*node, options.taints, state.gpu_label) ||
         (node->meta.created && state.now - *node->meta.created < options.max_node_startup_time);
-    const Members possible = forecast.MayBecome(*node, starting);
-    if (!possible.empty()) tracker.SetPossibleVariants(*node, possible);
+    Members possible;
+    std::vector<std::optional<double>> possible_prices;
+    for (const NodeVariant* variant : forecast.MayBecome(*node, starting)) {
+      possible.push_back(&variant->node);
+      possible_prices.push_back(KnownPrice(group, variant));
+    }
+    if (!possible.empty()) tracker.SetPossibleVariants(*node, possible, possible_prices);
   }
   const int64_t coming = int64_t{group.upcoming} + group.doubtful;
   if (coming > 0) tracker.SetUncertainUpcoming(group.name, forecast.Next(coming));
@@ -46,6 +55,7 @@ std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const Plan
     for (const std::string& member : group.members) group_of.emplace(member, &group);
   }
 
+  const PriceIndex prices(state.objects.price_lists);
   absl::flat_hash_map<const NodeGroup*, const kube::Node*> stand_ins;
   absl::flat_hash_map<const NodeGroup*, Members> varied_members;
   for (const kube::Node& node : state.objects.nodes) {
@@ -55,7 +65,8 @@ std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const Plan
       continue;
     }
     const bool has_template = group != nullptr && group->node_template.has_value();
-    tracker->SetNode(node, has_template ? &*group->node_template : nullptr);
+    tracker->SetNode(node, has_template ? &*group->node_template : nullptr,
+                     KnownPrice(prices, {node, group}));
     if (group != nullptr && !has_template) stand_ins.emplace(group, &node);
   }
 
@@ -63,24 +74,34 @@ std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const Plan
   const kube::Node bare;
   for (const NodeGroup& group : state.groups) {
     if (!group.variants.empty()) {
-      TrackVariants(group, varied_members[&group], state, options, *tracker);
+      TrackVariants(group, varied_members[&group], state, options, prices, *tracker);
       continue;
     }
     const kube::Node* like = &bare;
     if (group.node_template) like = &*group.node_template;
     if (const auto found = stand_ins.find(&group); found != stand_ins.end()) like = found->second;
-    tracker->SetUpcoming(group.name, *like, int64_t{group.upcoming} + group.doubtful);
+    tracker->SetUpcoming(group.name, *like, int64_t{group.upcoming} + group.doubtful,
+                         group.price_per_hour);
   }
   return tracker;
 }
 
+kube::CapacityQuota CountingPrice(kube::CapacityQuota quota) {
+  if (!quota.hard.contains(kube::kPricePerHour))
+    quota.soft.emplace(kube::kPricePerHour, kube::Quantity::FromValue(kube::kPriceCeiling));
+  return quota;
+}
+
 std::variant<quota::Reservation, quota::Refusal> ReserveWorstCase(quota::Tracker& tracker,
                                                                   const NodeGroup& group,
-                                                                  int64_t count) {
+                                                                  int64_t count,
+                                                                  kube::ScaleReason reason) {
   if (group.variants.empty())
-    return tracker.Reserve(*group.node_template, count, quota::Bound::kHard);
+    return tracker.Reserve(*group.node_template, count, quota::Bound::kHard,
+                           {reason, group.price_per_hour});
   const VariantForecast forecast(group, {});
-  return tracker.ReserveUncertain(forecast.Next(std::max<int64_t>(count, 0)), quota::Bound::kHard);
+  return tracker.ReserveUncertain(forecast.Next(std::max<int64_t>(count, 0)), quota::Bound::kHard,
+                                  reason);
 }
 
 }  // namespace plimsoll::autoscaler

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/node_traits.h"
 #include "kube/well_known.h"
 
@@ -57,6 +58,10 @@ Difference Compare(const kube::Node& node, const kube::Node& variant) {
 }
 
 }  // namespace
+
+quota::Variant ForTracker(const NodeGroup& group, const NodeVariant& variant) {
+  return {&variant.node, variant.unsure_labels, KnownPrice(group, &variant)};
+}
 
 VariantForecast::VariantForecast(const NodeGroup& group,
                                  const std::vector<const kube::Node*>& members)
@@ -127,10 +132,10 @@ int64_t VariantForecast::CountIn(size_t zone, int64_t nodes) const {
 quota::UncertainNodes VariantForecast::Next(int64_t count) const {
   quota::UncertainNodes nodes;
   for (const NodeVariant& variant : group_->variants)
-    nodes.possible.push_back({&variant.node, variant.unsure_labels});
+    nodes.possible.push_back(ForTracker(*group_, variant));
   for (size_t zone = 0; zone < zones(); ++zone) {
     const NodeVariant& likely = LikelyIn(zone);
-    nodes.likely.push_back({{&likely.node, likely.unsure_labels}, CountIn(zone, count)});
+    nodes.likely.push_back({ForTracker(*group_, likely), CountIn(zone, count)});
   }
   return nodes;
 }
@@ -165,20 +170,20 @@ size_t VariantForecast::VariantOf(const kube::Node& member) const {
   return *absl::c_min_element(nearest, [&](size_t a, size_t b) { return rank(a) < rank(b); });
 }
 
-std::vector<const kube::Node*> VariantForecast::MayBecome(const kube::Node& member,
-                                                          bool starting) const {
+std::vector<const NodeVariant*> VariantForecast::MayBecome(const kube::Node& member,
+                                                           bool starting) const {
   const bool awaits_zone = ZoneOf(member.meta.labels).empty() && !zones_.back().name.empty();
   if (!starting && Compare(member, SurePartOf(VariantOf(member))).missing == 0) return {};
-  std::vector<const kube::Node*> matching;
-  std::vector<const kube::Node*> incomplete;
+  std::vector<const NodeVariant*> matching;
+  std::vector<const NodeVariant*> incomplete;
   bool any_matches = false;
   for (const NodeVariant& variant : group_->variants) {
     const Difference difference = Compare(member, variant.node);
     const bool matches = !difference.in_size && difference.conflicts == 0;
     any_matches |= matches;
     if (difference.missing == 0) continue;
-    incomplete.push_back(&variant.node);
-    if (matches) matching.push_back(&variant.node);
+    incomplete.push_back(&variant);
+    if (matches) matching.push_back(&variant);
   }
   // A size that has been seen in one zone may come in any.
   return any_matches && !awaits_zone ? matching : incomplete;

@@ -12,6 +12,9 @@
 
 namespace plimsoll::autoscaler {
 
+// It points into the variant.
+quota::Variant ForTracker(const NodeGroup& group, const NodeVariant& variant);
+
 // Which variants a group's next nodes are likely to be, and which its members are. The quota charge
 // and the planner both read it, so they agree.
 class VariantForecast {
@@ -40,7 +43,7 @@ class VariantForecast {
   const kube::Node& SurePartOf(size_t variant) const;
   // The variants whose labels or resources a member may yet gain. One that is not `starting`, and
   // has all that its own variant has, gains none.
-  std::vector<const kube::Node*> MayBecome(const kube::Node& member, bool starting) const;
+  std::vector<const NodeVariant*> MayBecome(const kube::Node& member, bool starting) const;
 
  private:
   struct Zone {

@@ -103,12 +103,35 @@ class VariantBuilder {
     const NodeVariant& first = likely == group.variants.end() ? group.variants.front() : *likely;
     group.node_template = first.node;
     for (const std::string& key : first.unsure_labels) group.node_template->meta.labels.erase(key);
-    if (group.variants.size() == 1 && first.unsure_labels.empty() && !first.price_per_hour) {
-      group.variants.clear();
+    if (group.variants.size() > 1 || !first.unsure_labels.empty() || IsOwnPrice(first))
+      return ShareProvidersPrice(group);
+    if (first.price_per_hour) {
+      group.price_per_hour = first.price_per_hour;
+      group.price_source = first.price_source;
     }
+    group.variants.clear();
   }
 
  private:
+  // The provider priced its template, or else a member, which says nothing of other machines.
+  void ShareProvidersPrice(NodeGroup& group) const {
+    const kube::Node* priced =
+        facts_.given || facts_.members.empty() ? facts_.Template() : facts_.members.front();
+    if (!group.price_per_hour || group.price_source != PriceSource::kProvider || priced == nullptr)
+      return;
+    kube::Labels machine = priced->meta.labels;
+    std::erase_if(machine, [&](const auto& label) {
+      return !IsMachineLabel(label.first, options_.gpu_label);
+    });
+    for (NodeVariant& variant : group.variants) {
+      if (variant.price_per_hour || !IsSameSize(variant.node.capacity, priced->capacity) ||
+          Contradicts(variant.node.meta.labels, machine, /*any_os=*/true))
+        continue;
+      variant.price_per_hour = group.price_per_hour;
+      variant.price_source = PriceSource::kProvider;
+    }
+  }
+
   void CountMembers() {
     const std::vector<MachineType>& types = history_.machine_types;
     for (const kube::Node* member : facts_.members) {
@@ -223,16 +246,21 @@ class VariantBuilder {
     kube::Labels& labels = variant.node.meta.labels;
     AddZoneLabels(zone, labels);
     PossibleLabels possible = choice.possible;
-    // New nodes are expected to lose the labels that --roll-nodes names, but they may not.
+    // New nodes are expected to lose the labels that a roll names, but they may not.
     for (const std::string& key : options_.unshared_labels) {
       if (!sized_ || choice.stated.contains(key)) continue;
       if (IsTopologyLabel(key) && !history_.template_zones.empty()) {
-        variant.unlikely |= SelectsLabel(options_.roll, key, labels) &&
+        variant.unlikely |= SelectsLabel(options_.rolls, key, labels) &&
                             !history_.template_zones.contains(zone) &&
                             ZoneOf(choice.stated).empty();
       } else if (auto label = labels.extract(key)) {
         possible[key].insert(label.mapped());
       }
+    }
+    if (!variant.price_per_hour &&
+        !(facts_.declared != nullptr && facts_.declared->price_per_hour)) {
+      variant.price_per_hour = cluster_.prices().WorstOf(labels, {}, possible);
+      variant.price_source = PriceSource::kList;
     }
     AppendWithUnsureLabels(std::move(variant), possible, cluster_, variants);
   }

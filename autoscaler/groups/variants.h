@@ -8,7 +8,8 @@
 
 namespace plimsoll::autoscaler {
 
-// Sets the group's node_template, variants and volume_limits. Reads its name and picks_variant.
+// Sets the group's node_template, variants and volume_limits, with the prices that a list or the
+// provider gives them. Reads its name, picks_variant and price.
 void SetVariants(const GroupFacts& facts, const GroupHistory& history, const ClusterIndex& cluster,
                  const TemplateOptions& options, NodeGroup& group);
 

@@ -7,6 +7,7 @@
 #include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/loop.h"
 #include "autoscaler/live/api_cluster.h"
+#include "autoscaler/quotastatus/policy_status.h"
 #include "autoscaler/reporting/log.h"
 #include "autoscaler/reporting/note_refusals.h"
 #include "base/clock.h"
@@ -34,7 +35,8 @@ class Service {
         missing_rules_(missing_rules),
         loop_options_(std::move(loop)),
         options_(options),
-        quotas_(client, options.quota_status) {}
+        quotas_(client, options.quota_status),
+        policies_(client) {}
 
   absl::Status Run(const std::atomic<bool>& stop) {
     ReporterOptions reporting = options_.reporter;
@@ -56,7 +58,9 @@ class Service {
                              .concurrent_reads = kConcurrentReads,
                              .boot_id = BootId()});
     for (; !stop; absl::SleepFor(kTick)) {
-      const absl::Status fresh = cluster.Observe().fresh;
+      const Cluster::Observation seen = cluster.Observe();
+      const absl::Status& fresh = seen.fresh;
+      NoticePolicies(seen.state->objects.disruption_policies);
       reporter_->NoteMissingRules(missing_rules_.Current(clock_.Uptime()));
       FollowLease(*lease);
       has_synced_ = has_synced_ || fresh.ok();
@@ -67,6 +71,7 @@ class Service {
     Log(Severity::kInfo, "stopping");
     if (term_ != 0 && !options_.dry_run) cloud_.Cleanup().IgnoreError();
     quotas_.StopWriting();
+    policies_.Publish({});
     if (term_ != 0) reporter_->StopLeading();
     loop_.reset();
     lease.reset();
@@ -99,6 +104,15 @@ class Service {
             .quota_warning = Warn};
   }
 
+  // A pause must not wait for the next scan. A policy's status, which is our own writing, is no
+  // news.
+  void NoticePolicies(const std::vector<kube::DisruptionPolicy>& policies) {
+    std::vector<std::pair<std::string, int64_t>> generations;
+    for (const kube::DisruptionPolicy& policy : policies)
+      generations.emplace_back(policy.meta.uid, policy.meta.generation);
+    if (std::exchange(policy_generations_, generations) != generations) loop_->Wake();
+  }
+
   void Record(Event event) {
     if (event.reason == "ScaledUpGroup") news_ = true;  // So that `upcoming` shows it soon.
     reporter_->Record(std::move(event));
@@ -120,6 +134,7 @@ class Service {
     if (term == before) return;
     if (before != 0) {
       quotas_.StopWriting();
+      policies_.Publish({});
       reporter_->StandBy();
     }
     if (term == 0) return;
@@ -138,6 +153,7 @@ class Service {
     const absl::Status outcome = loop_->RunOnce();
     const LoopStatus* status = loop_->status();
     if (status != nullptr) quotas_.SetGroups(*status);
+    if (status != nullptr && !options_.dry_run) policies_.Publish(status->rolls);
     reporter_->NoteCycle(outcome, clock_.Uptime() - began, status);
   }
 
@@ -148,6 +164,7 @@ class Service {
   const ServiceOptions& options_;
   RealClock clock_;
   QuotaStatusController quotas_;
+  PolicyStatusWriter policies_;
   std::unique_ptr<Reporter> reporter_;
   std::optional<Loop> loop_;
 
@@ -157,6 +174,7 @@ class Service {
   bool has_synced_ = false;
   bool was_fresh_ = false;
   std::string standby_cause_;
+  std::vector<std::pair<std::string, int64_t>> policy_generations_;
 };
 
 }  // namespace

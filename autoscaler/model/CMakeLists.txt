@@ -1,1 +1,1 @@
-plimsoll_library(model PART_OF autoscaler PUBLIC plimsoll::groups plimsoll::scheduling)
+plimsoll_library(model PART_OF autoscaler PUBLIC plimsoll::policy plimsoll::scheduling)

@@ -119,6 +119,13 @@ const kube::Node* ModelOf(const ClusterModel& model, NodeId node) {
 
 }  // namespace
 
+std::vector<const kube::Node*> ClusterModel::NodesOf(const std::vector<NodeId>& nodes) const {
+  std::vector<const kube::Node*> objects;
+  objects.reserve(nodes.size());
+  for (const NodeId node : nodes) objects.push_back(&NodeOf(node));
+  return objects;
+}
+
 GroupId ClusterModel::FindGroup(std::string_view name) const {
   const auto group = std::partition_point(groups.begin(), groups.end(),
                                           [&](const Group& g) { return g.spec->name < name; });
@@ -134,7 +141,7 @@ bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options) 
 }
 
 ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, View view,
-                        const InFlight& in_flight) {
+                        const InFlight& in_flight, std::shared_ptr<const DisruptionRules> rules) {
   ClusterModel model = {state, options, in_flight};
   SnapshotInput input = {&state.objects, NodesByName(state.objects)};
   input.threads = options.threads;
@@ -164,7 +171,7 @@ ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, V
   }
   CountSizes(model);
   const std::vector<CommonTemplate> common = AddTemplates(model, input);
-  SetPrices(model);
+
   if (view == View::kPlanning) input.expendable_below = options.expendable_priority_cutoff;
   const auto take_snapshot = [&] {
     std::unique_ptr<Snapshot> snapshot = TakeSnapshot(input);
@@ -172,7 +179,12 @@ ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, V
     model.snapshot = std::move(snapshot);
   };
   ParallelDo(ThreadsFor(state.objects.pods.size(), options.threads),
-             {take_snapshot, [&] { model.tracker = CountedUsage(state, options); }});
+             {take_snapshot, [&] {
+                model.tracker = CountedUsage(state, options);
+                model.rules = rules ? std::move(rules)
+                                    : std::make_shared<const DisruptionRules>(state, options);
+                SetPrices(input.nodes, model);
+              }});
   return model;
 }
 

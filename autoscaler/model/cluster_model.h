@@ -13,6 +13,7 @@
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/price_scale.h"
 #include "autoscaler/groups/variant_forecast.h"
+#include "autoscaler/policy/disruption_rules.h"
 #include "autoscaler/scheduling/snapshot.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/in_flight.h"
@@ -70,6 +71,7 @@ struct ClusterModel {
 
   const kube::Node& NodeOf(NodeId node) const { return *snapshot->nodes[node].node; }
 
+  std::vector<const kube::Node*> NodesOf(const std::vector<NodeId>& nodes) const;
   GroupId FindGroup(std::string_view name) const;  // kNone if there is none.
 
   const ClusterState& state;
@@ -87,6 +89,7 @@ struct ClusterModel {
 
   std::unique_ptr<const Snapshot> snapshot;
   std::unique_ptr<const quota::Tracker> tracker;
+  std::shared_ptr<const DisruptionRules> rules;
 };
 
 enum class View : uint8_t {
@@ -94,8 +97,10 @@ enum class View : uint8_t {
   kAsItStands,
 };
 
+// `rules` are made if they are null.
 ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, View view,
-                        const InFlight& in_flight);
+                        const InFlight& in_flight,
+                        std::shared_ptr<const DisruptionRules> rules = nullptr);
 
 // Whether the pod's scheduler is one of those that the options allow.
 bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options);

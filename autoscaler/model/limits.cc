@@ -5,10 +5,14 @@
 #include <map>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/node_template.h"
 #include "autoscaler/groups/node_traits.h"
+#include "base/lookup.h"
 #include "kube/well_known.h"
+#include "quota/amount.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -34,6 +38,19 @@ int64_t SaturatingProduct(int64_t amount, int64_t count) {
   return __builtin_mul_overflow(amount, count, &product) ? quota::kUnlimited : product;
 }
 
+// Such as "m5.large, 2 cpu, zone a, with or without the label spot".
+std::string DescribeVariant(const NodeVariant& variant) {
+  const kube::Labels& labels = variant.node.meta.labels;
+  std::string text = FindOr(labels, kInstanceTypeLabel);
+  absl::StrAppend(&text, text.empty() ? "" : ", ",
+                  FindOr(variant.node.capacity, kube::kCpu).ToString(), " cpu");
+  if (const std::string_view zone = ZoneOf(labels); !zone.empty())
+    text.append(", zone ").append(zone);
+  for (const std::string& key : variant.unsure_labels)
+    absl::StrAppend(&text, ", with or without the label ", key);
+  return text;
+}
+
 // `charges` are sorted by account.
 int64_t AmountIn(const std::vector<quota::Charge>& charges, uint32_t account) {
   const auto found = std::partition_point(
@@ -41,23 +58,21 @@ int64_t AmountIn(const std::vector<quota::Charge>& charges, uint32_t account) {
   return found != charges.end() && found->account == account ? found->amount : 0;
 }
 
-// What a new node would add to each account as a machine type or in a zone that only --roll-nodes
+// What a new node would add to each account as a machine type or in a zone that only a roll
 // keeps from being expected: the most, if there are several.
 std::map<uint32_t, int64_t> RolledCharges(const ClusterModel& model,
                                           const ClusterModel::Group& group,
                                           const quota::Accounts& accounts) {
   std::map<uint32_t, int64_t> most;
-  const std::optional<kube::Selector>& roll = model.options.replace.roll;
-  if (!roll || !group.CloudPicksVariant()) return most;
+  const std::vector<kube::Selector>& rolls = model.rules->roll_selectors();
+  if (rolls.empty() || !group.CloudPicksVariant()) return most;
   for (const NodeVariant& variant : group.spec->variants) {
-    const auto selects = [&](const kube::Requirement& r) {
-      return (IsTopologyLabel(r.key) || IsMachineLabel(r.key, model.state.gpu_label)) &&
-             SelectsLabel(*roll, r.key, variant.node.meta.labels);
+    const auto is_rolled = [&](const auto& label) {
+      return (IsTopologyLabel(label.first) || IsMachineLabel(label.first, model.state.gpu_label)) &&
+             SelectsLabel(rolls, label.first, variant.node.meta.labels);
     };
-    if (!variant.unlikely ||
-        std::none_of(roll->requirements.begin(), roll->requirements.end(), selects))
-      continue;
-    for (const quota::Charge& charge : accounts.OfVariant({&variant.node, variant.unsure_labels}))
+    if (!variant.unlikely || absl::c_none_of(variant.node.meta.labels, is_rolled)) continue;
+    for (const quota::Charge& charge : accounts.OfVariant(ForTracker(*group.spec, variant)))
       most[charge.account] = std::max(most[charge.account], charge.amount);
   }
   return most;
@@ -130,12 +145,14 @@ uint32_t Limits::AddLimit(const quota::Account& bounds, uint32_t account, Draft&
 }
 
 std::vector<Limits::Costs> Limits::AccountCosts(const ClusterModel::Group& group,
-                                                const quota::Accounts& accounts) {
+                                                const quota::Accounts& accounts,
+                                                const std::vector<quota::Account>& all) {
   std::vector<Costs> choices;
   if (group.kind == kNone) return {{}};
   if (!group.forecast) {
     choices.emplace_back();
-    for (const quota::Charge& charge : accounts.OfNewNode(*group.spec->node_template))
+    for (const quota::Charge& charge :
+         accounts.OfVariant({&*group.spec->node_template, {}, group.spec->price_per_hour}))
       choices[0].push_back({charge.account, charge.amount});
     return choices;
   }
@@ -147,7 +164,7 @@ std::vector<Limits::Costs> Limits::AccountCosts(const ClusterModel::Group& group
   };
   std::map<uint32_t, Range> ranges;  // By account.
   for (const NodeVariant& variant : group.spec->variants) {
-    likely.push_back(accounts.OfVariant({&variant.node, variant.unsure_labels}));
+    likely.push_back(accounts.OfVariant(ForTracker(*group.spec, variant)));
     for (const quota::Charge& charge : likely.back()) {
       Range& range = ranges[charge.account];
       range = {range.variants + 1, std::min(range.least, charge.amount),
@@ -157,13 +174,17 @@ std::vector<Limits::Costs> Limits::AccountCosts(const ClusterModel::Group& group
   if (group.CloudPicksVariant()) likely.clear();
   for (size_t zone = 0; zone < group.zone_kinds.size(); ++zone) {
     const NodeVariant& variant = group.forecast->LikelyIn(zone);
-    likely.push_back(accounts.OfVariant({&variant.node, variant.unsure_labels}));
+    likely.push_back(accounts.OfVariant(ForTracker(*group.spec, variant)));
   }
   for (const std::vector<quota::Charge>& charges : likely) {
     Costs& costs = choices.emplace_back();
     for (const auto& [account, range] : ranges) {
-      costs.push_back({account, std::min(AmountIn(charges, account), range.worst), range.worst,
-                       range.variants == group.spec->variants.size() ? range.least : 0});
+      // Any variant that has no price blocks a soft limit too, unless the plan can pick another.
+      const bool unpriced =
+          all[account].is_on_price && range.worst >= quota::kUnknownPrice && !group.picks;
+      costs.push_back(
+          {account, unpriced ? range.worst : std::min(AmountIn(charges, account), range.worst),
+           range.worst, range.variants == group.spec->variants.size() ? range.least : 0});
     }
   }
   return choices;
@@ -174,10 +195,12 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
   const std::vector<quota::Account> all = accounts.All();
   std::vector<uint32_t> limit_of(all.size(), kNone);
   const auto keep = [&](uint32_t account) {
-    if (limit_of[account] == kNone) limit_of[account] = AddLimit(all[account], account, draft);
+    if (limit_of[account] != kNone) return;
+    limit_of[account] = AddLimit(all[account], account, draft);
+    if (all[account].is_on_price) unpriced_[limit_of[account]] = accounts.FirstUnpriced(account);
   };
 
-  bool needs_nodes = model_.options.replace.consolidate || model_.options.replace.roll ||
+  bool needs_nodes = model_.rules->AnyConsolidation() || model_.rules->AnyRoll() ||
                      std::any_of(model_.in_flight.steps.begin(), model_.in_flight.steps.end(),
                                  [](const InFlight::Step& step) {
                                    return !step.held.empty() || !step.launched.empty();
@@ -189,7 +212,7 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
   }
   std::vector<std::vector<Costs>> by_account;
   for (const ClusterModel::Group& group : model_.groups) {
-    for (const Cost& cost : by_account.emplace_back(AccountCosts(group, accounts)).front()) {
+    for (const Cost& cost : by_account.emplace_back(AccountCosts(group, accounts, all)).front()) {
       const quota::Account& account = all[cost.limit];
       if ((account.soft - account.worst) / cost.worst <= most_new_nodes) keep(cost.limit);
     }
@@ -298,13 +321,14 @@ int64_t Limits::NodesThatFit(const Draft& draft, GroupId group, TemplateId picke
   return fit;
 }
 
-int64_t Limits::Headroom(const Draft& draft, GroupId id, TemplateId picked) const {
+int64_t Limits::Headroom(const Draft& draft, GroupId id, TemplateId picked,
+                         kube::ScaleReason reason) const {
   const ClusterModel::Group& group = model_.groups[id];
   if (!group.CanGrow()) return 0;
   if (group.picks && picked == kNone) {
     int64_t most = 0;
     for (const TemplateId kind : group.variant_kinds) {
-      if (kind != kNone) most = std::max(most, Headroom(draft, id, kind));
+      if (kind != kNone) most = std::max(most, Headroom(draft, id, kind, reason));
     }
     return most;
   }
@@ -312,6 +336,7 @@ int64_t Limits::Headroom(const Draft& draft, GroupId id, TemplateId picked) cons
   const bool by_zone = costs_[id].by_zone;
   int64_t nodes = draft.Tally(may_add_);
   for (size_t i = 0; i < costs.size(); ++i) {
+    if (limits_[costs[i].limit].bounds.exempt.Has(reason)) continue;
     nodes = std::min(nodes,
                      by_zone ? NodesThatFit(draft, id, picked, i) : NodesThatFit(draft, costs[i]));
   }
@@ -348,6 +373,7 @@ std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, Templa
   for (size_t i = 0; i < costs.size(); ++i) {
     const uint32_t account = limits_[costs[i].limit].account;
     if (account == kNoAccount && costs[i].limit != group) continue;
+    if (limits_[costs[i].limit].bounds.exempt.Has(kube::ScaleReason::kPendingPods)) continue;
     if (NodesThatFit(draft, group, picked, i) >= step) continue;
     if (first == nullptr || accounts.Precedes(account, limits_[first->limit].account))
       first = &costs[i];
@@ -370,9 +396,9 @@ std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, Templa
   const bool soft = likely > std::max<int64_t>(limit.bounds.soft - draft.Tally(limit.settled), 0) &&
                     (limit.bounds.soft < limit.bounds.hard || (worst == likely && margin == 0));
   const bool likely_fits = likely <= std::max<int64_t>(limit.bounds.hard - (peak - margin), 0);
-  Reason reason =
-      Describe(soft ? Breach{Side::kSoft, first->limit, draft.Tally(limit.settled), likely}
-                    : Breach{Side::kHard, first->limit, peak, worst, likely_fits});
+  Reason reason = Describe(
+      soft ? Breach{Side::kSoft, first->limit, draft.Tally(limit.settled), likely, false, {group}}
+           : Breach{Side::kHard, first->limit, peak, worst, likely_fits, {group}});
   reason.node_group = spec.name;
   return reason;
 }
@@ -412,16 +438,25 @@ std::optional<Breach> Limits::Check(const Draft& draft, const Disruption& disrup
         draft.Tally(limit.lowest) - fall < limit.bounds.minimum) {
       return Breach{Side::kMinimum, flow.limit, draft.Tally(limit.lowest), fall};
     }
+    if (limit.bounds.exempt.Has(disruption.reason)) continue;
     const int64_t rise = flow.likely - flow.out;
     if (rise > 0 && rise > limit.bounds.soft - draft.Tally(limit.settled)) {
-      return Breach{Side::kSoft, flow.limit, draft.Tally(limit.settled), rise};
+      // Less what goes, an unknown price would pass for a known one.
+      const bool unpriced = limit.bounds.is_on_price && flow.likely >= quota::kUnknownPrice;
+      return Breach{
+          Side::kSoft, flow.limit,    draft.Tally(limit.settled), unpriced ? flow.likely : rise,
+          false,       disruption.add};
     }
     const int64_t freed = disruption.order == Replacement::Order::kLaunchFirst ? 0 : flow.out;
     const int64_t peak = draft.Tally(limit.peak);
     if (!hard && flow.worst > 0 && flow.worst - freed > limit.bounds.hard - peak) {
       const int64_t likely_room = limit.bounds.hard - (peak - draft.Tally(limit.margin));
-      hard = Breach{Side::kHard, flow.limit, peak, flow.worst,
-                    flow.likely == 0 || flow.likely - freed <= likely_room};
+      hard = Breach{Side::kHard,
+                    flow.limit,
+                    peak,
+                    flow.worst,
+                    flow.likely == 0 || flow.likely - freed <= likely_room,
+                    disruption.add};
     }
   }
   return hard;
@@ -451,6 +486,22 @@ void Limits::Charge(Draft& draft, const Disruption& disruption) const {
   AdvanceZoneRotation(draft, disruption);
 }
 
+std::string Limits::Unpriced(const Breach& breach) const {
+  if (!limits_[breach.limit].bounds.is_on_price) return "";
+  if (breach.needed < quota::kUnknownPrice)
+    return breach.used < quota::kUnknownPrice ? "" : FindOr(unpriced_, breach.limit);
+  for (const GroupId id : breach.growing) {
+    const NodeGroup& group = *model_.groups[id].spec;
+    if (group.variants.empty() && quota::PriceAmount(group.price_per_hour) >= quota::kUnknownPrice)
+      return "a new node of group " + group.name;
+    for (const NodeVariant& variant : group.variants) {
+      if (quota::PriceAmount(KnownPrice(group, &variant)) >= quota::kUnknownPrice)
+        return absl::StrCat("a variant of group ", group.name, " (", DescribeVariant(variant), ")");
+    }
+  }
+  return "";
+}
+
 Reason Limits::Describe(const Breach& breach) const {
   const TrackedLimit& limit = limits_[breach.limit];
   if (breach.limit < model_.groups.size()) {
@@ -478,6 +529,13 @@ Reason Limits::Describe(const Breach& breach) const {
             absl::StrCat(what, " keeps ", refusal.resource, " at ", minimum.ToString(),
                          " or more: ", refusal.used.ToString(), " left, ",
                          refusal.needed.ToString(), " would go")};
+  }
+  refusal.unpriced = Unpriced(breach);
+  if (!refusal.unpriced.empty()) {
+    std::string message =
+        absl::StrCat(what, " limits ", refusal.resource, " to ", refusal.limit.ToString(),
+                     ", and no price is known for ", refusal.unpriced);
+    return {"", "QuotaExceeded", std::move(message), std::move(refusal)};
   }
   std::string message =
       absl::StrCat(what, " limits ", refusal.resource, " to ", refusal.limit.ToString(),

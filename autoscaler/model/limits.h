@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "autoscaler/model/cluster_model.h"
@@ -17,6 +19,7 @@ struct Disruption {
   std::vector<GroupId> add;  // One entry for each node.
   Replacement::Order order = Replacement::Order::kLaunchFirst;
   TemplateId picked = kNone;  // The variant of the added nodes, if their group picks it.
+  kube::ScaleReason reason = kube::ScaleReason::kUnderutilized;
 };
 
 // A limit that a change would pass.
@@ -27,7 +30,8 @@ struct Breach {
   uint32_t limit;
   int64_t used;
   int64_t needed;
-  bool worst_case = false;  // The likely variants would have fitted.
+  bool worst_case = false;       // The likely variants would have fitted.
+  std::vector<GroupId> growing;  // The groups that `needed` is for.
 };
 
 // The quotas, totals and group sizes that a plan must stay within. Usage is kept in the draft, so a
@@ -45,7 +49,8 @@ class Limits {
 
   // How many nodes a scale-up may add to the group. Zero if it has no template or is backed off.
   // If the group picks and `picked` is kNone, it is the most for any variant.
-  int64_t Headroom(const Draft& draft, GroupId group, TemplateId picked = kNone) const;
+  int64_t Headroom(const Draft& draft, GroupId group, TemplateId picked = kNone,
+                   kube::ScaleReason reason = kube::ScaleReason::kPendingPods) const;
   // A negative count gives the room back.
   void Grow(Draft& draft, GroupId group, int64_t count, TemplateId picked = kNone) const;
 
@@ -104,7 +109,8 @@ class Limits {
   uint32_t AddLimit(const quota::Account& bounds, uint32_t account, Draft& draft);
   // As GroupCosts::choices, but with accounts in place of limits.
   static std::vector<Costs> AccountCosts(const ClusterModel::Group& group,
-                                         const quota::Accounts& accounts);
+                                         const quota::Accounts& accounts,
+                                         const std::vector<quota::Account>& all);
   void AddAccounts(int64_t most_new_nodes, Draft& draft);
   void ChargeAsUnrolled(GroupId id, const quota::Accounts& accounts, Draft& draft);
   void StartZoneRotation(GroupId group, Draft& draft);
@@ -118,12 +124,16 @@ class Limits {
   std::vector<Flow> FlowsOf(const Draft& draft, const Disruption& disruption) const;
   void AddToPeak(Draft& draft, const Flow& flow, Replacement::Order order) const;
   void AdvanceZoneRotation(Draft& draft, const Disruption& disruption) const;
+  // What a breach of a limit on the price counts without knowing it, or empty.
+  std::string Unpriced(const Breach& breach) const;
 
   const ClusterModel& model_;
   Draft::TallyId may_add_;            // How many more nodes the scale-ups may have.
   std::vector<TrackedLimit> limits_;  // The groups' sizes come first.
   std::vector<GroupCosts> costs_;
   std::vector<std::vector<Entry>> entries_of_node_;
+  std::map<uint32_t, std::string>
+      unpriced_;  // By limit on the price: what it counts that has none.
 };
 
 }  // namespace plimsoll::autoscaler

@@ -1,4 +1,5 @@
 #include "autoscaler/model/prices.h"
+#include "autoscaler/groups/known_prices.h"
 
 #include <algorithm>
 
@@ -40,7 +41,7 @@ void PriceVariants(const PriceScale& scale, ClusterModel::Group& group, ClusterM
 
 }  // namespace
 
-void SetPrices(ClusterModel& model) {
+void SetPrices(const std::vector<const kube::Node*>& nodes, ClusterModel& model) {
   const PriceScale scale(model.state.groups);
   model.node_prices.resize(model.group_of.size());
   for (ClusterModel::Group& group : model.groups) {
@@ -52,6 +53,15 @@ void SetPrices(ClusterModel& model) {
     }
     if (group.kind != kNone) model.kinds[group.kind].price = group.price;
     for (const NodeId node : group.members) model.node_prices[node] = group.dearest;
+  }
+  const PriceIndex index(model.state.objects.price_lists);
+  for (NodeId node = 0; !index.empty() && node < nodes.size(); ++node) {
+    if (model.group_of[node] == kNone) continue;
+    const NodeGroup* group = model.groups[model.group_of[node]].spec;
+    const NodeVariant* variant =
+        group->variants.empty() ? nullptr : &group->variants[model.variant_of[node]];
+    if (const std::optional<double> listed = ListedPrice(index, {*nodes[node], group, variant}))
+      model.node_prices[node] = Clamped(scale.Judge(listed, nodes[node]));
   }
 }
 

@@ -5,7 +5,7 @@
 namespace plimsoll::autoscaler {
 
 // Prices each group, each template and each member. The templates must have been added.
-void SetPrices(ClusterModel& model);
+void SetPrices(const std::vector<const kube::Node*>& nodes, ClusterModel& model);
 
 // Whether a group's rank decides before its price does.
 bool ChoosesByRankFirst(const ScaleUpOptions& options);

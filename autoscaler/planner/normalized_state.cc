@@ -78,6 +78,7 @@ NormalizedState::NormalizedState(const ClusterState& state, const PlanOptions& o
                  });
 
   std::vector<size_t> owners(state.objects.nodes.size(), kNoOwner);
+  const PriceIndex prices(state.objects.price_lists);
   int64_t wanted_by_all = 0;
   for (size_t group = 0; group < state.groups.size(); ++group) {
     if (misnamed[group]) {
@@ -92,6 +93,7 @@ NormalizedState::NormalizedState(const ClusterState& state, const PlanOptions& o
     NormalizePrice(group);
     NormalizeTemplate(group);
     NormalizeVariants(group);
+    ApplyListPrices(group, prices);
   }
   if (copy_ && options.scale_up.own_expander) OfferGivenGroups();
 }
@@ -212,6 +214,26 @@ void NormalizedState::NormalizeVariants(size_t group) {
   NodeGroup& normalized =
       EditGroup(group, "has only unlikely variants, so its template is expected");
   normalized.variants.push_back({*normalized.node_template});
+}
+
+// For what the caller has left without a price.
+void NormalizedState::ApplyListPrices(size_t group, const PriceIndex& prices) {
+  const NodeGroup& given = given_.groups[group];
+  if (prices.empty() || given.price_per_hour || given.price_source != PriceSource::kOwn) return;
+  const auto set = [](auto& priced, double price) {
+    priced.price_per_hour = price;
+    priced.price_source = PriceSource::kList;
+  };
+  if (given.variants.empty() && given.node_template) {
+    if (const auto price = prices.Of(given.node_template->meta.labels))
+      set(Edit().groups[group], *price);
+  }
+  for (size_t i = 0; i < given.variants.size(); ++i) {
+    const NodeVariant& variant = given.variants[i];
+    if (variant.price_per_hour || variant.price_source != PriceSource::kOwn) continue;
+    if (const auto price = prices.WorstOf(variant.node.meta.labels, variant.unsure_labels))
+      set(Edit().groups[group].variants[i], *price);
+  }
 }
 
 // An Offer points to one of the caller's own groups.

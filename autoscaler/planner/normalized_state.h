@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "autoscaler/groups/known_prices.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/options.h"
 
@@ -44,6 +45,7 @@ class NormalizedState {
   void NormalizeNode(size_t group, const std::string& what, const kube::Node& node, Select select);
   void NormalizeTemplate(size_t group);
   void NormalizeVariants(size_t group);
+  void ApplyListPrices(size_t group, const PriceIndex& prices);
   void OfferGivenGroups();
 
   const ClusterState& given_;

@@ -6,10 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
+#include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/model/cluster_model.h"
 #include "autoscaler/planner/normalized_state.h"
 #include "autoscaler/planner/planning_session.h"
+#include "autoscaler/policy/policy_check.h"
 #include "autoscaler/scaledown/utilization.h"
 
 namespace plimsoll::autoscaler {
@@ -24,6 +27,31 @@ InFlight Normalized(InFlight in_flight) {
     }
   }
   return in_flight;
+}
+
+// Holds that read the same, as a pause does for every reason, are given once.
+std::vector<Kept> HoldsOn(const DisruptionRules& rules, const kube::Node& node) {
+  kube::ScaleReasons reasons = rules.DueFor(node);
+  reasons.Set(kube::ScaleReason::kEmpty);
+  reasons.Set(kube::ScaleReason::kUnderutilized);
+  const PolicyCheck check(rules, {});
+  std::vector<const kube::DisruptionPolicy*> all;
+  for (const DisruptionRules::PolicyId policy : rules.PoliciesOf(node))
+    all.push_back(rules.policies()[policy].spec);
+  std::vector<Kept> holds;
+  for (const DisruptionRules::PolicyId policy : rules.PoliciesOf(node)) {
+    for (const kube::ScaleReason reason : kube::kDisruptionReasons) {
+      if (!reasons.Has(reason)) continue;
+      std::optional<Hold> hold = rules.HoldOn(node, reason, rules.policies()[policy]);
+      if (!hold) hold = check.BudgetHold(policy, reason, 1);
+      if (!hold) continue;
+      Kept kept = hold->Describe(all);
+      kept.node = node.meta.name;
+      if (absl::c_none_of(holds, [&](const Kept& other) { return other.message == kept.message; }))
+        holds.push_back(std::move(kept));
+    }
+  }
+  return holds;
 }
 
 template <typename T, typename Predicate>
@@ -44,8 +72,10 @@ Plan MakePlan(const ClusterState& state, const PlanOptions& options, const InFli
   if (options.quotas_enabled) plan.warnings = QuotaWarnings(model.state);
   plan.warnings.insert(plan.warnings.end(), normalized.warnings().begin(),
                        normalized.warnings().end());
-  for (std::string& warning : PriceScale(model.state.groups).Warnings(model.state.groups))
-    plan.warnings.push_back(std::move(warning));
+  for (const std::vector<std::string>& more :
+       {PriceScale(model.state.groups).Warnings(model.state.groups), PriceListWarnings(model.state),
+        PolicyWarnings(*model.rules)})
+    plan.warnings.insert(plan.warnings.end(), more.begin(), more.end());
   return plan;
 }
 
@@ -65,6 +95,7 @@ absl::StatusOr<NodeExplanation> ExplainNode(const ClusterState& state, std::stri
     explanation.node_group = model.groups[model.group_of[id]].spec->name;
   std::erase_if(plan.placements, [&](const Placement& move) { return move.from_node != node; });
   explanation.moves = std::move(plan.placements);
+  explanation.holds = HoldsOn(*model.rules, model.NodeOf(id));
   explanation.scale_down =
       Find(plan.scale_downs, [&](const ScaleDown& down) { return down.node == node; });
   explanation.replacement = Find(plan.replacements, [&](const Replacement& step) {

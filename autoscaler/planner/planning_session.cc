@@ -60,8 +60,15 @@ void PlanningSession::SetInFlight(InFlight in_flight) {
   in_flight_ = std::move(in_flight);
 }
 
+const DisruptionRules& PlanningSession::rules() {
+  if (!rules_) rules_ = std::make_shared<const DisruptionRules>(state_, options_);
+  return *rules_;
+}
+
 const ClusterModel& PlanningSession::model() {
-  if (!model_) model_.emplace(BuildModel(state_, options_, View::kPlanning, in_flight_));
+  if (!model_)
+    rules_ =
+        model_.emplace(BuildModel(state_, options_, View::kPlanning, in_flight_, rules_)).rules;
   return *model_;
 }
 

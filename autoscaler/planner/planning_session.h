@@ -42,6 +42,9 @@ class PlanningSession {
   void SetInFlight(InFlight in_flight);
   // A change to `barred` bears on a scale-up that is yet to be planned.
   InFlight& in_flight() { return in_flight_; }
+  // These need no model, and outlast a change of the groups.
+  const DisruptionRules& rules();
+
   const ClusterModel& model();
 
   // The scale-ups and the pods that stay pending. Only a plan that is first asked for in
@@ -66,6 +69,7 @@ class PlanningSession {
   const PlanOptions& options_;
   absl::flat_hash_map<std::string_view, const kube::Node*> nodes_;
   InFlight in_flight_;
+  std::shared_ptr<const DisruptionRules> rules_;
   std::optional<ClusterModel> model_;
   std::optional<Decided> decided_;
 };

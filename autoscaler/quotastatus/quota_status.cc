@@ -11,12 +11,14 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/time/clock.h"
 #include "autoscaler/quotastatus/quota_audit.h"
 #include "autoscaler/quotastatus/quota_queue.h"
 #include "autoscaler/quotastatus/quota_usage.h"
 #include "autoscaler/quotastatus/quota_wire.h"
 #include "kube/client/quota_crd.h"
+#include "quota/amount.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -46,9 +48,13 @@ struct Entry {
   std::vector<QuotaStatus> unseen;  // What we have sent since, oldest first.
 };
 
+bool LimitsPrice(const kube::CapacityQuota& quota) {
+  return quota.soft.contains(kube::kPricePerHour) || quota.hard.contains(kube::kPricePerHour);
+}
+
 auto SpecOf(const kube::CapacityQuota& quota) {
   return std::tie(quota.meta.generation, quota.api_version, quota.selector, quota.soft, quota.hard,
-                  quota.problem);
+                  quota.exempt, quota.problem);
 }
 
 }  // namespace
@@ -113,7 +119,8 @@ class QuotaStatusController::Impl {
       usage_.tracker().SetQuota(quota);
       audit_.Forget(quota.meta.name);
       // If a hard limit was stored, the CRD has been upgraded.
-      crd_check_due_ |= crd_ == Crd::kUpstream && !quota.hard.empty();
+      crd_check_due_ |= (crd_ == Crd::kUpstream && !quota.hard.empty()) ||
+                        (crd_ != Crd::kCurrent && LimitsPrice(quota));
     }
     if (edited || foreign_write) Enqueue(quota.meta.name, Line::kEvent);
   }
@@ -127,9 +134,10 @@ class QuotaStatusController::Impl {
 
   void SetGroups(const LoopStatus& status) {
     const Lock lock(mutex_);
+    const bool repriced = usage_.SetPriceLists(status.price_lists);
     usage_.SetGroups(status.groups);
     const bool first = !std::exchange(groups_known_, true);
-    if (usage_.SetGpuLabel(status.gpu_label) || first) Recount();
+    if (usage_.SetGpuLabel(status.gpu_label) || first || repriced) Recount();
     if (nodes_listed_ && audit_.IsDue(status.time)) Audit(status);
   }
 
@@ -146,14 +154,19 @@ class QuotaStatusController::Impl {
     usages.reserve(quotas_.size());
     for (const auto& [name, entry] : quotas_) {
       QuotaStatus counted = Counted(name);
+      if (!groups_known_) counted.used.erase(kube::kPricePerHour);
+      const bool unpriced =
+          groups_known_ && absl::c_any_of(counted.conditions, [](const kube::Condition& condition) {
+            return condition.reason == quota::kPriceUnknown;
+          });
       usages.push_back({name, std::move(counted.used), std::move(counted.upcoming),
-                        entry.quota.soft, entry.quota.hard});
+                        entry.quota.soft, entry.quota.hard, unpriced});
     }
     return usages;
   }
 
  private:
-  enum class Crd : uint8_t { kUnknown, kUpstream, kSuperset };
+  using Crd = kube::QuotaCrd;
 
   bool writing() const { return leading_ && nodes_listed_; }
 
@@ -198,7 +211,7 @@ class QuotaStatusController::Impl {
         Wait(lock, next_sync_);
       } else if (crd_check_due_ && !checking_crd_ && !quotas_.empty()) {
         CheckCrd(lock);
-      } else if (const auto name = crd_ == Crd::kUnknown ? std::nullopt : queue_.Take(now)) {
+      } else if (const auto name = crd_ ? queue_.Take(now) : std::nullopt) {
         Reconcile(*name, lock);
       } else {
         Wait(lock, std::min(next_sync_, queue_.NextRetry()));
@@ -226,15 +239,15 @@ class QuotaStatusController::Impl {
     const std::string api_version = quotas_.begin()->second.quota.api_version;
     crd_check_due_ = false;
     checking_crd_ = true;
-    const auto superset = Unlocked(
-        lock, [&] { return kube::HasSupersetCrd(client_, api_version, kube::Lane::kStatus); });
+    const auto found = Unlocked(
+        lock, [&] { return kube::FindQuotaCrd(client_, api_version, kube::Lane::kStatus); });
     checking_crd_ = false;
-    if (!superset.ok()) {
-      Complain("Cannot tell which CapacityQuota CRD is installed", superset.status());
-      if (crd_ != Crd::kUnknown) return;
+    if (!found.ok()) {
+      Complain("Cannot tell which CapacityQuota CRD is installed", found.status());
+      if (crd_) return;
     }
     // In doubt `upcoming` is sent, since a server that does not know it drops it.
-    const Crd crd = superset.value_or(true) ? Crd::kSuperset : Crd::kUpstream;
+    const Crd crd = found.value_or(Crd::kCurrent);
     if (std::exchange(crd_, crd) == crd) return;
     if (crd == Crd::kUpstream) {
       spdlog::warn(
@@ -271,8 +284,13 @@ class QuotaStatusController::Impl {
     QuotaStatus wanted = MergeStatus(Counted(name), entry.stored(), absl::Now());
     audit_.Apply(name, wanted.conditions, absl::Now());
     // Until the first cycle, the last leader knew better.
+    if (!groups_known_ && LimitsPrice(entry.quota)) return std::nullopt;
     if (!groups_known_) wanted.upcoming = entry.stored().upcoming;
     if (crd_ == Crd::kUpstream) wanted.upcoming.clear();
+    if (crd_ != Crd::kCurrent) {
+      wanted.used.erase(kube::kPricePerHour);
+      wanted.upcoming.erase(kube::kPricePerHour);
+    }
     if (wanted == entry.stored()) return std::nullopt;
 
     kube::Call patch = StatusPatch(entry.quota, entry.stored(), wanted);
@@ -300,7 +318,7 @@ class QuotaStatusController::Impl {
   QuotaQueue queue_;
   absl::Time next_sync_;
   absl::Time quiet_until_ = absl::InfinitePast();
-  Crd crd_ = Crd::kUnknown;
+  std::optional<Crd> crd_;
   int calls_ = 0;  // In flight.
   bool crd_check_due_ = true;
   bool checking_crd_ = false;

@@ -24,6 +24,7 @@ class QuotaStatusController {
   struct Usage {
     std::string quota;
     kube::ResourceList used, upcoming, soft, hard;
+    bool price_unknown = false;
   };
 
   QuotaStatusController(kube::Client& client, QuotaStatusOptions options);

@@ -31,6 +31,7 @@ void QuotaUsage::DeleteNode(const std::string& name) {
 
 void QuotaUsage::SetGroups(const std::vector<LoopStatus::Group>& groups) {
   SetTemplates(groups);
+  SetPrices(groups);
 
   auto before = std::exchange(upcoming_, {});
   for (const LoopStatus::Group& group : groups) {
@@ -62,9 +63,7 @@ bool QuotaUsage::SetGpuLabel(const std::string& label) {
 
 void QuotaUsage::Restart() {
   tracker_ = std::make_unique<quota::Tracker>(options_);
-  for (const auto& [name, node] : nodes_) {
-    tracker_->SetNode(node, FindOr(member_templates_, name).get());
-  }
+  for (const auto& [name, node] : nodes_) Charge(node);
   for (const auto& [group, upcoming] : upcoming_) {
     tracker_->SetUncertainUpcoming(group, upcoming.ForTracker());
   }
@@ -109,31 +108,67 @@ void QuotaUsage::SetTemplates(const std::vector<LoopStatus::Group>& groups) {
 quota::UncertainNodes QuotaUsage::Upcoming::ForTracker() const {
   quota::UncertainNodes nodes;
   for (const NodeVariant& variant : possible)
-    nodes.possible.push_back({&variant.node, variant.unsure_labels});
+    nodes.possible.push_back({&variant.node, variant.unsure_labels, variant.price_per_hour});
   for (const auto& [variant, count] : likely)
-    nodes.likely.push_back({{&variant.node, variant.unsure_labels}, count});
+    nodes.likely.push_back({{&variant.node, variant.unsure_labels, variant.price_per_hour}, count});
   return nodes;
 }
 
 QuotaUsage::Upcoming QuotaUsage::UpcomingOf(const NodeGroup& group) const {
   const int64_t count = int64_t{group.upcoming} + group.doubtful;
   const std::vector<const kube::Node*> members = MembersOf(group);
-  Upcoming upcoming = {.possible = group.variants};
+  const auto priced = [&](NodeVariant variant) {
+    variant.price_per_hour = KnownPrice(group, &variant);
+    return variant;
+  };
+  Upcoming upcoming;
+  for (const NodeVariant& variant : group.variants) upcoming.possible.push_back(priced(variant));
   if (group.variants.empty()) {
     // With no template a member stands in, and with no member they still count as nodes.
-    NodeVariant like = {group.node_template.value_or(members.empty() ? kube::Node() : *members[0])};
+    NodeVariant like = {group.node_template.value_or(members.empty() ? kube::Node() : *members[0]),
+                        group.price_per_hour};
     upcoming.likely.emplace_back(std::move(like), count);
     return upcoming;
   }
   const VariantForecast forecast(group, members);
   for (size_t zone = 0; zone < forecast.zones(); ++zone)
-    upcoming.likely.emplace_back(forecast.LikelyIn(zone), forecast.CountIn(zone, count));
+    upcoming.likely.emplace_back(priced(forecast.LikelyIn(zone)), forecast.CountIn(zone, count));
   return upcoming;
+}
+
+bool QuotaUsage::SetPriceLists(std::shared_ptr<const std::vector<kube::PriceList>> lists) {
+  if (lists == nullptr || lists == price_lists_) return false;
+  price_index_ = PriceIndex(*lists);
+  price_lists_ = std::move(lists);
+  return true;
+}
+
+void QuotaUsage::SetPrices(const std::vector<LoopStatus::Group>& groups) {
+  const auto before = std::exchange(prices_, {});
+  for (const LoopStatus::Group& group : groups)
+    VisitKnownPrices(price_index_, group.spec, MembersOf(group.spec),
+                     [&](const kube::Node& node, std::optional<double> price) {
+                       prices_[node.meta.name] = price;
+                     });
+  for (const auto& [name, node] : nodes_) {
+    if (!prices_.contains(name)) {
+      const std::optional<double> listed = price_index_.Of(node.meta.labels);
+      // One that registered during the cycle is in no group yet, and gets until the next.
+      prices_[name] = listed || before.empty() || before.contains(name) ? listed : 0.0;
+    }
+    if (FindOr(before, name, 0.0) != prices_[name]) Count(node);
+  }
+}
+
+// A node that no cycle has seen is still counted as upcoming, at its price.
+void QuotaUsage::Charge(const kube::Node& node) {
+  tracker_->SetNode(node, FindOr(member_templates_, node.meta.name).get(),
+                    FindOr(prices_, node.meta.name, 0.0));
 }
 
 void QuotaUsage::Count(const kube::Node& node) {
   TouchNode(node.meta.name);
-  tracker_->SetNode(node, FindOr(member_templates_, node.meta.name).get());
+  Charge(node);
   TouchNode(node.meta.name);
 }
 

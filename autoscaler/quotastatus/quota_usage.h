@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
 #include "autoscaler/control/status.h"
+#include "autoscaler/groups/known_prices.h"
 #include "plimsoll/quota/tracker.h"
 
 namespace plimsoll::autoscaler {
@@ -31,6 +32,8 @@ class QuotaUsage {
   // These take effect at the next Restart. SetGpuLabel returns whether the label changed.
   void ReplaceNodes(const std::vector<kube::Node>& nodes);
   bool SetGpuLabel(const std::string& label);
+  // Likewise. `lists` may be null.
+  bool SetPriceLists(std::shared_ptr<const std::vector<kube::PriceList>> lists);
 
   // Starts a new tracker, which has the nodes and groups but no quota.
   void Restart();
@@ -43,7 +46,7 @@ class QuotaUsage {
   // A group's nodes to come.
   struct Upcoming {
     std::vector<std::pair<NodeVariant, int64_t>> likely;
-    std::vector<NodeVariant> possible;
+    std::vector<NodeVariant> possible;  // Each of these and those has its known price.
 
     quota::UncertainNodes ForTracker() const;
     bool operator==(const Upcoming&) const = default;
@@ -52,6 +55,8 @@ class QuotaUsage {
   std::vector<const kube::Node*> MembersOf(const NodeGroup& group) const;
   void SetTemplates(const std::vector<LoopStatus::Group>& groups);
   Upcoming UpcomingOf(const NodeGroup& group) const;
+  void SetPrices(const std::vector<LoopStatus::Group>& groups);
+  void Charge(const kube::Node& node);
   void Count(const kube::Node& node);
   void TouchNode(const std::string& name);
   void TouchNew(const Upcoming& upcoming);
@@ -63,6 +68,10 @@ class QuotaUsage {
   // By group: its template, or each of its variants.
   absl::flat_hash_map<std::string, std::vector<Template>> group_templates_;
   Templates member_templates_;
+  std::shared_ptr<const std::vector<kube::PriceList>> price_lists_;
+  PriceIndex price_index_;
+  // By node, as of the last cycle, which alone knows its group.
+  absl::flat_hash_map<std::string, std::optional<double>> prices_;
   absl::flat_hash_map<std::string, Upcoming> upcoming_;  // By group.
 };
 

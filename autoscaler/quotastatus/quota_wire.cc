@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "kube/client/collections.h"
 #include "kube/client/encode.h"
 #include "kube/readable_amount.h"
 
@@ -17,11 +18,14 @@ namespace {
 using Json = nlohmann::json;
 
 // A merge patch keeps the keys that it does not name.
-Json ResourcesPatch(const kube::ResourceList& stored, const kube::ResourceList& wanted) {
-  Json resources = Json::object();
-  for (const auto& [name, amount] : stored) resources[name] = nullptr;
-  for (const auto& [name, amount] : wanted) resources[name] = amount.ToString();
-  return {{"resources", std::move(resources)}};
+Json UsagePatch(const kube::ResourceList& stored, const kube::ResourceList& wanted) {
+  Json usage = {{"resources", Json::object()}};
+  const auto place_of = [&](const std::string& name) -> Json& {
+    return name == kube::kPricePerHour ? usage[name] : usage["resources"][name];
+  };
+  for (const auto& [name, amount] : stored) place_of(name) = nullptr;
+  for (const auto& [name, amount] : wanted) place_of(name) = amount.ToString();
+  return usage;
 }
 
 // For `kubectl get`, whose columns can each show only one field: "cpu 8/12, nodes 2/3 (hard 4)".
@@ -74,14 +78,34 @@ QuotaStatus MergeStatus(QuotaStatus counted, const QuotaStatus& stored, absl::Ti
   return counted;
 }
 
+kube::Call StatusPatch(const kube::ObjectMeta& policy,
+                       const kube::DisruptionPolicy::Status& wanted) {
+  Json status = {
+      {"observedGeneration", policy.generation},
+      {"selected", wanted.selected},
+      {"done", wanted.done},
+      {"due", wanted.due},
+      {"underWay", wanted.under_way},
+      {"allowed", wanted.allowed},
+      {"nextWindow", wanted.next_window ? Json(kube::Timestamp(*wanted.next_window)) : Json()},
+      {"waitingFor", wanted.waiting_for.empty() ? Json() : Json(wanted.waiting_for)}};
+  for (const kube::Condition& condition : wanted.conditions)
+    status["conditions"].push_back(Encode(condition));
+  return {.method = "PATCH",
+          .path = absl::StrCat(kube::PoliciesPath(), "/", kube::Escape(policy.name), "/status"),
+          .body = kube::Dump({{"status", std::move(status)}}),
+          .content_type = "application/merge-patch+json",
+          .lane = kube::Lane::kStatus};
+}
+
 kube::Call StatusPatch(const kube::CapacityQuota& quota, const QuotaStatus& stored,
                        const QuotaStatus& wanted) {
   // The summary only rides along and is never compared, so a CRD that drops it causes no retry.
   Json status = {{"observedGeneration", quota.meta.generation},
                  {"summary", Summary(quota, wanted.used)},
-                 {"used", ResourcesPatch(stored.used, wanted.used)}};
+                 {"used", UsagePatch(stored.used, wanted.used)}};
   if (!wanted.upcoming.empty()) {
-    status["upcoming"] = ResourcesPatch(stored.upcoming, wanted.upcoming);
+    status["upcoming"] = UsagePatch(stored.upcoming, wanted.upcoming);
   } else if (!stored.upcoming.empty()) {
     status["upcoming"] = nullptr;
   }

@@ -6,6 +6,7 @@
 #include "absl/time/time.h"
 #include "kube/client/client.h"
 #include "plimsoll/kube/capacity_quota.h"
+#include "plimsoll/kube/disruption_policy.h"
 
 namespace plimsoll::autoscaler {
 
@@ -20,5 +21,8 @@ QuotaStatus MergeStatus(QuotaStatus counted, const QuotaStatus& stored, absl::Ti
 
 kube::Call StatusPatch(const kube::CapacityQuota& quota, const QuotaStatus& stored,
                        const QuotaStatus& wanted);
+
+kube::Call StatusPatch(const kube::ObjectMeta& policy,
+                       const kube::DisruptionPolicy::Status& wanted);
 
 }  // namespace plimsoll::autoscaler

@@ -55,6 +55,7 @@ int UnremovableReason(std::string_view code) {
   constexpr int kOther = 12;
   constexpr std::pair<std::string_view, int> kNumbers[] = {{"ScaleDownDisabled", 1},
                                                            {"DoNotDisrupt", 1},
+                                                           {"DisruptionPolicy", 1},
                                                            {"Unmanaged", 3},
                                                            {"MinSizeReached", 6},
                                                            {"ZeroOrMax", 8},
@@ -129,6 +130,41 @@ void AddStops(Gauges& out, const LoopStatus& status) {
   }
 }
 
+void AddPrices(Gauges& out, const LoopStatus& status) {
+  out.Begin("node_group_price_per_hour",
+            "What a group's registered nodes cost, if each has a price.");
+  for (const LoopStatus::Group& group : status.groups) {
+    if (group.price_per_hour) out.Add(*group.price_per_hour, {{"node_group", group.spec.name}});
+  }
+}
+
+void AddRolls(Gauges& out, const std::vector<RollStatus>& rolls) {
+  out.Begin("roll_nodes",
+            "The nodes of a policy's roll, or with no policy of --roll-nodes, by state.");
+  for (const RollStatus& roll : rolls) {
+    for (const auto& [state, nodes] : {std::pair{"done", roll.now.done},
+                                       {"due", roll.now.due},
+                                       {"under_way", roll.now.under_way}})
+      out.Add(nodes, {{"policy", roll.policy.name}, {"state", state}});
+  }
+  out.Begin("roll_waiting", "1 for what a roll waits for.");
+  for (const RollStatus& roll : rolls) {
+    if (!roll.now.waiting_for.empty())
+      out.Add(1, {{"policy", roll.policy.name}, {"reason", roll.now.waiting_for}});
+  }
+  const auto add = [&](const char* name, const char* help, auto value) {
+    out.Begin(name, help);
+    for (const RollStatus& roll : rolls) {
+      if (!roll.policy.name.empty()) out.Add(value(roll), {{"policy", roll.policy.name}});
+    }
+  };
+  add("policy_allowed", "How many more disruptions a policy lets begin.",
+      [](auto& roll) { return roll.now.allowed; });
+  add("policy_paused", "1 if a policy is paused.", [](auto& roll) { return roll.paused; });
+  add("policy_invalid", "1 if a policy is invalid, and so counts as paused.",
+      [](auto& roll) { return !roll.valid; });
+}
+
 void AddQuotas(Gauges& out, const std::vector<QuotaStatusController::Usage>& usages) {
   using Usage = QuotaStatusController::Usage;
   const auto add = [&](kube::ResourceList Usage::*list, const char* type = nullptr) {
@@ -137,9 +173,7 @@ void AddQuotas(Gauges& out, const std::vector<QuotaStatusController::Usage>& usa
         std::vector<prometheus::ClientMetric::Label> labels = {{"quota", usage.quota},
                                                                {"resource", resource}};
         if (type != nullptr) labels.push_back({"type", type});
-        out.Add(amount.IsWhole() ? static_cast<double>(amount.Value())
-                                 : static_cast<double>(amount.MilliValue()) / 1000,
-                std::move(labels));
+        out.Add(amount.Approximate(), std::move(labels));
       }
     }
   };
@@ -150,6 +184,10 @@ void AddQuotas(Gauges& out, const std::vector<QuotaStatusController::Usage>& usa
   out.Begin("limit", "A quota's limits.");
   add(&Usage::soft, "soft");
   add(&Usage::hard, "hard");
+  out.Begin("price_unknown", "1 while a quota limits the price, and counts a node that has none.");
+  for (const Usage& usage : usages) {
+    if (usage.price_unknown) out.Add(1, {{"quota", usage.quota}});
+  }
 }
 
 std::map<std::string, std::string> GpuTypesByGroup(const LoopStatus& status) {
@@ -208,9 +246,9 @@ struct Metrics::State {
     bool by_node;
   };
 
-  Counters& Register(const char* name, const char* help) {
+  Counters& Register(const char* name, const char* help, const char* prefix = kPrefix) {
     return prometheus::BuildCounter()
-        .Name(absl::StrCat(kPrefix, name))
+        .Name(absl::StrCat(prefix, name))
         .Help(help)
         .Register(registry);
   }
@@ -227,6 +265,10 @@ struct Metrics::State {
   Counters& added = Register("scaled_up_nodes_total", "Nodes asked for.");
   Counters& removed = Register("scaled_down_nodes_total", "Nodes removed.");
   Counters& failed = Register("failed_scale_ups_total", "Scale-ups that failed.");
+  Counters& launches =
+      Register("launch_requested_nodes_total", "Nodes asked for, by reason.", "plimsoll_");
+  Counters& disruptions = Register(
+      "disruptions_total", "Nodes whose removal or replacement began, by reason.", "plimsoll_");
   const std::map<std::string, Tally> tallies = {
       {"ScaledUpGroup", {&added, nullptr, true}},
       {"ScaleDown", {&removed, "underutilized", true}},
@@ -250,6 +292,10 @@ Metrics::Metrics(const ReporterOptions& options) : state_(std::make_unique<State
     tally.counters->Add(NodeLabels("", tally.reason));
   for (const char* type : {"transientError", "configurationError", "internalError"})
     state_->errors.Add({{"type", type}});
+  for (const kube::ScaleReason reason : kube::kLaunchReasons)
+    state_->launches.Add({{"reason", NameOf(reason)}});
+  for (const kube::ScaleReason reason : kube::kDisruptionReasons)
+    state_->disruptions.Add({{"reason", NameOf(reason)}});
   for (const auto& [resource, reason] : kSkipReasons) {
     for (const char* direction : {"up", "down"})
       state_->skipped.Add({{"direction", direction}, {"reason", reason}});
@@ -261,6 +307,11 @@ Metrics::~Metrics() = default;
 void Metrics::Count(const Event& event) {
   if (event.kind == "Pod" && event.reason == "ScaleDown") state_->evicted.Increment();
   if (event.kind == "Pod" && event.reason == "ScaleDownFailed") state_->not_evicted.Increment();
+  if (event.scale_reason) {
+    (event.reason == "ScaledUpGroup" ? state_->launches : state_->disruptions)
+        .Add({{"reason", NameOf(*event.scale_reason)}})
+        .Increment(event.nodes);
+  }
   const auto found = state_->tallies.find(event.reason);
   if (!event.kind.empty() || found == state_->tallies.end()) return;
   const std::lock_guard lock(state_->mutex);
@@ -292,6 +343,8 @@ void Metrics::NoteCycle(const absl::Status& outcome, absl::Duration took,
     if (state.options.per_group_metrics) AddGroups(out, *status);
     Gauges own(state.gauges, "plimsoll_");
     AddStops(own, *status);
+    AddPrices(own, *status);
+    AddRolls(own, status->rolls);
     for (const auto& [resource, reason] : kSkipReasons) {
       const auto groups = status->limited_groups.find(resource);
       if (groups == status->limited_groups.end()) continue;

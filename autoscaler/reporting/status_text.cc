@@ -56,6 +56,15 @@ std::string Quoted(const std::string& text) {
   return absl::StrReplaceAll(kube::Dump(text), escapes);
 }
 
+// A policy has its own status, and --roll-nodes has only this.
+std::string RollsYaml(const std::vector<RollStatus>& rolls) {
+  if (rolls.empty() || !rolls.back().policy.name.empty()) return "";
+  const kube::DisruptionPolicy::Status& roll = rolls.back().now;
+  return absl::StrCat("roll:\n  done: ", roll.done, "\n  due: ", roll.due,
+                      "\n  underWay: ", roll.under_way,
+                      "\n  waitingFor: ", Quoted(roll.waiting_for), "\n");
+}
+
 // Each line starts with its line break.
 std::string SectionYaml(const Section& section, bool is_group, absl::Time probed) {
   std::string out;
@@ -119,7 +128,9 @@ bool StatusText::Update(const LoopStatus& status) {
     if (const auto old = groups_.find(group.spec.name); old != groups_.end()) section = old->second;
     Follow(section, group, status.time);
   }
-  const bool changed = cluster != cluster_ || groups != groups_;
+  std::string rolls = RollsYaml(status.rolls);
+  const bool changed = cluster != cluster_ || groups != groups_ || rolls != rolls_;
+  rolls_ = std::move(rolls);
   cluster_ = std::move(cluster);
   groups_ = std::move(groups);
   return changed;
@@ -149,7 +160,7 @@ std::string StatusText::ToYaml(absl::Time now) const {
                                  "\nautoscalerStatus: ", running_ ? "Running\n" : "Initializing\n");
   if (!message.empty())
     absl::StrAppend(&out, "message: |-\n  ", absl::StrJoin(message, "\n  "), "\n");
-  return out + sections;
+  return out + rolls_ + sections;
 }
 
 std::string StatusText::FormatTime(absl::Time time) {

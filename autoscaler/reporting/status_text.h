@@ -45,6 +45,7 @@ class StatusText {
   bool running_ = false;
   absl::Time probed_;
   std::vector<std::string> message_;
+  std::string rolls_;
   Section cluster_;
   std::map<std::string, Section> groups_;
 };

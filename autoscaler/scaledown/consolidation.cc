@@ -31,11 +31,12 @@ struct Candidate {
 class Consolidator {
  public:
   Consolidator(const std::vector<NodeId>& nodes, const DisruptionScope& scope, Allowance& allowance,
-               DrainSimulator& simulator)
+               PolicyCheck& policies, DrainSimulator& simulator)
       : model_(simulator.constraints().model),
         nodes_(nodes),
         scope_(scope),
         allowance_(allowance),
+        policies_(policies),
         simulator_(simulator),
         searcher_(nodes, simulator) {
     const size_t threads =
@@ -94,7 +95,8 @@ class Consolidator {
   }
 
   bool Admitted(const Disruption& disruption) const {
-    return allowance_.Admits(disruption, simulator_.BusyNodes(disruption));
+    return allowance_.Admits(disruption, simulator_.BusyNodes(disruption)) &&
+           !policies_.HoldOn(model_.NodesOf(disruption.remove), simulator_.ReasonFor(disruption));
   }
 
   bool Make(Disruption& disruption) {
@@ -107,10 +109,10 @@ class Consolidator {
     }
     Fork fork(draft);
     if (simulator_.Make(disruption) || LeavesNodeEmpty(draft, disruption)) return false;
-    if (!disruption.add.empty() && scope_.objection && scope_.objection(disruption, /*roll=*/false))
-      return false;
+    if (!disruption.add.empty() && scope_.objection && scope_.objection(disruption)) return false;
     fork.Commit();
     allowance_.Take(disruption, simulator_.BusyNodes(disruption));
+    policies_.Take(model_.NodesOf(disruption.remove), simulator_.ReasonFor(disruption));
     result_.disruptions.push_back(disruption);
     return true;
   }
@@ -136,6 +138,7 @@ class Consolidator {
   const std::vector<NodeId>& nodes_;
   const DisruptionScope& scope_;
   Allowance& allowance_;
+  PolicyCheck& policies_;
   DrainSimulator& simulator_;
   const ConsolidationSearch searcher_;
   std::deque<Draft> drafts_;
@@ -147,8 +150,8 @@ class Consolidator {
 }  // namespace
 
 Consolidation Consolidate(const std::vector<NodeId>& nodes, const DisruptionScope& scope,
-                          Allowance& allowance, DrainSimulator& simulator) {
-  return Consolidator(nodes, scope, allowance, simulator).Run();
+                          Allowance& allowance, PolicyCheck& policies, DrainSimulator& simulator) {
+  return Consolidator(nodes, scope, allowance, policies, simulator).Run();
 }
 
 }  // namespace plimsoll::autoscaler

@@ -21,6 +21,6 @@ struct Consolidation {
 // node is tried, alone and as the seed of a set, against the same draft and on all threads. Then
 // the disruptions are made one by one, the largest share saved first.
 Consolidation Consolidate(const std::vector<NodeId>& nodes, const DisruptionScope& scope,
-                          Allowance& allowance, DrainSimulator& simulator);
+                          Allowance& allowance, PolicyCheck& policies, DrainSimulator& simulator);
 
 }  // namespace plimsoll::autoscaler

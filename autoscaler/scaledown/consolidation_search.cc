@@ -185,6 +185,15 @@ Finding ConsolidationSearch::ForOne(DrainSimulator& simulator, NodeId node) cons
   return Replace(simulator, {node});
 }
 
+bool ConsolidationSearch::FitPolicies(const DrainSimulator& simulator,
+                                      const std::vector<const Entry*>& set,
+                                      const Entry* partner) const {
+  if (model_.rules->policies().empty()) return true;
+  std::vector<const kube::Node*> nodes = {&model_.NodeOf(partner->node)};
+  for (const Entry* entry : set) nodes.push_back(&model_.NodeOf(entry->node));
+  return !simulator.constraints().policies->HoldOn(nodes, kube::ScaleReason::kUnderutilized);
+}
+
 // The seed, then partners one by one: of the next few that PDBs allow, the one that saves most.
 std::vector<const ConsolidationSearch::Entry*> ConsolidationSearch::Gather(
     DrainSimulator& simulator, size_t seed) const {
@@ -223,7 +232,7 @@ std::vector<const ConsolidationSearch::Entry*> ConsolidationSearch::Gather(
     });
     if (best == nullptr) continue;
     std::erase(in_view, best);
-    if (!consume(best->node)) continue;
+    if (!FitPolicies(simulator, set, best) || !consume(best->node)) continue;
     set.push_back(best);
     total_requests += best->total_requests;
   }
@@ -260,8 +269,8 @@ Finding ConsolidationSearch::ForSeveral(DrainSimulator& simulator, NodeId seed) 
     std::vector<NodeId> nodes;
     for (size_t i = 0; i < size; ++i) nodes.push_back(set[i]->node);
     std::sort(nodes.begin(), nodes.end());
-    std::optional<Saving> saving = Replace(simulator, nodes).saving;
-    if (saving && (!best || saving->share > best->share)) best = std::move(saving);
+    const Finding found = Replace(simulator, nodes);
+    if (found.saving && (!best || found.saving->share > best->share)) best = found.saving;
   }
   return {best};
 }

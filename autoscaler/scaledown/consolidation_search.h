@@ -40,6 +40,8 @@ class ConsolidationSearch {
   };
 
   GroupFilter GroupFilterFor(const std::vector<NodeId>& nodes) const;
+  bool FitPolicies(const DrainSimulator& simulator, const std::vector<const Entry*>& set,
+                   const Entry* partner) const;
   std::vector<const Entry*> Gather(DrainSimulator& simulator, size_t seed) const;
   bool FitOnComingNodes(Draft& draft, const std::vector<PodId>& pods) const;
   Finding Replace(DrainSimulator& simulator, const std::vector<NodeId>& nodes) const;

@@ -27,12 +27,15 @@ namespace {
 constexpr int64_t kNewNodesPerNode = 2;
 constexpr int64_t kNewNodesAnyway = 64;
 
+using kube::ScaleReason;
+
 class DisruptionPlanner {
  public:
   DisruptionPlanner(const ClusterModel& model, const Limits& limits, const DisruptionScope& scope,
                     Draft& draft, Plan& plan)
       : model_(model),
         options_(model.options),
+        rules_(*model.rules),
         scope_(scope),
         allowance_(scope.allowance),
         draft_(draft),
@@ -40,7 +43,9 @@ class DisruptionPlanner {
         pdbs_(model, draft),
         drain_rules_(model, pdbs_),
         dependents_(*model.snapshot),
-        constraints_({model, limits, pdbs_, dependents_, BacklogOf(model, draft), scope.overlap}),
+        policies_(rules_, model.in_flight, scope.lookahead),
+        constraints_({model, limits, pdbs_, dependents_, BacklogOf(model, draft), scope.overlap,
+                      &policies_}),
         simulator_(constraints_, draft),
         timer_(options_.clock, std::min(options_.scale_down.timeout, scope.slice)),
         nodes_(draft.registered_count()) {}
@@ -52,7 +57,7 @@ class DisruptionPlanner {
     ScaleDown(/*rolled=*/true);
     Roll();
     ScaleDown(/*rolled=*/false);
-    if (options_.replace.consolidate) ConsolidateNodes();
+    ConsolidateNodes();
     std::sort(plan_.scale_downs.begin(), plan_.scale_downs.end(),
               [](const auto& a, const auto& b) { return a.node < b.node; });
     ListKept();
@@ -62,6 +67,7 @@ class DisruptionPlanner {
   struct Node {
     Utilization utilization;
     bool low = false;
+    kube::ScaleReasons due;
     bool to_roll = false;
     bool to_consolidate = false;
     bool drainable = false;
@@ -76,13 +82,38 @@ class DisruptionPlanner {
     nodes_[node].kept = Kept{.code = code, .message = std::move(message)};
   }
 
+  bool IsOnlyForRepair(NodeId node) const {
+    return model_.node_states[node] == NodeState::kUnready && !options_.scale_down.unready_enabled;
+  }
+
+  // Gives the removal the first of its reasons that the policies admit, or keeps the node.
+  bool ChooseReason(NodeId id, Disruption& disruption) {
+    std::vector<ScaleReason> reasons;
+    if (!scope_.only_if_due(id) && !IsOnlyForRepair(id))
+      reasons.push_back(simulator_.ReasonFor(disruption));
+    for (const ScaleReason reason : kRollReasons) {
+      if (nodes_[id].due.Has(reason)) reasons.push_back(reason);
+    }
+    std::optional<Hold> shortest;
+    for (const ScaleReason reason : reasons) {
+      disruption.reason = reason;
+      const std::optional<Hold> hold = policies_.HoldOn(model_.NodesOf(disruption.remove), reason);
+      if (!hold) return true;
+      if (!shortest || hold->until < shortest->until) shortest = hold;
+    }
+    if (shortest) nodes_[id].kept = shortest->Describe();
+    return false;
+  }
+
   void Survey() {
     std::vector<std::pair<NodeId, bool>> subjects;  // With whether scale-down may take it.
     size_t pods = 0;
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       Node& node = nodes_[id];
-      node.to_roll = IsDueForRoll(model_.NodeOf(id), options_) && scope_.roll(id);
-      node.to_consolidate = options_.replace.consolidate && scope_.consolidate(id);
+      node.due = rules_.DueFor(model_.NodeOf(id));
+      node.to_roll = node.due.Any() && scope_.roll(id);
+      node.to_consolidate = rules_.MayConsolidate(model_.NodeOf(id)) && scope_.consolidate(id) &&
+                            !IsOnlyForRepair(id);
       const bool in_scope = scope_.scale_down(id);
       if (!in_scope && !node.to_roll && !node.to_consolidate) continue;
       subjects.emplace_back(id, in_scope);
@@ -169,11 +200,14 @@ class DisruptionPlanner {
         return Outcome::kDone;
       }
     }
-    if (!allowance_.Admits(disruption, simulator_.BusyNodes(disruption))) return Outcome::kDone;
+    if (!ChooseReason(node, disruption) ||
+        !allowance_.Admits(disruption, simulator_.BusyNodes(disruption)))
+      return Outcome::kDone;
     const std::optional<Rejection> rejection = simulator_.Make(disruption, pace);
     if (!rejection) {
       allowance_.Take(disruption, simulator_.BusyNodes(disruption));
-      Record(disruption, /*roll=*/false);
+      policies_.Take(model_.NodesOf(disruption.remove), disruption.reason);
+      Record(disruption);
       return Outcome::kDone;
     }
     nodes_[node].kept = simulator_.Describe(*rejection, node);
@@ -187,53 +221,93 @@ class DisruptionPlanner {
     return own == kNone || WouldBeRolled(model_, own) ? kNone : own;
   }
 
-  void TryRolling(NodeId id, Disruption& disruption) {
-    Fork fork(draft_);
-    if (const std::optional<Rejection> rejection = simulator_.Make(disruption)) {
-      nodes_[id].kept = simulator_.Describe(*rejection, id);
-    } else if (auto objection =
-                   scope_.objection ? scope_.objection(disruption, /*roll=*/true) : std::nullopt) {
-      nodes_[id].kept = std::move(objection);
-    } else {
-      fork.Commit();
-      allowance_.Take(disruption, 0);
-      Record(disruption, /*roll=*/true);
+  // Why it was not rolled, if it was not.
+  std::optional<Kept> TryRolling(NodeId id, ScaleReason reason) {
+    const auto kept = [](const char* code, std::string message) {
+      return Kept{.code = code, .message = std::move(message)};
+    };
+    const kube::Node& node = model_.NodeOf(id);
+    const NodeGroup& group = *GroupOf(id).spec;
+    Disruption disruption = {.remove = {id}, .add = {model_.group_of[id]}, .reason = reason};
+    if (GroupOf(id).picks) disruption.picked = LikeForLike(id);
+    if (!group.node_template) return kept("NoTemplate", "its group has no template");
+    if (!rules_.DueFor(node, /*by_label=*/false).Has(reason) &&
+        WouldBeRolled(model_, disruption.picked == kNone ? GroupOf(id).kind : disruption.picked)) {
+      return kept("TemplateMatches",
+                  absl::StrCat("a new node of its group would match ",
+                               options_.replace.roll &&
+                                       kube::Matches(*options_.replace.roll, node.meta.labels)
+                                   ? "--roll-nodes"
+                                   : "replace.matching",
+                               " too"));
     }
+    if (group.zero_or_max) return kept("ZeroOrMax", "its group cannot be resized by one node");
+    if (const std::optional<Hold> hold = policies_.HoldOn({&node}, reason)) return hold->Describe();
+    if (!group.backoff.empty()) return kept("Backoff", group.backoff);
+
+    Fork fork(draft_);
+    if (const std::optional<Rejection> rejection = simulator_.Make(disruption))
+      return simulator_.Describe(*rejection, id);
+    if (auto objection = scope_.objection ? scope_.objection(disruption) : std::nullopt)
+      return objection;
+    fork.Commit();
+    allowance_.Take(disruption, 0);
+    policies_.Take({&node}, reason);
+    Record(disruption);
+    return std::nullopt;
+  }
+
+  // Repairs go first, and then the nodes that expired longest ago.
+  std::vector<NodeId> RollOrder() const {
+    std::vector<NodeId> order;
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      if (nodes_[id].to_roll && nodes_[id].drainable && !draft_.IsRemoved(id)) order.push_back(id);
+    }
+    const auto key = [&](NodeId id) {
+      const kube::ScaleReasons due = nodes_[id].due;
+      return std::pair(!due.Has(ScaleReason::kUnhealthy), due.Has(ScaleReason::kExpired)
+                                                              ? *model_.NodeOf(id).meta.created
+                                                              : absl::InfiniteFuture());
+    };
+    std::stable_sort(order.begin(), order.end(),
+                     [&](NodeId a, NodeId b) { return key(a) < key(b); });
+    return order;
   }
 
   void Roll() {
-    for (NodeId id = 0; id < nodes_.size(); ++id) {
-      if (!nodes_[id].to_roll || !nodes_[id].drainable || draft_.IsRemoved(id)) continue;
-      const NodeGroup& group = *GroupOf(id).spec;
-      Disruption disruption = {{id}, {model_.group_of[id]}};
-      if (GroupOf(id).picks) disruption.picked = LikeForLike(id);
-      if (!allowance_.Admits(disruption, 0)) return;
-      if (!group.node_template) {
-        Keep(id, "NoTemplate", "its group has no template");
-      } else if (WouldBeRolled(model_,
-                               disruption.picked == kNone ? GroupOf(id).kind : disruption.picked)) {
-        Keep(id, "TemplateMatches", "a new node of its group would match --roll-nodes too");
-      } else if (group.zero_or_max) {
-        Keep(id, "ZeroOrMax", "its group cannot be resized by one node");
-      } else if (!group.backoff.empty()) {
-        Keep(id, "Backoff", group.backoff);
-      } else {
-        TryRolling(id, disruption);
+    for (const NodeId id : RollOrder()) {
+      if (!allowance_.replacements.Admits(1)) return;
+      std::optional<Kept> first;
+      for (const ScaleReason reason : kRollReasons) {
+        if (!nodes_[id].due.Has(reason) || draft_.IsRemoved(id)) continue;
+        std::optional<Kept> kept = TryRolling(id, reason);
+        // A policy's hold is as it should be, so any other cause says more.
+        if (!first || (first->code == kHeldByPolicy && kept && kept->code != kHeldByPolicy))
+          first = std::move(kept);
       }
+      if (!draft_.IsRemoved(id)) nodes_[id].kept = std::move(first);
     }
   }
 
   void ConsolidateNodes() {
     std::vector<NodeId> candidates;
     for (NodeId id = 0; id < nodes_.size(); ++id) {
-      if (nodes_[id].to_consolidate && nodes_[id].drainable && !draft_.IsRemoved(id) &&
-          !GroupOf(id).spec->zero_or_max)
+      Node& node = nodes_[id];
+      if (!node.to_consolidate || !node.drainable || draft_.IsRemoved(id) ||
+          GroupOf(id).spec->zero_or_max)
+        continue;
+      const std::optional<Hold> hold =
+          policies_.HoldOn({&model_.NodeOf(id)}, simulator_.ReasonFor({{id}}));
+      if (!hold) {
         candidates.push_back(id);
+      } else if (!node.kept) {
+        node.kept = hold->Describe();
+      }
     }
     if (candidates.empty()) return;
-    Consolidation consolidation = Consolidate(candidates, scope_, allowance_, simulator_);
-    for (const Disruption& disruption : consolidation.disruptions)
-      Record(disruption, /*roll=*/false);
+    Consolidation consolidation =
+        Consolidate(candidates, scope_, allowance_, policies_, simulator_);
+    for (const Disruption& disruption : consolidation.disruptions) Record(disruption);
     for (const auto& [node, obstacle] : consolidation.obstacles) {
       // Having no place for its pods would not keep a node that could be replaced.
       std::optional<Kept>& kept = nodes_[node].kept;
@@ -245,20 +319,23 @@ class DisruptionPlanner {
     plan_.cursor = std::move(consolidation.cursor);
   }
 
-  void Record(const Disruption& disruption, bool roll) {
+  void Record(const Disruption& disruption) {
+    const ScaleReason reason = simulator_.ReasonFor(disruption);
     if (disruption.add.empty()) {
       for (const NodeId node : disruption.remove) {
-        plan_.scale_downs.push_back({model_.NodeOf(node).meta.name, GroupOf(node).spec->name});
+        plan_.scale_downs.push_back(
+            {model_.NodeOf(node).meta.name, GroupOf(node).spec->name, reason});
       }
       return;
     }
-    Replacement replacement = {.order = disruption.order, .roll = roll};
+    Replacement replacement = {
+        .order = disruption.order, .roll = kube::IsRoll(reason), .reason = reason};
     for (const NodeId node : disruption.remove)
       replacement.remove.push_back(model_.NodeOf(node).meta.name);
     std::map<GroupId, int32_t> counts;
     for (const GroupId group : disruption.add) ++counts[group];
     for (const auto& [group, count] : counts)
-      replacement.add.push_back({model_.groups[group].spec->name, count});
+      replacement.add.push_back({model_.groups[group].spec->name, count, reason});
     plan_.replacements.push_back(std::move(replacement));
   }
 
@@ -268,7 +345,8 @@ class DisruptionPlanner {
     std::string message =
         absl::StrFormat("its pods request %.0f%% of it, above the threshold of %.0f%%",
                         100 * use.now, 100 * use.threshold);
-    if (!options_.replace.consolidate) return Keep(id, "AboveThreshold", std::move(message));
+    if (!rules_.MayConsolidate(model_.NodeOf(id)))
+      return Keep(id, "AboveThreshold", std::move(message));
     Keep(id, "NoSaving", message + ", and no cheaper nodes would take them");
   }
 
@@ -285,6 +363,7 @@ class DisruptionPlanner {
 
   const ClusterModel& model_;
   const PlanOptions& options_;
+  const DisruptionRules& rules_;
   const DisruptionScope& scope_;
   Allowance allowance_;
   Draft& draft_;
@@ -292,6 +371,7 @@ class DisruptionPlanner {
   const PdbTracker pdbs_;
   const DrainRules drain_rules_;
   const Dependents dependents_;
+  PolicyCheck policies_;
   const DrainConstraints constraints_;
   DrainSimulator simulator_;
   Timer timer_;
@@ -301,8 +381,7 @@ class DisruptionPlanner {
 }  // namespace
 
 int64_t MostNodesReplaced(const ClusterModel& model) {
-  const ReplaceOptions& options = model.options.replace;
-  if (!options.consolidate && !options.roll) return 0;
+  if (!model.rules->AnyConsolidation() && !model.rules->AnyRoll()) return 0;
   return kNewNodesPerNode * std::ssize(model.group_of) + kNewNodesAnyway;
 }
 

@@ -49,10 +49,13 @@ struct DisruptionScope {
   Filter scale_down = Every;
   Filter roll = Every;
   Filter consolidate = Every;
-  Filter goes_first = None;  // In scale-down.
+  Filter goes_first = None;   // In scale-down.
+  Filter only_if_due = None;  // Scale-down takes these as part of their roll, or not at all.
   Allowance allowance;
   // Has the last word on each replacement: it is made unless this says why not.
-  std::function<std::optional<Kept>(const Disruption&, bool roll)> objection;
+  std::function<std::optional<Kept>(const Disruption&)> objection;
+  // For a survey of what may go soon. See PolicyCheck.
+  std::optional<absl::Duration> lookahead;
 
   // The loop's steps finish in any order, and any may fail. So no consolidation takes a
   // node to which another step sends pods.

@@ -22,6 +22,12 @@ bool SharesItsNode(const Snapshot& snapshot, const Shape& shape) {
          });
 }
 
+bool BacklogDependsOnOrder(const DrainConstraints& constraints) {
+  return absl::c_any_of(constraints.backlog, [&](const auto& pending) {
+    return pending.second > 0 && constraints.model.snapshot->shapes[pending.first].DependsOnOrder();
+  });
+}
+
 class DrainReplay {
  public:
   DrainReplay(const DrainConstraints& constraints, const Disruption& disruption,
@@ -56,10 +62,12 @@ class DrainReplay {
         return PodsWithoutPlace{waiting_,
                                 room_was_taken_ ? Cause::kBacklog : Cause::kWaitsForItsNode};
     }
-    // What only the old nodes keep from a place gets one when they go.
+    // What only the old nodes keep from a place gets one when they go, unless pending pods do too.
     const bool all_wait_for_node = absl::c_all_of(
         waiting_, [&](PodId pod) { return snapshot_.ShapeOf(pod).DependsOnOrder(); });
-    if (waiting_.empty() || (all_wait_for_node && !room_was_taken_)) return std::nullopt;
+    if (waiting_.empty() ||
+        (all_wait_for_node && !room_was_taken_ && !BacklogDependsOnOrder(constraints_)))
+      return std::nullopt;
     return PodsWithoutPlace{waiting_, room_was_taken_ ? Cause::kBacklog : Cause::kNoRoom};
   }
 
@@ -229,8 +237,9 @@ std::optional<PodsWithoutPlace> ReplayDrain(const DrainConstraints& constraints,
   for (const PodId pod : pods) {
     const Shape& shape = snapshot.ShapeOf(pod);
     const bool tolerates = ToleratesDrain(shape.pod->spec);
-    // Only a new node is likely to draw it more than the one that it has just left.
-    if (tolerates && !launches) return PodsWithoutPlace{{pod}, Cause::kToleratesDrain};
+    // Only a new node is likely to draw it more than one that is being emptied.
+    if (tolerates && (!launches || disruption.remove.size() > 1))
+      return PodsWithoutPlace{{pod}, Cause::kToleratesDrain};
     const bool paced = !constraints.pdbs.Covering(pod).empty();
     any_paced |= paced;
     any_depends_on_order |= shape.DependsOnOrder();
@@ -238,7 +247,8 @@ std::optional<PodsWithoutPlace> ReplayDrain(const DrainConstraints& constraints,
               (any_paced && any_depends_on_order) ||
               (launches && (paced || !ReturnsAtOnce((*snapshot.pods)[pod])));
   }
-  if (!matters) return std::nullopt;
+  if (!matters && !(any_depends_on_order && BacklogDependsOnOrder(constraints)))
+    return std::nullopt;
   const auto rank = [&](PodId pod) {
     const Shape& shape = snapshot.ShapeOf(pod);
     return std::pair(

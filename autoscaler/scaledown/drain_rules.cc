@@ -106,7 +106,8 @@ std::optional<Kept> DrainRules::NodeBlocker(NodeId node) const {
     return kept("DoNotDisrupt", absl::StrCat("it is annotated ", kDoNotDisrupt));
   }
   if (state == NodeState::kStarting) return kept("Starting", "it is still starting");
-  if (state == NodeState::kUnready && !model_.options.scale_down.unready_enabled) {
+  if (state == NodeState::kUnready && !model_.options.scale_down.unready_enabled &&
+      !model_.rules->DueFor(model_.NodeOf(node)).Has(kube::ScaleReason::kUnhealthy)) {
     return kept("ScaleDownDisabled", "it is not ready, and --scale-down-unready-enabled is off");
   }
   return std::nullopt;

@@ -96,6 +96,12 @@ int64_t DrainSimulator::BusyNodes(const Disruption& disruption) const {
                        [&](NodeId node) { return !IsIdle(draft_.snapshot(), node); });
 }
 
+kube::ScaleReason DrainSimulator::ReasonFor(const Disruption& disruption) const {
+  const bool empty =
+      !kube::IsRoll(disruption.reason) && disruption.add.empty() && BusyNodes(disruption) == 0;
+  return empty ? kube::ScaleReason::kEmpty : disruption.reason;
+}
+
 void DrainSimulator::AppendDisplaced(NodeId node, std::vector<PodId>& pods) const {
   const Snapshot& snapshot = draft_.snapshot();
   for (const PodId pod : snapshot.Residents(node)) {
@@ -168,7 +174,7 @@ std::optional<Rejection> DrainSimulator::Replay(const Disruption& disruption,
   }
 
   SortForEviction(pods, eviction_order);
-  const bool finish = disruption.add.empty() && constraints_.model.options.replace.consolidate;
+  const bool finish = disruption.add.empty() && constraints_.model.rules->AnyConsolidation();
   std::vector<PodId> without_place = Schedule(std::move(pods), added, finish);
   if (without_place.empty()) return std::nullopt;
   return PodsWithoutPlace{std::move(without_place)};

@@ -8,6 +8,7 @@
 
 #include "autoscaler/model/cluster_model.h"
 #include "autoscaler/model/limits.h"
+#include "autoscaler/policy/policy_check.h"
 #include "autoscaler/scaledown/dependents.h"
 #include "autoscaler/scaledown/pdb_tracker.h"
 #include "autoscaler/scheduling/draft.h"
@@ -23,7 +24,8 @@ struct DrainConstraints {
   const Dependents& dependents;
   // By shape, the pods that stay pending. They would take a new node's room if they could.
   std::vector<std::pair<ShapeId, int64_t>> backlog;
-  absl::Duration overlap;  // See DisruptionScope.
+  absl::Duration overlap;                 // See DisruptionScope.
+  const PolicyCheck* policies = nullptr;  // Null for steps that have begun.
 };
 
 struct PodsWithoutPlace {
@@ -92,6 +94,9 @@ class DrainSimulator {
 
   // How many of the disruption's nodes have pods of their own to evict.
   int64_t BusyNodes(const Disruption& disruption) const;
+  // Its own reason, but Empty for a saving that adds no node and evicts no pod.
+  kube::ScaleReason ReasonFor(const Disruption& disruption) const;
+
   // The pods that would need a new place if the node went.
   void AppendDisplaced(NodeId node, std::vector<PodId>& pods) const;
 

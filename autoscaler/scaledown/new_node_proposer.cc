@@ -21,14 +21,14 @@ void Intersect(std::vector<GroupId>& groups, const std::vector<GroupId>& others)
 }  // namespace
 
 bool WouldBeRolled(const ClusterModel& model, TemplateId kind) {
-  const std::optional<kube::Selector>& roll = model.options.replace.roll;
-  if (!roll) return false;
+  const DisruptionRules& rules = *model.rules;
+  if (rules.roll_selectors().empty()) return false;
   const ClusterModel::Group& group = model.groups[model.kinds[kind].group];
-  if (!group.forecast) return kube::Matches(*roll, group.spec->node_template->meta.labels);
+  if (!group.forecast) return rules.RollMatching(group.spec->node_template->meta.labels) != nullptr;
   const auto matches = [&](TemplateId variant) {
     return variant != kNone &&
-           kube::Matches(*roll,
-                         group.forecast->SurePartOf(model.kinds[variant].variant).meta.labels);
+           rules.RollMatching(
+               group.forecast->SurePartOf(model.kinds[variant].variant).meta.labels) != nullptr;
   };
   if (group.picks) return matches(kind);
   return std::any_of(group.variant_kinds.begin(), group.variant_kinds.end(), matches);

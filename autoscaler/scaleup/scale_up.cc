@@ -49,7 +49,8 @@ bool GrowToMinimum(const ClusterModel& model, const Limits& limits, Draft& draft
   for (bool progress = true; progress;) {
     progress = false;
     for (GroupId group = 0; group < grown.size(); ++group) {
-      if (grown[group] >= Shortfall(model.groups[group]) || limits.Headroom(draft, group) == 0)
+      if (grown[group] >= Shortfall(model.groups[group]) ||
+          limits.Headroom(draft, group, kNone, kube::ScaleReason::kMinSize) == 0)
         continue;
       const int64_t step = limits.Step(draft, group);
       limits.Grow(draft, group, step);
@@ -146,9 +147,19 @@ void AddNodes(const ClusterModel& model, const Limits& limits, bool bounded, Dra
   if (bounded && std::count(grown.begin(), grown.end(), 0) == std::ssize(grown))
     plan.price_lower_bound = PriceLowerBound(problem, purchase, draft);
   Apply(problem, purchase, draft);
-  for (const Purchase::Node& node : purchase.nodes) grown[node.group] += node.bought ? 1 : 0;
+  std::vector<bool> for_pods(grown.size());
+  for (const Purchase::Node& node : purchase.nodes) {
+    grown[node.group] += node.bought ? 1 : 0;
+    if (node.bought) for_pods[node.group] = true;
+  }
   for (GroupId group = 0; group < grown.size(); ++group) {
-    if (grown[group] > 0) plan.scale_ups.push_back({model.groups[group].spec->name, grown[group]});
+    if (grown[group] == 0) continue;
+    const ClusterModel::Group& own = model.groups[group];
+    const bool for_minimum = !for_pods[group] && Shortfall(own) > 0 &&
+                             (grown[group] <= Shortfall(own) || own.spec->zero_or_max);
+    plan.scale_ups.push_back(
+        {own.spec->name, grown[group],
+         for_minimum ? kube::ScaleReason::kMinSize : kube::ScaleReason::kPendingPods});
   }
   plan.unschedulable = ExplainLeftovers(problem, purchase.left, draft);
 }

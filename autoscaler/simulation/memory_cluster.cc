@@ -34,6 +34,7 @@ void LayOver(const std::vector<T>& later, std::vector<T>& objects) {
 
 MemoryCluster::MemoryCluster(kube::Objects objects, const Clock& clock, Options options)
     : options_(std::move(options)),
+      clock_(clock),
       store_(std::move(objects)),
       pods_(store_, clock),
       controllers_(store_, pods_, clock),
@@ -119,6 +120,7 @@ void MemoryCluster::MakeReady(const std::string& name, const kube::Taint& taint)
   kube::Node* node = store_.nodes.Find(name);
   if (node == nullptr) return;
   node->ready = true;
+  node->not_ready_since.reset();
   if (!taint.key.empty()) node->taints.push_back(taint);
   ++store_.revision;
   store_.worth_scheduling = true;
@@ -133,6 +135,7 @@ void MemoryCluster::LoseKubelet(const std::string& name) {
   for (const auto& [serial, entry] : PodTable::Set(pods_.On(name))) controllers_.Remove(*entry);
   if (kube::Node* node = store_.nodes.Find(name)) {
     nodes_lost_ += std::exchange(node->ready, false) && !IsBeingRemoved(*node) ? 1 : 0;
+    node->not_ready_since = node->not_ready_since.value_or(clock_.Now());
     node->taints.push_back({.key = kUnreachableTaint});
   }
   ++store_.revision;
@@ -178,6 +181,7 @@ bool MemoryCluster::Settle() {
   Scheduled scheduled;
   if (std::exchange(store_.worth_scheduling, false) && !pods_.pending().empty())
     scheduled = BindPendingPods(store_, pods_, options_.threads);
+  pods_preempted_ += std::ssize(scheduled.victims);
   for (PodEntry* victim : scheduled.victims)
     controllers_.Terminate(*victim, absl::Seconds(pods_[*victim].spec.termination_grace_seconds));
 

@@ -66,9 +66,11 @@ class MemoryCluster final : public Cluster {
   const std::string& ledger() const { return ledger_; }
   int64_t evictions() const { return evictions_; }
   int64_t nodes_lost() const { return nodes_lost_; }  // While they could take pods.
+  int64_t pods_preempted() const { return pods_preempted_; }
 
  private:
   Options options_;
+  const Clock& clock_;
   Store store_;
   PodTable pods_;
   Controllers controllers_;
@@ -77,6 +79,7 @@ class MemoryCluster final : public Cluster {
   std::deque<std::string> earlier_ledgers_;  // The latest first.
   int64_t evictions_ = 0;
   int64_t nodes_lost_ = 0;
+  int64_t pods_preempted_ = 0;
 };
 
 }  // namespace plimsoll::autoscaler::simulation

@@ -5,6 +5,7 @@
 
 #include "base/lookup.h"
 #include "kube/disruption.h"
+#include "plimsoll/autoscaler/in_flight.h"
 
 namespace plimsoll::autoscaler::simulation {
 namespace {
@@ -52,7 +53,7 @@ PodEntry& PodTable::Enter(size_t position, std::string owner) {
 
 void PodTable::Remove(PodEntry& entry) {
   const size_t hole = entry.position;
-  if (kube::IsPending(pods_[hole])) ++waits_[SecondsWaited(entry)];
+  if (kube::IsPending(pods_[hole])) ++waits_[WorkloadOf(pods_[hole])][SecondsWaited(entry)];
   Index(entry, -1);
   const std::string key = KeyOf(pods_[hole]);
   if (hole + 1 < pods_.size()) {
@@ -73,7 +74,7 @@ void PodTable::Change(PodEntry& entry, absl::FunctionRef<void(kube::Pod&)> chang
   Index(entry, -1);
   change(pod);
   Index(entry, 1);
-  if (waited && !kube::IsPending(pod)) ++waits_[SecondsWaited(entry)];
+  if (waited && !kube::IsPending(pod)) ++waits_[WorkloadOf(pod)][SecondsWaited(entry)];
   ++store_.revision;
 }
 
@@ -157,9 +158,10 @@ int64_t PodTable::SecondsWaited(const PodEntry& entry) const {
   return absl::ToInt64Seconds(clock_.Now() - entry.arrived);
 }
 
-Waits PodTable::waits() const {
-  Waits all = waits_;
-  for (const auto& [serial, entry] : pending_) ++all[SecondsWaited(*entry)];
+std::map<std::string, Waits> PodTable::WaitsByWorkload() const {
+  std::map<std::string, Waits> all = waits_;
+  for (const auto& [serial, entry] : pending_)
+    ++all[WorkloadOf((*this)[*entry])][SecondsWaited(*entry)];
   return all;
 }
 

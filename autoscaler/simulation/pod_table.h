@@ -67,7 +67,7 @@ class PodTable {
   void RereadPdbs();
 
   // With the time so far of those still waiting.
-  Waits waits() const;
+  std::map<std::string, Waits> WaitsByWorkload() const;
 
  private:
   using Sets = absl::flat_hash_map<std::string, Set>;
@@ -96,7 +96,7 @@ class PodTable {
   std::multimap<absl::Time, Timer> timers_;
   absl::Duration start_time_ = absl::Seconds(5);
   std::set<std::string> broken_nodes_;
-  Waits waits_;
+  std::map<std::string, Waits> waits_;  // By workload.
   uint64_t serials_ = 0;
 };
 

@@ -21,6 +21,7 @@ struct SimulationResult {
     int64_t pending = 0;
     std::vector<int32_t> instances;  // The cloud's own count, for each of `groups`.
     double price_per_hour = 0;
+    std::vector<double> group_prices;  // Only if SimulationOptions::detailed.
   };
   // One limited resource of one quota, by the cloud's own count: booting and draining included.
   struct Usage {
@@ -35,6 +36,16 @@ struct SimulationResult {
     std::string resource;
     std::vector<Point> points;  // At the start and at each change.
   };
+  // How long one workload's pods waited for a node, with the time so far of those still waiting.
+  struct WorkloadWaits {
+    std::string workload;  // NAMESPACE/NAME.
+    int64_t pods = 0;
+    int64_t p50_seconds = 0;
+    int64_t p99_seconds = 0;
+    int64_t max_seconds = 0;
+    int64_t pending_at_end = 0;
+  };
+
   // An event of the autoscaler as a whole, or of the scenario.
   struct Decision {
     int64_t seconds = 0;
@@ -66,8 +77,11 @@ struct SimulationResult {
   int64_t wait_max_seconds = 0;
   Faults faults;
   std::vector<Moment> timeline;  // At the start and at each change.
-  // These two are kept only if SimulationOptions::detailed.
+  // These are kept only if SimulationOptions::detailed.
   std::vector<Usage> usage;
+  // Each quota's pricePerHour, whether or not it limits that. Nodes with no price are left out.
+  std::vector<Usage> spend;
+  std::vector<WorkloadWaits> waits;  // By name.
   std::vector<Decision> decisions;
   std::vector<std::string> warnings;
 };

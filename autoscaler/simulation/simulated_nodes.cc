@@ -62,9 +62,11 @@ void SimulatedNodes::SetHabits(const std::string& group, const cloudprovider::Gr
 void SimulatedNodes::Declare() {
   std::vector<kube::NodeGroupManifest> declared;
   for (const kube::NodeGroupManifest& manifest : manifests_) {
-    if (manifest.variants.empty() && manifest.volume_limits.empty()) continue;
+    if (manifest.variants.empty() && manifest.volume_limits.empty() && !manifest.price_per_hour)
+      continue;
     if (habits_.undeclared.contains(manifest.meta.name)) continue;
     declared.push_back({.meta = manifest.meta,
+                        .price_per_hour = manifest.price_per_hour,
                         .source = manifest.source,
                         .variants = manifest.variants,
                         .volume_limits = manifest.volume_limits,
@@ -180,6 +182,7 @@ int64_t SimulatedNodes::Lose(const std::string& group, int64_t count) {
 kube::Node SimulatedNodes::Start(const std::string& group, const SimulatedMachine& machine) {
   kube::Node node = machine.ToNode();
   node.meta.created = clock_.Now();
+  node.not_ready_since = clock_.Now();
   if (!std::exchange(node.ready, false)) return node;
   Starting starting = {machine.name};
   const auto bad = habits_.cluster.bad_images.find(group);

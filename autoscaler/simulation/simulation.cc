@@ -42,6 +42,8 @@ void Mention(const std::vector<T>& objects, const char* kind, std::string& text)
 std::string Describe(const Scenario::Apply& apply) {
   std::string text;
   Mention(apply.objects.quotas, "quota", text);
+  Mention(apply.objects.disruption_policies, "DisruptionPolicy", text);
+  Mention(apply.objects.price_lists, "PriceList", text);
   Mention(apply.node_groups, "node group", text);
   Mention(apply.objects.workloads, "workload", text);
   Mention(apply.objects.budgets, "PodDisruptionBudget", text);
@@ -124,6 +126,7 @@ absl::Status Simulation::Begin(const std::vector<kube::NodeGroupManifest>& manif
   }
   if (names.empty()) recorder_.Warn("the input has no node group, so no node can come or go");
   recorder_.SetGroups(names);
+  recorder_.NoticeApply(cluster_);
 
   Restart();
   AdvanceWorld();
@@ -286,7 +289,8 @@ void Simulation::Play(const Scenario::Apply& apply, const std::string& location)
     recorder_.Warn(absl::StrCat(location, ": ", status.message()));
   }
   last_applied_ = Now();
-  recorder_.NoticeApply();
+  recorder_.NoticeApply(cluster_);
+  if (!apply.objects.disruption_policies.empty()) leader_->loop.Wake();
   Note("Apply", Describe(apply), false);
 }
 

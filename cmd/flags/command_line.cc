@@ -96,6 +96,8 @@ absl::Status CheckTogether(const std::string& command, const Settings& settings)
   if (settings.command == kSimulate && settings.files.empty()) {
     return InvalidArgumentError("no input: give -f with a file, a folder, or - for standard input");
   }
+  if (!settings.compare.empty() && absl::c_linear_search(settings.files, "-"))
+    return InvalidArgumentError("--compare reads the input twice, so -f must name files, not -");
   if (settings.command == kExplain && settings.target.empty() == settings.node.empty()) {
     return InvalidArgumentError(
         "explain takes either NAMESPACE/POD, a workload such as deploy/web, or --node NAME");

@@ -30,9 +30,12 @@ Value Namespace(Settings& settings) {
 std::vector<Flag> InputFlags(Settings& settings) {
   return {
       {"filename", Repeated("PATH", &settings.files), "",
-       "A YAML or JSON file, a folder of them, or - for standard input. For run, NodeGroup objects "
-       "that say what the plugin cannot, read again when they change",
+       "A YAML or JSON file, a folder of them, or - for standard input. For run, NodeGroups and "
+       "PriceLists that say what the plugin cannot, read again when they change",
        'f', kAll | kCheckProvider},
+      {"prices", Repeated("FILE.csv", &settings.prices), "",
+       "Prices from a spreadsheet: a column for each label key, and pricePerHour. run reads it "
+       "again when it changes"},
       {.name = "cloud-config",
        .value = Text("PATH", &settings.cloud_config),
        .help = "The file that names the gRPC plugin, which has the node groups. For Cluster API, "
@@ -66,6 +69,12 @@ std::vector<Flag> InputFlags(Settings& settings) {
        .value = Text("NAME", &settings.node),
        .help = "Explain this node instead of a pod",
        .commands = kExplain,
+       .exclusive = true},
+      {.name = "compare",
+       .value = Repeated("PATH", &settings.compare),
+       .help =
+           "Simulate again with these files laid over the input, and show both runs side by side",
+       .commands = kSimulate,
        .exclusive = true},
       {.name = "report",
        .value = Text("FILE.html", &settings.report),

@@ -43,6 +43,7 @@ struct Settings {
   bool names_namespace = false;  // --namespace was given.
 
   std::vector<std::string> files;
+  std::vector<std::string> prices;  // CSV files.
   std::string cloud_config;
   struct {
     bool chosen = false;
@@ -52,9 +53,10 @@ struct Settings {
   bool has_provider = false;  // The program has one of its own.
   Format format = Format::kTable;
   bool apply = false;
-  std::string ledger;             // For --apply. Empty means the default path.
-  std::optional<absl::Time> now;  // Stands in for the present.
-  std::string report;             // For simulate: where to write the page.
+  std::string ledger;                // For --apply. Empty means the default path.
+  std::optional<absl::Time> now;     // Stands in for the present.
+  std::string report;                // For simulate: where to write the page.
+  std::vector<std::string> compare;  // For simulate: files to lay over the input for a second run.
 
   // For check-provider.
   absl::Duration read_timeout;

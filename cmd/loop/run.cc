@@ -61,20 +61,28 @@ void ShareHeaps() {
 
 void LogReading(const absl::Status& outcome) {
   using autoscaler::Severity;
-  if (outcome.ok()) return Log(Severity::kInfo, "the NodeGroup files changed, and were read again");
+  if (outcome.ok())
+    return Log(Severity::kInfo, "the NodeGroup or price files changed, and were read again");
   Log(Severity::kWarning,
-      absl::StrCat(outcome.message(), ". The NodeGroup objects that were last read still apply"));
+      absl::StrCat(outcome.message(),
+                   ". The NodeGroups and prices that were last read still apply"));
 }
 
-absl::Status FollowGroupFiles(const std::vector<std::string>& paths,
-                              autoscaler::LoopOptions& loop) {
-  if (paths.empty()) return absl::OkStatus();
-  absl::StatusOr<kube::NodeGroupFiles> opened = kube::NodeGroupFiles::Open(paths, LogReading);
+absl::Status FollowFiles(const Settings& settings, autoscaler::LoopOptions& loop) {
+  if (settings.files.empty() && settings.prices.empty()) return absl::OkStatus();
+  absl::StatusOr<kube::NodeGroupFiles> opened =
+      kube::NodeGroupFiles::Open(settings.files, LogReading, settings.prices);
   if (!opened.ok()) return opened.status();
   // Shared, since the options are copied for each term as leader.
-  loop.declared_groups = [files = std::make_shared<kube::NodeGroupFiles>(*std::move(opened))] {
+  const auto files = std::make_shared<kube::NodeGroupFiles>(*std::move(opened));
+  const auto read = [files] {
     const RealClock clock;
     return files->Current(clock.Now(), clock.Uptime());
+  };
+  loop.declared_groups = read;
+  loop.price_lists = [files, read] {
+    read();
+    return files->price_lists();
   };
   return absl::OkStatus();
 }
@@ -108,7 +116,9 @@ void Extend(const loop::Extensions& extensions, autoscaler::LoopOptions& options
 std::vector<std::string> IdleRollWarnings(const autoscaler::PlanOptions& options,
                                           const std::vector<kube::Node>& nodes) {
   const std::optional<kube::Selector>& roll = options.replace.roll;
-  const auto is_due = [&](const kube::Node& node) { return IsDueForRoll(node, options); };
+  const auto is_due = [&](const kube::Node& node) {
+    return kube::Matches(*roll, node.meta.labels);
+  };
   if (!roll || absl::c_any_of(nodes, is_due)) return {};
   return {absl::StrCat("--roll-nodes=", kube::ToString(*roll), " matches no node")};
 }
@@ -121,7 +131,7 @@ absl::Status RunLive(const Settings& settings, const loop::Extensions& extension
   std::signal(SIGPIPE, SIG_IGN);
 
   autoscaler::LoopOptions loop = settings.loop;
-  if (absl::Status read = FollowGroupFiles(settings.files, loop); !read.ok()) return read;
+  if (absl::Status read = FollowFiles(settings, loop); !read.ok()) return read;
   Extend(extensions, loop);
   const auto plugin = Connect(settings);
   if (!plugin.ok()) return plugin.status();

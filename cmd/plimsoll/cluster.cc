@@ -9,7 +9,9 @@
 #include "absl/time/clock.h"
 #include "autoscaler/control/priorities.h"
 #include "autoscaler/control/registry_options.h"
+#include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/sources.h"
+#include "autoscaler/policy/disruption_rules.h"
 #include "autoscaler/simulation/scenario_check.h"
 #include "base/text.h"
 #include "cmd/loop/provider.h"
@@ -20,6 +22,7 @@
 #include "cmd/terminal/text.h"
 #include "kube/client/read_cluster.h"
 #include "kube/manifest/loader.h"
+#include "kube/manifest/price_csv.h"
 #include "kube/workload_pods.h"
 
 namespace plimsoll::cli {
@@ -47,6 +50,16 @@ absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
   return kube::ReadCluster(
       **client, {settings.loop.config_namespace, plan.quotas_enabled || settings.command == kQuota},
       settings.files, plan.threads, settings.names_namespace ? settings.default_namespace : "");
+}
+
+absl::Status AddPriceCsv(const Settings& settings, kube::Manifests& manifests) {
+  for (const std::string& path : settings.prices) {
+    absl::StatusOr<kube::PriceCsv> csv = kube::ReadPriceCsv(path);
+    if (!csv.ok()) return csv.status();
+    manifests.objects.price_lists.push_back(std::move(csv->list));
+    manifests.warnings.insert(manifests.warnings.end(), csv->warnings.begin(), csv->warnings.end());
+  }
+  return absl::OkStatus();
 }
 
 // It is locked before anything is read, so that two commands never plan from the same picture.
@@ -96,6 +109,7 @@ absl::Status TakeGroupsFromFiles(autoscaler::ClusterState& state,
 
 absl::Status CheckForSimulation(kube::Manifests& manifests, const Settings& settings) {
   const autoscaler::LoopOptions& loop = settings.loop;
+  if (absl::Status added = AddPriceCsv(settings, manifests); !added.ok()) return added;
   Warn(std::exchange(manifests.warnings, {}));
   autoscaler::ClusterState state;
   state.objects = std::move(manifests.objects);
@@ -105,6 +119,9 @@ absl::Status CheckForSimulation(kube::Manifests& manifests, const Settings& sett
   if (manifests.node_groups.empty()) ReportGuessedGroups(state.groups);
   Warn(IdleGpuTotalWarnings(state, loop.plan.totals));
   Warn(IdleRollWarnings(loop.plan, state.objects.nodes));
+  Warn(autoscaler::PriceListWarnings(state));
+  state.now = settings.now.value_or(absl::Now());
+  Warn(autoscaler::PolicyWarnings(autoscaler::DisruptionRules(state, loop.plan)));
   // The loop would carry on without a broken map, as it must in a live cluster.
   if (const auto options = PlanOptionsFor(settings, state); !options.ok()) return options.status();
   if (manifests.scenarios.size() <= 1) {
@@ -129,6 +146,7 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
 
   absl::StatusOr<kube::Manifests> manifests = ReadObjects(settings);
   if (!manifests.ok()) return manifests.status();
+  if (absl::Status added = AddPriceCsv(settings, *manifests); !added.ok()) return added;
   Warn(manifests->warnings);
   if (settings.command != kQuota) {
     if (absl::Status started = StartTypedDaemonSets(*manifests); !started.ok()) return started;
@@ -147,6 +165,7 @@ absl::StatusOr<Cluster> LoadCluster(const Settings& settings) {
                      : TakeGroupsFromFiles(cluster.state, manifests->node_groups, settings.loop);
   if (!grouped.ok()) return grouped;
   Warn(IdleGpuTotalWarnings(cluster.state, settings.loop.plan.totals));
+  if (settings.command != kPlan) Warn(autoscaler::PriceListWarnings(cluster.state));
   if (settings.command == kQuota) return cluster;
   if (guesses) ReportGuessedGroups(cluster.state.groups);
   Warn(IdleRollWarnings(settings.loop.plan, cluster.state.objects.nodes));

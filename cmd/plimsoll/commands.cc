@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "autoscaler/groups/quota_warnings.h"
 #include "autoscaler/groups/usage.h"
@@ -149,17 +150,37 @@ absl::StatusOr<autoscaler::SimulationResult> SimulateWithProgress(const Settings
 }
 
 absl::Status RunSimulate(const Settings& settings) {
+  Settings laid_over = settings;
+  for (const std::string& path : settings.compare) {
+    if (absl::EndsWithIgnoreCase(path, ".csv")) {
+      laid_over.prices.insert(laid_over.prices.begin(), path);
+    } else {
+      laid_over.files.push_back(path);
+    }
+  }
+  std::vector<std::string> inputs = laid_over.files;
+  inputs.insert(inputs.end(), laid_over.prices.begin(), laid_over.prices.end());
   const bool reporting = !settings.report.empty();
   if (reporting) {
-    if (absl::Status usable = CheckReportPath(settings.report, settings.files); !usable.ok())
-      return usable;
+    if (absl::Status usable = CheckReportPath(settings.report, inputs); !usable.ok()) return usable;
+  }
+  // The second run goes first, since its input has every fault that either could have.
+  std::optional<autoscaler::SimulationResult> compared;
+  if (!settings.compare.empty()) {
+    absl::StatusOr<autoscaler::SimulationResult> second = SimulateWithProgress(laid_over);
+    if (!second.ok()) return second.status();
+    compared = *std::move(second);
   }
   const absl::StatusOr<autoscaler::SimulationResult> result = SimulateWithProgress(settings);
   if (!result.ok()) return result.status();
-  Warn(result->warnings);
-  absl::Status status = PrintAs(settings.format, ShowSimulation, PrintSimulation, *result);
-  if (reporting)
-    status.Update(SaveReport(settings.report, ReportPage(*result, settings.decision_flags)));
+  Warn((compared ? *compared : *result).warnings);
+  absl::Status status =
+      PrintAs(settings.format, ShowSimulation, PrintSimulation, *result, compared);
+  if (reporting) {
+    status.Update(
+        SaveReport(settings.report, ReportPage(*result, settings.decision_flags,
+                                               compared ? &*compared : nullptr, settings.compare)));
+  }
   return status;
 }
 

@@ -48,7 +48,7 @@ absl::Status LoadCloud(const kube::Manifests& manifests,
   autoscaler::TemplateOptions options = {.gpu_label = cloud.GpuLabel().value(),
                                          .unshared_labels = {keys.begin(), keys.end()}};
   for (const std::string& key : keys)
-    options.roll.requirements.push_back({key, kube::Requirement::Operator::kExists});
+    options.rolls.push_back({{{key, kube::Requirement::Operator::kExists}}});
   const auto groups =
       autoscaler::GroupsFromManifests(manifests.node_groups, manifests.objects.nodes, options);
   if (!groups.ok()) return groups.status();

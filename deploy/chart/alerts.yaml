@@ -66,3 +66,29 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: Quota {{ $labels.quota }} is above its hard limit on {{ $labels.resource }}.
+  - alert: PlimsollPriceUnknown
+    expr: max by (job, quota) (plimsoll_quota_price_unknown) > 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: Quota {{ $labels.quota }} limits spend and counts a node with no price, so it adds none. Its status names the node.
+- name: plimsoll-policies
+  rules:
+  - alert: PlimsollPolicyInvalid
+    expr: max by (job, policy) (plimsoll_policy_invalid) > 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: DisruptionPolicy {{ $labels.policy }} is invalid, so its nodes are paused. Its status says why.
+  - alert: PlimsollPolicyLeftPaused
+    expr: max by (job, policy) (plimsoll_policy_paused) > 0
+    for: 24h
+    labels: {severity: info}
+    annotations:
+      summary: DisruptionPolicy {{ $labels.policy }} has been paused for a day, and its idle nodes are still paid for.
+  - alert: PlimsollRollStuck
+    expr: max by (job, policy) (plimsoll_roll_waiting{reason!~"Paused|Invalid|Window|Budget|NewNode|Drain"}) > 0
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: A roll has not moved for an hour, though its policy allows it to.

@@ -58,6 +58,12 @@ clusterAPI:
 #       - metadata: {labels: {topology.kubernetes.io/zone: b}}
 nodeGroups: {}
 
+# The entries of a PriceList, or a spreadsheet's text: --set-file pricesCSV=prices.csv. A change is read without a restart.
+#   prices:
+#   - {matchLabels: {node.kubernetes.io/instance-type: m5.xlarge}, pricePerHour: 0.192}
+prices: []
+pricesCSV: ""
+
 # Further flags, without their dashes. A list repeats its flag, and so do keys that differ after an underscore.
 #   extraArgs:
 #     expander: priority,least-waste

@@ -52,7 +52,9 @@ void AdjustLive(Field /*field*/, PodDisruptionBudget& pdb) {
 class ClusterCache::Impl {
  public:
   Impl(Client& client, const Interest& interest, Objects& objects, Listeners listeners)
-      : malformed_(std::move(listeners.malformed)), unwatched_(std::move(listeners.unwatched)) {
+      : malformed_(std::move(listeners.malformed)),
+        unwatched_(std::move(listeners.unwatched)),
+        objects_(objects) {
     ForEachKind([&]<typename T, typename Owner>(const Kind& kind, std::vector<T> Owner::*list,
                                                 auto decode) {
       if constexpr (std::is_same_v<T, CapacityQuota>) {
@@ -75,13 +77,23 @@ class ClusterCache::Impl {
     // Asked first, so that a watch that is healthy has nothing older still to deliver.
     absl::Status health;
     bool quotas_are_fresh = false;
+    std::optional<DisruptionPolicy> pause;
     for (const auto& [collection, watch] : watches_) {
       const absl::Status own = HealthOf(collection, *watch);
       if (collection.kind == "CapacityQuota") quotas_are_fresh = own.ok();
-      health.Update(own);
+      if (auto unreadable = PauseIfUnreadable(collection, own)) {
+        pause = std::move(unreadable);
+      } else {
+        health.Update(own);
+      }
     }
     for (const auto& [kind, informer] : informers_) revision_ += informer->Deliver() ? 1 : 0;
     revision_ += quotas_->Review(quotas_are_fresh, Uptime()) ? 1 : 0;
+    Store<DisruptionPolicy>& policies = StoreFor(objects_.disruption_policies);
+    if (pause) policies.Put(kUnreadablePolicies, *pause);
+    if (!pause) policies.Erase(kUnreadablePolicies);
+    revision_ +=
+        std::exchange(policies_unreadable_, pause.has_value()) != pause.has_value() ? 1 : 0;
     return health;
   }
 
@@ -130,6 +142,7 @@ class ClusterCache::Impl {
     Listener<T> listener;
     if constexpr (std::is_same_v<T, Node>) listener = listeners.nodes;
     if constexpr (std::is_same_v<T, Pod>) listener = listeners.pods;
+
     informers_[kind] =
         std::make_unique<Informer<T>>(kind, StoreFor(objects), Safely(decode), std::move(listener));
   }
@@ -159,11 +172,13 @@ class ClusterCache::Impl {
 
   const std::function<void(const absl::Status&)> malformed_;
   const std::function<void(const absl::Status&)> unwatched_;
+  Objects& objects_;
   std::set<std::string> unwatched_kinds_;
   std::map<const void*, std::shared_ptr<void>> stores_;  // A Store<T>, by its list.
   std::map<std::string, std::unique_ptr<AnyInformer>> informers_;
   QuotaInformer* quotas_ = nullptr;  // One of `informers_`.
   std::vector<std::pair<Collection, std::unique_ptr<Watch>>> watches_;
+  bool policies_unreadable_ = false;
   uint64_t revision_ = 0;
 };
 

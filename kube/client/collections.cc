@@ -17,29 +17,50 @@ namespace {
 constexpr absl::Duration kAbsentUntilDeleted = absl::Seconds(10);
 
 // Discovery can omit a CRD for a moment, while the server starts or the CRD is replaced. Believing
-// that would hide changes to quotas, so a CRD that has been served must stay away for a while.
-class QuotaLocator {
+// that would lift its objects' rules, so a CRD that has been served must stay away for a while.
+class CrdLocator {
  public:
+  // Gives the collection's path, or "" if it is not served.
+  using Discover = absl::StatusOr<std::string> (*)(Client&);
+
+  CrdLocator(const char* kind, Discover discover) : kind_(kind), discover_(discover) {}
+
   absl::StatusOr<std::string> operator()(Client& client) {
-    const absl::StatusOr<QuotaEndpoint> found = DiscoverQuotas(client, Call().timeout);
-    if (!found.ok() || !found->path.empty()) {
-      was_served_ = was_served_ || found.ok();
+    absl::StatusOr<std::string> path = discover_(client);
+    if (!path.ok() || !path->empty()) {
+      was_served_ = was_served_ || path.ok();
       absent_since_ = absl::InfiniteDuration();
-      if (!found.ok()) return found.status();
-      return found->path;
+      return path;
     }
     absent_since_ = std::min(absent_since_, Uptime());
     was_served_ = was_served_ && Uptime() < absent_since_ + kAbsentUntilDeleted;
     if (!was_served_) return "";
-    return absl::UnavailableError(
-        absl::StrCat("CapacityQuota is no longer served; if that lasts for ",
-                     absl::FormatDuration(kAbsentUntilDeleted), ", its CRD counts as deleted"));
+    return absl::UnavailableError(absl::StrCat(kind_, " is no longer served; if that lasts for ",
+                                               absl::FormatDuration(kAbsentUntilDeleted),
+                                               ", its CRD counts as deleted"));
   }
 
  private:
+  const char* kind_;
+  Discover discover_;
   bool was_served_ = false;
   absl::Duration absent_since_ = absl::InfiniteDuration();
 };
+
+absl::StatusOr<std::string> LocateQuotas(Client& client) {
+  const absl::StatusOr<QuotaEndpoint> found = DiscoverQuotas(client, Call().timeout);
+  if (!found.ok()) return found.status();
+  return found->path;
+}
+
+// A list would be forbidden under older RBAC rules whether or not there is a CRD. Discovery is not.
+absl::StatusOr<std::string> LocatePolicies(Client& client) {
+  const absl::Status served =
+      client.Send({.path = absl::StrCat("/apis/", kPolicyApiVersion)}).status();
+  if (served.ok()) return PoliciesPath();
+  if (absl::IsNotFound(served)) return "";
+  return served;
+}
 
 struct Counter final : Watcher {
   void BeginList() override { count = 0; }
@@ -49,7 +70,9 @@ struct Counter final : Watcher {
   size_t count = 0;
 };
 
-Collection Quotas() { return {.kind = "CapacityQuota", .locate = QuotaLocator()}; }
+Collection Quotas() {
+  return {.kind = "CapacityQuota", .locate = CrdLocator("CapacityQuota", LocateQuotas)};
+}
 
 }  // namespace
 
@@ -65,6 +88,9 @@ std::vector<Collection> CollectionsOf(const Interest& interest, bool for_what_if
   const auto add = [&](const Kind& kind) {
     if (kind.name == "CapacityQuota") {
       if (interest.quotas) collections.push_back(Quotas());
+    } else if (kind.name == "DisruptionPolicy") {
+      collections.push_back(
+          {.kind = "DisruptionPolicy", .locate = CrdLocator("DisruptionPolicy", LocatePolicies)});
     } else if (kind.name == "ConfigMap") {
       collections.push_back(PriorityExpanderConfig(interest.config_namespace));
     } else if (kind.IsWatched() || (for_what_ifs && kind.read == Kind::Read::kForWhatIfs)) {
@@ -80,6 +106,20 @@ std::vector<Collection> CollectionsOf(const Interest& interest, bool for_what_if
   // It has no decoder, and is listed only to tell that its pods are not counted.
   add({"CronJob", "batch/v1", "cronjobs", Kind::Read::kForWhatIfs});
   return collections;
+}
+
+std::string PoliciesPath() {
+  return absl::StrCat("/apis/", kPolicyApiVersion, "/disruptionpolicies");
+}
+
+std::optional<DisruptionPolicy> PauseIfUnreadable(const Collection& collection,
+                                                  const absl::Status& error) {
+  if (collection.kind != "DisruptionPolicy" || !absl::IsPermissionDenied(error))
+    return std::nullopt;
+  return DisruptionPolicy{.meta = {.name = kUnreadablePolicies},
+                          .problem =
+                              "policies cannot be read; grant list and watch on disruptionpolicies "
+                              "in the API group autoscaling.plimsoll.dev"};
 }
 
 absl::Status ConfirmNoQuotas(Client& client) {

@@ -38,7 +38,8 @@ class Store {
       changed = changed || object.disruptions_allowed != old.disruptions_allowed;
     // An annotation can change a quota's limits, and leaves its generation alone.
     if constexpr (requires { old.hard; })
-      changed = changed || object.soft != old.soft || object.hard != old.hard;
+      changed = changed || object.soft != old.soft || object.hard != old.hard ||
+                object.exempt != old.exempt;
     old = std::move(object);
     return changed;
   }

@@ -56,7 +56,7 @@ absl::StatusOr<QuotaEndpoint> DiscoverQuotas(Client& client, absl::Duration time
   return QuotaEndpoint();
 }
 
-absl::StatusOr<bool> HasSupersetCrd(Client& client, const std::string& api_version, Lane lane) {
+absl::StatusOr<QuotaCrd> FindQuotaCrd(Client& client, const std::string& api_version, Lane lane) {
   const std::string path = "/openapi/v3/apis/" + api_version;
   const absl::StatusOr<std::string> body =
       client.Send({.path = path, .lane = lane, .timeout = absl::Seconds(5)});
@@ -71,8 +71,11 @@ absl::StatusOr<bool> HasSupersetCrd(Client& client, const std::string& api_versi
     return absl::InternalError(path + " does not describe the status of a CapacityQuota");
   }
   bool keeps_all = false;
-  return status["properties"]["upcoming"].error() == SUCCESS ||
-         (status["x-kubernetes-preserve-unknown-fields"].get(keeps_all) == SUCCESS && keeps_all);
+  if ((status["x-kubernetes-preserve-unknown-fields"].get(keeps_all) == SUCCESS && keeps_all) ||
+      status["properties"]["used"]["properties"][kPricePerHour].error() == SUCCESS)
+    return QuotaCrd::kCurrent;
+  return status["properties"]["upcoming"].error() == SUCCESS ? QuotaCrd::kWithoutPrices
+                                                             : QuotaCrd::kUpstream;
 }
 
 LiveQuotaDecoder::LiveQuotaDecoder(Client& client, std::function<void(const std::string&)> warn)
@@ -82,7 +85,7 @@ CapacityQuota LiveQuotaDecoder::operator()(Field object) {
   CapacityQuota quota = DecodeQuota(object);
   const LastApplied applied = ReadLastApplied(object, quota);
   const ObjectMeta& meta = applied.quota.meta;
-  if (!applied.adds_limits && applied.unknown_field.empty()) {
+  if (!applied.adds_limits && !applied.adds_price_or_scope && applied.unknown_field.empty()) {
     verdicts_.erase(meta.name);
     return quota;
   }
@@ -93,15 +96,17 @@ CapacityQuota LiveQuotaDecoder::operator()(Field object) {
   }
   // Under a CRD that stores them, limits that are missing from a spec that has changed were taken
   // out by a patch. An upgrade of the CRD brings back none that were pruned before it.
-  verdict.pruned = verdict.pruned || meta.generation <= 1 ||
-                   (applied.adds_limits && CrdPrunes(quota.api_version));
+  verdict.pruned =
+      verdict.pruned || meta.generation <= 1 ||
+      (applied.adds_limits && InstalledCrd(quota.api_version) == QuotaCrd::kUpstream) ||
+      (applied.adds_price_or_scope && InstalledCrd(quota.api_version) != QuotaCrd::kCurrent);
   if (verdict.pruned) quota = applied.quota;
   if (quota.problem.empty()) quota.problem = applied.unknown_field;
 
   const std::string warning =
       !applied.unknown_field.empty() ? applied.unknown_field
       : verdict.pruned               ? kEnforcedAsLastApplied
-                       : "its last-applied annotation has soft or hard limits that its spec lacks. "
+                       : "its last-applied annotation has limits or a scope that its spec lacks. "
                          "The CRD would store them, so they count as removed, and are not enforced";
   if (std::exchange(verdict.warning, warning) != warning) {
     warn_(absl::StrCat("CapacityQuota/", Printable(meta.name), ": ", warning));
@@ -109,12 +114,12 @@ CapacityQuota LiveQuotaDecoder::operator()(Field object) {
   return quota;
 }
 
-bool LiveQuotaDecoder::CrdPrunes(const std::string& api_version) {
+QuotaCrd LiveQuotaDecoder::InstalledCrd(const std::string& api_version) {
   if (Uptime() >= ask_again_at_) {
-    crd_prunes_ = !HasSupersetCrd(client_, api_version, Lane::kUrgent).value_or(false);
+    crd_ = FindQuotaCrd(client_, api_version, Lane::kUrgent).value_or(QuotaCrd::kUpstream);
     ask_again_at_ = Uptime() + kAnswerLasts;
   }
-  return crd_prunes_;
+  return crd_;
 }
 
 }  // namespace plimsoll::kube

@@ -21,8 +21,9 @@ struct QuotaEndpoint {
 
 absl::StatusOr<QuotaEndpoint> DiscoverQuotas(Client& client, absl::Duration timeout);
 
-// Whether the installed CRD has Plimsoll's fields, by the server's OpenAPI document.
-absl::StatusOr<bool> HasSupersetCrd(Client& client, const std::string& api_version, Lane lane);
+// Which of Plimsoll's fields the installed CRD stores, by the server's OpenAPI document.
+enum class QuotaCrd : uint8_t { kUpstream, kWithoutPrices, kCurrent };
+absl::StatusOr<QuotaCrd> FindQuotaCrd(Client& client, const std::string& api_version, Lane lane);
 
 // Decodes the API server's quotas, with the limits that the CRD has pruned from them. Not
 // thread-safe.
@@ -41,12 +42,12 @@ class LiveQuotaDecoder {
     std::string warning;
   };
 
-  bool CrdPrunes(const std::string& api_version);
+  QuotaCrd InstalledCrd(const std::string& api_version);
 
   Client& client_;
   std::function<void(const std::string&)> warn_;
   std::map<std::string, Verdict> verdicts_;  // By name.
-  bool crd_prunes_ = true;
+  QuotaCrd crd_ = QuotaCrd::kUpstream;
   absl::Duration ask_again_at_ = -absl::InfiniteDuration();
 };
 

@@ -52,6 +52,11 @@ absl::StatusOr<Manifests> ReadCluster(Client& client, const Interest& interest,
   for (const Collection& collection : collections) {
     Collector collector(client, collection.kind);
     const absl::Status listed = Advise(collection, List(client, collection, collector));
+    if (std::optional<DisruptionPolicy> pause = PauseIfUnreadable(collection, listed)) {
+      live.manifests.warnings.push_back("no node is removed or replaced: " + pause->problem);
+      live.manifests.objects.disruption_policies.push_back(*std::move(pause));
+      continue;
+    }
     if (!listed.ok()) return absl::UnavailableError(listed.message());
     Append(std::move(collector).Found(), live);
   }

@@ -42,13 +42,17 @@ void Add(Workload&& workload, Field object, std::vector<Workload>& workloads, Ob
 void Add(CapacityQuota&& quota, Field object, std::vector<CapacityQuota>& quotas, ObjectSet& all) {
   LastApplied applied = ReadLastApplied(object, std::move(quota));
   if (applied.quota.problem.empty()) applied.quota.problem = applied.unknown_field;
-  if (applied.adds_limits) Warn(object, kEnforcedAsLastApplied, all);
+  if (applied.adds_limits || applied.adds_price_or_scope) Warn(object, kEnforcedAsLastApplied, all);
   if (!applied.quota.problem.empty()) Warn(object, applied.quota.problem, all);
   quotas.push_back(std::move(applied.quota));
   const Field limits = object["spec"]["limits"];
   for (const Field part : {limits, limits["soft"], limits["hard"]}) {
     for (const Field limit : part["resources"].Members()) {
       if (!limit) Warn(limit, "has no value, so it limits nothing", all);
+    }
+    for (const Field member : part.Members()) {
+      if (!member && member.key() == kPricePerHour)
+        Warn(member, "has no value, so it limits nothing", all);
     }
   }
 }
@@ -87,12 +91,14 @@ bool IsLikeOurOwn(std::string_view group) {
   return !NearestWord(group.substr(0, group.find('.')), {kOwnGroup}).empty();
 }
 
-bool IsOurs(std::string_view group) { return group == kOwnGroup || group == kQuotaGroup; }
+bool IsOurs(std::string_view group) {
+  return group == kOwnGroup || group == kQuotaGroup || group == kPolicyGroup;
+}
 
 // A custom resource may share a kind's name, as Longhorn's Node does. Its group has a dot.
 bool IsAnotherProjects(std::string_view group, const KnownKind& kind) {
   if (group == kind.group || group.find('.') == std::string_view::npos) return false;
-  return !group.ends_with(".k8s.io") && !IsLikeOurOwn(group) &&
+  return !group.ends_with(".k8s.io") && !IsLikeOurOwn(group) && group != kPolicyGroup &&
          NearestWord(group, {kind.group, kQuotaGroup}).empty();
 }
 
@@ -102,7 +108,8 @@ std::string NoSuchKind(std::string_view api_version, const KnownKind& kind) {
 
 bool HasVersion(const KnownKind& kind, std::string_view api_version) {
   if (api_version == kind.api_version) return true;
-  if (GroupOf(api_version) != kind.group || kind.group == kOwnGroup) return false;
+  if (GroupOf(api_version) != kind.group || kind.group == kOwnGroup || kind.group == kPolicyGroup)
+    return false;
   const std::string_view version =
       api_version.substr(kind.group.empty() ? 0 : kind.group.size() + 1);
   if (kind.group == kQuotaGroup) return std::ranges::count(kQuotaVersions, version) > 0;
@@ -129,7 +136,8 @@ void AddKnown(Field object, std::string_view api_version, const KnownKind& kind,
     const Field field = object["apiVersion"];
     if (IsAnotherProjects(GroupOf(api_version), kind)) {
       // Other projects have Nodes and NodeGroups, but a limit must never be lost in silence.
-      if (kind.group == kQuotaGroup) Warn(field, "skipped: " + NoSuchKind(api_version, kind), all);
+      if (kind.group == kQuotaGroup || kind.group == kPolicyGroup)
+        Warn(field, "skipped: " + NoSuchKind(api_version, kind), all);
       return NotePodMaker(object, GroupOf(api_version), kind.name, all);
     }
     if (IsOurs(kind.group)) return field.Invalid(NoSuchKind(api_version, kind));
@@ -161,8 +169,9 @@ void ReportNearMiss(Field object, TypeMeta type, ObjectSet& all) {
   const std::string unknown = "unknown kind " + Quote(type.kind);
   if (IsOurs(group) && !nearest.empty()) {
     object["kind"].Invalid(unknown + DidYouMean(nearest));
-  } else if (group == kOwnGroup) {
-    object["kind"].Invalid(unknown + DidYouMean("NodeGroup"));
+  } else if (group == kOwnGroup || group == kPolicyGroup) {
+    object["kind"].Invalid(unknown +
+                           DidYouMean(group == kOwnGroup ? "NodeGroup" : "DisruptionPolicy"));
   } else if (!nearest.empty()) {
     Warn(object, "skipped " + unknown + DidYouMean(nearest), all);
   } else if (group == kQuotaGroup && type.kind != "ProvisioningRequest" &&

@@ -1,4 +1,4 @@
-// Nodes and node groups.
+// Nodes, node groups and their prices.
 
 #include <utility>
 
@@ -14,6 +14,12 @@ Taint DecodeTaint(Field taint) {
   return {.key = taint["key"].Required().String(),
           .value = taint["value"].String(),
           .effect = DecodeEffect(taint["effect"].Required()).value_or(Taint::Effect::kNoSchedule)};
+}
+
+std::optional<absl::Time> NotReadySince(Field status) {
+  const std::optional<Field> ready = FindCondition(status, "Ready");
+  if (!ready || IsConditionTrue(status, "Ready")) return std::nullopt;
+  return (*ready)["lastTransitionTime"].Time();
 }
 
 Node DecodeNodeBody(Field object, ObjectMeta meta) {
@@ -40,7 +46,8 @@ Node DecodeNodeBody(Field object, ObjectMeta meta) {
           .ready = (!FindCondition(status, "Ready") || IsConditionTrue(status, "Ready")) &&
                    !IsConditionTrue(status, "DiskPressure") &&
                    !IsConditionTrue(status, "NetworkUnavailable"),
-          .declared_features = DecodeStrings(status["declaredFeatures"])};
+          .declared_features = DecodeStrings(status["declaredFeatures"]),
+          .not_ready_since = NotReadySince(status)};
 }
 
 Node DecodeNodeTemplate(Field object) {
@@ -73,6 +80,11 @@ NodeGroupManifest::Variant DecodeVariant(Field variant) {
   return {DecodeNodeTemplate(variant), DecodePrice(variant["pricePerHour"])};
 }
 
+PriceList::Entry DecodePriceEntry(Field entry) {
+  entry.RejectUnknown({"matchLabels", "matchExpressions", "pricePerHour"});
+  return {DecodeSelectorTerms(entry), DecodePrice(entry["pricePerHour"].Required())};
+}
+
 std::map<std::string, int32_t> DecodeVolumeLimits(Field limits) {
   std::map<std::string, int32_t> by_driver;
   const FieldRange drivers = limits.Members();
@@ -92,6 +104,15 @@ Node DecodeNode(Field object) {
   Node node = DecodeNodeBody(object, DecodeMeta(object));
   if (node.allocatable.empty()) node.allocatable = node.capacity;
   return node;
+}
+
+PriceList DecodePriceList(Field object) {
+  object.RejectMisplaced({"prices"}, "spec");
+  object.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});
+  object["spec"].RejectUnknown({"prices"});
+  if (!object["spec"]["prices"]) object["spec"]["prices"].Invalid("is required");
+  return {DecodeMeta(object), DecodeEach(object["spec"]["prices"], DecodePriceEntry, kMaxPrices),
+          object.Source()};
 }
 
 NodeGroupManifest DecodeNodeGroup(Field object) {

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "kube/document/field.h"
 #include "kube/manifest/input_limits.h"
 #include "plimsoll/kube/objects.h"
+#include "plimsoll/kube/scale_reason.h"
 
 namespace plimsoll::kube {
 
@@ -44,9 +46,16 @@ void RejectMisspeltConditions(Field status);
 // The entry of status.conditions with this type. Absent if there is none.
 std::optional<Field> FindCondition(Field status, std::string_view type);
 bool IsConditionTrue(Field status, std::string_view type);
+Condition DecodeCondition(Field condition);
+// In Go's syntax, and not negative.
+std::optional<absl::Duration> DecodeDuration(Field field, absl::Duration most);
+// Each must be one of `allowed`.
+ScaleReasons DecodeReasons(Field list, absl::Span<const ScaleReason> allowed);
 
 // A term that is invalid is left out, so what remains matches more and not less.
 std::optional<Selector> DecodeSelector(Field selector);
+// The same, of a mapping that may have other fields too.
+Selector DecodeSelectorTerms(Field selector);
 Selector SelectorFor(const Labels& labels);
 NodeSelectorTerm DecodeNodeSelectorTerm(Field field);
 std::optional<NodeSelector> DecodeNodeSelector(Field selector);

@@ -13,20 +13,7 @@ namespace plimsoll::kube {
 namespace {
 
 std::optional<absl::Duration> DecodeSpan(Field field) {
-  if (!field) return std::nullopt;
-  const std::string text = Quote(field.Text());
-  const std::optional<absl::Duration> span = ParseDuration(field.Text());
-  if (!span) {
-    const std::string meant = IntendedDuration(field.Text());
-    field.Invalid(
-        text + " must be a duration" +
-        (meant.empty() || meant == field.Text() ? ", such as 90s or 1h30m" : DidYouMean(meant)));
-  } else if (*span < absl::ZeroDuration()) {
-    field.Invalid(text + " must not be negative");
-  } else if (*span > absl::Hours(kMaxScenarioHours)) {
-    field.Invalid(absl::StrCat(text, " is past the limit of ", kMaxScenarioHours, "h"));
-  }
-  return span;
+  return DecodeDuration(field, absl::Hours(kMaxScenarioHours));
 }
 
 double DecodeChance(Field field) {
@@ -105,6 +92,23 @@ std::pair<Scenario::Event, ObjectSet> DecodeEvent(Field field) {
 }
 
 }  // namespace
+
+std::optional<absl::Duration> DecodeDuration(Field field, absl::Duration most) {
+  if (!field) return std::nullopt;
+  const std::string text = Quote(field.Text());
+  const std::optional<absl::Duration> span = ParseDuration(field.Text());
+  if (!span) {
+    const std::string meant = IntendedDuration(field.Text());
+    field.Invalid(
+        text + " must be a duration" +
+        (meant.empty() || meant == field.Text() ? ", such as 90s or 1h30m" : DidYouMean(meant)));
+  } else if (*span < absl::ZeroDuration()) {
+    field.Invalid(text + " must not be negative");
+  } else if (*span > most) {
+    field.Invalid(absl::StrCat(text, " is past the limit of ", absl::FormatDuration(most)));
+  }
+  return span;
+}
 
 ObjectSet::ScenarioSource DecodeScenario(Field object) {
   const Field spec = object["spec"];

@@ -29,6 +29,10 @@ std::optional<Selector> DecodeSelector(Field selector) {
   if (!selector) return std::nullopt;
   // Otherwise `selector: {pool: e2}` would select everything.
   selector.RejectUnknown({"matchLabels", "matchExpressions"});
+  return DecodeSelectorTerms(selector);
+}
+
+Selector DecodeSelectorTerms(Field selector) {
   const FieldRange labels = selector["matchLabels"].Members();
   const FieldRange expressions = selector["matchExpressions"].Items();
 

@@ -20,6 +20,8 @@ inline constexpr size_t kMaxAdmittedBytes = 512 * kMebibyte;
 inline constexpr int64_t kMaxMadePods = 1'000'000;
 inline constexpr size_t kMaxMadePodBytes = 2048 * kMebibyte;
 
+inline constexpr size_t kMaxPrices = 100'000;  // In one list.
+
 inline constexpr int64_t kMaxScenarioHours = int64_t{366} * 24;
 inline constexpr size_t kMaxScenarioEvents = 100'000;
 inline constexpr int64_t kMaxScenarioPodStarts = 100'000'000;

@@ -10,6 +10,7 @@
 #include "kube/manifest/admission.h"
 #include "kube/manifest/object_set.h"
 #include "kube/node_group_manifest.h"
+#include "kube/well_known.h"
 #include "plimsoll/kube/objects.h"
 
 namespace plimsoll::kube {
@@ -22,6 +23,9 @@ ObjectSet::ScenarioSource DecodeScenario(Field object);
 // An invalid quota is returned too, failing closed, with its `problem` set.
 CapacityQuota DecodeQuota(Field object);
 
+// Likewise.
+DisruptionPolicy DecodeDisruptionPolicy(Field object);
+PriceList DecodePriceList(Field object);
 Pod DecodePod(Field object);
 // Of a Pod or a pod template.
 AdmissionRequest DecodeAdmissionRequest(Field pod);
@@ -47,6 +51,7 @@ ResourceQuota DecodeResourceQuota(Field object);
 
 inline constexpr std::string_view kOwnGroup = "plimsoll";
 inline constexpr std::string_view kQuotaGroup = "autoscaling.x-k8s.io";
+inline constexpr std::string_view kPolicyGroup = "autoscaling.plimsoll.dev";
 inline constexpr std::string_view kQuotaVersions[] = {"v1beta1", "v1alpha1"};
 
 struct Kind {
@@ -105,6 +110,8 @@ void ForEachKind(Visit visit) {
   row({"ConfigMap", "v1", "configmaps", kIfAllowed}, &Objects::config_maps, DecodeConfigMap);
   row({"CapacityQuota", "autoscaling.x-k8s.io/v1beta1", "capacityquotas", kAlways},
       &Objects::quotas, DecodeQuota);
+  row({"DisruptionPolicy", kPolicyApiVersion, "disruptionpolicies", kAlways},
+      &Objects::disruption_policies, DecodeDisruptionPolicy);
 
   workload({"Deployment", kApps, "deployments", kForWhatIfs});
   row({"HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers", kForWhatIfs},
@@ -118,6 +125,7 @@ void ForEachKind(Visit visit) {
       DecodeResourceQuota);
 
   row({"NodeGroup", "plimsoll/v1", "", kNever}, &Manifests::node_groups, DecodeNodeGroup);
+  row({"PriceList", "plimsoll/v1", "", kNever}, &Objects::price_lists, DecodePriceList);
   row({"Scenario", "plimsoll/v1", "", kNever}, &ObjectSet::scenarios, DecodeScenario);
 }
 

@@ -17,6 +17,7 @@
 #include "kube/document/yaml.h"
 #include "kube/manifest/add_object.h"
 #include "kube/manifest/file_text.h"
+#include "kube/manifest/price_csv.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -49,6 +50,10 @@ Version VersionOf(const std::vector<std::string>& paths) {
   return version;
 }
 
+size_t CountRead(const ObjectSet& all) {
+  return all.manifests.node_groups.size() + all.manifests.objects.price_lists.size();
+}
+
 void AddGroups(Field object, TypeMeta type, ObjectSet& all) {
   if (const std::optional<TypeMeta> item_type = object.IsList() ? type : ItemType(object)) {
     (object.IsList() ? object : object["items"]).ForEachObject([&](Field item) {
@@ -56,13 +61,14 @@ void AddGroups(Field object, TypeMeta type, ObjectSet& all) {
     });
     return;
   }
-  const size_t before = all.manifests.node_groups.size();
+  const size_t before = CountRead(all);
   const std::string_view kind = object["kind"] ? object["kind"].Text() : type.kind;
-  if (kind.empty() || kind == "NodeGroup") AddObject(object, type, all);
-  if (all.manifests.node_groups.size() > before || object.Members().empty()) return;
+  if (kind.empty() || kind == "NodeGroup" || kind == "PriceList") AddObject(object, type, all);
+  if (CountRead(all) > before || object.Members().empty()) return;
   object.MarkAsObject(kind);
   object.Invalid(
-      "run -f takes only NodeGroup objects of plimsoll/v1, and reads all else from the API server");
+      "run -f takes only NodeGroup and PriceList objects of plimsoll/v1, and reads all else from "
+      "the API server");
 }
 
 absl::Status AddFile(const std::string& file, Copied& copied, ObjectSet& all) {
@@ -77,7 +83,7 @@ absl::Status AddFile(const std::string& file, Copied& copied, ObjectSet& all) {
   const absl::StatusOr<std::string> text = ReadSmallFile(file, kMostBytes);
   if (!text.ok()) return bad(text.status().message());
 
-  const size_t before = all.manifests.node_groups.size();
+  const size_t before = CountRead(all);
   const absl::Status read =
       ConvertYaml(*text, {source}, copied, [&](const std::string& json, int line) {
         simdjson::dom::parser parser;
@@ -88,11 +94,22 @@ absl::Status AddFile(const std::string& file, Copied& copied, ObjectSet& all) {
         return document.status();
       });
   if (!read.ok()) return absl::InvalidArgumentError(read.message());
-  return all.manifests.node_groups.size() > before ? read : bad("has no NodeGroup");
+  return CountRead(all) > before ? read : bad("has no NodeGroup or PriceList");
 }
 
-absl::StatusOr<NodeGroupFiles::Groups> Read(const std::vector<std::string>& paths) {
+struct Contents {
+  NodeGroupFiles::Groups groups;
+  NodeGroupFiles::PriceLists price_lists;
+};
+
+absl::StatusOr<Contents> Read(const std::vector<std::string>& paths,
+                              const std::vector<std::string>& price_csvs) {
   ObjectSet all;
+  for (const std::string& price_csv : price_csvs) {
+    absl::StatusOr<PriceCsv> csv = ReadPriceCsv(price_csv);
+    if (!csv.ok()) return csv.status();
+    all.manifests.objects.price_lists.push_back(std::move(csv->list));
+  }
   Copied copied;
   for (const std::string& path : paths) {
     const absl::StatusOr<std::vector<std::string>> files = ManifestFilesAt(path);
@@ -103,7 +120,9 @@ absl::StatusOr<NodeGroupFiles::Groups> Read(const std::vector<std::string>& path
   }
   absl::StatusOr<Manifests> manifests = Resolve(std::move(all), /*threads=*/1);
   if (!manifests.ok()) return manifests.status();
-  return std::make_shared<const List>(std::move(manifests->node_groups));
+  return Contents{
+      std::make_shared<const List>(std::move(manifests->node_groups)),
+      std::make_shared<const std::vector<PriceList>>(std::move(manifests->objects.price_lists))};
 }
 
 // `fresh` with the variants of `old` that it lacks, or null if it lacks none.
@@ -137,19 +156,28 @@ NodeGroupFiles::Groups WithRemovedVariants(const List& old, List fresh) {
 }  // namespace
 
 absl::StatusOr<NodeGroupFiles> NodeGroupFiles::Open(std::vector<std::string> paths,
-                                                    Listener listener) {
+                                                    Listener listener,
+                                                    std::vector<std::string> price_csvs) {
   NodeGroupFiles files;
-  files.version_ = VersionOf(paths).text;
-  absl::StatusOr<Groups> groups = Read(paths);
-  if (!groups.ok()) return groups.status();
-  files.current_ = *std::move(groups);
   files.paths_ = std::move(paths);
+  files.price_csvs_ = std::move(price_csvs);
   files.listener_ = std::move(listener);
+  files.version_ = VersionOf(files.AllPaths()).text;
+  const absl::StatusOr<Contents> contents = Read(files.paths_, files.price_csvs_);
+  if (!contents.ok()) return contents.status();
+  files.current_ = contents->groups;
+  files.price_lists_ = contents->price_lists;
   return files;
 }
 
+std::vector<std::string> NodeGroupFiles::AllPaths() const {
+  std::vector<std::string> all = paths_;
+  all.insert(all.end(), price_csvs_.begin(), price_csvs_.end());
+  return all;
+}
+
 NodeGroupFiles::Groups NodeGroupFiles::Current(absl::Time now, absl::Duration uptime) {
-  const Version version = VersionOf(paths_);
+  const Version version = VersionOf(AllPaths());
   if (version.text != version_) {
     version_ = version.text;
     seen_at_ = uptime;
@@ -159,14 +187,15 @@ NodeGroupFiles::Groups NodeGroupFiles::Current(absl::Time now, absl::Duration up
   // The files' own times spare a cycle's wait. A file server's clock may be ahead of ours.
   const absl::Duration unchanged_for = std::max(now - version.changed, uptime - seen_at_);
   if (unread_ && unchanged_for >= kReadAfter) {
-    const absl::StatusOr<Groups> fresh = Read(paths_);
-    if (VersionOf(paths_).text != version_) return current_;
+    const absl::StatusOr<Contents> fresh = Read(paths_, price_csvs_);
+    if (VersionOf(AllPaths()).text != version_) return current_;
     unread_ = false;
     listener_(fresh.status());
     if (!fresh.ok()) return current_;
-    const Groups cautious = WithRemovedVariants(*current_, **fresh);
-    current_ = cautious ? cautious : *fresh;
-    after_removals_ = cautious ? *fresh : nullptr;
+    const Groups cautious = WithRemovedVariants(*current_, *fresh->groups);
+    current_ = cautious ? cautious : fresh->groups;
+    after_removals_ = cautious ? fresh->groups : nullptr;
+    price_lists_ = fresh->price_lists;
   }
   if (after_removals_ && uptime - seen_at_ >= kRemoveAfter) {
     current_ = std::exchange(after_removals_, nullptr);

@@ -8,6 +8,8 @@ add_test(NAME cli_limits
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/limits")
 add_test(NAME cli_workload_cases
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/workloads")
+add_test(NAME cli_policy_cases
+         COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/policy")
 add_test(NAME cli_scheduling
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/check-scheduling" $<TARGET_FILE:plimsoll>
                  "${data}/vectors/scheduling.jsonl")
@@ -21,4 +23,7 @@ endforeach()
 # Helm takes a CRD only from inside the chart.
 add_test(NAME chart_crd COMMAND ${CMAKE_COMMAND} -E compare_files deploy/crd.yaml
                                 deploy/chart/crds/capacityquota.yaml
+         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+add_test(NAME chart_policy_crd COMMAND ${CMAKE_COMMAND} -E compare_files deploy/policy-crd.yaml
+                                       deploy/chart/crds/disruptionpolicy.yaml
          WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")

@@ -86,3 +86,18 @@ def bound_volume(name, key, value):
 
 def disruption_budget(app, **spec):
     return thing("policy/v1", "PodDisruptionBudget", app, spec={"selector": {"matchLabels": {"app": app}}} | spec)
+
+
+def policy(name="policy", **spec):
+    return thing("autoscaling.plimsoll.dev/v1", "DisruptionPolicy", name, spec=spec)
+
+
+def price_list(*prices, name="cloud"):
+    """Each is a price, and the labels that it is for."""
+    entries = [{"matchLabels": labels, "pricePerHour": price} for price, labels in prices]
+    return thing("plimsoll/v1", "PriceList", name, spec={"prices": entries})
+
+
+def exempting(made, *reasons):
+    expression = {"scopeName": "LaunchReason", "operator": "NotIn", "values": list(reasons)}
+    return made | {"spec": made["spec"] | {"scopeSelector": {"matchExpressions": [expression]}}}

@@ -66,5 +66,5 @@ class DocsTest(ProgramTest):
 
     def test_a_pod_disruption_budget_is_named_in_full(self):
         for page in PAGES:
-            prose = re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8"))
+            prose = re.sub(r"`[^`]*`|[Pp]olicy[ -]budgets?", "", page.read_text(encoding="utf-8"))
             self.assertEqual(re.findall(r".*\b[Bb]udgets?\b.*", prose), [], page.name)

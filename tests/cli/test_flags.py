@@ -107,7 +107,7 @@ class TimeTest(ProgramTest):
             (["plan", "--ledger=x"], "--ledger needs --apply"),
             (["simulate", "--ledger=x"], "simulate does not take --ledger"),
             (["simulate", "--cloud-settle-time=0s"], "--cloud-settle-time=0s: must be at least"),
-            (["run", "--cloud-config=x"], "run -f takes only NodeGroup objects"),
+            (["run", "--cloud-config=x"], "run -f takes only NodeGroup and PriceList objects"),
             (["run", "--cloud-config=x", "-f", "-"], "needs a file or a folder"),
         ):
             with self.subTest(words):

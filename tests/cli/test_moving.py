@@ -42,7 +42,7 @@ class MovingTest(ProgramTest):
 
     def notes_on(self, flag):
         """The lines before that stop, with the first value that the flag takes."""
-        for value in {"--kubernetes": [""], "--filename": [self.absent]}.get(flag, VALUES):
+        for value in {"--kubernetes": [""], "--filename": [self.absent], "--prices": [self.absent]}.get(flag, VALUES):
             provider = ["--cloud-provider=clusterapi"] if flag in OF_CLUSTER_API else []
             *notes, error = self.start(f"{flag}={value}", *provider).splitlines()
             if str(self.absent) in error:
@@ -61,7 +61,7 @@ class MovingTest(ProgramTest):
         reference = set(re.findall(r"`(--[a-z-]+)", (ROOT / "docs/commands.md").read_text(encoding="utf-8")))
         self.assertEqual(honoured - reference, set())
         of_other_commands = {"--apply", "--ledger", "--now", "--output", "--report", "--name", "--version"}
-        of_other_commands |= {"--read-timeout", "--exercise-group", "--exercise-timeout"}
+        of_other_commands |= {"--read-timeout", "--exercise-group", "--exercise-timeout", "--compare"}
         self.assertEqual(reference - honoured, of_other_commands)
 
     def test_an_honoured_flag_draws_no_note(self):

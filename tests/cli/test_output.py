@@ -24,7 +24,7 @@ class DocumentTest(ProgramTest):
         self.assertEqual(set(plan.pop("timings")), {"loadSeconds", "decideSeconds"})
         self.assertEqual((plan.pop("savingPerHour"), plan.pop("savingPerMonth")), (0, 0))
         self.assertEqual([plan.pop("nodes"), plan.pop("pricePerHour")], [{"before": 0, "after": 0}] * 2)
-        self.assertEqual((plan.pop("leftOut"), plan.pop("quotas")), ([], []))
+        self.assertEqual([plan.pop(key) for key in ("leftOut", "quotas", "nodeGroups")], [[]] * 3)
         lists = {key: [] for key in ("scaleUps", "scaleDowns", "replacements", "placements", "unschedulable", "kept")}
         self.assertEqual(plan, {"apiVersion": "plimsoll/v1", "kind": "Plan", "truncated": False} | lists)
 

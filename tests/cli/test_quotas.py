@@ -39,9 +39,9 @@ class QuotaTest(ProgramTest):
 
     def test_an_unknown_field_anywhere_in_the_spec_is_an_error(self):
         for spec, field in (
-            ({"limits": {}, "scopeSelector": {}}, "spec.scopeSelector"),
+            ({"limits": {}, "scopeSelectors": {}}, "spec.scopeSelectors"),
             ({"limits": {}, "comment": None}, "spec.comment"),
-            ({"limits": {"hard": {"pricePerHour": "9"}}}, "spec.limits.hard.pricePerHour"),
+            ({"limits": {"hard": {"pricePerDay": "9"}}}, "spec.limits.hard.pricePerDay"),
             ({"limits": {"soft": {"draDevices": {}}}}, "spec.limits.soft.draDevices"),
         ):
             with self.subTest(field):
@@ -50,10 +50,10 @@ class QuotaTest(ProgramTest):
 
     def test_a_dump_from_under_a_crd_that_prunes(self):
         stored = quota("q", resources={"nodes": 9})
-        applied = quota("q", resources={"nodes": 1}, hard={"resources": {"nodes": 3}, "pricePerHour": "9"})
+        applied = quota("q", resources={"nodes": 1}, hard={"resources": {"nodes": 3}, "pricePerDay": "9"})
         stored["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(applied)}
         self.assertEqual(growth(self.plan([*CLUSTER, stored])), {"a": 2})
-        self.assertIn("pricePerHour", self.said(["plan"], stored))
+        self.assertIn("pricePerDay", self.said(["plan"], stored))
 
     def test_a_quantity_that_is_too_large_is_an_error_wherever_it_is(self):
         resources = {"resources": {"requests": {"memory": "HUGE"}}}

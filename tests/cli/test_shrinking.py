@@ -36,7 +36,7 @@ class ShrinkingTest(ProgramTest):
 
     def test_a_plan_lists_what_goes_what_stays_and_the_saving(self):
         plan = self.plan(CLUSTER, "--replace-nodes")
-        self.assertEqual(plan["scaleDowns"], [{"node": "idle", "nodeGroup": "dear"}])
+        self.assertEqual(plan["scaleDowns"], [{"node": "idle", "nodeGroup": "dear", "reason": "Underutilized"}])
         (swap,) = plan["replacements"]
         self.assertEqual((swap["remove"], swap["order"]), (["busy"], "LaunchFirst"))
         self.assertEqual(swap["add"], [{"nodeGroup": "cheap", "delta": 1}])

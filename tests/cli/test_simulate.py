@@ -130,7 +130,7 @@ class OutputTest(SimulateTest):
         limits = quota("team", soft={"resources": {"cpu": 4}}, hard={"resources": {"cpu": 12}})
         result = self.run_on([*SMALL, limits])
         self.assertRegex(result.stdout, r"Pending at the end +1 +2 at the peak")
-        self.assertRegex(result.stdout, r"\n  a +0 +1 +1 +1\.0\n")
+        self.assertRegex(result.stdout, r"\n  a +0 +1 +1 +1\.0 +1\.00\n")
         self.assertRegex(result.stdout, r"team +cpu +4 +4 +12 +full for (59m|1h)")
         self.assertEqual(result.stderr, "")
 

@@ -211,7 +211,8 @@ class DifferenceTest(ProgramTest):
         self.assertEqual(plan["nodes"], {"before": 2, "after": 3})
         self.assertEqual(plan["pricePerHour"], {"before": 0.6, "after": 0.3})
         usage = {"quota": "all", "resource": "cpu", "before": "8", "after": "12", "soft": "16"}
-        self.assertEqual(plan["quotas"], [usage])
+        price = {"quota": "all", "resource": "pricePerHour", "before": "0.6", "after": "0.3"}
+        self.assertEqual(plan["quotas"], [usage, price])
         table = self.plimsoll("plan", "-f-", stdin=as_list(objects)).stdout
         self.assertRegex(table, r"nodes +2 +3 +\+1\n +price/hour +0.600 +0.300 +-0.300")
         self.assertRegex(table, r"quota all: cpu +8 +12 +of 16")

@@ -186,10 +186,22 @@ TEST_CASE_METHOD(Applied, "a limit that was pruned is enforced, and one that was
   CHECK(log.size() == 1);
 }
 
+TEST_CASE_METHOD(Applied,
+                 "a price limit is enforced under a CRD that stores only other hard limits") {
+  const bool stores_prices = GENERATE(false, true);
+  server.answer = absl::StrReplaceAll(
+      OpenApiWith("upcoming"),
+      {{R"("upcoming")", stores_prices
+                             ? R"("used": {"properties": {"pricePerHour": {}}}, "upcoming")"
+                             : R"("upcoming")"}});
+  CHECK(Decode(2, "{'hard': {'pricePerHour': '9.5'}}").hard.contains(kPricePerHour) ==
+        !stores_prices);
+}
+
 TEST_CASE_METHOD(Applied, "a pruned field that is not enforced makes the quota invalid") {
-  CHECK_THAT(Decode(2, "{'hard': {'pricePerHour': '9'}}").problem, Contains("hard.pricePerHour"));
+  CHECK_THAT(Decode(2, "{'hard': {'pricePerDay': '9'}}").problem, Contains("hard.pricePerDay"));
   REQUIRE(log.size() == 1);
-  CHECK_THAT(log[0], Contains("CapacityQuota/q") && Contains("pricePerHour"));
+  CHECK_THAT(log[0], Contains("CapacityQuota/q") && Contains("pricePerDay"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "kube/client/collections.h"
 #include "tests/client/eventually.h"
@@ -134,7 +135,9 @@ TEST_CASE("a list whose pages outlast their version is taken at once") {
 TEST_CASE("quotas that drop out of discovery are not at once taken to be gone") {
   FakeServer server;
   Ignorer watcher;
-  const Collection quotas = CollectionsOf({.quotas = true}).back();
+  const std::vector<Collection> all = CollectionsOf({.quotas = true});
+  const Collection& quotas =
+      *absl::c_find_if(all, [](const Collection& each) { return each.kind == "CapacityQuota"; });
   CHECK(List(server, quotas, watcher).ok());
 
   server.answers = {{kDiscovery, kServesQuotas}, {kQuotas, kNoItems}};

@@ -25,25 +25,26 @@ std::string Version1(const std::string& file = "version-1.json") {
 TEST_CASE("a version 1 ledger opens whole") {
   const absl::Time at =
       absl::FromCivil(absl::CivilSecond(2026, 1, 2, 3, 4, 5), absl::UTCTimeZone());
-  const Ledger expected = {.serial = 42,
-                           .requests = {{.group = "general",
-                                         .prior_target = 3,
-                                         .delta = 2,
-                                         .sent = at,
-                                         .expires = at + absl::Minutes(15),
-                                         .labels = {{"pool", "general"}},
-                                         .capacity = {{"cpu", Q("4")}, {"memory", Q("16Gi")}},
-                                         .newest_node = at + absl::Minutes(15),
-                                         .progressed = at}},
-                           .removals = {{"n1", "spot", Ledger::Removal::Phase::kEvicting,
-                                         at - absl::Seconds(65), true, true, true, 40}},
-                           .replacements = {{.id = 40,
-                                             .roll = true,
-                                             .phase = Ledger::ReplacementRecord::Phase::kDraining,
-                                             .since = at - absl::Seconds(185),
-                                             .remove = {"n1"},
-                                             .add = {{"spot", 1, true, {"n7"}}}}},
-                           .stopped_rolls = {{"gpu", "image=old"}}};
+  const Ledger expected = {
+      .serial = 42,
+      .requests = {{.group = "general",
+                    .prior_target = 3,
+                    .delta = 2,
+                    .sent = at,
+                    .expires = at + absl::Minutes(15),
+                    .labels = {{"pool", "general"}},
+                    .capacity = {{"cpu", Q("4")}, {"memory", Q("16Gi")}},
+                    .newest_node = at + absl::Minutes(15),
+                    .progressed = at}},
+      .removals = {{"n1", "spot", Ledger::Removal::Phase::kEvicting, at - absl::Seconds(65), true,
+                    true, true, 40, false, kube::ScaleReason::kDrifted, true}},
+      .replacements = {{.id = 40,
+                        .reason = kube::ScaleReason::kDrifted,
+                        .phase = Ledger::ReplacementRecord::Phase::kDraining,
+                        .since = at - absl::Seconds(185),
+                        .remove = {"n1"},
+                        .add = {{"spot", 1, true, {"n7"}}}}},
+      .stopped_rolls = {{"gpu", "image=old"}}};
   CHECK((autoscaler::ParseLedger(Version1()).value() == expected));
   CHECK((autoscaler::ParseLedger(FormatLedger(expected)).value() == expected));
 }
@@ -52,7 +53,9 @@ TEST_CASE("a ledger that the first release wrote keeps every value, and its requ
   const std::string text = Version1("written-by-28721d7.json");
   const auto again = nlohmann::json::parse(FormatLedger(autoscaler::ParseLedger(text).value()));
   for (const nlohmann::json& change : nlohmann::json::diff(nlohmann::json::parse(text), again))
-    CHECK((change["op"] == "add" || change["path"] == "/version"));
+    CHECK((change["op"] == "add" || change["path"] == "/version" ||
+           absl::EndsWith(change["path"].get<std::string>(), "/roll")));
+  for (const nlohmann::json& roll : again["replacements"]) CHECK(roll["reason"] == "Drifted");
 
   Rig rig;
   rig.plan.Group("general", 4, 0.1);

@@ -33,7 +33,7 @@ LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-auto
 STATUS_MAP = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
 CLUSTER_SCOPED = {
     *("CapacityQuota", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "Namespace", "Node"),
-    *("CSIDriver", "CSINode", "PersistentVolume", "PriorityClass", "RuntimeClass", "StorageClass"),
+    *("CSIDriver", "CSINode", "DisruptionPolicy", "PersistentVolume", "PriorityClass", "RuntimeClass", "StorageClass"),
 }
 
 

@@ -24,6 +24,7 @@ P = TypeVar("P", bound=Program)
 
 DATA = Path(__file__).resolve().parent / "data"
 OUR_CRD = ROOT / "deploy/crd.yaml"
+POLICY_CRD = ROOT / "deploy/policy-crd.yaml"
 TOOLS = [*SERVERS, "kubectl", "helm", "grpcurl", "openssl"]
 APPS = "/apis/apps/v1/namespaces/default"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"

@@ -269,7 +269,7 @@ TEST_CASE("--roll-nodes lowers no charge") {
   world.AddOld(kType + "old,team=ml", "cpu=16");
   world.options.unshared_labels = {"team", "node.kubernetes.io/instance-type"};
   CHECK(world.Variants() == "16 4");
-  world.options.roll.requirements = {
+  world.options.rolls.emplace_back().requirements = {
       {"node.kubernetes.io/instance-type", kube::Requirement::Operator::kIn, {"old"}}};
   CHECK(world.Next().meta.labels == Labels(kType + "new"));
   CHECK(world.Variants() == "16? 4");

@@ -205,7 +205,7 @@ class Trial {
       REQUIRE(got == want);
     };
     const kube::Node node = AnyNode();
-    compare(accounts.OfNewNode(node), {node, {}, 1, State::kReserved});
+    compare(accounts.OfVariant({&node}), {node, {}, 1, State::kReserved});
     const bool known = plain_.machines.contains(node.meta.name);
     compare(accounts.OfRegisteredNode(node.meta.name),
             known ? plain_.machines[node.meta.name] : ReferenceTracker::Machines{.count = 0});

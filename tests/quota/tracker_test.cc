@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "quota/accounts.h"
+#include "quota/amount.h"
 #include "tests/quota/shorthand.h"
 #include "tests/support/catch.h"
 
@@ -31,6 +32,54 @@ std::vector<std::string> Conditions(const Tracker& tracker) {
     lines.push_back(condition.type + " " + condition.status + " " + condition.reason);
   }
   return lines;
+}
+
+TEST_CASE("prices are summed exactly, and rounded up to a millionth") {
+  Tracker tracker;
+  tracker.SetQuota(Quota("q", "", "", "pricePerHour=0.3"));
+  CHECK(tracker.HeadroomFor(Small(), Bound::kHard, {.price_per_hour = 0.1}).nodes == 3);
+  CHECK(tracker.HeadroomFor(Small(), Bound::kHard, {.price_per_hour = 0.1000001}).nodes == 2);
+  tracker.SetNode(Small("a"), nullptr, 0.07);
+  tracker.SetNode(Small("b"), nullptr, 0.14);
+  CHECK(Used(tracker) == "pricePerHour=0.21");
+  const Refusal refusal =
+      tracker.HeadroomFor(Small(), Bound::kHard, {.price_per_hour = 0.1}).binding.value();
+  CHECK(refusal.limit.ToString() + " " + refusal.needed.ToString() + refusal.unpriced == "0.3 0.1");
+
+  int wrong = 0;
+  for (int64_t millionths = 1; millionths < 900'000'000'000'000; millionths += millionths / 999 + 1)
+    wrong += PriceAmount(static_cast<double>(millionths) / 1e6) != millionths;
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("a node with no price blocks a limit on the price, which names it") {
+  Tracker tracker;
+  tracker.SetQuota(Quota("q", "pool=e2", "pricePerHour=100"));
+  tracker.SetNode(Small("priced"), nullptr, 1.5);
+  tracker.SetNode(Node("elsewhere", "pool=n2", "cpu=4"));
+  const Launch priced = {.price_per_hour = 1};
+  CHECK(tracker.HeadroomFor(Small(), Bound::kSoft, priced).nodes == 98);
+  CHECK(tracker.HeadroomFor(Small()).binding->unpriced == "the new node");
+
+  tracker.SetNode(Small("odd"));
+  CHECK(tracker.HeadroomFor(Small(), Bound::kSoft, priced).nodes == 0);
+  CHECK(tracker.HeadroomFor(Small(), Bound::kSoft, priced).binding->unpriced == "node odd");
+  CHECK(Used(tracker) == "pricePerHour=1.5");
+  CHECK(Conditions(tracker).back() == "Exceeded Unknown PriceUnknown");
+}
+
+TEST_CASE("a launch that a quota exempts is not checked, but is counted") {
+  Tracker tracker;
+  kube::CapacityQuota quota = Quota("q", "", "", "nodes=1");
+  quota.exempt.Set(kube::ScaleReason::kDrifted);
+  tracker.SetQuota(quota);
+  tracker.SetQuota(Quota("wider", "", "", "nodes=3"));
+  const Launch roll = {.reason = kube::ScaleReason::kDrifted};
+  CHECK(tracker.HeadroomFor(Small(), Bound::kHard, roll).nodes == 3);
+  CHECK(tracker.HeadroomFor(Small(), Bound::kHard, roll).binding->quota == "wider");
+  const auto held = tracker.Reserve(Small(), 2, Bound::kHard, roll);
+  CHECK(std::holds_alternative<Reservation>(held));
+  CHECK(tracker.HeadroomFor(Small()).nodes == 0);
 }
 
 TEST_CASE("extended resources, hugepages and storage are enforced") {

@@ -20,6 +20,7 @@ bool HoldsSoftLimits(const World& world) {
     return entry.second.half_size_template || !entry.second.omitted_labels.empty();
   };
   return !replace.consolidate && !replace.roll &&
+         world.manifests.objects.disruption_policies.empty() &&
          absl::c_none_of(world.manifests.node_groups, varies) &&
          absl::c_none_of(world.habits.groups, misleads);
 }
@@ -27,22 +28,29 @@ bool HoldsSoftLimits(const World& world) {
 }  // namespace
 
 CheckedWorld::CheckedWorld(const World& world, Simulation::Hooks hooks)
-    : limits_(HoldsSoftLimits(world)), progress_(world), harm_(world), quiet_(progress_.failing()) {
+    : limits_(world, HoldsSoftLimits(world)),
+      progress_(world),
+      harm_(world),
+      quiet_(progress_.failing()),
+      policies_(world) {
   hooks.after_effect = [this, also = hooks.after_effect](const Simulation& now,
                                                          const Effect& effect) {
     AfterEffect(now, effect);
     if (also) also(now, effect);
   };
   hooks.after_change = [this](const Simulation& now) {
+    peak_ = std::max(peak_, Machines(now));
     Add(now, limits_.AfterChange(now));
     Add(now, harm_.AfterChange(now));
     quiet_.AfterChange(now);
+    policies_.AfterChange(now);
   };
   hooks.on_event = [this, also = hooks.on_event](const Simulation& now,
                                                  const autoscaler::Event& event) {
     progress_.NoteEvent(now, event);
     harm_.NoteEvent(now, event);
     quiet_.NoteEvent(event);
+    Add(now, limits_.NoteEvent(now, event));
     if (also) also(now, event);
   };
   if (std::getenv("PLIMSOLL_TRACE") != nullptr) Trace(world, hooks);
@@ -50,14 +58,15 @@ CheckedWorld::CheckedWorld(const World& world, Simulation::Hooks hooks)
 }
 
 void CheckedWorld::AfterEffect(const Simulation& simulation, const Effect& effect) {
+  peak_ = std::max(peak_, Machines(simulation));
   Add(simulation, effect.kind == Effect::Kind::kGrow ? limits_.AfterIncrease(simulation, effect)
                                                      : limits_.AfterChange(simulation));
   Add(simulation, harm_.AfterEffect(simulation, effect));
   Add(simulation, quiet_.AfterEffect(simulation, effect));
+  Add(simulation, policies_.AfterEffect(simulation, effect));
 }
 
 void CheckedWorld::Add(const Simulation& simulation, const Problems& found) {
-  peak_ = std::max(peak_, Machines(simulation));
   for (const std::string& problem : found) {
     problems_.push_back(absl::StrCat(absl::FormatDuration(simulation.Elapsed()), ": ", problem));
   }

@@ -8,15 +8,16 @@
 
 #include "tests/simulation/harm_checker.h"
 #include "tests/simulation/limits_checker.h"
+#include "tests/simulation/policy_checker.h"
 #include "tests/simulation/progress_checker.h"
 #include "tests/simulation/quiet_checker.h"
 #include "tests/simulation/world.h"
 
 namespace plimsoll::testing {
 
-// A world that is held to the four checkers: Limits, Progress, No harm and Quiet. Soft limits hold
-// too, unless nodes are being replaced or are not as their templates say. With PLIMSOLL_TRACE set,
-// it prints all that happens.
+// A world that is held to the checkers: Limits, Progress, No harm, Quiet and Policies. Soft limits
+// hold too, unless nodes are being replaced or are not as their templates say. With PLIMSOLL_TRACE
+// set, it prints all that happens.
 class CheckedWorld {
  public:
   explicit CheckedWorld(const World& world, Simulation::Hooks hooks = {});
@@ -42,6 +43,7 @@ class CheckedWorld {
   ProgressChecker progress_;
   HarmChecker harm_;
   QuietChecker quiet_;
+  PolicyChecker policies_;
   Problems problems_;
   int peak_ = 0;
 

@@ -136,6 +136,12 @@ Problems HarmChecker::AfterChange(const Simulation& simulation) {
   // Nodes that are lost, and new pods, may take the room that evicted pods were to have.
   const int64_t lost = simulation.cluster().nodes_lost();
   if (std::exchange(nodes_lost_, lost) != lost) disturbed_ = simulation.Elapsed();
+  // A pod that comes back while its new node is held against a backlog may preempt others.
+  const std::vector<kube::Node>& nodes = simulation.cluster().objects().nodes;
+  const int64_t preempted = simulation.cluster().pods_preempted();
+  if (std::exchange(pods_preempted_, preempted) != preempted &&
+      absl::c_any_of(nodes, autoscaler::IsReserved))
+    disturbed_ = simulation.Elapsed();
   Problems problems;
   std::erase_if(evicted_, [&](auto& entry) {
     auto& [app, evicted] = entry;
@@ -143,13 +149,17 @@ Problems HarmChecker::AfterChange(const Simulation& simulation) {
     if (simulation.Elapsed() <= evicted.since + timeout_) return false;
     const PodCounts now = CountPods(simulation, app);
     if (now.bound >= evicted.bound || now.pending <= evicted.pending) return true;
-    const auto excuses = [&](const std::string& node) {
-      // The scheduler counts a Node for spread until the object has gone.
-      return drained_first_.contains(node) ||
-             (now.is_spread && simulation.cluster().FindNode(node) != nullptr &&
-              simulation.cluster().pods().On(node).size() <= 1);
+    const auto drained_first = [&](const std::string& node) {
+      return drained_first_.contains(node);
     };
-    if (absl::c_none_of(evicted.from, excuses))
+    // The scheduler counts a Node for spread until the object has gone.
+    const auto lingers = [&](const kube::Node& node) {
+      return now.is_spread &&
+             (absl::c_linear_search(evicted.from, node.meta.name) ||
+              autoscaler::IsBeingRemoved(node)) &&
+             simulation.cluster().pods().On(node.meta.name).size() <= 1;
+    };
+    if (absl::c_none_of(evicted.from, drained_first) && absl::c_none_of(nodes, lingers))
       problems.push_back(absl::StrCat("a pod of ", app, " was left pending by the drain of ",
                                       *evicted.from.begin()));
     return true;

@@ -36,6 +36,7 @@ class HarmChecker {
   std::set<std::string> drained_first_;
   absl::Duration disturbed_ = -absl::InfiniteDuration();  // When the world last changed by itself.
   int64_t nodes_lost_ = 0;
+  int64_t pods_preempted_ = 0;
 };
 
 }  // namespace plimsoll::testing

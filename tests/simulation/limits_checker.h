@@ -10,22 +10,34 @@
 
 namespace plimsoll::testing {
 
-// What a node counts for under one limit of a quota, and the most that any of some kinds does.
-int64_t Charge(const kube::CapacityQuota& quota, const std::string& resource,
-               const kube::Node& node);
-int64_t WorstCharge(const kube::CapacityQuota& quota, const std::string& resource,
-                    const Foresight::Kinds& kinds);
+// What nodes count for under one limit of a quota, in thousandths.
+class Charges {
+ public:
+  explicit Charges(const World& world);
+
+  int64_t Of(const Simulation& simulation, const kube::CapacityQuota& quota,
+             const std::string& resource, const kube::Node& node) const;
+  // The most that any of the kinds does.
+  int64_t Worst(const Simulation& simulation, const kube::CapacityQuota& quota,
+                const std::string& resource, const Foresight::Kinds& kinds) const;
+
+ private:
+  std::map<std::string, double> own_prices_;  // By group.
+};
 
 // No machine that the autoscaler asked for takes usage past a hard limit or its group past maxSize,
 // at the moment that it is made. Every machine that exists counts, terminating ones too.
 //
-// Two things are outside the promise. One is a limit that came after the request. The other is what
-// a machine has beyond any kind that could be foreseen, until its Node shows it. A group that only
-// a template speaks for is forgiven one such machine at a time.
+// Two things are outside the promise. One is a limit or a price that came after the request. The
+// other is what a machine has beyond any kind that could be foreseen, until its Node shows it. A
+// group that only a template speaks for is forgiven one such machine at a time.
 class LimitsChecker {
  public:
   // With `soft`, soft limits are held to the same.
-  explicit LimitsChecker(bool soft) : soft_(soft) {}
+  LimitsChecker(const World& world, bool soft) : charges_(world), soft_(soft) {}
+
+  // Learns the reason of each launch, which must be that of a replacement if it says so.
+  Problems NoteEvent(const Simulation& simulation, const autoscaler::Event& event);
 
   Problems AfterIncrease(const Simulation& simulation, const Effect& effect);
   Problems AfterChange(const Simulation& simulation);
@@ -38,6 +50,7 @@ class LimitsChecker {
     absl::Time asked_at;
     Foresight::Kinds foreseen;
     bool may_surprise = false;
+    kube::ScaleReason reason = kube::ScaleReason::kPendingPods;
     bool checked = false;
   };
   struct SeenQuota {
@@ -53,7 +66,11 @@ class LimitsChecker {
   void Check(const Simulation& simulation, const Launch& launch, const kube::Node& model,
              Problems& problems) const;
 
+  const Charges charges_;
   const bool soft_;
+  std::map<std::pair<std::string, absl::Time>, kube::ScaleReason> reasons_;  // By group and time.
+  std::vector<std::optional<double>> prices_;
+  absl::Time prices_since_ = absl::InfinitePast();
   Foresight foresight_;
   std::optional<uint64_t> revision_;
   std::set<std::string> machines_;

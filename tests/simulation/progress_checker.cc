@@ -73,20 +73,23 @@ bool HasBrokenMember(const Simulation& simulation, const SimulatedGroup& group) 
   });
 }
 
-bool HasRoom(const Simulation& simulation, const std::vector<Outlook>& all, const Outlook& next) {
+bool HasRoom(const Simulation& simulation, const Charges& charges, const std::vector<Outlook>& all,
+             const Outlook& next) {
   if (next.size + next.unseen >= next.group.group.max_size) return false;
   for (const kube::CapacityQuota& quota : simulation.cluster().objects().quotas) {
+    if (quota.exempt.Has(kube::ScaleReason::kPendingPods)) continue;
     kube::ResourceList limits = quota.soft;
     limits.insert(quota.hard.begin(), quota.hard.end());
     for (const auto& limit : limits) {
-      int64_t used = WorstCharge(quota, limit.first, next.charged);
+      int64_t used = charges.Worst(simulation, quota, limit.first, next.charged);
       if (used == 0) continue;
       for (const Outlook& one : all)
-        used += one.unseen * WorstCharge(quota, limit.first, one.charged);
+        used += one.unseen * charges.Worst(simulation, quota, limit.first, one.charged);
       simulation.cloud().ForEachMachine([&](const SimulatedGroup&, const SimulatedMachine& one) {
-        if (one.Exists(simulation.Now())) used += Charge(quota, limit.first, *one.model);
+        if (one.Exists(simulation.Now()))
+          used += charges.Of(simulation, quota, limit.first, *one.model);
       });
-      if (used > limit.second.Value()) return false;
+      if (used > limit.second.MilliValue()) return false;
     }
   }
   return true;
@@ -94,7 +97,12 @@ bool HasRoom(const Simulation& simulation, const std::vector<Outlook>& all, cons
 
 }  // namespace
 
-ProgressChecker::ProgressChecker(const World& world) : roll_(world.options.loop.plan.replace.roll) {
+ProgressChecker::ProgressChecker(const World& world)
+    : charges_(world), roll_(world.options.loop.plan.replace.roll) {
+  for (const kube::DisruptionPolicy& policy : world.manifests.objects.disruption_policies) {
+    if (policy.selector.requirements.empty() && policy.replace.matching)
+      roll_ = policy.replace.matching;
+  }
   for (const kube::Scenario::Event& event : world.scenario.events) {
     const auto* stock_out = std::get_if<kube::Scenario::StockOut>(&event.action);
     if (stock_out != nullptr && event.at + stock_out->lasts >= world.scenario.duration) {
@@ -180,7 +188,7 @@ void ProgressChecker::FindRunnablePods(const Simulation& simulation, const Fores
   const std::vector<Outlook> outlooks = Outlooks(simulation, foresight);
   for (const Outlook& outlook : outlooks) {
     if (!Works(outlook.group) || HasBrokenMember(simulation, outlook.group) ||
-        !HasRoom(simulation, outlooks, outlook))
+        !HasRoom(simulation, charges_, outlooks, outlook))
       continue;
     const std::string name = "a new node of " + outlook.group.group.id;
     std::vector<const kube::Pod*> fitting = pending;

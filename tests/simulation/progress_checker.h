@@ -4,6 +4,7 @@
 #include <string>
 
 #include "tests/simulation/foresight.h"
+#include "tests/simulation/limits_checker.h"
 
 namespace plimsoll::testing {
 
@@ -30,7 +31,8 @@ class ProgressChecker {
                         Problems& problems) const;
   void FindSilentRolls(const Simulation& simulation, Problems& problems) const;
 
-  const std::optional<kube::Selector> roll_;
+  const Charges charges_;
+  std::optional<kube::Selector> roll_;
   std::set<std::string> failing_;
   // The loop names each cause once, not each node, and again after each further replacement.
   bool said_roll_is_blocked_ = false;

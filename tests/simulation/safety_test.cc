@@ -33,6 +33,37 @@ struct CloudThatHidesBoots final : CloudRelay {
   }
 };
 
+// The loop sees the objects as `edit` leaves them.
+Simulation::Hooks Editing(void (*edit)(kube::Objects&)) {
+  struct EditedCluster final : ClusterRelay {
+    EditedCluster(autoscaler::Cluster& cluster, void (*change)(kube::Objects&))
+        : ClusterRelay(cluster), apply(change) {}
+    Observation Observe() override {
+      Observation seen = real.Observe();
+      apply(copy.objects = seen.state->objects);
+      seen.state = &copy;
+      return seen;
+    }
+
+    void (*apply)(kube::Objects&);
+    autoscaler::ClusterState copy;
+  };
+  return {.wrap_cluster = [edit](autoscaler::Cluster& cluster) {
+    return std::make_unique<EditedCluster>(cluster, edit);
+  }};
+}
+
+bool SomeWorldWithPoliciesSays(const char* words, const Simulation::Hooks& hooks) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    World world = RandomWorld(seed, {}, true);
+    AddPricesAndPolicies(world);
+    for (const std::string& problem : Problems(CheckedWorld(world, hooks).RunUntil(kCalmFrom))) {
+      if (problem.find(words) != std::string::npos) return true;
+    }
+  }
+  return false;
+}
+
 bool SomeSeedPassesALimit(const Simulation::Hooks& hooks) {
   for (uint64_t seed = 0; seed < 1000; ++seed) {
     for (const std::string& problem : CheckedWorld(RandomWorld(seed, {}), hooks).RunToRest()) {
@@ -51,8 +82,9 @@ std::vector<std::string> HabitsOf(uint64_t seed) {
 }
 
 // PLIMSOLL_SEEDS=FIRST-LAST runs any range, PLIMSOLL_HABITS=NAME,... gives each world just those
-// habits, PLIMSOLL_REPLACING=1 turns rolls and savings on in all and not only in the odd ones, and
-// PLIMSOLL_TRACE=1 prints all that happens.
+// habits, PLIMSOLL_REPLACING=1 turns rolls and savings on in all and not only in the odd ones,
+// PLIMSOLL_POLICIES=1 likewise adds prices, scopes and policies to all, and PLIMSOLL_TRACE=1 prints
+// all that happens.
 TEST_CASE("random worlds keep their limits, make progress, do no harm and come to rest",
           "[seeds]") {
   const char* range = std::getenv("PLIMSOLL_SEEDS");
@@ -62,13 +94,25 @@ TEST_CASE("random worlds keep their limits, make progress, do no harm and come t
   REQUIRE(absl::SimpleAtoi(ends.front(), &first));
   REQUIRE(absl::SimpleAtoi(ends.back(), &last));
   for (uint64_t seed = first; seed <= last; ++seed) {
-    const World world = RandomWorld(seed, HabitsOf(seed),
-                                    std::getenv("PLIMSOLL_REPLACING") != nullptr || seed % 2 == 1);
+    World world = RandomWorld(seed, HabitsOf(seed),
+                              std::getenv("PLIMSOLL_REPLACING") != nullptr || seed % 2 == 1);
+    if (std::getenv("PLIMSOLL_POLICIES") != nullptr || seed % 4 >= 2) AddPricesAndPolicies(world);
     const Problems problems = CheckedWorld(world).RunToRest();
     INFO("seed " << seed << " (" << absl::StrJoin(world.habit_names, ",")
                  << "): " << absl::StrJoin(problems, "; "));
     CHECK(problems.empty());
   }
+}
+
+TEST_CASE("worlds with policies and rare coincidences hold too") {
+  const uint64_t seed =
+      GENERATE(2127,   // A pod that tolerates the drain moves between two old nodes.
+               2238,   // A zone's last node goes while spread pods are pending.
+               2365,   // The write that undoes a step fails.
+               3323);  // The room that is bought again for a replacement comes slowly.
+  World world = RandomWorld(seed, RandomHabits(seed), seed % 2 == 1);
+  AddPricesAndPolicies(world);
+  CHECK(CheckedWorld(world).RunToRest() == Problems());
 }
 
 TEST_CASE("worlds with rare coincidences hold too") {
@@ -85,6 +129,37 @@ TEST_CASE("the checker catches a loop whose ledger is never stored") {
   CHECK(SomeSeedPassesALimit({.wrap_cluster = [](autoscaler::Cluster& cluster) {
     return std::make_unique<ForgetfulCluster>(cluster);
   }}));
+}
+
+TEST_CASE("the checkers catch a loop that misreads prices, scopes or policies") {
+  CHECK(
+      SomeWorldWithPoliciesSays("pricePerHour, past its limit", Editing([](kube::Objects& objects) {
+                                  for (kube::CapacityQuota& quota : objects.quotas)
+                                    quota.hard.erase(kube::kPricePerHour);
+                                })));
+  CHECK(SomeWorldWithPoliciesSays("past its limit", Editing([](kube::Objects& objects) {
+                                    for (kube::CapacityQuota& quota : objects.quotas) {
+                                      if (quota.exempt.Any())
+                                        quota.exempt = kube::ScaleReasons::All();
+                                    }
+                                  })));
+  CHECK(SomeWorldWithPoliciesSays("has no open window", Editing([](kube::Objects& objects) {
+                                    for (kube::DisruptionPolicy& policy :
+                                         objects.disruption_policies)
+                                      policy.windows.clear();
+                                  })));
+  CHECK(SomeWorldWithPoliciesSays("is paused", Editing([](kube::Objects& objects) {
+                                    for (kube::DisruptionPolicy& policy :
+                                         objects.disruption_policies)
+                                      policy.paused = false;
+                                  })));
+  for (const char* words : {"at once, and has", "in a period, and has"}) {
+    CHECK(SomeWorldWithPoliciesSays(words, Editing([](kube::Objects& objects) {
+                                      for (kube::DisruptionPolicy& policy :
+                                           objects.disruption_policies)
+                                        policy.budgets.clear();
+                                    })));
+  }
 }
 
 TEST_CASE("the checker catches a loop that does not count upcoming nodes") {

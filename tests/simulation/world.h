@@ -79,4 +79,7 @@ std::vector<std::string> AllHabits();
 std::vector<std::string> RandomHabits(uint64_t seed);
 void AddHabits(const std::vector<std::string>& names, World& world);
 
+// Adds spend caps, scopes and DisruptionPolicies, drawn by the world's seed.
+void AddPricesAndPolicies(World& world);
+
 }  // namespace plimsoll::testing

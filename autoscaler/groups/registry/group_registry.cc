@@ -83,6 +83,7 @@ void CopySettings(const GroupReading& reading, NodeGroup& spec) {
   spec.min_size = std::max(reading.group.min_size, 0);
   spec.max_size = std::max(reading.group.max_size, 0);
   spec.price_per_hour = reading.price_per_hour;
+  spec.price_source = PriceSource::kProvider;
   if (!reading.options) return;
   spec.zero_or_max = reading.options->zero_or_max;
   spec.utilization_threshold = reading.options->utilization_threshold;

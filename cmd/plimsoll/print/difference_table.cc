@@ -11,7 +11,18 @@
 namespace plimsoll::cli {
 namespace {
 
+Row PriceRow(std::string name, Change<double> price) {
+  const double more = price.after - price.before;
+  return {{std::move(name)},
+          {absl::StrFormat("%.3f", price.before)},
+          {absl::StrFormat("%.3f", price.after)},
+          {absl::StrFormat("%+.3f, or %+.2f a month", more, more * kHoursPerMonth)}};
+}
+
 Row QuotaRow(const QuotaChange& change) {
+  if (!change.soft && !change.hard)
+    return PriceRow(absl::StrCat("quota ", change.quota, ": price/hour"),
+                    {change.usage.before.Approximate(), change.usage.after.Approximate()});
   const kube::Quantity limit = change.soft ? *change.soft : *change.hard;
   const kube::Quantity& after = change.usage.after;
   const char* state = after > limit ? ", exceeded" : after == limit ? ", full" : "";
@@ -32,13 +43,11 @@ void ShowDifference(Screen& screen, const autoscaler::Plan& plan, const Differen
                         {absl::StrCat(before)},
                         {absl::StrCat(after)},
                         {absl::StrFormat("%+d", after - before)}});
-  if (const auto& price = difference.price_per_hour) {
-    const double more = price->after - price->before;
-    table.rows.push_back(
-        {{"price/hour"},
-         {absl::StrFormat("%.3f", price->before)},
-         {absl::StrFormat("%.3f", price->after)},
-         {absl::StrFormat("%+.3f, or %+.2f a month", more, more * kHoursPerMonth)}});
+  if (difference.price_per_hour)
+    table.rows.push_back(PriceRow("price/hour", *difference.price_per_hour));
+  for (const auto& [group, nodes, price] : difference.groups) {
+    if (price && price->before != price->after)
+      table.rows.push_back(PriceRow(absl::StrCat("group ", group, ": price/hour"), *price));
   }
   for (const QuotaChange& change : difference.quotas) {
     if (change.usage.before != change.usage.after) table.rows.push_back(QuotaRow(change));

@@ -62,25 +62,35 @@ Json IfSet(const std::optional<T>& value, Encode encode = {}) {
   return value ? Json(std::invoke(encode, *value)) : Json();
 }
 
+std::string Time(absl::Time time) {
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
 Json Kind(const char* kind) { return Object({{"apiVersion", "plimsoll/v1"}, {"kind", kind}}); }
 
 Json Amounts(const kube::ResourceList& amounts) { return Map(amounts, &kube::Quantity::ToString); }
 
 // Plans and explanations.
 
-Json ScaleUp(const autoscaler::ScaleUp& up) {
+Json Addition(const autoscaler::ScaleUp& up) {
   return Object({{"nodeGroup", up.node_group}, {"delta", up.delta}});
 }
 
+Json ScaleUp(const autoscaler::ScaleUp& up) {
+  return Object({{"", Addition(up)}, {"reason", NameOf(up.reason)}});
+}
+
 Json ScaleDown(const autoscaler::ScaleDown& down) {
-  return Object({{"node", down.node}, {"nodeGroup", down.node_group}});
+  return Object(
+      {{"node", down.node}, {"nodeGroup", down.node_group}, {"reason", NameOf(down.reason)}});
 }
 
 Json Replacement(const autoscaler::Replacement& replacement) {
   const bool launches_first = replacement.order == autoscaler::Replacement::Order::kLaunchFirst;
   return Object({{"remove", replacement.remove},
-                 {"add", Array(replacement.add, ScaleUp)},
-                 {"order", launches_first ? "LaunchFirst" : "TerminateFirst"}});
+                 {"add", Array(replacement.add, Addition)},
+                 {"order", launches_first ? "LaunchFirst" : "TerminateFirst"},
+                 {"reason", NameOf(replacement.reason)}});
 }
 
 Json Placement(const autoscaler::Placement& placement) {
@@ -97,7 +107,8 @@ Json Limit(const quota::Refusal& limit) {
                  {"resource", limit.resource},
                  {"limit", limit.limit.ToString()},
                  {"used", limit.used.ToString()},
-                 {"needed", limit.needed.ToString()}});
+                 {"needed", limit.needed.ToString()},
+                 {"unpriced", IfAny(limit.unpriced)}});
 }
 
 Json Reason(const autoscaler::Reason& reason) {
@@ -125,6 +136,8 @@ Json Kept(const autoscaler::Kept& kept) {
                  {"code", kept.code},
                  {"pod", IfAny(kept.pod)},
                  {"budget", IfAny(kept.budget)},
+                 {"policy", IfAny(kept.policy)},
+                 {"until", IfSet(kept.until, Time)},
                  {"", IfSet(kept.limit, Limit)},
                  {"message", kept.message}});
 }
@@ -176,10 +189,6 @@ Json Verdict(const char* name_key, const autoscaler::Verdict& verdict) {
 
 // CapacityQuotas.
 
-std::string Time(absl::Time time) {
-  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
-}
-
 Json Labels(const kube::Labels& labels) { return labels.empty() ? Json() : Map(labels); }
 
 Json Metadata(const kube::ObjectMeta& meta) {
@@ -207,14 +216,29 @@ Json Selector(const kube::Selector& selector) {
   return Object({{"matchLabels", Labels(labels)}, {"matchExpressions", std::move(expressions)}});
 }
 
-Json Resources(const kube::ResourceList& amounts) {
-  return Object({{"resources", Amounts(amounts)}});
+Json Resources(kube::ResourceList amounts) {
+  const auto price = amounts.extract(kube::kPricePerHour);
+  return Object({{"resources", If(!amounts.empty() || !price, Amounts(amounts))},
+                 {kube::kPricePerHour, price ? Json(price.mapped().ToString()) : Json()}});
+}
+
+// By the shorter of the two lists.
+Json Scope(kube::ScaleReasons exempt) {
+  if (!exempt.Any()) return nullptr;
+  std::vector<std::string> lists[2];
+  for (const kube::ScaleReason reason : kube::kLaunchReasons)
+    lists[exempt.Has(reason)].emplace_back(NameOf(reason));
+  const bool in = !lists[0].empty() && lists[0].size() < lists[1].size();
+  return Object({{"matchExpressions", Json::array({Object({{"scopeName", "LaunchReason"},
+                                                           {"operator", in ? "In" : "NotIn"},
+                                                           {"values", lists[!in]}})})}});
 }
 
 Json Limits(const kube::CapacityQuota& quota) {
-  if (quota.hard.empty()) return Resources(quota.soft);  // The form that upstream's CRD takes too.
-  return Object(
-      {{"soft", If(!quota.soft.empty(), Resources(quota.soft))}, {"hard", Resources(quota.hard)}});
+  // The form that upstream's CRD takes too.
+  if (quota.hard.empty() && !quota.soft.contains(kube::kPricePerHour)) return Resources(quota.soft);
+  return Object({{"soft", If(!quota.soft.empty(), Resources(quota.soft))},
+                 {"hard", If(!quota.hard.empty(), Resources(quota.hard))}});
 }
 
 Json Condition(const kube::Condition& condition) {
@@ -229,15 +253,29 @@ Json Condition(const kube::Condition& condition) {
 
 Json Quota(const kube::CapacityQuota& quota) {
   const kube::CapacityQuota::Status& status = quota.status;
-  return Object(
-      {{"apiVersion", quota.api_version},
-       {"kind", "CapacityQuota"},
-       {"metadata", Metadata(quota.meta)},
-       {"spec", Object({{"selector", Selector(quota.selector)}, {"limits", Limits(quota)}})},
-       {"status",
-        Object({{"used", Resources(status.used)},
-                {"upcoming", status.upcoming.empty() ? Json() : Resources(status.upcoming)},
-                {"conditions", Array(status.conditions, Condition)}})}});
+  return Object({{"apiVersion", quota.api_version},
+                 {"kind", "CapacityQuota"},
+                 {"metadata", Metadata(quota.meta)},
+                 {"spec", Object({{"selector", Selector(quota.selector)},
+                                  {"scopeSelector", Scope(quota.exempt)},
+                                  {"limits", Limits(quota)}})},
+                 {"status", Object({{"used", Resources(status.used)},
+                                    {"upcoming",
+                                     status.upcoming.empty() ? Json() : Resources(status.upcoming)},
+                                    {"conditions", Array(status.conditions, Condition)}})}});
+}
+
+// Simulations.
+
+Json Outcome(const autoscaler::SimulationResult& result) {
+  return Object({{"cost", result.cost},
+                 {"nodesAdded", result.nodes_added},
+                 {"nodesRemoved", result.nodes_removed},
+                 {"evictions", result.evictions},
+                 {"pendingAtEnd", result.pending_at_end},
+                 {"podWaitSeconds", Object({{"p50", result.wait_p50_seconds},
+                                            {"p99", result.wait_p99_seconds},
+                                            {"max", result.wait_max_seconds}})}});
 }
 
 // The check of a plugin.
@@ -314,6 +352,11 @@ void PrintPlan(DocumentPrinter& out, const autoscaler::Plan& plan,
                       {"savingPerMonth", saving ? Json(*saving * kHoursPerMonth) : Json()},
                       {"nodes", change(difference.nodes)},
                       {"pricePerHour", IfSet(difference.price_per_hour, change)}}));
+  PrintList(out, "nodeGroups", difference.groups, [&](const GroupChange& group) {
+    return Object({{"nodeGroup", group.group},
+                   {"nodes", change(group.nodes)},
+                   {"pricePerHour", IfSet(group.price_per_hour, change)}});
+  });
   PrintList(out, "quotas", difference.quotas, ChangeOfQuota);
   out.Members(
       Object({{"timings", Object({{"loadSeconds", absl::ToDoubleSeconds(timings.load)},
@@ -347,6 +390,7 @@ void PrintNodeExplanation(DocumentPrinter& out, const std::string& node,
                       {"threshold", explanation.threshold},
                       {"replacement", IfSet(explanation.replacement, Replacement)}}));
   PrintList(out, "placements", explanation.moves, Placement);
+  if (!explanation.holds.empty()) PrintList(out, "holds", explanation.holds, Kept);
 }
 
 void PrintQuotas(DocumentPrinter& out, const std::vector<kube::CapacityQuota>& quotas) {
@@ -354,16 +398,11 @@ void PrintQuotas(DocumentPrinter& out, const std::vector<kube::CapacityQuota>& q
   PrintList(out, "items", quotas, Quota);
 }
 
-void PrintSimulation(DocumentPrinter& out, const autoscaler::SimulationResult& result) {
+void PrintSimulation(DocumentPrinter& out, const autoscaler::SimulationResult& result,
+                     const std::optional<autoscaler::SimulationResult>& compared) {
   out.Members(Object({{"", Kind("Simulation")},
-                      {"cost", result.cost},
-                      {"nodesAdded", result.nodes_added},
-                      {"nodesRemoved", result.nodes_removed},
-                      {"evictions", result.evictions},
-                      {"pendingAtEnd", result.pending_at_end},
-                      {"podWaitSeconds", Object({{"p50", result.wait_p50_seconds},
-                                                 {"p99", result.wait_p99_seconds},
-                                                 {"max", result.wait_max_seconds}})},
+                      {"", Outcome(result)},
+                      {"compared", IfSet(compared, Outcome)},
                       {"faults", Object({{"failedCall", result.faults.failed_call},
                                          {"lostAnswer", result.faults.lost_answer},
                                          {"lateEffect", result.faults.late_effect},

@@ -30,7 +30,8 @@ void PrintExplanation(DocumentPrinter& out, const ExplainTarget& target,
                       const autoscaler::PodExplanation& explanation);
 void PrintNodeExplanation(DocumentPrinter& out, const std::string& node,
                           const autoscaler::NodeExplanation& explanation);
-void PrintSimulation(DocumentPrinter& out, const autoscaler::SimulationResult& result);
+void PrintSimulation(DocumentPrinter& out, const autoscaler::SimulationResult& result,
+                     const std::optional<autoscaler::SimulationResult>& compared);
 void PrintCheck(DocumentPrinter& out, const std::string& address,
                 const cloudprovider::check::Report& report);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "autoscaler/groups/known_prices.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -20,6 +21,7 @@ void Add(std::optional<double>& sum, std::optional<double> price, double count) 
 Prices::Prices(const autoscaler::ClusterState& state) : specs_(state.groups), scale_(state.groups) {
   absl::flat_hash_map<std::string_view, const kube::Node*> nodes;
   for (const kube::Node& node : state.objects.nodes) nodes[node.meta.name] = &node;
+  const autoscaler::PriceIndex index(state.objects.price_lists);
   for (const autoscaler::NodeGroup& spec : state.groups) {
     Group& group = groups_[spec.name] = {&spec};
     const std::optional<double> price = scale_.Of(spec).IfKnown();
@@ -29,11 +31,19 @@ Prices::Prices(const autoscaler::ClusterState& state) : specs_(state.groups), sc
       if (const auto node = nodes.find(member); node != nodes.end())
         members.push_back(node->second);
     }
-    if (spec.variants.empty()) continue;
-    group.forecast.emplace(spec, members);
+    if (!spec.variants.empty()) group.forecast.emplace(spec, members);
+    if (!group.forecast && index.empty()) continue;
     for (const kube::Node* member : members) {
-      const autoscaler::NodeVariant& variant = spec.variants[group.forecast->VariantOf(*member)];
-      by_node_[member->meta.name] = scale_.Of(spec, variant).IfKnown();
+      const autoscaler::NodeVariant* variant =
+          group.forecast ? &spec.variants[group.forecast->VariantOf(*member)] : nullptr;
+      std::optional<double>& own = by_node_[member->meta.name];
+      if (variant != nullptr) own = scale_.Of(spec, *variant).IfKnown();
+      if (const std::optional<double> listed = ListedPrice(index, {*member, &spec, variant})) {
+        own = scale_.Judge(listed, member).IfKnown();
+      } else if (!KnownPrice(index, {*member, &spec, variant}) &&
+                 spec.price_source != autoscaler::PriceSource::kProvider) {
+        own.reset();
+      }
     }
   }
 }
@@ -94,6 +104,14 @@ std::optional<double> Prices::TotalAfter(const autoscaler::Plan& plan) const {
   }
   for (const autoscaler::ScaleUp& up : plan.scale_ups) Add(total, Cost(up), 1);
   Add(total, Saving(plan), -1);
+  return total;
+}
+
+std::optional<double> Prices::OfGroup(const autoscaler::NodeGroup& group,
+                                      const std::vector<std::string>& members,
+                                      int64_t added) const {
+  std::optional<double> total = OfNodes(members);
+  if (group.upcoming + added > 0) Add(total, CostOf(group.name, 0, group.upcoming + added), 1);
   return total;
 }
 

@@ -31,6 +31,10 @@ class Prices {
   // Of every group's nodes, upcoming ones included, once the plan is carried out.
   std::optional<double> TotalAfter(const autoscaler::Plan& plan) const;
 
+  // Of those of a group's members, its upcoming nodes, and `added` more.
+  std::optional<double> OfGroup(const autoscaler::NodeGroup& group,
+                                const std::vector<std::string>& members, int64_t added) const;
+
  private:
   // Of `count` nodes of a group that come after its first `skipped` unregistered ones.
   std::optional<double> CostOf(const std::string& name, int64_t skipped, int64_t count) const;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "cmd/plimsoll/print/tables.h"
 #include "cmd/terminal/text.h"
+#include "quota/amount.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -31,7 +32,7 @@ struct Usage {
 
 double Share(const Quantity& amount, const Quantity& limit) {
   if (limit.IsZero()) return amount.IsZero() ? 0 : 1;
-  return static_cast<double>(amount.Value()) / static_cast<double>(limit.Value());
+  return amount.Approximate() / limit.Approximate();
 }
 
 // The bar spans the higher limit. Room that only a replacement may use is dotted.
@@ -68,7 +69,11 @@ Row UsageRow(const kube::CapacityQuota& quota, const std::string& resource, cons
               .hard = Find(quota.hard, resource)};
   usage.total += usage.upcoming;
   const Quantity lowest = usage.soft ? *usage.soft : *usage.hard;
-  const Cell standing = Standing(usage, lowest);
+  Cell standing = Standing(usage, lowest);
+  for (const kube::Condition& condition : quota.status.conditions) {
+    if (resource == kube::kPricePerHour && condition.reason == quota::kPriceUnknown)
+      standing = {condition.message, Tone::kBad};
+  }
   const double percent = std::floor(100 * Share(usage.total, lowest) + 1e-9);
   return {{},
           {resource},

@@ -35,6 +35,12 @@ const char* OrderText(const Replacement& replacement) {
   return replacement.order == Replacement::Order::kLaunchFirst ? "launch first" : "drain first";
 }
 
+const char* Purpose(const Replacement& replacement) {
+  if (replacement.reason == kube::ScaleReason::kExpired) return "age";
+  if (replacement.reason == kube::ScaleReason::kUnhealthy) return "repair";
+  return replacement.roll ? "upgrade" : "price";
+}
+
 Cell MovesCell(const std::vector<std::string>& nodes, MovesByNode& moves) {
   int64_t pods = 0;
   for (const std::string& node : nodes) pods += moves[node];
@@ -77,7 +83,7 @@ void ShowReplacements(Screen& screen, const autoscaler::Plan& plan, const Prices
     const bool drains_first = replacement.order == Replacement::Order::kTerminateFirst;
     table.rows.push_back({{SomeOf(replacement.remove)},
                           {Additions(replacement)},
-                          {replacement.roll ? "upgrade" : "price"},
+                          {Purpose(replacement)},
                           {OrderText(replacement), drains_first ? Tone::kCaution : Tone::kPlain},
                           MovesCell(replacement.remove, moves)});
     if (!replacement.roll)
@@ -132,6 +138,10 @@ void ShowNodeExplanation(Screen& screen, const std::string& node,
     facts.rows.push_back(
         {{"Replacement"},
          {StrCat(SomeOf(swap->remove), " by ", Additions(*swap), ", ", OrderText(*swap))}});
+  }
+  for (const autoscaler::Kept& hold : explanation.holds) {
+    if (!explanation.kept || hold.message != explanation.kept->message)
+      facts.rows.push_back({{"Policy"}, {hold.message}});
   }
   if (!explanation.node_group.empty())
     facts.rows.push_back({{"Node group"}, {explanation.node_group}});

@@ -31,7 +31,7 @@ int64_t SecondsOf(const std::vector<Entry>& entries, size_t index, absl::Duratio
 
 double Tightness(const kube::Quantity& used, const kube::Quantity& limit) {
   if (limit.IsZero()) return used.IsZero() ? 0 : std::numeric_limits<double>::infinity();
-  return static_cast<double>(used.Value()) / static_cast<double>(limit.Value());
+  return used.Approximate() / limit.Approximate();
 }
 
 UsageSummary Summarise(const SimulationResult::Usage& usage, absl::Duration duration) {
@@ -105,6 +105,7 @@ std::vector<GroupSummary> SummariseGroups(const SimulationResult& result) {
       group.peak = std::max(group.peak, count);
       group.end = count;
       group.node_hours += count * seconds / kSecondsPerHour;
+      group.cost += result.timeline[i].group_prices[index] * seconds / kSecondsPerHour;
     }
   }
   std::erase_if(groups, [](const GroupSummary& group) { return group.peak == 0; });
@@ -123,7 +124,9 @@ Table GroupTable(const SimulationResult& result, const std::vector<GroupSummary>
                           {StrCat(group.peak)},
                           {StrCat(group.end)},
                           {absl::StrFormat("%.1f", group.node_hours)}});
+    if (result.cost > 0) table.rows.back().push_back({absl::StrFormat("%.2f", group.cost)});
   }
+  if (result.cost > 0) table.columns.push_back({"COST", true});
   return table;
 }
 
@@ -151,6 +154,42 @@ Table UsageTable(const std::vector<UsageSummary>& summaries) {
                           {Readable(resource, summary.peak.soft)},
                           {Readable(resource, summary.peak.hard)},
                           Standing(summary)});
+  }
+  return table;
+}
+
+std::vector<std::pair<const SimulationResult::Usage*, double>> CostsByQuota(
+    const SimulationResult& result) {
+  std::vector<std::pair<const SimulationResult::Usage*, double>> costs;
+  for (const SimulationResult::Usage& usage : result.spend) {
+    double cost = 0;
+    for (size_t i = 0; i < usage.points.size(); ++i)
+      cost += usage.points[i].used.Approximate() *
+              static_cast<double>(SecondsOf(usage.points, i, result.duration)) / kSecondsPerHour;
+    if (cost > 0) costs.emplace_back(&usage, cost);
+  }
+  std::stable_sort(costs.begin(), costs.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  return costs;
+}
+
+Table WaitTable(const SimulationResult& result) {
+  std::vector<SimulationResult::WorkloadWaits> waits = result.waits;
+  std::stable_sort(waits.begin(), waits.end(),
+                   [](const auto& a, const auto& b) { return a.max_seconds > b.max_seconds; });
+  Table table{.columns = {{"WORKLOAD"},
+                          {"PODS", true},
+                          {"P50", true},
+                          {"P99", true},
+                          {"LONGEST", true},
+                          {"STILL PENDING", true}}};
+  for (const SimulationResult::WorkloadWaits& each : waits) {
+    table.rows.push_back({{each.workload},
+                          {StrCat(each.pods)},
+                          {Span(each.p50_seconds)},
+                          {Span(each.p99_seconds)},
+                          {Span(each.max_seconds)},
+                          {StrCat(each.pending_at_end)}});
   }
   return table;
 }

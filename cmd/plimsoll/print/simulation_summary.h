@@ -23,6 +23,7 @@ struct GroupSummary {
   int32_t peak = 0;
   int32_t end = 0;
   double node_hours = 0;
+  double cost = 0;
 };
 
 // "The limit" is the lowest one in force at the time.
@@ -49,6 +50,17 @@ Table GroupTable(const autoscaler::SimulationResult& result,
 // The tightest first. They point into `result`.
 std::vector<UsageSummary> SummariseUsage(const autoscaler::SimulationResult& result);
 Table UsageTable(const std::vector<UsageSummary>& summaries);
+
+// What each quota's nodes cost over the run, the dearest first. They point into `result`.
+std::vector<std::pair<const autoscaler::SimulationResult::Usage*, double>> CostsByQuota(
+    const autoscaler::SimulationResult& result);
+
+// The workloads whose pods waited longest first.
+Table WaitTable(const autoscaler::SimulationResult& result);
+
+// The figures of two runs side by side, then each group, quota and workload in which they differ.
+Table ComparisonTable(const autoscaler::SimulationResult& base,
+                      const autoscaler::SimulationResult& compared);
 
 // Such as "full for 2h". Empty if usage stayed below the limits.
 Cell Standing(const UsageSummary& summary);

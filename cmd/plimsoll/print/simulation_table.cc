@@ -8,7 +8,8 @@
 
 namespace plimsoll::cli {
 
-void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result) {
+void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result,
+                    const std::optional<autoscaler::SimulationResult>& compared) {
   screen.Heading(absl::StrCat("Simulated ", Span(absl::ToInt64Seconds(result.duration)), " of ",
                               result.scenario.empty() ? "the cluster as given" : result.scenario));
   Table figures{.columns = {{""}, {"", true}, {""}}};
@@ -27,6 +28,7 @@ void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result) 
   };
   show("Nodes", GroupTable(result, SummariseGroups(result)));
   show("Quotas, the tightest first", UsageTable(SummariseUsage(result)));
+  if (compared) show("With --compare", ComparisonTable(result, *compared));
 }
 
 }  // namespace plimsoll::cli

@@ -26,7 +26,8 @@ void ShowRemovals(Screen& screen, const autoscaler::Plan& plan,
                   const autoscaler::ClusterState& state);
 void ShowNodeExplanation(Screen& screen, const std::string& node,
                          const autoscaler::NodeExplanation& explanation);
-void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result);
+void ShowSimulation(Screen& screen, const autoscaler::SimulationResult& result,
+                    const std::optional<autoscaler::SimulationResult>& compared);
 void ShowApplied(Screen& screen, const autoscaler::ApplyReport& report);
 void ShowExplanation(Screen& screen, const ExplainTarget& target,
                      const autoscaler::PodExplanation& explanation);

@@ -131,9 +131,13 @@ std::string Legend(const std::vector<Series>& all) {
 
 }  // namespace
 
+double TopOf(const Chart& chart) {
+  return Highest(chart.stacked ? Stack(chart.series) : chart.series);
+}
+
 std::string DrawChart(const Chart& chart) {
   const std::vector<Series> layers = chart.stacked ? Stack(chart.series) : chart.series;
-  const double highest = Highest(layers);
+  const double highest = std::max(Highest(layers), chart.least_top);
   const double step = std::max(RoundStep(highest / kMostValueSteps), chart.whole ? 1.0 : 0.0);
   const Scale scale{.top = step * std::ceil(highest / step), .height = kPlotHeight};
 

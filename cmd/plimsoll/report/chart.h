@@ -31,6 +31,7 @@ struct Chart {
   bool whole = true;     // Whether only whole numbers make sense on the axis.
   bool stacked = false;  // Each series stands on those before it.
   std::vector<Series> series;
+  double least_top = 0;  // So that two charts can share a scale.
 };
 
 // For each column of a run of `seconds`, the highest of the entries that held at some time in it,
@@ -53,6 +54,9 @@ std::vector<const Entry*> Peaks(const std::vector<Entry>& entries, int64_t secon
   }
   return peaks;
 }
+
+// The highest value that it draws.
+double TopOf(const Chart& chart);
 
 // A figure with a caption, axes and a legend. Each series has kChartColumns values.
 std::string DrawChart(const Chart& chart);

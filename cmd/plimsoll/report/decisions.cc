@@ -38,7 +38,7 @@ std::string Line(const Decision& decision, const Cell& message) {
 
 }  // namespace
 
-std::string DecisionList(const std::vector<Decision>& decisions) {
+std::string DecisionList(const std::vector<Decision>& decisions, const char* switch_id) {
   if (decisions.empty()) return Element("p", {"There was nothing to decide.", Tone::kFaint});
   std::map<std::string, Tally> reasons;
   for (const Decision& decision : decisions) {
@@ -50,10 +50,10 @@ std::string DecisionList(const std::vector<Decision>& decisions) {
   for (const auto& [reason, tally] : reasons) {
     html += Element("li", {absl::StrCat(reason, " × ", tally.total), ToneOf(tally.warning)});
   }
-  html +=
-      "</ul><input type=checkbox id=warnings><label for=warnings>Warnings only</label>"
-      "<div class='card scroll decisions'><table>"
-      "<thead><tr><th>TIME</th><th>REASON</th><th>WHAT AND WHY</th></tr></thead><tbody>\n";
+  StrAppend(&html, "</ul><input type=checkbox id=", switch_id, "><label for=", switch_id,
+            ">Warnings only</label>"
+            "<div class='card scroll decisions'><table>"
+            "<thead><tr><th>TIME</th><th>REASON</th><th>WHAT AND WHY</th></tr></thead><tbody>\n");
   for (const Decision& decision : decisions) {
     Tally& tally = reasons[decision.reason];
     const int64_t index = tally.passed++;

@@ -25,7 +25,7 @@ std::string HtmlTable(const Table& table, const std::vector<std::string>& pictur
   for (const Column& column : table.columns) {
     absl::StrAppend(&html, column.numeric ? "<th class=n>" : "<th>", Escape(column.title), "</th>");
   }
-  html += "<th>OVER TIME</th></tr></thead><tbody>\n";
+  absl::StrAppend(&html, pictures.empty() ? "" : "<th>OVER TIME</th>", "</tr></thead><tbody>\n");
   for (size_t row = 0; row < table.rows.size(); ++row) {
     html += "<tr>";
     for (size_t i = 0; i < table.columns.size(); ++i) {
@@ -33,7 +33,7 @@ std::string HtmlTable(const Table& table, const std::vector<std::string>& pictur
       html += table.columns[i].numeric ? absl::StrCat("<td class=n>", Escape(cell.text), "</td>")
                                        : Element("td", cell);
     }
-    absl::StrAppend(&html, "<td>", pictures[row], "</td></tr>\n");
+    absl::StrAppend(&html, pictures.empty() ? "" : "<td>" + pictures[row] + "</td>", "</tr>\n");
   }
   return html + "</tbody></table></div>\n";
 }

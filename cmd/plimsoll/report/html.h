@@ -14,7 +14,7 @@ std::string Escape(std::string_view text);
 // An element that holds only text, with a class for its tone.
 std::string Element(const char* tag, const Cell& cell);
 
-// `pictures` is markup for a last column, one for each row.
+// `pictures` is markup for a last column, one for each row, or empty for no such column.
 std::string HtmlTable(const Table& table, const std::vector<std::string>& pictures);
 
 // Markup that is hidden until its caption is clicked.

@@ -5,7 +5,9 @@
 #include <numeric>
 #include <optional>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/text.h"
 #include "cmd/plimsoll/print/simulation_summary.h"
@@ -25,6 +27,7 @@ using Moment = SimulationResult::Moment;
 using Point = SimulationResult::Usage::Point;
 
 constexpr size_t kGroupColours = 7;  // The style sheet has these, and one for all other groups.
+constexpr int64_t kMostRows = 200;
 constexpr size_t kOpenQuotaCharts = 4;
 constexpr size_t kQuotaCharts = 40;  // The rest have a sparkline in the table.
 
@@ -53,8 +56,7 @@ std::vector<Series> UsageSeries(const SimulationResult::Usage& usage, int64_t se
     return Values(peaks, [&](const Point& point) -> std::optional<double> {
       const std::optional<kube::Quantity> amount = point.*field;
       if (!amount) return std::nullopt;
-      return std::ldexp(static_cast<double>(amount->Value()),
-                        kube::IsMeasuredInBytes(usage.resource) ? -30 : 0);
+      return std::ldexp(amount->Approximate(), kube::IsMeasuredInBytes(usage.resource) ? -30 : 0);
     });
   };
   std::vector<Series> all = {
@@ -74,11 +76,15 @@ std::string UsageChart(const UsageSummary& summary, int64_t seconds) {
   note.text = StrCat("peak ", Readable(usage.resource, summary.peak.used),
                      note.text.empty() ? "" : ", ", note.text);
   const bool bytes = kube::IsMeasuredInBytes(usage.resource);
+  const bool price = usage.resource == kube::kPricePerHour;
   return DrawChart({.title = StrCat(usage.quota, ": ", usage.resource),
                     .note = note,
-                    .unit = bytes ? "GiB" : (usage.resource == "cpu" ? "cores" : usage.resource),
+                    .unit = bytes                     ? "GiB"
+                            : price                   ? "an hour"
+                            : usage.resource == "cpu" ? "cores"
+                                                      : usage.resource,
                     .seconds = seconds,
-                    .whole = !bytes,
+                    .whole = !bytes && !price,
                     .series = UsageSeries(usage, seconds, kChartColumns)});
 }
 
@@ -112,50 +118,70 @@ int64_t AllNodes(const Moment& moment) {
   return std::accumulate(moment.instances.begin(), moment.instances.end(), int64_t{0});
 }
 
-std::string NodeChart(const SimulationResult& result, const std::vector<GroupSummary>& groups) {
-  // Every layer is read at the same moments, so that the stack is one that really was.
-  const std::vector<const Moment*> peaks =
-      Peaks(result.timeline, Seconds(result), kChartColumns, AllNodes);
-  Chart chart{
-      .title = "Nodes by group", .unit = "nodes", .seconds = Seconds(result), .stacked = true};
-  const auto add = [&](const std::string& label, size_t from, size_t to) {
-    chart.series.push_back(
-        {label, StrCat("layer c", from), Values(peaks, [&](const Moment& moment) {
-           double nodes = 0;
-           for (size_t i = from; i < to; ++i) nodes += moment.instances[groups[i].index];
-           return nodes;
-         })});
-  };
-  for (size_t i = 0; i < std::min(groups.size(), kGroupColours); ++i)
-    add(result.groups[groups[i].index], i, i + 1);
-  if (groups.size() > kGroupColours) {
-    add(Count(static_cast<int64_t>(groups.size() - kGroupColours), "other group"), kGroupColours,
-        groups.size());
+// The names of the groups that have a colour of their own, in order.
+std::vector<std::string> GroupsToColour(const std::vector<const SimulationResult*>& runs) {
+  std::vector<std::string> names;
+  for (const SimulationResult* run : runs) {
+    for (const GroupSummary& group : SummariseGroups(*run)) {
+      const std::string& name = run->groups[group.index];
+      if (names.size() < kGroupColours && !absl::c_linear_search(names, name))
+        names.push_back(name);
+    }
   }
+  return names;
+}
+
+// Every layer is read at the same moments, so that the stack is one that really was.
+template <typename Amount, typename Total>
+std::vector<Series> GroupLayers(const SimulationResult& result,
+                                const std::vector<std::string>& coloured,
+                                std::vector<Amount> Moment::*amounts, Total total) {
+  const std::vector<const Moment*> peaks =
+      Peaks(result.timeline, Seconds(result), kChartColumns, total);
+  std::vector<std::vector<size_t>> layers(coloured.size() + 1);
+  for (const GroupSummary& group : SummariseGroups(result))
+    layers[absl::c_find(coloured, result.groups[group.index]) - coloured.begin()].push_back(
+        group.index);
+  std::vector<Series> series;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    if (layers[i].empty()) continue;
+    series.push_back(
+        {i < coloured.size() ? coloured[i] : Count(std::ssize(layers[i]), "other group"),
+         StrCat("layer c", i), Values(peaks, [&](const Moment& moment) {
+           double sum = 0;
+           for (const size_t group : layers[i]) sum += (moment.*amounts)[group];
+           return sum;
+         })});
+  }
+  return series;
+}
+
+// Nodes, pending pods and cost.
+std::vector<Chart> ClusterCharts(const SimulationResult& result,
+                                 const std::vector<std::string>& coloured) {
   int64_t peak = 0;
   for (const Moment& moment : result.timeline) peak = std::max(peak, AllNodes(moment));
-  chart.note = {StrCat("peak ", peak)};
-  return DrawChart(chart);
-}
-
-std::string PendingChart(const SimulationResult& result) {
   const auto pending = [](const Moment& moment) { return static_cast<double>(moment.pending); };
-  return DrawChart({.title = "Pending pods",
-                    .unit = "pods",
-                    .seconds = Seconds(result),
-                    .series = {{"pods with no node", "area pending",
-                                PeakValues(result, kChartColumns, pending)}}});
-}
-
-std::string CostChart(const SimulationResult& result) {
   const auto price = [](const Moment& moment) { return moment.price_per_hour; };
-  return DrawChart(
-      {.title = "Cost",
-       .unit = "an hour",
-       .seconds = Seconds(result),
-       .whole = false,
-       .series = {{result.all_priced ? "price of all nodes" : "price of the nodes that have one",
-                   "area cost", PeakValues(result, kChartColumns, price)}}});
+  return {{.title = "Nodes by group",
+           .note = {StrCat("peak ", peak)},
+           .unit = "nodes",
+           .seconds = Seconds(result),
+           .stacked = true,
+           .series = GroupLayers(result, coloured, &Moment::instances, AllNodes)},
+          {.title = "Pending pods",
+           .unit = "pods",
+           .seconds = Seconds(result),
+           .series = {{"pods with no node", "area pending",
+                       PeakValues(result, kChartColumns, pending)}}},
+          {.title = "Cost by group",
+           .note = {result.all_priced ? absl::StrFormat("%.2f in all", result.cost)
+                                      : "of the nodes that have a price"},
+           .unit = "an hour",
+           .seconds = Seconds(result),
+           .whole = false,
+           .stacked = true,
+           .series = GroupLayers(result, coloured, &Moment::group_prices, price)}};
 }
 
 std::string Cluster(const SimulationResult& result) {
@@ -166,9 +192,62 @@ std::string Cluster(const SimulationResult& result) {
     sparklines.push_back(
         DrawSparkline({{"", "area", PeakValues(result, kSparklineColumns, nodes)}}));
   }
-  return StrCat("<h2>Nodes, pods and cost</h2><div class=charts>\n", NodeChart(result, groups),
-                PendingChart(result), CostChart(result),
-                HtmlTable(GroupTable(result, groups), sparklines), "</div>\n");
+  std::string html = "<h2>Nodes, pods and cost</h2><div class=charts>\n";
+  for (const Chart& chart : ClusterCharts(result, GroupsToColour({&result})))
+    html += DrawChart(chart);
+  return StrCat(html, HtmlTable(GroupTable(result, groups), sparklines), "</div>\n");
+}
+
+// Quotas may overlap, so they are lines and not a stack.
+std::string CostByQuota(const SimulationResult& result) {
+  const auto costs = CostsByQuota(result);
+  if (costs.empty()) return "";
+  Chart chart = {.title = "Cost by quota",
+                 .note = {costs.size() > kGroupColours ? "the dearest" : ""},
+                 .unit = "an hour",
+                 .seconds = Seconds(result),
+                 .whole = false};
+  Table table{.columns = {{"QUOTA"}, {"COST", true}}};
+  std::vector<std::string> sparklines;
+  for (const auto& [usage, cost] : costs) {
+    if (chart.series.size() < kGroupColours) {
+      chart.series.push_back({usage->quota, StrCat("c", chart.series.size()),
+                              UsageSeries(*usage, Seconds(result), kChartColumns).front().values,
+                              false});
+    }
+    table.rows.push_back({{usage->quota}, {absl::StrFormat("%.2f", cost)}});
+    sparklines.push_back(DrawSparkline(UsageSeries(*usage, Seconds(result), kSparklineColumns)));
+  }
+  return StrCat("<h2>Cost by quota</h2><div class=charts>\n", DrawChart(chart),
+                HtmlTable(table, sparklines), "</div>\n");
+}
+
+std::string FirstRows(Table table) {
+  const int64_t more = std::ssize(table.rows) - kMostRows;
+  if (more > 0) table.rows.resize(kMostRows);
+  return HtmlTable(table, {}) +
+         (more > 0 ? Element("p", {StrCat("And ", more, " more."), Tone::kFaint}) : "");
+}
+
+std::string Waits(const SimulationResult& result) {
+  return result.waits.empty()
+             ? ""
+             : "<h2>Waits by workload, the longest first</h2>" + FirstRows(WaitTable(result));
+}
+
+std::string SideBySide(const SimulationResult& base, const SimulationResult& compared) {
+  const std::vector<std::string> coloured = GroupsToColour({&base, &compared});
+  std::vector<Chart> left = ClusterCharts(base, coloured);
+  std::vector<Chart> right = ClusterCharts(compared, coloured);
+  std::string html =
+      StrCat(FirstRows(ComparisonTable(base, compared)), "<h2>Side by side</h2><div class=pair>\n");
+  for (size_t i = 0; i < left.size(); ++i) {
+    left[i].least_top = right[i].least_top = std::max(TopOf(left[i]), TopOf(right[i]));
+    left[i].title += ", as given";
+    right[i].title += ", compared";
+    StrAppend(&html, DrawChart(left[i]), DrawChart(right[i]));
+  }
+  return html + "</div>\n";
 }
 
 std::string Summary(const SimulationResult& result) {
@@ -185,9 +264,15 @@ std::string Summary(const SimulationResult& result) {
   return html;
 }
 
+std::string WholeRun(const SimulationResult& result, const char* switch_id) {
+  return StrCat(Summary(result), Quotas(result), Cluster(result), CostByQuota(result),
+                Waits(result), "<h2>Decisions</h2>", DecisionList(result.decisions, switch_id));
+}
+
 }  // namespace
 
-std::string ReportPage(const SimulationResult& result, const std::vector<std::string>& flags) {
+std::string ReportPage(const SimulationResult& result, const std::vector<std::string>& flags,
+                       const SimulationResult* compared, const std::vector<std::string>& added) {
   const std::string name = result.scenario.empty() ? "The cluster as given" : result.scenario;
   std::string html =
       "<!DOCTYPE html>\n<html lang=en><head><meta charset=utf-8>\n"
@@ -199,9 +284,14 @@ std::string ReportPage(const SimulationResult& result, const std::vector<std::st
       "</style></head><body>\n<header>", Element("h1", {name}),
       Element("span", {StrCat(Span(Seconds(result)), " simulated by Plimsoll"), Tone::kFaint}),
       flags.empty() ? "" : Element("code", {absl::StrJoin(flags, " ")}), "</header>\n");
-  StrAppend(&html, Summary(result), Quotas(result), Cluster(result), "<h2>Decisions</h2>",
-            DecisionList(result.decisions), "</body></html>\n");
-  return html;
+  if (compared == nullptr) return StrCat(html, WholeRun(result, "warnings"), "</body></html>\n");
+  return StrCat(html,
+                Element("h2", {"As given, and compared with " + absl::StrJoin(added, ", ") +
+                               " laid over it"}),
+                SideBySide(result, *compared),
+                Folded("The run as given, in full", WholeRun(result, "warnings")),
+                Folded("The compared run, in full", WholeRun(*compared, "compared-warnings")),
+                "</body></html>\n");
 }
 
 }  // namespace plimsoll::cli

@@ -35,6 +35,8 @@ label { display: inline-block; margin-left: 4px }
 .figures { grid-template-columns: repeat(auto-fit, minmax(160px, 1fr)) }
 .figures b { display: block; font-size: 24px; font-weight: 600 }
 .charts { grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr)) }
+.pair { display: grid; gap: 12px; grid-template-columns: repeat(2, minmax(0, 1fr)) }
+@media (max-width: 720px) { .pair { grid-template-columns: minmax(0, 1fr) } }
 figcaption { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 12px }
 figcaption, .figures span, small, .legend, th, .faint { color: var(--faint) }
 .strong { font-weight: 600 }
@@ -84,7 +86,7 @@ td { border-top: 1px solid var(--rule) }
   padding: 2px 10px; background: var(--card); border: 1px solid var(--rule); border-radius: 12px;
 }
 .decisions td:not(:last-child) { width: 1%; white-space: nowrap }
-#warnings:checked ~ .decisions .routine { display: none }
+input:checked ~ .decisions .routine { display: none }
 @media print { .scroll, .charts .scroll { max-height: none } .card { break-inside: avoid } }
 )css";
 

@@ -9,6 +9,7 @@
 #include "autoscaler/groups/usage.h"
 #include "base/lookup.h"
 #include "cmd/plimsoll/print/prices.h"
+#include "quota/amount.h"
 
 namespace plimsoll::cli {
 namespace {
@@ -35,6 +36,7 @@ Steps StepsOf(const autoscaler::Plan& plan) {
 ClusterState StateAfter(const Steps& steps, const ClusterState& state) {
   ClusterState after{.groups = state.groups, .gpu_label = state.gpu_label, .now = state.now};
   after.objects.quotas = state.objects.quotas;
+  after.objects.price_lists = state.objects.price_lists;
   for (const kube::Node& node : state.objects.nodes) {
     if (!steps.removed.contains(node.meta.name)) after.objects.nodes.push_back(node);
   }
@@ -50,21 +52,31 @@ ClusterState StateAfter(const Steps& steps, const ClusterState& state) {
 kube::ResourceList UsageOf(const quota::Tracker& tracker, const std::string& quota) {
   kube::CapacityQuota::Status status = tracker.StatusOf(quota).value();
   for (const auto& [resource, amount] : status.upcoming) status.used[resource] += amount;
+  const auto is_unpriced = [](const kube::Condition& condition) {
+    return condition.reason == quota::kPriceUnknown;
+  };
+  if (absl::c_any_of(status.conditions, is_unpriced)) status.used.erase(kube::kPricePerHour);
   return status.used;
 }
 
 std::vector<QuotaChange> QuotaChanges(const Steps& steps, const ClusterState& state,
-                                      const autoscaler::PlanOptions& options) {
+                                      const autoscaler::PlanOptions& options, bool any_price) {
   if (!options.quotas_enabled || state.objects.quotas.empty()) return {};
   const std::unique_ptr<quota::Tracker> before = autoscaler::TrackUsage(state, options);
   const bool changes = !steps.added.empty() || !steps.removed.empty();
   const ClusterState later = changes ? StateAfter(steps, state) : ClusterState();
   const std::unique_ptr<quota::Tracker> after =
       changes ? autoscaler::TrackUsage(later, options) : nullptr;
+  for (const kube::CapacityQuota& quota : state.objects.quotas) {
+    if (!any_price) break;
+    before->SetQuota(autoscaler::CountingPrice(quota));
+    if (changes) after->SetQuota(autoscaler::CountingPrice(quota));
+  }
   std::vector<QuotaChange> all;
   for (const kube::CapacityQuota& quota : state.objects.quotas) {
     kube::ResourceList then = UsageOf(changes ? *after : *before, quota.meta.name);
     for (const auto& [resource, now] : UsageOf(*before, quota.meta.name)) {
+      if (!then.contains(resource)) continue;
       all.push_back({quota.meta.name,
                      resource,
                      {now, then[resource]},
@@ -76,19 +88,41 @@ std::vector<QuotaChange> QuotaChanges(const Steps& steps, const ClusterState& st
   return all;
 }
 
+std::vector<GroupChange> GroupChanges(const Steps& steps, const ClusterState& state,
+                                      const Prices& prices) {
+  std::vector<GroupChange> all;
+  for (const autoscaler::NodeGroup& group : state.groups) {
+    std::vector<std::string> staying = group.members;
+    std::erase_if(staying, [&](const std::string& node) { return steps.removed.contains(node); });
+    const int64_t added = FindOr(steps.added, group.name);
+    GroupChange change = {
+        group.name,
+        {std::ssize(group.members) + group.upcoming, std::ssize(staying) + group.upcoming + added}};
+    if (change.nodes.before == 0 && change.nodes.after == 0) continue;
+    const std::optional<double> before = prices.OfGroup(group, group.members, 0);
+    const std::optional<double> after = prices.OfGroup(group, staying, added);
+    if (before && after) change.price_per_hour = {*before, *after};
+    all.push_back(std::move(change));
+  }
+  return all;
+}
+
 }  // namespace
 
 Difference DifferenceOf(const autoscaler::Plan& plan, const ClusterState& state,
                         const autoscaler::PlanOptions& options) {
   const Steps steps = StepsOf(plan);
-  Difference difference{.quotas = QuotaChanges(steps, state, options)};
+  const Prices prices(state);
+  Difference difference{.groups = GroupChanges(steps, state, prices)};
+  const bool any_price = absl::c_any_of(
+      difference.groups, [](const GroupChange& group) { return group.price_per_hour.has_value(); });
+  difference.quotas = QuotaChanges(steps, state, options, any_price);
   Change<int64_t>& nodes = difference.nodes;
   nodes.before = std::ssize(state.objects.nodes);
   for (const autoscaler::NodeGroup& group : state.groups) nodes.before += group.upcoming;
   nodes.after = nodes.before - std::ssize(steps.removed);
   for (const auto& [group, count] : steps.added) nodes.after += count;
 
-  const Prices prices(state);
   const std::optional<double> after = prices.TotalAfter(plan);
   if (after && !state.groups.empty()) difference.price_per_hour = {*prices.TotalAfter({}), *after};
   return difference;

@@ -26,10 +26,18 @@ struct QuotaChange {
   std::optional<kube::Quantity> hard;
 };
 
+struct GroupChange {
+  std::string group;
+  Change<int64_t> nodes;
+  std::optional<Change<double>> price_per_hour;
+};
+
 struct Difference {
   Change<int64_t> nodes;
   std::optional<Change<double>> price_per_hour;  // Of groups' nodes, if each has a known price.
-  std::vector<QuotaChange> quotas;               // Every limited resource, in order of name.
+  std::vector<GroupChange> groups;               // Those that have nodes, before or after.
+  // In order of name: every limited resource, and each quota's price if that is known.
+  std::vector<QuotaChange> quotas;
 };
 
 Difference DifferenceOf(const autoscaler::Plan& plan, const autoscaler::ClusterState& state,

@@ -31,6 +31,12 @@
 {{- if .Values.nodeGroups }}
 - --filename=/config/node-groups.yaml
 {{- end }}
+{{- if .Values.prices }}
+- --filename=/config/prices.yaml
+{{- end }}
+{{- if .Values.pricesCSV }}
+- --prices=/config/prices.csv
+{{- end }}
 {{- if .Values.dryRun }}
 - --dry-run
 {{- end }}

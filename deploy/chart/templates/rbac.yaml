@@ -47,7 +47,13 @@ rules:
 - apiGroups: [autoscaling.x-k8s.io]
   resources: [capacityquotas]
   verbs: [list, watch]
+- apiGroups: [autoscaling.plimsoll.dev]
+  resources: [disruptionpolicies]
+  verbs: [list, watch]
 {{- if not .Values.dryRun }}
+- apiGroups: [autoscaling.plimsoll.dev]
+  resources: [disruptionpolicies/status]
+  verbs: [patch]
 - apiGroups: [autoscaling.x-k8s.io]
   resources: [capacityquotas/status]
   verbs: [patch]

@@ -12,6 +12,9 @@
 
 namespace plimsoll::autoscaler {
 
+// Whose word a price is. A group's own outranks a PriceList's, which outranks the provider's.
+enum class PriceSource : uint8_t { kOwn, kList, kProvider };
+
 // One kind of node that the cloud may give a group.
 struct NodeVariant {
   kube::Node node;                       // As it would register.
@@ -21,6 +24,7 @@ struct NodeVariant {
   int32_t members = 0;  // How many of the group's Nodes are of this kind.
   // It is charged under hard limits, but it is not expected, so no pod is planned onto it.
   bool unlikely = false;
+  PriceSource price_source = PriceSource::kOwn;
 
   bool operator==(const NodeVariant&) const = default;
 };
@@ -63,6 +67,8 @@ struct NodeGroup {
   // When it last failed to give a node, if that was lately. It then grows only for pods that no
   // other group can take, and of such groups the one that failed longest ago goes first.
   std::optional<absl::Time> failed_at;
+  // To a limit on the price, only an own price stands for variants that have none.
+  PriceSource price_source = PriceSource::kOwn;
 };
 
 // Everything that a decision depends on.

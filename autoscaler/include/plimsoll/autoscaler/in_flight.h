@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,12 +28,35 @@ struct InFlight {
     Replacement::Order order = Replacement::Order::kLaunchFirst;
   };
 
+  // A node whose removal or replacement has begun. One that is leaving and has no such entry counts
+  // toward a DisruptionPolicy's budgets for every reason.
+  struct UnderWay {
+    std::string node;
+    kube::ScaleReason reason = kube::ScaleReason::kUnderutilized;
+    std::vector<std::string> policies;  // Those that selected it, should its Node be gone.
+  };
+
+  // Disruptions that began under a DisruptionPolicy, for its budgets per period.
+  struct Begun {
+    std::string policy;
+    kube::ScaleReason reason = kube::ScaleReason::kUnderutilized;
+    absl::Time time;
+    int32_t nodes = 1;
+
+    bool operator==(const Begun&) const = default;
+  };
+
   std::vector<Step> steps;
   // Pending pods that their scheduler has not refused yet. They cause no growth. It may be called
   // from any thread.
   std::function<bool(const kube::Pod&)> untried;
   // By WorkloadOf, the groups that must not grow for it, as when their nodes did not take its pods.
   std::map<std::string, std::vector<std::string>> barred;
+  std::vector<UnderWay> under_way;
+  std::vector<Begun> begun;
+  // Nodes that count toward no share of a policy's nodes: the new ones of unfinished replacements,
+  // and those whose machines are gone.
+  std::set<std::string> uncounted;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "plimsoll/kube/quantity.h"
+#include "plimsoll/kube/scale_reason.h"
 #include "plimsoll/quota/tracker.h"
 
 namespace plimsoll::autoscaler {
@@ -14,11 +16,14 @@ namespace plimsoll::autoscaler {
 struct ScaleUp {
   std::string node_group;
   int32_t delta = 0;
+  kube::ScaleReason reason =
+      kube::ScaleReason::kPendingPods;  // kMinSize only if no node is for pods.
 };
 
 struct ScaleDown {
   std::string node;
   std::string node_group;
+  kube::ScaleReason reason = kube::ScaleReason::kUnderutilized;
 };
 
 struct Replacement {
@@ -27,7 +32,8 @@ struct Replacement {
   std::vector<std::string> remove;
   std::vector<ScaleUp> add;
   Order order = Order::kLaunchFirst;
-  bool roll = false;  // An upgrade, as against a saving.
+  bool roll = false;  // Like for like, as against a saving.
+  kube::ScaleReason reason = kube::ScaleReason::kUnderutilized;
 };
 
 // Why a node stays. docs/shrinking.md lists the codes.
@@ -39,6 +45,8 @@ struct Kept {
   std::string pod;
   std::string budget;
   std::optional<quota::Refusal> limit;
+  std::string policy;
+  std::optional<absl::Time> until;  // When the policy lets it go, if that is known.
 };
 
 // Where the searches for savings start. Empty is the beginning. Pass a plan's own back as it is:
@@ -115,7 +123,7 @@ struct PodExplanation {
   std::vector<Verdict> node_groups;  // By name.
 };
 
-// What a plan does with one node: exactly one of the last three fields is set.
+// What a plan does with one node: exactly one of scale_down, replacement and kept is set.
 struct NodeExplanation {
   std::string node_group;  // Empty if it is in none.
   double utilization = 0;
@@ -124,6 +132,8 @@ struct NodeExplanation {
   std::optional<ScaleDown> scale_down;
   std::optional<Replacement> replacement;
   std::optional<Kept> kept;
+  // Each way in which a DisruptionPolicy holds it now, whatever else keeps it.
+  std::vector<Kept> holds;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -5,12 +5,16 @@
 
 #include "plimsoll/kube/metadata.h"
 #include "plimsoll/kube/quantity.h"
+#include "plimsoll/kube/scale_reason.h"
 #include "plimsoll/kube/selector.h"
 
 namespace plimsoll::kube {
 
+// The limited name for what the nodes cost an hour, exact to a millionth.
+inline constexpr char kPricePerHour[] = "pricePerHour";
+
 // Limits on the summed capacity of the nodes that a selector matches. A limited name is "nodes",
-// any resource name, or a GPU type.
+// any resource name, a GPU type, or kPricePerHour.
 struct CapacityQuota {
   struct Status {
     ResourceList used;      // Registered nodes. Has every limited name.
@@ -30,6 +34,8 @@ struct CapacityQuota {
   // limits and the selector terms that could be read.
   std::string problem;
   Status status;
+  // The launches that scopeSelector leaves unchecked. Their nodes count all the same.
+  ScaleReasons exempt;
 };
 
 }  // namespace plimsoll::kube

@@ -29,6 +29,8 @@ struct Node {
   // Ready is True, and neither DiskPressure nor NetworkUnavailable is.
   bool ready = true;
   std::vector<std::string> declared_features;
+  // Set while Ready is not True, if its condition says since when.
+  std::optional<absl::Time> not_ready_since;
 
   bool operator==(const Node&) const = default;
 };

@@ -4,9 +4,11 @@
 #include <vector>
 
 #include "plimsoll/kube/capacity_quota.h"
+#include "plimsoll/kube/disruption_policy.h"
 #include "plimsoll/kube/metadata.h"
 #include "plimsoll/kube/node.h"
 #include "plimsoll/kube/pod.h"
+#include "plimsoll/kube/price_list.h"
 #include "plimsoll/kube/storage.h"
 #include "plimsoll/kube/workload.h"
 
@@ -40,6 +42,9 @@ struct Objects {
   std::vector<VolumeAttachment> volume_attachments;
   std::vector<ConfigMap> config_maps;  // The planner reads none: settings are its options.
   std::vector<CsiStorageCapacity> storage_capacities;
+  std::vector<DisruptionPolicy> disruption_policies;
+  // They price the registered nodes, and the groups, that have no price of their own.
+  std::vector<PriceList> price_lists;
 };
 
 }  // namespace plimsoll::kube

@@ -16,8 +16,8 @@ namespace plimsoll::kube {
 // A Kubernetes resource quantity, such as 500m or 16Gi, exact to 10^-9. Comparison is by value.
 class Quantity {
  public:
-  // The family of suffixes that a quantity is printed with.
-  enum class Format : uint8_t { kDecimal, kBinary, kExponent };
+  // The family of suffixes that a quantity is printed with. kPlain, for money, has none.
+  enum class Format : uint8_t { kDecimal, kBinary, kExponent, kPlain };
 
   Quantity() = default;
 
@@ -25,10 +25,14 @@ class Quantity {
   static std::optional<Quantity> Parse(std::string_view text);
   static Quantity FromValue(int64_t value, Format format = Format::kDecimal);
   static Quantity FromMilli(int64_t thousandths, Format format = Format::kDecimal);
+  static Quantity FromMicro(int64_t millionths, Format format = Format::kPlain);
 
   // Rounded away from zero. A value beyond int64_t gives the nearest one that fits.
   int64_t Value() const;
   int64_t MilliValue() const;
+  int64_t MicroValue() const;
+  // For showing, never for a limit.
+  double Approximate() const;
 
   bool IsZero() const { return nanos_ == 0; }
   bool IsNegative() const { return nanos_ < 0; }

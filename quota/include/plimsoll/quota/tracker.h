@@ -40,6 +40,8 @@ struct Refusal {
   kube::Quantity needed;
   // The limit is hard, and would have had room if every uncertain node were of its likely variant.
   bool worst_case = false;
+  // For a limit on the price: what has no known price, such as "node a", which alone refuses it.
+  std::string unpriced;
 };
 
 // One kind of node that may come.
@@ -47,6 +49,13 @@ struct Variant {
   const kube::Node* node = nullptr;
   // Keys of labels of `node` that may or may not come. It is charged with each and without.
   std::vector<std::string> unsure_labels;
+  std::optional<double> price_per_hour;
+};
+
+// What else limits may ask of a request for new nodes.
+struct Launch {
+  kube::ScaleReason reason = kube::ScaleReason::kPendingPods;
+  std::optional<double> price_per_hour;  // Of each.
 };
 
 // New nodes whose kind the cloud will choose. Under a hard limit, each is the possible variant that
@@ -93,6 +102,9 @@ class [[nodiscard]] Reservation {
 // Counts nodes against the quotas that select them, and admits new ones. Quotas and nodes may be
 // given in any order, and removing or releasing what is unknown does nothing. Not thread-safe, even
 // for const calls.
+//
+// A price is rounded up to a millionth. A node that has none blocks growth under each limit on the
+// price that selects it.
 class Tracker {
  public:
   explicit Tracker(TrackerOptions options = {});
@@ -106,25 +118,30 @@ class Tracker {
 
   // Adds a registered node, or replaces the one of that name. Given its group's template, it is
   // also charged for the template's labels and resources that it has not reported yet.
-  void SetNode(const kube::Node& node, const kube::Node* group_template = nullptr);
+  void SetNode(const kube::Node& node, const kube::Node* group_template = nullptr,
+               std::optional<double> price_per_hour = {});
   // Until it is set again, hard limits charge a registered node for the worst that it may turn out
-  // to be, if it gains labels and resources of one of these.
-  void SetPossibleVariants(const kube::Node& node, const std::vector<const kube::Node*>& variants);
+  // to be, if it gains the labels, resources and price of one of these.
+  void SetPossibleVariants(const kube::Node& node, const std::vector<const kube::Node*>& variants,
+                           const std::vector<std::optional<double>>& prices_per_hour = {});
   void RemoveNode(std::string_view name);
 
   // Sets how many nodes like `node` a group has asked for that are not registered. No limit
   // refuses them, since they are coming anyway.
-  void SetUpcoming(std::string_view group, const kube::Node& node, int64_t count);
+  void SetUpcoming(std::string_view group, const kube::Node& node, int64_t count,
+                   std::optional<double> price_per_hour = {});
   void SetUncertainUpcoming(std::string_view group, const UncertainNodes& nodes);
 
   // Returns how many more nodes like `node` fit, and the limit that binds.
-  Headroom HeadroomFor(const kube::Node& node, Bound bound = Bound::kSoft) const;
+  Headroom HeadroomFor(const kube::Node& node, Bound bound = Bound::kSoft,
+                       const Launch& launch = {}) const;
 
   // Holds quota for all `count` nodes, or for none and says why. A count below 1 holds nothing.
   std::variant<Reservation, Refusal> Reserve(const kube::Node& node, int64_t count,
-                                             Bound bound = Bound::kSoft);
-  std::variant<Reservation, Refusal> ReserveUncertain(const UncertainNodes& nodes,
-                                                      Bound bound = Bound::kSoft);
+                                             Bound bound = Bound::kSoft, const Launch& launch = {});
+  std::variant<Reservation, Refusal> ReserveUncertain(
+      const UncertainNodes& nodes, Bound bound = Bound::kSoft,
+      kube::ScaleReason reason = kube::ScaleReason::kPendingPods);
 
   // Stops counting a committed request: it failed, or its nodes are now counted another way.
   void Release(RequestId request);

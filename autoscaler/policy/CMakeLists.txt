@@ -1,0 +1,1 @@
+plimsoll_library(policy PART_OF autoscaler PUBLIC plimsoll::groups)

@@ -1,0 +1,1 @@
+plimsoll_test(policy SOURCES windows_test.cc LIBRARIES plimsoll::policy)
