@@ -31,7 +31,8 @@ class PricesTest(ProgramTest):
     def test_sheets_add_up_and_one_can_be_compared(self):
         first = self.write("first.csv", "pool,pricePerHour\na,1\n")
         second = self.write("second.csv", "pool,pricePerHour\na,5\nb,2\n")
-        objects = [each for name in "ab" for each in (group(name, {"pool": name}), *busy(name, 3, name, {"pool": name}))]
+        objects = [group(name, {"pool": name}) for name in "ab"]
+        objects += [each for name in "ab" for each in busy(name, 3, name, {"pool": name})]
         self.assertEqual(self.plan(objects, f"--prices={first}", f"--prices={second}")["pricePerHour"]["before"], 3)
         files = ["-f", self.write("cluster.json", as_list(objects)), f"--prices={second}", f"--compare={first}"]
         result = self.document("simulate", *files)

@@ -60,24 +60,34 @@ Problems PolicyChecker::AfterWrite(const Simulation& simulation) {
   std::set<std::string> put_back;
   for (const Ledger::ReplacementRecord& replacement : ledger_.replacements) {
     for (const std::string& node : replacement.remove) {
-      steps_[node] = {replacement.reason, replacement.remove};
+      steps_[node] = {replacement.reason, replacement.remove, replacement.id};
       if (!written_.emplace(node, replacement.id, replacement.since).second) put_back.insert(node);
     }
   }
   for (const Ledger::Removal& removal : ledger_.removals) {
     if (removal.replacement == 0 && !removal.cleanup &&
         removal.phase <= Ledger::Removal::Phase::kDeleting)
-      steps_[removal.node] = {removal.reason, {removal.node}, true};
+      steps_[removal.node] = {removal.reason,
+                              {removal.node},
+                              0,
+                              removal.phase == Ledger::Removal::Phase::kTainting
+                                  ? removal.since
+                                  : absl::InfinitePast()};
   }
   std::erase_if(evicted_from_, [&](const std::string& node) { return !steps_.contains(node); });
 
   // A step that is in one write alone was never acted on: the answer to that write was lost.
-  std::erase_if(
-      starts_, [&](const Start& start) { return start.is_newest && !steps_.contains(start.node); });
+  const auto goes_on = [&](const std::string& node) {
+    return before.contains(node) && steps_.contains(node) &&
+           steps_.at(node).replacement == before.at(node).replacement &&
+           steps_.at(node).tainting_since <= before.at(node).tainting_since;
+  };
+  std::erase_if(starts_,
+                [&](const Start& start) { return start.is_newest && !goes_on(start.node); });
   for (Start& start : starts_) start.is_newest = false;
   std::vector<std::string> begun;
   for (const auto& [node, step] : steps_) {
-    if (before.contains(node) || put_back.contains(node)) continue;
+    if (goes_on(node) || put_back.contains(node)) continue;
     begun.push_back(node);
     starts_.push_back({simulation.Now(), step.reason, nodes_.at(node).meta.labels, node});
   }
@@ -108,8 +118,9 @@ std::string PolicyChecker::Excess(const Simulation& simulation, const Disruption
                                         kube::Matches(policy.selector, start.labels);
                                })
             : absl::c_count_if(steps_, [&](const auto& step) {
+                // A removal is over once its Node is gone, whatever the cloud answered.
                 const bool is_over =
-                    step.second.is_removal && !simulation.cluster().FindNode(step.first);
+                    step.second.replacement == 0 && !simulation.cluster().FindNode(step.first);
                 return !is_over && budget.reasons.Has(step.second.reason) && selects(step.first);
               });
     if (count > most)

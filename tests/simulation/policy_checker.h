@@ -27,7 +27,8 @@ class PolicyChecker {
   struct Step {
     kube::ScaleReason reason;
     std::vector<std::string> nodes;
-    bool is_removal = false;  // Which is over once its Node is gone, whatever the cloud answered.
+    int64_t replacement = 0;
+    absl::Time tainting_since;  // Of a removal that has got no further.
   };
 
   struct Start {

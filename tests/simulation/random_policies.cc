@@ -126,7 +126,8 @@ class PolicyGenerator {
       policy.budgets.push_back({.nodes = share ? dice_.Between(1, 60) : dice_.Between(1, 3),
                                 .is_percentage = share,
                                 .reasons = AnyReasons()});
-      if (dice_.Percent(50)) policy.budgets.back().per = absl::Minutes(dice_.Between(5, 20));
+      if (dice_.Percent(50) && clock_is_right_)
+        policy.budgets.back().per = absl::Minutes(dice_.Between(5, 20));
     }
     const auto apply_at = [&](absl::Duration time) {
       world_.At(time, Scenario::Apply{.objects = {.disruption_policies = {policy}}});
