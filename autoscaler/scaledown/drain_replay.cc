@@ -237,8 +237,8 @@ std::optional<PodsWithoutPlace> ReplayDrain(const DrainConstraints& constraints,
   for (const PodId pod : pods) {
     const Shape& shape = snapshot.ShapeOf(pod);
     const bool tolerates = ToleratesDrain(shape.pod->spec);
-    // Only a new node is likely to draw it more than one that is being emptied.
-    if (tolerates && (!launches || disruption.remove.size() > 1))
+    // Only a new node of the same size is likely to draw it more than one that is being emptied.
+    if (tolerates && (!launches || (!kinds.empty() && !kube::IsRoll(disruption.reason))))
       return PodsWithoutPlace{{pod}, Cause::kToleratesDrain};
     const bool paced = !constraints.pdbs.Covering(pod).empty();
     any_paced |= paced;

@@ -136,6 +136,11 @@ Problems ProgressChecker::LooseEnds(const Simulation& simulation,
                                     const Foresight& foresight) const {
   Problems problems;
   FindUnfinished(simulation, problems);
+  // With this many nodes broken the loop halts, and says so, until someone deletes them.
+  const std::vector<kube::Node>& nodes = simulation.cluster().objects().nodes;
+  const int64_t unready =
+      absl::c_count_if(nodes, [](const kube::Node& node) { return !node.ready; });
+  if (unready > 3 && unready == std::ssize(nodes)) return problems;
   FindRunnablePods(simulation, foresight, problems);
   if (roll_ && !said_roll_is_blocked_) FindSilentRolls(simulation, problems);
   return problems;
