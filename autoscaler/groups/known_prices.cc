@@ -19,6 +19,7 @@ namespace {
 
 // Past this many ways for a new node's labels to turn out, its price counts as unknown.
 constexpr size_t kMostLabelSets = 4096;
+constexpr size_t kMostKeySets = 16;  // Each costs every node a look.
 
 const kube::Labels* AwaitedLabels(const NodeInGroup& member, kube::Labels& scratch) {
   if (member.variant == nullptr) {
@@ -51,13 +52,27 @@ PriceIndex::PriceIndex(const std::vector<kube::PriceList>& lists) {
                       [](const auto* a, const auto* b) { return a->meta.name < b->meta.name; });
   for (const kube::PriceList* list : by_name) {
     for (const auto& [selector, price] : list->prices) {
-      selectors_.Add("", selector, prices_.size());
+      if (!AddExact(selector)) others_.Add("", selector, prices_.size());
       prices_.push_back(IsAmount(price) ? price : std::nullopt);
       dearest_ = std::max(dearest_, prices_.back().value_or(0));
       for (const kube::Requirement& term : selector.requirements)
         labels_[term.key].insert(term.values.begin(), term.values.end());
     }
   }
+}
+
+bool PriceIndex::AddExact(const kube::Selector& selector) {
+  std::vector<std::string> keys;
+  keys.reserve(selector.requirements.size());
+  std::string values;
+  for (const kube::Requirement& term : selector.requirements) {
+    if (term.op != kube::Requirement::Operator::kIn || term.values.size() != 1) return false;
+    keys.push_back(term.key);
+    values.append(term.values.front()).push_back('\0');
+  }
+  if (exact_.size() == kMostKeySets && !exact_.contains(keys)) return false;
+  exact_[std::move(keys)].try_emplace(std::move(values), prices_.size());
+  return true;
 }
 
 std::optional<double> PriceIndex::Of(const kube::Labels& labels,
@@ -71,8 +86,19 @@ std::optional<double> PriceIndex::Of(const kube::Labels& labels,
     all.insert(awaited->begin(), awaited->end());
     return Of(all);
   }
-  const std::vector<size_t> entries = selectors_.Matching("", labels);
-  return entries.empty() ? std::nullopt : prices_[entries.front()];
+  const std::vector<size_t> others = others_.Matching("", labels);
+  size_t first = others.empty() ? prices_.size() : others.front();
+  std::string values;
+  for (const auto& [keys, entries] : exact_) {
+    values.clear();
+    const bool has_all = absl::c_all_of(keys, [&](const std::string& key) {
+      const std::string* value = FindOrNull(labels, key);
+      if (value != nullptr) values.append(*value).push_back('\0');
+      return value != nullptr;
+    });
+    if (has_all) first = std::min(first, FindOr(entries, values, first));
+  }
+  return first == prices_.size() ? std::nullopt : prices_[first];
 }
 
 std::optional<double> PriceIndex::WorstOf(

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "kube/selector_index.h"
 #include "plimsoll/autoscaler/cluster_state.h"
@@ -34,7 +35,12 @@ class PriceIndex {
       const std::map<std::string, std::set<std::string>>& possible = {}) const;
 
  private:
-  kube::SelectorIndex selectors_;
+  bool AddExact(const kube::Selector& selector);  // False if it is not of that kind.
+
+  // Entries that give each key one value are found by their keys and then their joined values, so
+  // that a long list costs a node no more than a short one.
+  std::map<std::vector<std::string>, absl::flat_hash_map<std::string, size_t>> exact_;
+  kube::SelectorIndex others_;
   std::vector<std::optional<double>> prices_;
   Values labels_;
   double dearest_ = 0;

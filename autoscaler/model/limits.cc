@@ -78,6 +78,12 @@ std::map<uint32_t, int64_t> RolledCharges(const ClusterModel& model,
   return most;
 }
 
+bool AnyIsDue(const ClusterModel& model) {
+  return model.rules->AnyRoll() &&
+         absl::c_any_of(model.state.objects.nodes,
+                        [&](const kube::Node& node) { return model.rules->DueFor(node).Any(); });
+}
+
 }  // namespace
 
 Limits::Limits(const ClusterModel& model, int64_t most_new_nodes, Draft& draft)
@@ -200,7 +206,7 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
     if (all[account].is_on_price) unpriced_[limit_of[account]] = accounts.FirstUnpriced(account);
   };
 
-  bool needs_nodes = model_.rules->AnyConsolidation() || model_.rules->AnyRoll() ||
+  bool needs_nodes = model_.rules->AnyConsolidation() || AnyIsDue(model_) ||
                      std::any_of(model_.in_flight.steps.begin(), model_.in_flight.steps.end(),
                                  [](const InFlight::Step& step) {
                                    return !step.held.empty() || !step.launched.empty();

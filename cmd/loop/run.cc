@@ -77,7 +77,10 @@ absl::Status FollowFiles(const Settings& settings, autoscaler::LoopOptions& loop
   const auto files = std::make_shared<kube::NodeGroupFiles>(*std::move(opened));
   const auto read = [files] {
     const RealClock clock;
-    return files->Current(clock.Now(), clock.Uptime());
+    kube::NodeGroupFiles::Groups groups = files->Current(clock.Now(), clock.Uptime());
+    for (const std::string& warning : files->TakeWarnings())
+      Log(autoscaler::Severity::kWarning, warning);
+    return groups;
   };
   loop.declared_groups = read;
   loop.price_lists = [files, read] {

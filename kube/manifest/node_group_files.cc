@@ -100,15 +100,18 @@ absl::Status AddFile(const std::string& file, Copied& copied, ObjectSet& all) {
 struct Contents {
   NodeGroupFiles::Groups groups;
   NodeGroupFiles::PriceLists price_lists;
+  std::vector<std::string> warnings;
 };
 
 absl::StatusOr<Contents> Read(const std::vector<std::string>& paths,
                               const std::vector<std::string>& price_csvs) {
   ObjectSet all;
+  std::vector<std::string> warnings;
   for (const std::string& price_csv : price_csvs) {
     absl::StatusOr<PriceCsv> csv = ReadPriceCsv(price_csv);
     if (!csv.ok()) return csv.status();
     all.manifests.objects.price_lists.push_back(std::move(csv->list));
+    warnings.insert(warnings.end(), csv->warnings.begin(), csv->warnings.end());
   }
   Copied copied;
   for (const std::string& path : paths) {
@@ -122,7 +125,8 @@ absl::StatusOr<Contents> Read(const std::vector<std::string>& paths,
   if (!manifests.ok()) return manifests.status();
   return Contents{
       std::make_shared<const List>(std::move(manifests->node_groups)),
-      std::make_shared<const std::vector<PriceList>>(std::move(manifests->objects.price_lists))};
+      std::make_shared<const std::vector<PriceList>>(std::move(manifests->objects.price_lists)),
+      std::move(warnings)};
 }
 
 // `fresh` with the variants of `old` that it lacks, or null if it lacks none.
@@ -167,6 +171,7 @@ absl::StatusOr<NodeGroupFiles> NodeGroupFiles::Open(std::vector<std::string> pat
   if (!contents.ok()) return contents.status();
   files.current_ = contents->groups;
   files.price_lists_ = contents->price_lists;
+  files.warnings_ = contents->warnings;
   return files;
 }
 
@@ -196,6 +201,7 @@ NodeGroupFiles::Groups NodeGroupFiles::Current(absl::Time now, absl::Duration up
     current_ = cautious ? cautious : fresh->groups;
     after_removals_ = cautious ? fresh->groups : nullptr;
     price_lists_ = fresh->price_lists;
+    warnings_ = fresh->warnings;
   }
   if (after_removals_ && uptime - seen_at_ >= kRemoveAfter) {
     current_ = std::exchange(after_removals_, nullptr);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -38,6 +39,8 @@ class NodeGroupFiles {
   Groups Current(absl::Time now, absl::Duration uptime);
   // Likewise, as of the last call of Current.
   const PriceLists& price_lists() const { return price_lists_; }
+  // Those of the last reading of the spreadsheets, once.
+  std::vector<std::string> TakeWarnings() { return std::exchange(warnings_, {}); }
 
  private:
   std::vector<std::string> AllPaths() const;
@@ -45,6 +48,7 @@ class NodeGroupFiles {
   std::vector<std::string> paths_;
   std::vector<std::string> price_csvs_;
   PriceLists price_lists_;
+  std::vector<std::string> warnings_;
   Listener listener_;
   Groups current_;
   Groups after_removals_;  // Set while `current_` keeps variants that the files have lost.

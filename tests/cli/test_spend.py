@@ -28,6 +28,14 @@ class PricesTest(ProgramTest):
         self.assertEqual([each["pricePerHour"]["before"] for each in plan["nodeGroups"]], [0.1, 0.2, 0.3])
         self.assertEqual(plan["pricePerHour"], {"before": 0.6, "after": 0.6})
 
+    def test_the_first_entry_wins_whatever_keys_it_names(self):
+        many = [(9, {f"key{i}": "x"}) for i in range(20)]
+        labels = {"pool": "a", "tier": "gold"}
+        for entries in [(1, labels), (2, {"pool": "a"})], [(1, {"tier": "gold"}), (2, labels), (3, {"tier": "gold"})]:
+            for listed in [*entries, *many], [*many, *entries], [entries[0], *many, *entries[1:]]:
+                plan = self.plan([group("a", labels), price_list(*listed), *busy("n", 3, "a", labels)])
+                self.assertEqual(plan["pricePerHour"]["before"], 1)
+
     def test_sheets_add_up_and_one_can_be_compared(self):
         first = self.write("first.csv", "pool,pricePerHour\na,1\n")
         second = self.write("second.csv", "pool,pricePerHour\na,5\nb,2\n")

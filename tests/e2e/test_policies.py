@@ -71,9 +71,10 @@ class PolicyTest(LiveTest):
 
         sheet.write_text("pool,pricePerHour\ngeneral,0.2\n", encoding="utf-8")
         self.eventually(lambda: self.conditions("spend")["Exceeded"], "True")
-        sheet.write_text("pool,pricePerHour\nanother,0.01\n", encoding="utf-8")
+        sheet.write_text("pool,pricePerHour\ngeneral,\n,0.01\n", encoding="utf-8")
         self.eventually(lambda: autoscaler.metric("plimsoll_quota_price_unknown", quota="spend"), 1)
         self.wait_for_event("ConfigMap", "NotTriggerScaleUp", "no price is known")
+        autoscaler.wait_for_log("prices.csv: row 2: has no price")
         self.assertEqual((self.plugin.target(), self.running()), (5, 5))
 
     def test_a_pause_stops_a_roll_with_no_scan_and_it_resumes(self):

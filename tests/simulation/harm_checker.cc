@@ -144,7 +144,8 @@ Problems HarmChecker::AfterChange(const Simulation& simulation) {
     disturbed_ = simulation.Elapsed();
   Problems problems;
   std::erase_if(evicted_, [&](auto& entry) {
-    auto& [app, evicted] = entry;
+    const std::string& app = entry.first;
+ auto& evicted = entry.second;
     if (disturbed_ + timeout_ >= evicted.since) return true;
     if (simulation.Elapsed() <= evicted.since + timeout_) return false;
     const PodCounts now = CountPods(simulation, app);
