@@ -210,6 +210,11 @@ std::optional<Kept> DisruptionGuard::Objection(const ClusterModel& model,
     if (auto kept = GroupObjection(group, roll,
                                    disruption.order == Replacement::Order::kTerminateFirst, now))
       return kept;
+    // If it failed again, the other groups' nodes would have been bought for nothing.
+    if (!roll && std::ssize(disruption.add) > absl::c_count(disruption.add, id) &&
+        registry_.LastFailure(group))
+      return BackedOff(
+          absl::StrCat("group ", group, " has given no working node since it last failed"));
     // A repair takes down nothing that runs, so it does not wait for other groups.
     const bool repairs = disruption.reason == kube::ScaleReason::kUnhealthy;
     // A group's first new node must show that it works before the roll goes on in parallel.

@@ -229,16 +229,21 @@ std::optional<PodsWithoutPlace> ReplayDrain(const DrainConstraints& constraints,
   const Snapshot& snapshot = draft.snapshot();
   const bool adds = !kinds.empty() || !arrived.empty();
   const bool launches = adds && disruption.order == Replacement::Order::kLaunchFirst;
+  const bool is_saving = !kinds.empty() && !kube::IsRoll(disruption.reason);
   bool matters = adds && !constraints.backlog.empty();
   if (!pods.empty() && WouldDrawBacklog(constraints, disruption))
     return PodsWithoutPlace{{pods.front()}, Cause::kTolerantBacklog};
+  // Pods would be down for a saving, while the limit's room went to those that are pending.
+  const auto waits = [](const auto& pending) { return pending.second > 0; };
+  if (is_saving && !launches && !pods.empty() && absl::c_any_of(constraints.backlog, waits))
+    return PodsWithoutPlace{{pods.front()}, Cause::kBacklog};
   bool any_paced = false;
   bool any_depends_on_order = false;
   for (const PodId pod : pods) {
     const Shape& shape = snapshot.ShapeOf(pod);
     const bool tolerates = ToleratesDrain(shape.pod->spec);
     // Only a new node of the same size is likely to draw it more than one that is being emptied.
-    if (tolerates && (!launches || (!kinds.empty() && !kube::IsRoll(disruption.reason))))
+    if (tolerates && (!launches || is_saving))
       return PodsWithoutPlace{{pod}, Cause::kToleratesDrain};
     const bool paced = !constraints.pdbs.Covering(pod).empty();
     any_paced |= paced;

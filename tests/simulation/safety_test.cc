@@ -110,7 +110,9 @@ TEST_CASE("worlds with policies and rare coincidences hold too") {
                2238,   // A zone's last node goes while spread pods are pending.
                2365,   // The write that undoes a step fails.
                3323,   // The room that is bought again for a replacement comes slowly.
-               5634);  // A pod that tolerates the drain prefers its node to a smaller one.
+               5634,   // A pod that tolerates the drain prefers its node to a smaller one.
+               7189,   // A saving would drain first beside a backlog.
+               9750);  // One of a saving's two groups fails for good.
   World world = RandomWorld(seed, RandomHabits(seed), seed % 2 == 1);
   AddPricesAndPolicies(world);
   CHECK(CheckedWorld(world).RunToRest() == Problems());
