@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/policy/windows.h"
@@ -40,9 +41,11 @@ DisruptionRules::DisruptionRules(const ClusterState& state, const PlanOptions& o
     return a.spec->meta.name < b.spec->meta.name;
   });
 
+  absl::flat_hash_set<std::string_view> keys;
   for (PolicyId id = 0; id < policies_.size(); ++id) {
     const kube::DisruptionPolicy& spec = *policies_[id].spec;
     selectors_.Add("", spec.selector, id);
+    for (const kube::Requirement& term : spec.selector.requirements) keys.insert(term.key);
     any_roll_ = any_roll_ || spec.replace.Rolls();
     any_consolidation_ = any_consolidation_ || spec.replace.underutilized;
     if (spec.replace.matching && !absl::c_linear_search(roll_selectors_, *spec.replace.matching))
@@ -51,8 +54,17 @@ DisruptionRules::DisruptionRules(const ClusterState& state, const PlanOptions& o
       policies_[id].allowed_from[static_cast<size_t>(reason)] = NextAllowed(spec, reason, now_);
   }
   by_node_.reserve(state.objects.nodes.size());
+  // Most nodes are alike in the few labels that policies name.
+  absl::flat_hash_map<std::string, std::vector<size_t>> by_labels;
+  std::string labels;
   for (const kube::Node& node : state.objects.nodes) {
-    const std::vector<size_t> ids = selectors_.Matching("", node.meta.labels);
+    labels.clear();
+    for (const auto& [key, value] : node.meta.labels) {
+      if (keys.contains(key)) labels.append(key).append(1, '\0').append(value).append(1, '\0');
+    }
+    const auto [known, is_new] = by_labels.try_emplace(labels);
+    if (is_new) known->second = selectors_.Matching("", node.meta.labels);
+    const std::vector<size_t>& ids = known->second;
     if (!ids.empty()) by_node_[node.meta.name].assign(ids.begin(), ids.end());
     for (const size_t id : ids) {
       policies_[id].nodes.push_back(&node);
