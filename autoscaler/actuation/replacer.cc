@@ -107,20 +107,25 @@ Replacer::Replacer(Cluster& cluster, GroupRegistry& registry, LedgerStore& store
       disruption_(disruption),
       options_(options) {}
 
-void Replacer::AddWants(absl::Time now, Wants& wants) const {
+bool Replacer::AddWants(absl::Time now, Wants& wants) const {
+  bool any_waits = false;
   for (const ReplacementRecord& replacement : store_.ledger().replacements) {
     for (const ReplacementRecord::Addition& add : replacement.add) {
       if (replacement.phase != ReplacementRecord::Phase::kLaunching || add.requested) continue;
       // Creation times are whole seconds, and its nodes must be told from those before them.
       const GroupRegistry::Group* group = registry_.Find(add.group);
-      if (group != nullptr && absl::ToUnixSeconds(NewestMember(*group)) == absl::ToUnixSeconds(now))
+      if (group != nullptr &&
+          absl::ToUnixSeconds(NewestMember(*group)) == absl::ToUnixSeconds(now)) {
+        any_waits = true;
         continue;
+      }
       Want& want = wants[{add.group, replacement.reason}];
       want.delta += add.delta;
       absl::StrAppend(&want.why, want.why.empty() ? "" : ", and ", "to replace ",
                       absl::StrJoin(replacement.remove, ", "));
     }
   }
+  return any_waits;
 }
 
 void Replacer::MarkRequested(const GroupRegistry::Group& group, kube::ScaleReason reason,

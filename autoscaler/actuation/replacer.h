@@ -31,7 +31,8 @@ class Replacer {
   bool BeginDrains(PlanningSession& session);
 
   // Adds the nodes that replacements are ready to ask for.
-  void AddWants(absl::Time now, Wants& wants) const;
+  // Returns whether any must wait a second.
+  bool AddWants(absl::Time now, Wants& wants) const;
   // Marks up to that many of the group's, of replacements for that reason, as asked for.
   static void MarkRequested(const GroupRegistry::Group& group, kube::ScaleReason reason,
                             int32_t nodes, absl::Time now, Ledger& ledger);

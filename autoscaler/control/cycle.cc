@@ -220,7 +220,7 @@ absl::Status Loop::Cycle::PlanAndStart(PlanningSession& session) {
 
 absl::Status Loop::Cycle::SendScaleUps(PlanningSession& session, const Wants& for_pods) {
   Wants wants = for_pods;
-  replacer_.AddWants(session.now(), wants);
+  const bool any_waits = replacer_.AddWants(session.now(), wants);
   // The cycle's model points into the state's groups, and is not used after this.
   const auto republish = [&] {
     JoinGroups();
@@ -228,8 +228,9 @@ absl::Status Loop::Cycle::SendScaleUps(PlanningSession& session, const Wants& fo
   };
   const ScaleUpSender::Outcome grown =
       sender_.Send(std::move(wants), session.state(), republish, memory_.vanished());
-  if (grown.replan || !grown.sent.empty())
-    next_look_ = clock_.Now() + (grown.replan ? kLookAfterRefusal : kLookAfterRequest);
+  const bool soon = grown.replan || any_waits;
+  if (soon || !grown.sent.empty())
+    next_look_ = clock_.Now() + (soon ? kLookAfterRefusal : kLookAfterRequest);
   std::set<std::string> sent_for_pods;
   for (const auto& [group, reason] : grown.sent) {
     if (!for_pods.contains({group, reason})) continue;

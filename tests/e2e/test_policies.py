@@ -1,5 +1,6 @@
 """Spend caps and DisruptionPolicies on a real control plane, with only the rights that the chart grants."""
 
+import itertools
 import subprocess
 from datetime import datetime, timedelta, timezone
 
@@ -82,7 +83,14 @@ class PolicyTest(LiveTest):
         before = self.uids()
         self.cluster.create(policy(replace=ROLL), exempting(quota("full", hard={"resources": {"nodes": 3}}), "Drifted"))
         first = self.start_autoscaler(SLOW_SCAN, "--node-delete-delay-after-taint=1h")
-        wait_for("a node to be tainted", self.draining)
+        wait_for("the new node", lambda: self.nodes("image=new"))
+        ages = itertools.count(1)
+
+        def after_a_change():
+            self.cluster.patch(f"{POLICIES}/policy", spec={"minNodeAge": f"{next(ages)}s"})
+            return self.draining()
+
+        wait_for("a node to be tainted", after_a_change)
 
         self.pause(True)
         self.eventually(self.draining, [])

@@ -35,7 +35,7 @@ TEST_CASE("a sheet gives the same prices however it was saved") {
       "type,spot,pricePerHour\rm,yes,0.07\rm,,0.192\r",
       "sep=;\ntype;spot;pricePerHour\nm;yes;0,07\nm;;0,192\n",
       ("Price per hour,,\n\"March, 2027\",,\n,,\n"
-"type,spot,Price per hour (USD),,\nm,yes,$0.07,,\n\n m , ,\"$ 0.192 \"\n"),
+       "type,spot,Price per hour (USD),,\nm,yes,$0.07,,\n\n m , ,\"$ 0.192 \"\n"),
       "type\tspot\tpricePerHour\nm\tyes\t0,07\u00a0€\nm\t\t0,192\u00a0€\n",
       "type;spot;pricePerHour\nm;yes;0,07\xa0\x80\nm;;EUR 0,192\n",
       "type,spot,pricePerHour\nm,yes,\"0,07\"\ntype,spot,pricePerHour\nm,,1.92E-01\nSource: our "

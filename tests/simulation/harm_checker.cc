@@ -145,7 +145,7 @@ Problems HarmChecker::AfterChange(const Simulation& simulation) {
   Problems problems;
   std::erase_if(evicted_, [&](auto& entry) {
     const std::string& app = entry.first;
- auto& evicted = entry.second;
+    auto& evicted = entry.second;
     if (disturbed_ + timeout_ >= evicted.since) return true;
     if (simulation.Elapsed() <= evicted.since + timeout_) return false;
     const PodCounts now = CountPods(simulation, app);
