@@ -38,8 +38,8 @@ TEST_CASE("a sheet gives the same prices however it was saved") {
        "type,spot,Price per hour (USD),,\nm,yes,$0.07,,\n\n m , ,\"$ 0.192 \"\n"),
       "type\tspot\tpricePerHour\nm\tyes\t0,07\u00a0€\nm\t\t0,192\u00a0€\n",
       "type;spot;pricePerHour\nm;yes;0,07\xa0\x80\nm;;EUR 0,192\n",
-      "type,spot,pricePerHour\nm,yes,\"0,07\"\ntype,spot,pricePerHour\nm,,1.92E-01\nSource: our "
-      "last bill\n",
+      ("type,spot,pricePerHour\nm,yes,\"0,07\"\n"
+       "type,spot,pricePerHour\nm,,1.92E-01\nSource: our last bill\n"),
       ",type,spot,pricePerHour,Currency\n,m,yes,.07,USD\n,m,,0.192,usd\n",
       "type,spot,pricePerHour (in CAD)\nm,yes,$0.07\nm,,$0.192\n",
       "type;spot;pricePerHour;currency\nm;yes;0,07 kr;SEK\nm;;0,192 kr;SEK\n",
