@@ -145,8 +145,7 @@ bool Drainer::IsReadyToDrain(Removal& removal, const kube::Node& node, absl::Tim
 
 // A policy, or a restart with another flag, is how an operator stops what is under way.
 void Drainer::StopIfDisabled(PlanningSession& session) {
-  std::vector<Removal>& removals = store_.ledger().removals;
-  for (Removal& removal : removals) {
+  for (Removal& removal : store_.ledger().removals) {
     const kube::Node* node = session.FindNode(removal.node);
     if (node == nullptr || removal.replacement != 0 || removal.cleanup ||
         removal.phase > Phase::kEvicting)

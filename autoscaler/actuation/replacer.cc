@@ -34,6 +34,11 @@ int32_t Missing(const ReplacementRecord::Addition& add) {
   return add.delta - static_cast<int32_t>(add.nodes.size());
 }
 
+bool AwaitsNodes(const ReplacementRecord& replacement) {
+  return absl::c_any_of(replacement.add,
+                        [](const ReplacementRecord::Addition& add) { return Missing(add) > 0; });
+}
+
 bool HasRequested(const ReplacementRecord& replacement) {
   return absl::c_any_of(replacement.add,
                         [](const ReplacementRecord::Addition& add) { return add.requested; });
@@ -395,8 +400,7 @@ void Replacer::Step(PlanningSession& session, int64_t id, std::set<std::string>&
     return;
   }
   if (replacement.phase != ReplacementRecord::Phase::kDraining) Claim(session, replacement, taken);
-  const bool awaits_nodes = absl::c_any_of(
-      replacement.add, [](const ReplacementRecord::Addition& add) { return Missing(add) > 0; });
+  const bool awaits_nodes = AwaitsNodes(replacement);
   // Nodes that are on their way are waited for, so that they can be given back.
   if (const std::optional<Hold> hold = HoldOn(session, replacement);
       hold && !(awaits_nodes && replacement.phase == ReplacementRecord::Phase::kBooting)) {
@@ -465,8 +469,7 @@ bool Replacer::BeginDrains(PlanningSession& session) {
   for (const ReplacementRecord& replacement : store_.ledger().replacements) {
     if (replacement.phase == ReplacementRecord::Phase::kBooting &&
         replacement.order == Order::kLaunchFirst && !HoldOn(session, replacement) &&
-        absl::c_none_of(replacement.add,
-                        [](const ReplacementRecord::Addition& add) { return Missing(add) > 0; }))
+        !AwaitsNodes(replacement))
       arrived.push_back(replacement);
   }
   bool changed = std::erase_if(waits_, [&](const auto& wait) {

@@ -220,7 +220,6 @@ ScaleDownStep::Due ScaleDownStep::FindDue(PlanningSession& session, const Allowa
     for (const std::string& node : group.members) {
       if (!roll && !unneeded_.contains(node) && !candidates_.contains(node)) continue;
       const kube::Node& object = *session.FindNode(node);
-      const bool outdated = policies.AdmitsAny(object, rules.DueFor(object, by_label));
       if (const auto since = unneeded_.find(node); since != unneeded_.end()) {
         if (!allowance.removals.Admits(1)) continue;
         if (HasWaited(session, group, node, since->second)) {
@@ -234,7 +233,8 @@ ScaleDownStep::Due ScaleDownStep::FindDue(PlanningSession& session, const Allowa
         }
         continue;
       }
-      if (outdated && may_launch) due.to_roll.insert(node);
+      if (may_launch && policies.AdmitsAny(object, rules.DueFor(object, by_label)))
+        due.to_roll.insert(node);
       const auto candidate = candidates_.find(node);
       if (candidate != candidates_.end() &&
           HasWaited(session, group, node, candidate->second.since) &&

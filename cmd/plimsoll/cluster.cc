@@ -53,13 +53,7 @@ absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
 }
 
 absl::Status AddPriceCsv(const Settings& settings, kube::Manifests& manifests) {
-  for (const std::string& path : settings.prices) {
-    absl::StatusOr<kube::PriceCsv> csv = kube::ReadPriceCsv(path);
-    if (!csv.ok()) return csv.status();
-    manifests.objects.price_lists.push_back(std::move(csv->list));
-    manifests.warnings.insert(manifests.warnings.end(), csv->warnings.begin(), csv->warnings.end());
-  }
-  return absl::OkStatus();
+  return kube::AppendPriceCsvs(settings.prices, manifests.objects.price_lists, manifests.warnings);
 }
 
 // It is locked before anything is read, so that two commands never plan from the same picture.

@@ -107,12 +107,9 @@ absl::StatusOr<Contents> Read(const std::vector<std::string>& paths,
                               const std::vector<std::string>& price_csvs) {
   ObjectSet all;
   std::vector<std::string> warnings;
-  for (const std::string& price_csv : price_csvs) {
-    absl::StatusOr<PriceCsv> csv = ReadPriceCsv(price_csv);
-    if (!csv.ok()) return csv.status();
-    all.manifests.objects.price_lists.push_back(std::move(csv->list));
-    warnings.insert(warnings.end(), csv->warnings.begin(), csv->warnings.end());
-  }
+  if (absl::Status read = AppendPriceCsvs(price_csvs, all.manifests.objects.price_lists, warnings);
+      !read.ok())
+    return read;
   Copied copied;
   for (const std::string& path : paths) {
     const absl::StatusOr<std::vector<std::string>> files = ManifestFilesAt(path);

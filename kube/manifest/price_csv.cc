@@ -315,4 +315,15 @@ absl::StatusOr<PriceCsv> ReadPriceCsv(const std::string& path) {
   return ParsePriceCsv(*bytes, Printable(path));
 }
 
+absl::Status AppendPriceCsvs(const std::vector<std::string>& paths, std::vector<PriceList>& lists,
+                             std::vector<std::string>& warnings) {
+  for (const std::string& path : paths) {
+    absl::StatusOr<PriceCsv> csv = ReadPriceCsv(path);
+    if (!csv.ok()) return csv.status();
+    lists.push_back(std::move(csv->list));
+    warnings.insert(warnings.end(), csv->warnings.begin(), csv->warnings.end());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace plimsoll::kube

@@ -18,5 +18,8 @@ struct PriceCsv {
 // what forms it may take. A failure is InvalidArgument, and names the file, the row and the column.
 absl::StatusOr<PriceCsv> ReadPriceCsv(const std::string& path);
 absl::StatusOr<PriceCsv> ParsePriceCsv(std::string_view bytes, const std::string& source);
+// Reads each file in turn, and appends its list and its warnings.
+absl::Status AppendPriceCsvs(const std::vector<std::string>& paths, std::vector<PriceList>& lists,
+                             std::vector<std::string>& warnings);
 
 }  // namespace plimsoll::kube

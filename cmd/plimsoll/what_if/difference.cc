@@ -67,10 +67,12 @@ std::vector<QuotaChange> QuotaChanges(const Steps& steps, const ClusterState& st
   const ClusterState later = changes ? StateAfter(steps, state) : ClusterState();
   const std::unique_ptr<quota::Tracker> after =
       changes ? autoscaler::TrackUsage(later, options) : nullptr;
-  for (const kube::CapacityQuota& quota : state.objects.quotas) {
-    if (!any_price) break;
-    before->SetQuota(autoscaler::CountingPrice(quota));
-    if (changes) after->SetQuota(autoscaler::CountingPrice(quota));
+  if (any_price) {
+    for (const kube::CapacityQuota& quota : state.objects.quotas) {
+      const kube::CapacityQuota counting = autoscaler::CountingPrice(quota);
+      before->SetQuota(counting);
+      if (changes) after->SetQuota(counting);
+    }
   }
   std::vector<QuotaChange> all;
   for (const kube::CapacityQuota& quota : state.objects.quotas) {
