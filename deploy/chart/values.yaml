@@ -79,6 +79,8 @@ env: []
 leaseName: cluster-autoscaler
 statusConfigMapName: cluster-autoscaler-status
 dryRun: false  # The role then allows no write.
+provisioningRequests: false  # Serve ProvisioningRequests, such as Kueue's.
+capacityBuffers: false  # Keep the headroom that CapacityBuffers ask for, and write their status.
 
 # For /metrics and /health-check.
 port: 8085

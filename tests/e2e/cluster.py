@@ -34,6 +34,7 @@ STATUS_MAP = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-statu
 CLUSTER_SCOPED = {
     *("CapacityQuota", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "Namespace", "Node"),
     *("CSIDriver", "CSINode", "DisruptionPolicy", "PersistentVolume", "PriorityClass", "RuntimeClass", "StorageClass"),
+    *("DeviceClass", "ResourceSlice"),
 }
 
 
@@ -148,14 +149,16 @@ class Cluster:
     def use_crd(self, file: Path | None) -> None:
         """Serve CapacityQuota by this definition, or not at all."""
         self.delete(CRD)
-        wait_for("the CRD to go", lambda: not self.get(CRD) and not self.get(QUOTA_GROUP))
+        wait_for("the CRD to go", lambda: not self.get(CRD) and not self._quota_paths())
         if file:
             self.create(*load(file))
-            wait_for("the CRD to be served", self._serves_quotas)
+            wait_for("the CRD to be served", lambda: any(map(self.get, self._quota_paths())))
 
-    def _serves_quotas(self) -> bool:
-        version = self.get(QUOTA_GROUP).get("preferredVersion", {}).get("version")
-        return bool(version and self.get(f"{QUOTA_GROUP}/{version}/capacityquotas"))
+    def _quota_paths(self) -> list[str]:
+        """Those that discovery lists. Other kinds share the API group, in versions of their own."""
+        roots = [f"{QUOTA_GROUP}/{entry['version']}" for entry in self.get(QUOTA_GROUP).get("versions", [])]
+        paths = [f"{root}/{entry['name']}" for root in roots for entry in self.get(root).get("resources", [])]
+        return [path for path in paths if path.endswith("/capacityquotas")]
 
     def account(self, rbac: list[Json]) -> Path:
         """Create one ServiceAccount with its roles, and return a kubeconfig that has its token."""

@@ -25,6 +25,8 @@ P = TypeVar("P", bound=Program)
 DATA = Path(__file__).resolve().parent / "data"
 OUR_CRD = ROOT / "deploy/crd.yaml"
 POLICY_CRD = ROOT / "deploy/policy-crd.yaml"
+REQUEST_CRD = ROOT / "deploy/request-crd.yaml"
+BUFFER_CRD = ROOT / "deploy/buffer-crd.yaml"
 TOOLS = [*SERVERS, "kubectl", "helm", "grpcurl", "openssl"]
 APPS = "/apis/apps/v1/namespaces/default"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"

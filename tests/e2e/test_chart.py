@@ -2,17 +2,20 @@
 
 import re
 import subprocess
+from itertools import product
 
 import yaml
 
 from helm import CHART, HelmError, helm, pod_spec, render
-from cluster import QUOTAS, load
+from cluster import QUOTAS, ApiError, collection_of, load, path_of, wait_for
 from harness import EXAMPLE, ROOT, ProgramTest, node, quota
-from story import LiveTest, require_tools
+from random_clusters import manifest
+from story import BUFFER_CRD, REQUEST_CRD, LiveTest, require_tools
 
 CLOUDS = {name: load(ROOT / f"examples/clouds/{name}.yaml")[0] for name in ("aws", "azure", "gce")}
 REMOTE = {"cloudConfig": {"address": "my-plugin:8086"}}
 SIDECAR = {"plugin": {"image": "my-plugin:1"}}
+BATCH = {"provisioningRequests": True, "capacityBuffers": True}
 
 
 def cluster_api(**values):
@@ -21,6 +24,16 @@ def cluster_api(**values):
 
 def flags(values):
     return pod_spec(render(values))["containers"][0]["args"]
+
+
+def rights(values):
+    """The ClusterRole's, as (verb, API group, resource)."""
+    rules = render(REMOTE | values)["ClusterRole"]["rules"]
+    return {right for rule in rules for right in product(rule["verbs"], rule["apiGroups"], rule["resources"])}
+
+
+def reading(group, *resources):
+    return set(product(["list", "watch"], [group], resources))
 
 
 def volume_at(spec, container, folder):
@@ -44,7 +57,7 @@ class RenderTest(ProgramTest):
             helm("template", CHART, "--kube-version=1.28.9", values=SIDECAR)
 
     def test_the_values_of_the_first_release_suffice(self):
-        lacking = dict.fromkeys(["cloudProvider", "plugin", "clusterAPI", "env"])
+        lacking = dict.fromkeys(["cloudProvider", "plugin", "clusterAPI", "env", *BATCH])
         self.assertEqual(flags(REMOTE | lacking), flags(REMOTE))
 
     def test_extra_args_in_cluster_autoscalers_form_and_in_ours(self):
@@ -65,6 +78,38 @@ class RenderTest(ProgramTest):
         rules = render(REMOTE | {"extraArgs": names})["Role"]["rules"]
         named = {rule["resources"][0]: rule["resourceNames"] for rule in rules if "resourceNames" in rule}
         self.assertEqual(named, {"leases": ["lock"], "configmaps": ["report"]})
+
+    def test_devices_and_gangs_may_always_be_read(self):
+        needed = reading("resource.k8s.io", "resourceslices", "deviceclasses", "resourceclaims")
+        needed |= reading("resource.k8s.io", "resourceclaimtemplates")
+        for group in "scheduling.k8s.io", "scheduling.x-k8s.io", "scheduling.volcano.sh":
+            needed |= reading(group, "podgroups")
+        self.assertEqual(needed - rights({}), set())
+
+    def test_the_role_follows_the_flags_for_requests_and_buffers(self):
+        group, switch = "autoscaling.x-k8s.io", "enable-provisioning-requests"
+        halves = "capacity-buffer-controller-enabled", "capacity-buffer-pod-injection-enabled"
+        self.assertEqual(flags(REMOTE | BATCH), flags(REMOTE) + [f"--{flag}" for flag in (switch, *halves)])
+
+        requests = reading(group, "provisioningrequests") | reading("", "podtemplates")
+        requests.add(("patch", group, "provisioningrequests/status"))
+        buffers = reading(group, "capacitybuffers") | reading("", "podtemplates", "resourcequotas")
+        buffers.add(("patch", group, "capacitybuffers/status"))
+        always = rights({})
+        for values, added in [
+            ({"provisioningRequests": True}, requests),
+            ({"capacityBuffers": True}, buffers),
+            (BATCH | {"dryRun": True}, {right for right in requests | buffers if right[0] != "patch"}),
+            ({"extraArgs": {switch: None, halves[0]: True}}, requests | buffers),
+            ({"extraArgs": {switch: "false", f"{halves[1]}_1": "True"}}, buffers),
+            (BATCH | {"extraArgs": {switch: False, halves[0]: [True, False], halves[1]: 0}}, set()),
+        ]:
+            with self.subTest(values):
+                self.assertEqual(rights(values) - always, added)
+
+    def test_the_chart_has_the_crds_for_requests_and_buffers(self):
+        for name, original in ("provisioningrequest", REQUEST_CRD), ("capacitybuffer", BUFFER_CRD):
+            self.assertEqual((ROOT / f"deploy/chart/crds/{name}.yaml").read_bytes(), original.read_bytes())
 
     def test_each_clouds_wrapper_is_told_to_listen_on_loopback_where_plimsoll_calls(self):
         for name, values in CLOUDS.items():
@@ -168,6 +213,53 @@ class InstallTest(LiveTest):
             with self.subTest(name):
                 self.install(name, values)
                 self.assertEqual([need for need in needs if self.may(name, *needs[need])], granted.split())
+
+    def assert_invalid(self, item, message):
+        with self.subTest(item["spec"]), self.assertRaisesRegex(ApiError, f"^422 .*{message}"):
+            self.cluster.create(item)
+
+    def test_the_crd_checks_limits_on_devices(self):
+        def limits(soft, hard, name="gpu.example.com"):
+            return quota("gpus", soft={"draDevices": {name: soft}}, hard={"draDevices": {name: hard}})
+
+        self.assert_invalid(limits(-1, 8), "greater than or equal to 0")
+        self.assert_invalid(limits("-1", 8), "should match")
+        self.assert_invalid(limits(1, "1500m"), "must be a whole number")
+        self.assert_invalid(limits("1k", 999), "above its hard limit")
+        self.assert_invalid(limits(1, 8, "example.com/gpu"), "name of a DeviceClass")
+        valid = limits(8, "8", ".".join(["long"] * 40))
+        self.cluster.create(valid)
+        status = {part: {"draDevices": {"gpu.example.com": "4"}} for part in ("used", "upcoming")}
+        self.cluster.patch(f"{QUOTAS}/gpus/status", status=status)
+        self.assertEqual((self.cluster.get(f"{QUOTAS}/gpus")["spec"], self.status("gpus")), (valid["spec"], status))
+
+    def test_the_charts_crds_check_requests_and_buffers(self):
+        def request(version="v1", count=1, **more):
+            spec = {"provisioningClassName": "a.b", "podSets": [{"podTemplateRef": {"name": "web"}, "count": count}]}
+            return manifest(f"autoscaling.x-k8s.io/{version}", "ProvisioningRequest", version, spec=spec | more)
+
+        def buffer(version="v1beta1", **spec):
+            return manifest(f"autoscaling.x-k8s.io/{version}", "CapacityBuffer", version, spec=spec)
+
+        self.install("batch", REMOTE | BATCH)
+        template = {"podTemplateRef": {"name": "web"}}
+        workload = {"scalableRef": {"apiGroup": "apps", "kind": "Deployment", "name": "web"}}
+        for item in [
+            request(parameters={"noRetry": "true"}),
+            request("v1beta1"),
+            buffer(**workload, percentage=10, replicas=2),
+            buffer("v1alpha1", **template, limits={"cpu": 8, "memory": "1.5Gi"}),
+        ]:
+            wait_for("the CRD to be served", lambda: self.cluster.get(collection_of(item)))
+            self.cluster.request("POST", f"{collection_of(item)}?fieldValidation=Strict", item)
+            self.addCleanup(self.cluster.delete, path_of(item))
+
+        self.assert_invalid(request(count=0), "greater than or equal to 1")
+        self.assert_invalid(request(podSets=[]), "at least 1 item")
+        self.assert_invalid(buffer(**template), "needs replicas or limits")
+        self.assert_invalid(buffer(**template, **workload, replicas=1), "not the two together")
+        with self.assertRaisesRegex(ApiError, "cannot change"):
+            self.cluster.patch(path_of(request()), spec=request(count=2)["spec"])
 
     def test_kubectl_shows_used_against_limit_by_the_charts_crd(self):
         self.use_crd(None)

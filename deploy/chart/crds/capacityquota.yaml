@@ -1,4 +1,4 @@
-# CapacityQuota: Cluster Autoscaler's resource, with soft and hard limits, prices, scopes and upcoming usage added.
+# CapacityQuota: Cluster Autoscaler's resource, with soft and hard limits, prices, devices, scopes and upcoming usage added.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -112,7 +112,7 @@ spec:
                       Directly under limits, they are soft limits.
                     type: object
                     maxProperties: 20
-                    additionalProperties:
+                    additionalProperties: &whole
                       x-kubernetes-int-or-string: true
                       anyOf: [{type: integer}, {type: string}]
                       minimum: 0
@@ -141,12 +141,21 @@ spec:
                         maximum: 999999999
                         maxLength: 16
                         pattern: '^([0-9]{1,9}(\.[0-9]{1,6})?|\.[0-9]{1,6})$'
+                      draDevices: &devices
+                        description: By DeviceClass, how many devices the nodes may publish, allocated or not.
+                        type: object
+                        maxProperties: 20
+                        additionalProperties: *whole
+                        x-kubernetes-validations:
+                        - rule: self.all(name, !format.dns1123Subdomain().validate(name).hasValue())
+                          message: each key must be the name of a DeviceClass, such as gpu.example.com
                   hard:
                     description: Limits that no request may pass, with draining and overlapping nodes counted.
                     type: object
                     properties:
                       resources: *limits
                       pricePerHour: *price
+                      draDevices: *devices
                 x-kubernetes-validations:
                 - rule: >-
                     !has(self.soft) || !has(self.soft.pricePerHour) || !has(self.hard) || !has(self.hard.pricePerHour) ||
@@ -157,6 +166,11 @@ spec:
                     self.soft.resources.all(name, !(name in self.hard.resources) ||
                     quantity(string(self.soft.resources[name])).compareTo(quantity(string(self.hard.resources[name]))) <= 0)
                   message: a limit in soft.resources is above its hard limit
+                - rule: >-
+                    !has(self.soft) || !has(self.soft.draDevices) || !has(self.hard) || !has(self.hard.draDevices) ||
+                    self.soft.draDevices.all(name, !(name in self.hard.draDevices) ||
+                    quantity(string(self.soft.draDevices[name])).compareTo(quantity(string(self.hard.draDevices[name]))) <= 0)
+                  message: a limit in soft.draDevices is above its hard limit
                 - rule: >-
                     !has(self.resources) || !has(self.hard) || !has(self.hard.resources) ||
                     self.resources.all(name, !(name in self.hard.resources) ||
@@ -189,12 +203,14 @@ spec:
                       x-kubernetes-int-or-string: true
                       anyOf: [{type: integer}, {type: string}]
                       pattern: '^[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$'
+                  draDevices: *usage
               upcoming:
                 description: The same for nodes that were asked for and have not registered. Absent when there are none.
                 type: object
                 properties:
                   pricePerHour: {type: string}
                   resources: *usage
+                  draDevices: *usage
               conditions:
                 description: Whether the quota is valid, reconciled and exceeded.
                 type: array

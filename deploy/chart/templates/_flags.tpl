@@ -40,6 +40,13 @@
 {{- if .Values.dryRun }}
 - --dry-run
 {{- end }}
+{{- if .Values.provisioningRequests }}
+- --enable-provisioning-requests
+{{- end }}
+{{- if .Values.capacityBuffers }}
+- --capacity-buffer-controller-enabled
+- --capacity-buffer-pod-injection-enabled
+{{- end }}
 {{- range $key, $values := .Values.extraArgs }}
 {{- $flag := splitList "_" $key | first }}
 {{- range kindIs "slice" $values | ternary $values (list $values) }}
@@ -50,4 +57,18 @@
 {{- end }}
 {{- end }}
 {{- end }}
+{{- end -}}
+
+{{/* A map whose keys are the flags that end up true, whether a value or extraArgs set them. The last one counts. */}}
+{{- define "plimsoll.switchedOn" -}}
+{{- $on := dict -}}
+{{- range include "plimsoll.flags" . | fromYamlArray -}}
+{{- $flag := trimPrefix "--" . | splitList "=" | first -}}
+{{- if regexMatch "^[^=]+(=(?i:1|t|true|y|yes))?$" . -}}
+{{- $_ := set $on $flag true -}}
+{{- else -}}
+{{- $_ := unset $on $flag -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $on -}}
 {{- end -}}

@@ -2,6 +2,9 @@
 {{- $elsewhere := include "plimsoll.kubeconfigSecrets" . | fromYaml }}
 {{- $workload := not $elsewhere.workload }}
 {{- $management := and (eq (include "plimsoll.cloudProvider" .) "clusterapi") (not $elsewhere.management) }}
+{{- $on := include "plimsoll.switchedOn" . | fromYaml }}
+{{- $requests := get $on "enable-provisioning-requests" }}
+{{- $buffers := or (get $on "capacity-buffer-controller-enabled") (get $on "capacity-buffer-pod-injection-enabled") }}
 {{- $roles := dict "ClusterRole" "plimsoll.clusterMetadata" }}
 {{- if and .Values.rbac.create (or $workload $management) }}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -50,7 +53,41 @@ rules:
 - apiGroups: [autoscaling.plimsoll.dev]
   resources: [disruptionpolicies]
   verbs: [list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceslices, deviceclasses, resourceclaims, resourceclaimtemplates]
+  verbs: [list, watch]
+- apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh]
+  resources: [podgroups]
+  verbs: [list, watch]
+{{- if or $requests $buffers }}
+- apiGroups: [""]
+  resources: [podtemplates]
+  verbs: [list, watch]
+{{- end }}
+{{- if $requests }}
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests]
+  verbs: [list, watch]
+{{- end }}
+{{- if $buffers }}
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [capacitybuffers]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [resourcequotas]
+  verbs: [list, watch]
+{{- end }}
 {{- if not .Values.dryRun }}
+{{- if $requests }}
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests/status]
+  verbs: [patch]
+{{- end }}
+{{- if $buffers }}
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [capacitybuffers/status]
+  verbs: [patch]
+{{- end }}
 - apiGroups: [autoscaling.plimsoll.dev]
   resources: [disruptionpolicies/status]
   verbs: [patch]
