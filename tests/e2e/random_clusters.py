@@ -37,8 +37,9 @@ def requirement(key: str, operator: str, *values: str) -> Json:
 def common_objects() -> list[Json]:
     """What all the clusters share."""
     priority = "scheduling.k8s.io/v1"
+    labels = {name: {"team": team, "resource.kubernetes.io/admin-access": "true"} for name, team in NAMESPACES.items()}
     return [
-        *(manifest("v1", "Namespace", name, {"labels": {"team": team}}) for name, team in NAMESPACES.items()),
+        *(manifest("v1", "Namespace", name, {"labels": labels[name]}) for name in NAMESPACES),
         *(manifest("v1", "ServiceAccount", "default", {"namespace": name}) for name in NAMESPACES),
         manifest(priority, "PriorityClass", "expendable", value=-100),
         manifest(priority, "PriorityClass", "patient", value=0, preemptionPolicy="Never"),
@@ -82,6 +83,7 @@ class RandomCluster:
         self._expendable_share = self._pick(0, 0, 0.5)
         self._claims: list[Json] = []
         self.storage: list[Json] = []
+        self.devices: list[Json] = []  # Classes, slices, templates, and claims that are not allocated.
         self.daemon_sets = [self._daemon_set(index) for index in range(self._pick(0, 1, 1, 2))]
         self.groups = {self._name("group"): self._machine() for _ in range(2)}
         self.node_names = [self._name("node") for _ in range(self._pick(1, 2, 3, 4))]
@@ -100,6 +102,14 @@ class RandomCluster:
     def new_node(self, group: str, name: str) -> list[Json]:
         """The Node as the group would give it, then its CSINode and its DaemonSet pods."""
         return self._node(name, self.groups[group], {"plimsoll/node-group": group})
+
+    def claims_in_use(self, stored: list[Json]) -> list[Json]:
+        """The allocated ResourceClaims. They name running pods by the UIDs that those have in `stored`."""
+        return []
+
+    def claims_of_replica(self, pod: Json) -> list[Json]:
+        """The ResourceClaims that binding this replica allocates."""
+        return []
 
     def _pick(self, *choices: T) -> T:
         return self._random.choice(choices)

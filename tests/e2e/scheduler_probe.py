@@ -15,6 +15,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from cluster import Cluster, collection_of, path_of
 from harness import Json
 from programs import Program
+from random_devices import generated_claims
+
+# As tests/tools/control-plane has them.
+GATES = ["DRADeviceTaints", "DRAPartitionableDevices", "DRAConsumableCapacity", "DRAExtendedResource"]
 
 
 @dataclass
@@ -71,7 +75,8 @@ class SchedulerProbe(Program):
             "extenders": [extender | {"filterVerb": "filter", "preemptVerb": "preempt", "nodeCacheCapable": True}],
         }
         (self.folder / "config.json").write_text(json.dumps(config), encoding="utf-8")
-        self._start("kube-scheduler", f"--config={self.folder / 'config.json'}", "--secure-port=0")
+        gates = [f"--feature-gates={gate}=true" for gate in GATES]
+        self._start("kube-scheduler", f"--config={self.folder / 'config.json'}", "--secure-port=0", *gates)
         self._watch = cluster.connect()
         path = "/api/v1/pods?watch=true&fieldSelector=spec.nodeName=&resourceVersion=0&timeoutSeconds=86400"
         self._watch.request("GET", path, headers={"Authorization": f"Bearer {cluster.token}"})
@@ -83,12 +88,25 @@ class SchedulerProbe(Program):
         self._extender.shutdown()
         self._extender.server_close()
 
-    def ask(self, pods: list[Json]) -> list[Verdict]:
-        """Each pod is judged as if it were the only one pending."""
-        uids = [self._cluster.request("POST", collection_of(pod), pod)["metadata"]["uid"] for pod in pods]
+    def _next_change(self) -> Json:
+        try:
+            return dict(json.loads(self._changes.readline())["object"])
+        except TimeoutError as error:
+            error.add_note(f"The scheduler's exit status is {self.process.poll()}. Its log ends:\n{self.log()[-4000:]}")
+            raise
+
+    def ask(self, pods: list[Json], templates: list[Json]) -> list[Verdict]:
+        """Each pod is judged as if it were the only one pending, with claims made from the templates that it names."""
+        pods = [self._cluster.request("POST", collection_of(pod), pod) for pod in pods]
+        for pod in pods:
+            claims, status = generated_claims(pod, templates)
+            if claims:
+                self._cluster.create(*claims)
+                self._cluster.patch(f"{path_of(pod)}/status", status=status)
+        uids = [pod["metadata"]["uid"] for pod in pods]
         messages: dict[str, str] = {}
         while not messages.keys() >= set(uids):
-            seen = json.loads(self._changes.readline())["object"]
+            seen = self._next_change()
             for condition in seen["status"].get("conditions", []):
                 if condition["type"] == "PodScheduled":
                     messages[seen["metadata"]["uid"]] = condition["message"]

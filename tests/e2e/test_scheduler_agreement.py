@@ -4,6 +4,7 @@ explain must agree on every node, old or new. A plan must count only on places t
 but those that it passes over by design: on a cordoned node, or after a preemption that it cannot be sure of.
 
 PLIMSOLL_SEEDS picks the clusters, as in 0-499 or 17. PLIMSOLL_KEEP names a folder for the input of each that disagrees.
+Those with an odd seed have devices, and with PLIMSOLL_DEVICES=1 all do.
 """
 
 import os
@@ -15,10 +16,11 @@ from pathlib import Path
 from cluster import NODES, Cluster, collection_of, path_of
 from harness import ProgramTest, as_list
 from random_clusters import NAMESPACES, RandomCluster, common_objects
+from random_devices import RESOURCE, ClusterWithDevices, generated_claims
 from scheduler_probe import SchedulerProbe
 from story import require_tools
 
-QUICK_SEEDS = range(25, 55)  # They show every plugin and every kind of place.
+QUICK_SEEDS = [13, 17, *range(32, 54)]  # They show every plugin and every kind of place.
 PLACES = ["on an existing node", "by preempting", "on a new node", "nowhere"]
 PLUGINS = [
     "NodeUnschedulable",
@@ -32,12 +34,20 @@ PLUGINS = [
     "VolumeZone",
     "PodTopologySpread",
     "InterPodAffinity",
+    "DynamicResources",
 ]
+PODS_AND_NODES = [*(f"/api/v1/namespaces/{name}/pods" for name in NAMESPACES), NODES]
+DEVICES = [f"/apis/{RESOURCE}/namespaces/{name}/resourceclaims" for name in NAMESPACES]
+DEVICES += [f"/apis/{RESOURCE}/deviceclasses", f"/apis/{RESOURCE}/resourceslices"]
 
 
 def seeds():
     first, _, last = os.environ.get("PLIMSOLL_SEEDS", "").partition("-")
     return range(int(first), int(last or first) + 1) if first else QUICK_SEEDS
+
+
+def cluster_of(seed):
+    return ClusterWithDevices(seed) if seed % 2 or os.environ.get("PLIMSOLL_DEVICES") == "1" else RandomCluster(seed)
 
 
 def name_of(pod):
@@ -84,7 +94,7 @@ class SchedulerAgreementTest(ProgramTest):
         """
         for pause in (0, 0.1, 0.5, 2):
             time.sleep(pause)
-            verdicts = self.scheduler.ask(pods)
+            verdicts = self.scheduler.ask(pods, self.dump)
             found = [(name_of(pod), objection(name_of(pod), verdict), verdict) for pod, verdict in zip(pods, verdicts)]
             if not (found := [entry for entry in found if entry[1]]):
                 return verdicts
@@ -134,7 +144,11 @@ class SchedulerAgreementTest(ProgramTest):
             )
             node = next(name for name in nodes if name in verdict.fits)
             nodes.remove(node)
-            self.store([renamed(world.replica, f"{node}-{len(nodes)}", nodeName=node)])
+            (pod,) = self.store([renamed(world.replica, f"{node}-{len(nodes)}", nodeName=node)])
+            for claim in world.claims_of_replica(pod):
+                if not self.cluster.get(path_of(claim)):  # One that the replicas share is there already.
+                    self.cluster.create(claim)
+                self.cluster.patch(f"{path_of(claim)}/status", status=claim["status"])
 
     def check_replicas(self, world):
         plan = self.plan_for(self.admitted([renamed(world.replica, index) for index in range(world.replicas)]))
@@ -148,33 +162,39 @@ class SchedulerAgreementTest(ProgramTest):
             self.confirm([world.replica], lambda _, verdict: verdict.fits - world.cordoned and said)
         self.tally["replicas"].update({"placed": len(places), "left": len(plan["unschedulable"])})
 
-    def plan_for(self, pods):
-        self.asked += pods
-        return self.plan(self.dump + pods, "--scale-down-enabled=false")
+    def with_claims(self, pod):
+        """The pod and what its templates give, as in a cluster whose controller has seen it."""
+        claims, status = generated_claims(pod, self.dump)
+        return [pod | {"status": pod["status"] | status}, *self.admitted(claims)] if claims else [pod]
+
+    def plan_for(self, objects):
+        self.asked += objects
+        return self.plan(self.dump + objects, "--scale-down-enabled=false")
 
     def check(self, world):
         self.dump = self.common + world.node_groups() + self.admitted(world.daemon_sets)
-        self.dump += self.store(world.storage + world.existing)
+        self.dump += self.store(world.storage + world.devices + world.existing)
+        self.dump += self.store(world.claims_in_use(self.dump))
         explained, planned = {}, {}
-        for pod in self.admitted(world.pending):
-            name = name_of(pod)
-            explained[name] = self.document("explain", name, "-f", "-", stdin=as_list(self.dump + [pod]))
-            planned[name] = next(iter(self.plan_for([pod])["placements"]), {})
+        for index, pod in enumerate(self.admitted(world.pending)):
+            name, objects = name_of(pod), self.with_claims(pod) if index % 2 else [pod]
+            explained[name] = self.document("explain", name, "-f", "-", stdin=as_list(self.dump + objects))
+            planned[name] = next(iter(self.plan_for(objects)["placements"]), {})
         self.check_existing_nodes(world, explained, planned)
         for group in world.groups:
             self.check_new_node(world, group, explained, planned)
         self.check_replicas(world)
 
     def check_seed(self, seed):
-        self.asked = []
+        self.asked, world = [], cluster_of(seed)
         try:
-            self.check(RandomCluster(seed))
+            self.check(world)
         except AssertionError:
             if folder := os.environ.get("PLIMSOLL_KEEP"):
                 Path(folder, f"{seed}.json").write_text(as_list(self.dump + self.asked), encoding="utf-8")
             raise
         finally:
-            for path in [*(f"/api/v1/namespaces/{name}/pods" for name in NAMESPACES), NODES]:
+            for path in PODS_AND_NODES + (DEVICES if world.devices else []):
                 self.cluster.delete(path)
 
     def test_it_agrees_with_the_scheduler(self):
