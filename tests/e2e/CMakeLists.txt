@@ -5,7 +5,7 @@ plimsoll_program(example-autoscaler
 target_compile_options(example-autoscaler PRIVATE -O0)
 
 # Each entry starts a real control plane of its own.
-foreach(name access commands demo docs drop_in embedded limits policies quotas rolls scaling
+foreach(name access batch commands demo docs drop_in embedded limits policies quotas rolls scaling
              scheduler_agreement what_if)
   plimsoll_python_test(e2e ${name})
 endforeach()
