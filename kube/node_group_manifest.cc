@@ -22,6 +22,7 @@ Node LayOver(Node base, const Node& variant) {
     base.capacity[name] = std::max(base.capacity[name], offered);
   }
   base.unschedulable |= variant.unschedulable;
+  if (!variant.resource_slices.empty()) base.resource_slices = variant.resource_slices;
   return base;
 }
 

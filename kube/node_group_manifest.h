@@ -32,6 +32,7 @@ struct NodeGroupManifest {
   std::vector<Variant> variants;
   std::map<std::string, int32_t> volume_limits;  // By CSI driver.
   bool has_max_size = true;                      // Beside a provider it needs none.
+  std::vector<ResourceSlice> resource_slices;
 };
 
 // The template `base` with all that a declared variant names in place of its own. Where the variant

@@ -49,6 +49,9 @@ class Heap {
   static size_t Owned(const Taint& t) { return Of(t.key, t.value); }
   static size_t Owned(const Node& n) { return Of(n.meta, n.capacity, n.allocatable, n.taints); }
   static size_t Owned(const HostPort& p) { return Of(p.protocol, p.ip); }
+  static size_t Owned(const PodResourceClaim& c) {
+    return Of(c.name, c.claim_name, c.template_name);
+  }
   static size_t Owned(const Volume& v) { return Of(v.name, v.source); }
   static size_t Owned(const Container& c) { return Of(c.requests, c.held); }
   static size_t Owned(const OwnerReference& o) { return Of(o.kind, o.name); }
@@ -65,7 +68,7 @@ class Heap {
     return Of(s.containers, s.init_containers, s.pod_resources, s.overhead, s.host_ports,
               s.node_selector, s.node_affinity, s.affinity, s.anti_affinity, s.spread,
               s.tolerations, s.volumes, s.scheduler_name, s.preferred_nodes, s.preferred_pods,
-              s.required_features);
+              s.required_features, s.resource_claims, s.pod_group);
   }
 };
 

@@ -38,6 +38,18 @@ inline constexpr char kMirrorAnnotation[] = "kubernetes.io/config.mirror";
 inline constexpr char kSafeToEvictAnnotation[] = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 inline constexpr char kScaleDownDisabledAnnotation[] =
     "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+// A pod's annotation that names the ProvisioningRequest whose room it takes, and its older form.
+inline constexpr const char* kConsumeAnnotations[] = {
+    "autoscaling.x-k8s.io/consume-provisioning-request",
+    "cluster-autoscaler.kubernetes.io/consume-provisioning-request"};
+
+// Cluster API's annotations for the DRA devices of a group's nodes.
+inline constexpr char kDraDriverAnnotation[] =
+    "capacity.cluster-autoscaler.kubernetes.io/dra-driver";
+inline constexpr char kGpuCountAnnotation[] = "capacity.cluster-autoscaler.kubernetes.io/gpu-count";
+
+inline constexpr char kBufferApiVersion[] = "autoscaling.x-k8s.io/v1beta1";
+inline constexpr char kProvisioningApiVersion[] = "autoscaling.x-k8s.io/v1";
 inline constexpr char kPolicyApiVersion[] = "autoscaling.plimsoll.dev/v1";
 inline constexpr char kPriorityExpanderConfigMap[] = "cluster-autoscaler-priority-expander";
 

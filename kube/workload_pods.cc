@@ -106,6 +106,13 @@ std::vector<PersistentVolumeClaim> MakeClaims(const Workload& workload,
   return claims;
 }
 
+std::vector<PodResourceClaim> AsWritten(std::vector<PodResourceClaim> claims) {
+  std::erase_if(claims,
+                [](const PodResourceClaim& claim) { return claim.IsForExtendedResources(); });
+  for (PodResourceClaim& claim : claims) claim.generated.reset();
+  return claims;
+}
+
 OwnerReference OwningWorkload(const Pod& pod) {
   const OwnerReference& owner = *pod.meta.controller;
   const auto hash = pod.meta.labels.find("pod-template-hash");

@@ -19,6 +19,9 @@ std::vector<PersistentVolumeClaim> MakeClaims(const Workload& workload,
 // The claim that a pod's ephemeral volume gets, from a template named after the volume.
 PersistentVolumeClaim MakeEphemeralClaim(PersistentVolumeClaim claim, const std::string& pod_name);
 
+// A pod's resource claims as those of a new pod like it would be, with none generated yet.
+std::vector<PodResourceClaim> AsWritten(std::vector<PodResourceClaim> claims);
+
 // The controller that a pod names. A ReplicaSet that is named after a Deployment stands for it.
 OwnerReference OwningWorkload(const Pod& pod);
 

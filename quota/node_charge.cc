@@ -30,19 +30,28 @@ bool IsCharged(const NodeCharge& node_charge, const std::string& resource) {
       [&](const auto& entry) { return entry.second > 0 && entry.first.text() == resource; });
 }
 
+int64_t& AmountIn(NodeCharge& node_charge, Symbol resource) {
+  for (auto& [name, held] : node_charge.amounts) {
+    if (name == resource) return held;
+  }
+  return node_charge.amounts.emplace_back(std::move(resource), 0).second;
+}
+
 // The first amount of a resource that is not zero stands.
 void SetIfZero(NodeCharge& node_charge, Symbol resource, int64_t amount) {
-  for (auto& [name, held] : node_charge.amounts) {
-    if (name != resource) continue;
-    if (held == 0) held = amount;
-    return;
-  }
-  node_charge.amounts.emplace_back(std::move(resource), amount);
+  int64_t& held = AmountIn(node_charge, std::move(resource));
+  if (held == 0) held = amount;
+}
+
+void RaiseTo(NodeCharge& node_charge, Symbol resource, int64_t amount) {
+  int64_t& held = AmountIn(node_charge, std::move(resource));
+  held = std::max(held, amount);
 }
 
 void AddAmounts(NodeCharge& node_charge, const kube::Node& node, const kube::Node* group_template,
-                std::optional<double> price_per_hour, const std::string& gpu_label,
+                std::optional<double> price_per_hour, const TrackerOptions& options,
                 SymbolTable& symbols) {
+  const std::string& gpu_label = options.gpu_label;
   node_charge.amounts.reserve(node.capacity.size() + 3);
   node_charge.amounts.emplace_back(symbols.Intern(kube::kNodes), 1);
   node_charge.amounts.emplace_back(symbols.Intern(kube::kPricePerHour),
@@ -60,11 +69,17 @@ void AddAmounts(NodeCharge& node_charge, const kube::Node& node, const kube::Nod
     }
     if (gpu_type.empty()) gpu_type = LabelOf(*group_template, gpu_label);
   }
+  const kube::ResourceList devices =
+      options.devices ? options.devices(node, group_template) : kube::ResourceList();
+  // While a node moves to DRA, a device plugin and a driver may both report the same cards.
+  for (const auto& [name, count] : devices)
+    RaiseTo(node_charge, symbols.Intern(name), ToAmount(name, count));
   if (!gpu_type.empty()) {
     const Symbol type = symbols.Intern(gpu_type);
     SetIfZero(node_charge, type, GpusIn(node.capacity));
     SetIfZero(node_charge, type, GpusIn(node.allocatable));
     if (group_template != nullptr) SetIfZero(node_charge, type, GpusIn(group_template->capacity));
+    SetIfZero(node_charge, type, GpusIn(devices));
   }
 
   // A virtual kubelet's capacity is a made-up figure, with no machine behind it.
@@ -101,7 +116,7 @@ void NodeCharge::Multiply(int64_t count) {
 }
 
 NodeCharge RegisteredNodeCharge(const kube::Node& node, const kube::Node* group_template,
-                                std::optional<double> price_per_hour, const std::string& gpu_label,
+                                std::optional<double> price_per_hour, const TrackerOptions& options,
                                 SymbolTable& symbols) {
   NodeCharge node_charge;
   std::vector<Label>& labels = node_charge.labels.all;
@@ -113,11 +128,11 @@ NodeCharge RegisteredNodeCharge(const kube::Node& node, const kube::Node* group_
   if (group_template != nullptr) {
     AddAwaitedLabels(labels, *group_template, symbols);
   }
-  AddAmounts(node_charge, node, group_template, price_per_hour, gpu_label, symbols);
+  AddAmounts(node_charge, node, group_template, price_per_hour, options, symbols);
   return node_charge;
 }
 
-NodeCharge NewNodeCharge(const Variant& variant, const std::string& gpu_label,
+NodeCharge NewNodeCharge(const Variant& variant, const TrackerOptions& options,
                          SymbolTable& symbols) {
   const kube::Node& node = *variant.node;
   NodeCharge node_charge{.stage = Stage::kUpcoming};
@@ -127,7 +142,7 @@ NodeCharge NewNodeCharge(const Variant& variant, const std::string& gpu_label,
   for (const auto& [key, value] : node.meta.labels) {
     if (key != kube::kHostnameLabel) labels.push_back({symbols.Intern(key), symbols.Intern(value)});
   }
-  AddAmounts(node_charge, node, nullptr, variant.price_per_hour, gpu_label, symbols);
+  AddAmounts(node_charge, node, nullptr, variant.price_per_hour, options, symbols);
 
   const std::vector<std::string>& unsure = variant.unsure_labels;
   const auto is_sure = [&](const Label& label) {
@@ -140,11 +155,11 @@ NodeCharge NewNodeCharge(const Variant& variant, const std::string& gpu_label,
   return node_charge;
 }
 
-UncertainCharge NewUncertainCharge(const UncertainNodes& nodes, const std::string& gpu_label,
+UncertainCharge NewUncertainCharge(const UncertainNodes& nodes, const TrackerOptions& options,
                                    SymbolTable& symbols) {
   UncertainCharge uncertain;
   const auto add = [&](const Variant& variant, int64_t count, std::vector<NodeCharge>& list) {
-    list.emplace_back(NewNodeCharge(variant, gpu_label, symbols)).Multiply(count);
+    list.emplace_back(NewNodeCharge(variant, options, symbols)).Multiply(count);
   };
   Sum count = 0;
   for (const UncertainNodes::Share& share : nodes.likely) {

@@ -68,13 +68,13 @@ struct UncertainCharge {
 };
 
 NodeCharge RegisteredNodeCharge(const kube::Node& node, const kube::Node* group_template,
-                                std::optional<double> price_per_hour, const std::string& gpu_label,
+                                std::optional<double> price_per_hour, const TrackerOptions& options,
                                 SymbolTable& symbols);
 
 // One node that does not exist yet, at Stage::kUpcoming.
-NodeCharge NewNodeCharge(const Variant& variant, const std::string& gpu_label,
+NodeCharge NewNodeCharge(const Variant& variant, const TrackerOptions& options,
                          SymbolTable& symbols);
-UncertainCharge NewUncertainCharge(const UncertainNodes& nodes, const std::string& gpu_label,
+UncertainCharge NewUncertainCharge(const UncertainNodes& nodes, const TrackerOptions& options,
                                    SymbolTable& symbols);
 
 }  // namespace plimsoll::quota

@@ -120,7 +120,7 @@ void Tracker::SetNode(const kube::Node& node, const kube::Node* group_template,
                       std::optional<double> price_per_hour) {
   const TrackerOptions& options = impl_->options;
   NodeCharge node_charge =
-      RegisteredNodeCharge(node, group_template, price_per_hour, options.gpu_label, impl_->symbols);
+      RegisteredNodeCharge(node, group_template, price_per_hour, options, impl_->symbols);
   if (options.exclude && options.exclude(node)) node_charge.Multiply(0);
   impl_->Put(impl_->nodes, node.meta.name, std::move(node_charge));
   impl_->Drop(impl_->uncertain_nodes, node.meta.name);
@@ -137,7 +137,7 @@ void Tracker::SetPossibleVariants(const kube::Node& node,
     const std::optional<double> price =
         i < prices_per_hour.size() ? prices_per_hour[i] : std::nullopt;
     uncertain.possible.push_back(
-        RegisteredNodeCharge(node, variants[i], price, options.gpu_label, impl_->symbols));
+        RegisteredNodeCharge(node, variants[i], price, options, impl_->symbols));
     uncertain.possible.back().labels.any_subset = true;
   }
   impl_->Put(impl_->uncertain_nodes, node.meta.name, std::move(uncertain));
@@ -152,7 +152,7 @@ void Tracker::RemoveNode(std::string_view name) {
 void Tracker::SetUncertainUpcoming(std::string_view group, const UncertainNodes& nodes) {
   impl_->Drop(impl_->upcoming, std::string(group));
   impl_->Put(impl_->uncertain_upcoming, std::string(group),
-             NewUncertainCharge(nodes, impl_->options.gpu_label, impl_->symbols));
+             NewUncertainCharge(nodes, impl_->options, impl_->symbols));
 }
 
 void Tracker::SetUpcoming(std::string_view group, const kube::Node& node, int64_t count,
@@ -191,7 +191,7 @@ std::variant<Reservation, Refusal> Tracker::Reserve(const kube::Node& node, int6
 std::variant<Reservation, Refusal> Tracker::ReserveUncertain(const UncertainNodes& nodes,
                                                              Bound bound,
                                                              kube::ScaleReason reason) {
-  UncertainCharge uncertain = NewUncertainCharge(nodes, impl_->options.gpu_label, impl_->symbols);
+  UncertainCharge uncertain = NewUncertainCharge(nodes, impl_->options, impl_->symbols);
   if (std::optional<Refusal> refusal =
           impl_->CountedUsageTable().Refuse(uncertain, bound, reason)) {
     return impl_->NamingUnpriced(*std::move(refusal));

@@ -60,7 +60,7 @@ class Tracker::Impl {
   }
 
   NodeCharge ChargeOfNewNode(const Variant& variant) {
-    return NewNodeCharge(variant, options.gpu_label, symbols);
+    return NewNodeCharge(variant, options, symbols);
   }
   std::vector<const NodeCharge*> AllNodeCharges() const;
   std::vector<const UncertainCharge*> AllUncertainCharges() const;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,6 +20,8 @@ struct NodeEdit {
   std::vector<std::string> remove_taints;
   std::optional<bool> unschedulable;
 };
+
+using StatusUpdate = std::variant<kube::ProvisioningRequest, kube::CapacityBuffer>;
 
 class Cluster : public LedgerBackend {
  public:
@@ -40,6 +43,9 @@ class Cluster : public LedgerBackend {
   // Sets a pending pod's nominatedNodeName, which holds its room there against pods of no higher
   // priority. OK if it is gone or has a node.
   virtual absl::Status Nominate(const kube::Pod& pod, const std::string& node) = 0;
+
+  // Stores the status that the object has. OK if it is gone.
+  virtual absl::Status UpdateStatus(const StatusUpdate& object) = 0;
 
   // Never blocks.
   virtual void Record(Event event) = 0;

@@ -103,6 +103,16 @@ void Fields(Ledger::Displaced& d, Visit visit) {
 }
 
 template <typename Visit>
+void Fields(Ledger::Provisioning& p, Visit visit) {
+  visit("request", p.request);
+  visit("uid", p.uid);
+  visit("groups", p.groups);
+  visit("newestNode", p.newest_node);
+  visit("since", p.since);
+  visit("failure", p.failure);
+}
+
+template <typename Visit>
 void Fields(Ledger::Written& w, Visit visit) {
   visit("time", w.time);
   visit("bootID", w.boot_id);
@@ -124,6 +134,7 @@ void Fields(Ledger& l, Visit visit) {
   visit("usedNodes", l.used_nodes);
   visit("begun", l.begun);
   visit("rolls", l.rolls);
+  visit("provisioning", l.provisioning);
 }
 
 namespace {
@@ -207,6 +218,7 @@ absl::StatusOr<Ledger> ParseLedger(const std::string& text) {
     }
     if (version < 2) AddFieldsOfVersion2(json);
     if (version < 3) AddFieldsOfVersion3(json);
+    if (version < 4) json["provisioning"] = Json::array();
     stored::Read(json, ledger);
   } catch (const std::exception& error) {
     return absl::FailedPreconditionError("the ledger is unreadable: " + Printable(error.what()));

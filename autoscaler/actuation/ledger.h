@@ -17,7 +17,7 @@
 namespace plimsoll::autoscaler {
 
 struct Ledger {
-  static constexpr int kVersion = 3;
+  static constexpr int kVersion = 4;
 
   // A call that changes a group's size, recorded before it is made.
   struct Request {
@@ -121,6 +121,19 @@ struct Ledger {
     bool operator==(const Roll&) const = default;
   };
 
+  // An atomic ProvisioningRequest that nodes were asked for, until it has them or they have gone.
+  struct Provisioning {
+    std::string request;  // NAMESPACE/NAME.
+    std::string uid;
+    std::vector<std::string> groups;
+    // The cluster's newest Node before that, by the API server's clock.
+    std::optional<absl::Time> newest_node;
+    absl::Time since;     // When it began, or else failed.
+    std::string failure;  // Why it gives its nodes back, once it does.
+
+    bool operator==(const Provisioning&) const = default;
+  };
+
   // When a process last wrote the ledger, so that the next can tell how long ago that was.
   struct Written {
     absl::Time time;
@@ -150,6 +163,7 @@ struct Ledger {
   std::vector<std::string> used_nodes;
   std::vector<InFlight::Begun> begun;  // Oldest first.
   std::map<std::string, Roll> rolls;   // By policy, or under "" for --roll-nodes.
+  std::vector<Provisioning> provisioning;
 };
 
 std::string FormatLedger(const Ledger& ledger);

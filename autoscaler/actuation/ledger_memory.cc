@@ -6,6 +6,7 @@
 
 #include "absl/strings/escaping.h"
 #include "autoscaler/actuation/stored_json.h"
+#include "autoscaler/actuation/stored_slices.h"
 #include "base/text.h"
 
 namespace plimsoll::kube {
@@ -71,6 +72,19 @@ bool ForgetHalf(Learnt& groups, Among among) {
   return found > 0;
 }
 
+// Slices are by far the largest part. Members show theirs again, so those of empty groups go last.
+bool ForgetHalfOfSlices(Learnt& groups) {
+  std::vector<std::pair<bool, GroupHistory::MachineType*>> types;
+  for (auto& [name, group] : groups) {
+    for (GroupHistory::MachineType& type : group.history.machine_types) {
+      if (type.resource_slices) types.emplace_back(group.machines.empty(), &type);
+    }
+  }
+  std::stable_partition(types.begin(), types.end(), [](const auto& entry) { return !entry.first; });
+  for (size_t i = 0; 2 * i < types.size(); ++i) types[i].second->resource_slices.reset();
+  return !types.empty();
+}
+
 void Shorten(LedgerMemory& memory) {
   constexpr size_t kManyQuotas = 100;
   constexpr size_t kManyMachines = 6000;
@@ -91,7 +105,7 @@ void Shorten(LedgerMemory& memory) {
   const auto can_be_relearnt = [&](const LearntGroup& group) {
     return !group.machines.empty() && has_history(group);
   };
-  if (halve_quotas(kManyQuotas) || halve_machines(kManyMachines) ||
+  if (halve_quotas(kManyQuotas) || halve_machines(kManyMachines) || ForgetHalfOfSlices(groups) ||
       ForgetHalf(groups, can_be_relearnt) || ForgetHalf(groups, has_history) || halve_quotas(0) ||
       halve_machines(0)) {
     return;

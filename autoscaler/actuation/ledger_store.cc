@@ -74,6 +74,12 @@ void LedgerStore::Restore(const Ledger& stored) {
     if (absl::c_none_of(ledger_.replacements, same)) ledger_.replacements.push_back(replacement);
   }
   ledger_.begun.insert(ledger_.begun.end(), stored.begun.begin(), stored.begun.end());
+  for (const Ledger::Provisioning& record : stored.provisioning) {
+    const auto same = [&](const Ledger::Provisioning& own) {
+      return own.request == record.request && own.uid == record.uid;
+    };
+    if (absl::c_none_of(ledger_.provisioning, same)) ledger_.provisioning.push_back(record);
+  }
   ++adoptions_;
 }
 
@@ -157,6 +163,7 @@ void LedgerStore::ShiftTimes(absl::Duration by) {
   for (Ledger::Removal& removal : ledger_.removals) removal.since += by;
   for (Ledger::ReplacementRecord& replacement : ledger_.replacements) replacement.since += by;
   for (InFlight::Begun& begun : ledger_.begun) begun.time += by;
+  for (Ledger::Provisioning& record : ledger_.provisioning) record.since += by;
   for (auto& [kind, pauses] : ledger_.backoffs) {
     for (auto& [key, pause] : pauses) pause.Shift(by);
   }

@@ -72,6 +72,8 @@ struct LoopOptions {
   // Quotas beside the cluster's. It is called in each cycle, and an error stops that cycle.
   std::function<absl::StatusOr<std::vector<kube::CapacityQuota>>()> own_quotas;
 
+  bool writes_buffer_status = true;
+
   PaceOptions pace;
   HealthOptions health;
   DisruptionOptions disruption;

@@ -10,6 +10,7 @@
 #include "base/assert.h"
 #include "cloudprovider/call_error.h"
 #include "cloudprovider/instance_ref.h"
+#include "kube/devices/device_counts.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -149,6 +150,10 @@ Resizer::Sent Resizer::Increase(const ClusterState& state, const NodeGroup& grou
   request.newest_node = NewestNode(state.objects.nodes);
   request.labels = ChargedLabels(state, group.node_template->meta.labels);
   request.capacity = group.node_template->capacity;
+  if (const auto devices = group.node_template->resource_slices.empty()
+                               ? nullptr
+                               : kube::DeviceCounts::From(state.objects))
+    request.capacity.merge(devices->Of(*group.node_template, nullptr));
   const Sent sent = Send(request, with_record, [&] {
     record_({.reason = "ScaledUpGroup",
              .message =

@@ -23,6 +23,17 @@ std::map<std::string, kube::ResourceList> KeepGrowable(Wants& wants, const Clust
   return sizes;
 }
 
+// Replacements go first, as each asks only once. An atomic request must not lose its quota.
+std::vector<Wants::const_iterator> QueueOf(const std::string& group, const Wants& wants) {
+  using enum kube::ScaleReason;
+  std::vector<Wants::const_iterator> queue;
+  for (const kube::ScaleReason reason : {kUnhealthy, kExpired, kDrifted, kUnderutilized,
+                                         kProvisioningRequest, kMinSize, kPendingPods, kBuffer}) {
+    if (const auto want = wants.find({group, reason}); want != wants.end()) queue.push_back(want);
+  }
+  return queue;
+}
+
 }  // namespace
 
 ScaleUpSender::ScaleUpSender(Cluster& cluster, GroupRegistry& registry, Resizer& resizer,
@@ -67,11 +78,11 @@ ScaleUpSender::Outcome ScaleUpSender::Send(Wants wants, const ClusterState& stat
   }
   HardLimitCheck limits(registry_, state, options_, wanted, also_binding);
   for (const NodeGroup& group : state.groups) {
-    // A group gets one request in a cycle. Replacements go first, as each asks only once.
-    const auto first = wants.lower_bound({group.name, {}});
-    for (auto want = wants.upper_bound({group.name, kube::ScaleReason::kUnhealthy});
-         want != first && outcome.status.ok();) {
-      const kube::ScaleReason reason = (--want)->first.second;
+    // A group gets one request in a cycle.
+    const std::vector<Wants::const_iterator> queue = QueueOf(group.name, wants);
+    for (size_t i = 0; i < queue.size() && outcome.status.ok(); ++i) {
+      const auto want = queue[i];
+      const kube::ScaleReason reason = want->first.second;
       const HardLimitCheck::Grant grant = limits.Reserve(group, want->second.delta, reason);
       NoteHeldBack(group.name, grant.why_fewer);
       if (grant.nodes == 0) continue;
@@ -83,7 +94,7 @@ ScaleUpSender::Outcome ScaleUpSender::Send(Wants wants, const ClusterState& stat
       outcome.status = sent.refusal;
       if (!sent.refusal.ok()) break;
       outcome.sent[group.name] = reason;
-      outcome.replan = outcome.replan || !sent.answer.ok() || want != first;
+      outcome.replan = outcome.replan || !sent.answer.ok() || i + 1 < queue.size();
       break;
     }
   }

@@ -43,6 +43,16 @@ NewNodes NewNodesOf(PlanningSession& session, const ClusterModel::Group& group, 
   return nodes;
 }
 
+// Its nodes stand empty until the last has come.
+bool AwaitsRestOfGang(const ClusterModel& model, PodId pod) {
+  return absl::c_any_of(
+             model.gangs,
+             [&](const Gang& gang) { return absl::c_binary_search(gang.waiting, pod); }) &&
+         (absl::c_any_of(model.groups,
+                         [](const ClusterModel::Group& group) { return group.coming > 0; }) ||
+          absl::c_linear_search(model.node_states, NodeState::kStarting));
+}
+
 }  // namespace
 
 ThrashGuard::ThrashGuard(Cluster& cluster, Backoffs& backoffs, const LoopOptions& options)
@@ -60,12 +70,23 @@ void ThrashGuard::NotePurchase(const std::string& group, const kube::Pod& pod, a
                                std::optional<absl::Time> newest_node) {
   const std::string workload = WorkloadOf(pod);
   purchases_.try_emplace({workload, group}, Watch{kube::QualifiedName(pod.meta), now, newest_node});
-  if (!WasMoved(workload) || !backoffs_.rebought.Fail(workload, "", now)) return;
+  if (WasMoved(workload)) NoteRebought(workload, workload + " just after its pods", now);
+}
+
+void ThrashGuard::NoteBufferPurchase(const std::string& buffer, const std::string& group,
+                                     absl::Time now, std::optional<absl::Time> newest_node) {
+  buffer_purchases_.try_emplace({buffer, group}, Watch{"", now, newest_node});
+  for (const auto& [workload, time] : evicted_)
+    NoteRebought(workload, "a buffer just after pods of " + workload, now);
+}
+
+void ThrashGuard::NoteRebought(const std::string& workload, const std::string& what_for,
+                               absl::Time now) {
+  if (!backoffs_.rebought.Fail(workload, "", now)) return;
 
   cluster_.Record({.reason = "ConsolidationBackoff",
                    .message = absl::StrCat(
-                       "a node was added for ", workload,
-                       " just after its pods were moved, so they stay put for ",
+                       "a node was added for ", what_for, " were moved, so they stay put for ",
                        absl::FormatDuration(backoffs_.rebought.Find(workload, now)->length())),
                    .warning = true});
 }
@@ -114,21 +135,56 @@ void ThrashGuard::CheckPurchases(PlanningSession& session,
       continue;
     }
     const ClusterModel& model = session.model();
-    const Shape& shape =
-        model.snapshot->ShapeOf(static_cast<PodId>(pod->second - model.state.objects.pods.data()));
+    const auto id = static_cast<PodId>(pod->second - model.state.objects.pods.data());
+    const Shape& shape = model.snapshot->ShapeOf(id);
+    if (AwaitsRestOfGang(model, id)) entry->second.idle_since = absl::InfiniteFuture();
     const std::string node = UnusedNode(session, model.FindGroup(name), shape, entry->second);
-    if (!node.empty() &&
-        backoffs_.purchases.Fail(absl::StrCat(workload, " ", name), "", session.now())) {
-      cluster_.Record(
-          {.reason = "ScaleUpIneffective",
-           .message = absl::StrCat("node ", node, " was added for ", workload,
-                                   " and has not taken its pods, so group ", name,
-                                   " is backed off for that workload; check the group's template"),
-           .warning = true});
-    }
+    if (!node.empty()) Bar(workload, name, node, session.now());
     entry = node.empty() && !entry->second.over ? std::next(entry) : purchases_.erase(entry);
   }
   session.in_flight().barred = Barred(session.now());
+}
+
+bool ThrashGuard::CheckBufferPurchases(PlanningSession& session) {
+  bool any = false;
+  std::erase_if(buffer_purchases_, [&](const auto& entry) {
+    const ClusterModel& model = session.model();
+    const GroupId group = model.FindGroup(entry.first.second);
+    const auto buffer = absl::c_find_if(model.stand_ins, [&](const StandIns& each) {
+      return each.kind == StandIns::Kind::kBuffer &&
+             kube::QualifiedName(*each.meta) == entry.first.first;
+    });
+    if (group == kNone || buffer == model.stand_ins.end()) return true;
+    const std::vector<NodeId>& members = model.groups[group].members;
+    if (model.groups[group].coming > 0 || absl::c_any_of(members, [&](NodeId node) {
+          return model.node_states[node] == NodeState::kStarting;
+        }))
+      return false;
+    const Draft& draft = session.ScaleUpDraft();
+    const auto unused = absl::c_find_if(members, [&](NodeId node) {
+      return model.TakesPods(node) && model.NodeOf(node).meta.created > entry.second.newest_node &&
+             IsIdle(*model.snapshot, node) && draft.Arrivals(node).empty();
+    });
+    if (unused == members.end() || absl::c_all_of(buffer->Ids(), [&](PodId pod) {
+          return draft.PlaceOf(pod) < draft.registered_count();
+        }))
+      return true;
+    Bar(WorkloadOf(buffer->sets.front().pod), entry.first.second, model.NodeOf(*unused).meta.name,
+        session.now());
+    return any = true;
+  });
+  return any;
+}
+
+void ThrashGuard::Bar(const std::string& workload, const std::string& group,
+                      const std::string& node, absl::Time now) {
+  if (!backoffs_.purchases.Fail(absl::StrCat(workload, " ", group), "", now)) return;
+  cluster_.Record(
+      {.reason = "ScaleUpIneffective",
+       .message = absl::StrCat("node ", node, " was added for ", workload,
+                               " and has not taken its pods, so group ", group,
+                               " is backed off for that workload; check the group's template"),
+       .warning = true});
 }
 
 std::map<std::string, std::vector<std::string>> ThrashGuard::Barred(absl::Time now) const {
@@ -143,7 +199,8 @@ std::map<std::string, std::vector<std::string>> ThrashGuard::Barred(absl::Time n
 void ThrashGuard::ForgetOld(absl::Time now) {
   const absl::Duration timeout =
       options_.health.max_provision_time + options_.plan.max_node_startup_time;
-  std::erase_if(purchases_, [&](const auto& entry) { return now - entry.second.bought > timeout; });
+  for (auto* watches : {&purchases_, &buffer_purchases_})
+    std::erase_if(*watches, [&](const auto& entry) { return now - entry.second.bought > timeout; });
   std::erase_if(evicted_, [&](const auto& entry) { return now - entry.second > kEvictionMemory; });
 }
 

@@ -24,6 +24,14 @@ class ThrashGuard {
   void NotePurchase(const std::string& group, const kube::Pod& pod, absl::Time now,
                     std::optional<absl::Time> newest_node);
 
+  // Nodes were added for a buffer, whose room the pods that were just moved may have taken.
+  void NoteBufferPurchase(const std::string& buffer, const std::string& group, absl::Time now,
+                          std::optional<absl::Time> newest_node);
+
+  // Bars a buffer that is still short from a group whose new node is of no use to it. Returns
+  // whether any, and the cycle's scale-up is then out of date.
+  bool CheckBufferPurchases(PlanningSession& session);
+
   // Bars a workload from a group whose new node is ready and has not taken its pods. Call it before
   // the cycle's scale-up is planned. `pending` is by qualified name.
   void CheckPurchases(PlanningSession& session,
@@ -37,7 +45,10 @@ class ThrashGuard {
   bool Protects(const ClusterModel& model, NodeId node) const;
 
  private:
+  void Bar(const std::string& workload, const std::string& group, const std::string& node,
+           absl::Time now);
   bool WasMoved(const std::string& workload) const;
+  void NoteRebought(const std::string& workload, const std::string& what_for, absl::Time now);
   using Purchase = std::pair<std::string, std::string>;  // Workload and group.
 
   struct Watch {
@@ -58,6 +69,7 @@ class ThrashGuard {
   Backoffs& backoffs_;
   const LoopOptions& options_;
   std::map<Purchase, Watch> purchases_;
+  std::map<Purchase, Watch> buffer_purchases_;  // By buffer, in the place of a workload.
 
   std::map<std::string, absl::Time> evicted_;  // By workload.
   std::set<std::string> pending_since_moved_;

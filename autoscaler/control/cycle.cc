@@ -9,9 +9,11 @@
 #include "autoscaler/actuation/policy_ledger.h"
 #include "autoscaler/actuation/room_reservation.h"
 #include "autoscaler/actuation/soft_taints.h"
+#include "autoscaler/control/buffer_status.h"
 #include "autoscaler/control/priorities.h"
 #include "autoscaler/control/registry_options.h"
 #include "autoscaler/control/status.h"
+#include "kube/resource_pools.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -69,7 +71,9 @@ Loop::Cycle::Cycle(Context& context)
                 options_),
       scale_up_(cluster_, thrash_guard_, disruption_, options_),
       scale_down_(registry_, store_, resizer_, replacer_, backoffs_, thrash_guard_, disruption_,
-                  options_) {
+                  options_),
+      provisioning_(cluster_, registry_, store_, options_),
+      status_updates_(cluster_) {
   plan_options_.exclude_from_quotas = [this](const kube::Node& node) {
     const auto& excluded = options_.plan.exclude_from_quotas;
     return registry_.dead_nodes().contains(node.meta.name) || (excluded && excluded(node));
@@ -102,6 +106,8 @@ absl::Status Loop::Cycle::ReadLedger(absl::Time now) {
 absl::Status Loop::Cycle::Observe(absl::Time now) {
   seen_ = cluster_.Observe();
   if (!seen_.fresh.ok()) return seen_.fresh;
+  if (std::exchange(pools_joined_at_, seen_.revision) != seen_.revision)
+    kube::SetPoolDrivers(seen_.state->objects);
   if (absl::Status added = AddOwnQuotas(); !added.ok()) return Halt("OwnQuotasUnreadable", added);
   SetPriceLists();
   seen_.state->now = now;
@@ -170,6 +176,7 @@ bool Loop::Cycle::AdvanceInFlight(PlanningSession& session) {
     session.SetInFlight({replacer_.Steps(session),
                          [this](const kube::Pod& pod) { return scale_up_.IsUntried(pod); },
                          thrash_guard_.Barred(session.now())});
+    provisioning_.AddTo(session.state().objects, session.in_flight());
     if (!session.rules().policies().empty())
       AddForBudgets(session, store_.ledger(), registry_.dead_nodes(), session.in_flight());
   };
@@ -208,19 +215,45 @@ absl::Status Loop::Cycle::PlanAndStart(PlanningSession& session) {
     ReportDryRun(session, for_pods);
     return status;
   }
+  const bool plan_again = FollowRequestsAndBuffers(session);
+
   // A scale-up goes out at once. Searching for savings can wait for the next cycle.
   if (for_pods.empty() && scale_up_.next_step() == absl::InfiniteFuture()) {
     status = replacer_.Start(session, scale_down_.Decide(session, epoch_));
     drainer_.TaintNew();
   }
   status.Update(SendScaleUps(session, for_pods));
+  if (plan_again) ++epoch_;
   UpdateSoftTaints(session, scale_down_.unneeded(), options_.disruption, clock_, cluster_);
   return status;
+}
+
+// Returns whether the next cycle must plan again, though nothing changes.
+bool Loop::Cycle::FollowRequestsAndBuffers(PlanningSession& session) {
+  const Plan* plan = scale_up_.plan();
+  status_updates_.BeginCycle();
+  const bool in_doubt = provisioning_.Advance(session, plan, status_updates_);
+  if (options_.writes_buffer_status)
+    WriteBufferStatuses(session.state(), plan_options_.batch, plan, status_updates_);
+  if (plan != nullptr) provisioning_.Begin(session.state(), *plan);
+
+  std::set<std::string> unwanted = provisioning_.to_give_back();
+  unwanted.insert(scale_up_.yielded().begin(), scale_up_.yielded().end());
+  scale_down_.GiveBack(std::move(unwanted));
+  if (status_updates_.has_more() && !status_updates_.has_failed())
+    next_look_ = session.now() + kLookAfterRefusal;
+  return in_doubt || status_updates_.has_more() || status_updates_.has_failed();
 }
 
 absl::Status Loop::Cycle::SendScaleUps(PlanningSession& session, const Wants& for_pods) {
   Wants wants = for_pods;
   const bool any_waits = replacer_.AddWants(session.now(), wants);
+  const bool buffers_wait =
+      scale_up_.plan() != nullptr &&
+      absl::c_any_of(scale_up_.plan()->buffers, [&](const BufferOutcome& buffer) {
+        return !buffer.add.empty() &&
+               !wants.contains({buffer.add.front().node_group, kube::ScaleReason::kBuffer});
+      });
   // The cycle's model points into the state's groups, and is not used after this.
   const auto republish = [&] {
     JoinGroups();
@@ -228,13 +261,16 @@ absl::Status Loop::Cycle::SendScaleUps(PlanningSession& session, const Wants& fo
   };
   const ScaleUpSender::Outcome grown =
       sender_.Send(std::move(wants), session.state(), republish, memory_.vanished());
-  const bool soon = grown.replan || any_waits;
+  provisioning_.NoteSent(grown.sent);
+  const bool soon = grown.replan || any_waits || (buffers_wait && !grown.sent.empty());
   if (soon || !grown.sent.empty())
-    next_look_ = clock_.Now() + (soon ? kLookAfterRefusal : kLookAfterRequest);
+    next_look_ =
+        std::min(next_look_, clock_.Now() + (soon ? kLookAfterRefusal : kLookAfterRequest));
   std::set<std::string> sent_for_pods;
   for (const auto& [group, reason] : grown.sent) {
     if (!for_pods.contains({group, reason})) continue;
     sent_for_pods.insert(group);
+
     scale_down_.NoteScaleUp(group, session.now());
   }
   scale_up_.NoteSent(session, sent_for_pods);
@@ -268,6 +304,10 @@ void Loop::Cycle::Report() {
   status_->stops = Stops();
   status_->rolls = std::move(rolls_);
   status_->price_lists = price_lists_;
+  if (!seen_.state->objects.quotas.empty() &&
+      std::exchange(devices_counted_at_, seen_.revision) != seen_.revision)
+    device_counts_ = kube::DeviceCounts::From(seen_.state->objects);
+  status_->devices = device_counts_;
 }
 
 void Loop::Cycle::ReportDryRun(PlanningSession& session, const Wants& wants) {

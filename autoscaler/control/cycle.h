@@ -11,6 +11,7 @@
 #include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/loop.h"
 #include "autoscaler/control/pacer.h"
+#include "autoscaler/control/provisioning_step.h"
 #include "autoscaler/control/roll_watcher.h"
 #include "autoscaler/control/scale_down_step.h"
 #include "autoscaler/control/scale_up_step.h"
@@ -53,6 +54,7 @@ class Loop::Cycle {
   absl::Status AddOwnQuotas();
   void SetPriceLists();
   void JoinGroups();
+  bool FollowRequestsAndBuffers(PlanningSession& session);
   absl::Status SendScaleUps(PlanningSession& session, const Wants& for_pods);
   DisruptionGuard::Stops Stops() const;
   void ReportDryRun(PlanningSession& session, const Wants& wants);
@@ -81,6 +83,8 @@ class Loop::Cycle {
   Replacer replacer_;
   ScaleUpStep scale_up_;
   ScaleDownStep scale_down_;
+  ProvisioningStep provisioning_;
+  StatusUpdates status_updates_;
   RollWatcher roll_watcher_;
 
   Cluster::Observation seen_;
@@ -92,6 +96,9 @@ class Loop::Cycle {
   uint64_t price_lists_revision_ = 0;
   std::vector<RollStatus> rolls_;
   std::optional<uint64_t> adoptions_;
+  std::optional<uint64_t> pools_joined_at_;  // A revision of the objects.
+  std::optional<uint64_t> devices_counted_at_;
+  std::shared_ptr<const kube::DeviceCounts> device_counts_;
   // All that a decision depends on, but for the time, as of the last change of `epoch_`.
   uint64_t planned_revision_ = 0;
   std::vector<Ledger::Removal> planned_removals_;

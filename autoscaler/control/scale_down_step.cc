@@ -72,6 +72,8 @@ void ScaleDownStep::NoteScaleUp(const std::string& group, absl::Time now) {
   Pause(group, now + options_.disruption.delay_after_add);
 }
 
+void ScaleDownStep::GiveBack(std::set<std::string> nodes) { to_give_back_ = std::move(nodes); }
+
 void ScaleDownStep::Note(const Drainer::Outcome& outcome, absl::Time now) {
   for (const std::string& group : outcome.deleted)
     Pause(group, now + options_.disruption.delay_after_delete);
@@ -178,6 +180,7 @@ void ScaleDownStep::SearchForSavings(PlanningSession& session) {
 
 bool ScaleDownStep::HasWaited(PlanningSession& session, const NodeGroup& group,
                               const std::string& node, absl::Time since) const {
+  if (to_give_back_.contains(node) && empty_.contains(node)) return true;
   if (IsPaused(group.name, session.now())) return false;
   const cloudprovider::GroupOptions options = registry_.OptionsOf(group.name);
   const bool unready = StateOf(*session.FindNode(node), &group, session.state(),
@@ -303,8 +306,11 @@ Plan ScaleDownStep::Decide(PlanningSession& session, uint64_t epoch) {
   // With many nodes already waiting their turn, finding more is not urgent. Each is checked again
   // before it goes.
   const absl::Duration wait = options_.disruption.unneeded_time;
-  const absl::Duration gap =
+  absl::Duration gap =
       backlog_ ? std::min(wait, kLongestRest) : std::min(wait / 10, kLongestSurveyGap);
+  if (absl::c_any_of(to_give_back_,
+                     [&](const std::string& node) { return !unneeded_.contains(node); }))
+    gap = absl::ZeroDuration();
   const auto is_due = [&](const Stamp& last) {
     return session.now() - last.time >= (epoch == last.epoch ? kLongestRest : gap);
   };

@@ -24,6 +24,9 @@ class ScaleDownStep {
   Plan Decide(PlanningSession& session, uint64_t epoch);
 
   void NoteScaleUp(const std::string& group, absl::Time now);
+
+  // Each of these goes without waiting, if it is empty and unneeded.
+  void GiveBack(std::set<std::string> nodes);
   void Note(const Drainer::Outcome& outcome, absl::Time now);
 
   // Nodes that scale-down would remove, and since when.
@@ -75,6 +78,7 @@ class ScaleDownStep {
   const DisruptionGuard& disruption_;
   const LoopOptions& options_;
 
+  std::set<std::string> to_give_back_;
   std::map<std::string, absl::Time> paused_until_;  // By group, or under "" for all.
   std::map<std::string, absl::Time> unneeded_;
   std::set<std::string> empty_;                 // Those of them that have no pod to evict.

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "autoscaler/actuation/events.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/model/reason_summary.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -14,30 +15,6 @@ namespace {
 
 // Pods that stay pending in a quiet cluster are told so again this often.
 constexpr absl::Duration kReminderInterval = absl::Minutes(5);
-constexpr size_t kMostNamed = 3;
-
-// The groups that the pod would suit say what is in its way. Only if there are none do the others.
-std::string Cause(const std::vector<Reason>& reasons) {
-  const auto suits = [](const Reason& reason) {
-    return reason.code != "DoesNotFit" && reason.code != "NoTemplate";
-  };
-  const bool any_suits = absl::c_any_of(reasons, suits);
-  std::map<std::string, std::vector<std::string>> groups_by_message;
-  for (const Reason& reason : reasons) {
-    if (suits(reason) == any_suits) groups_by_message[reason.message].push_back(reason.node_group);
-  }
-  std::vector<std::string> parts;
-  for (const auto& [message, groups] : groups_by_message) {
-    if (parts.size() == kMostNamed) {
-      parts.push_back(absl::StrCat("and ", groups_by_message.size() - kMostNamed, " more"));
-      break;
-    }
-    const std::string which = groups.size() > kMostNamed ? absl::StrCat(groups.size(), " groups")
-                                                         : absl::StrJoin(groups, ", ");
-    parts.push_back(which.empty() ? message : absl::StrCat(which, ": ", message));
-  }
-  return absl::StrJoin(parts, "; ");
-}
 
 bool IsBelowMinimum(const NodeGroup& group) {
   return std::ssize(group.members) + group.upcoming < group.min_size;
@@ -63,7 +40,7 @@ void ScaleUpStep::ExplainRefusals(const Plan& plan, const Pods& pending) {
     const std::string& code = stuck.reasons.front().code;
     if (code == "TooYoung") next_look_ = absl::InfinitePast();
     if (code == "TooYoung" || code == "OtherScheduler") continue;
-    const std::string cause = Cause(stuck.reasons);
+    const std::string cause = Summarise(stuck.reasons);
     for (const std::string& name : stuck.pods) {
       const auto pod = pending.find(name);
       if (pod == pending.end()) continue;
@@ -115,6 +92,7 @@ Wants ScaleUpStep::Decide(PlanningSession& session, uint64_t epoch) {
   helped_.clear();
   placed_.clear();
   next_step_ = absl::InfiniteFuture();
+  plan_ = nullptr;
   if (std::exchange(epoch_, epoch) == epoch && session.now() < next_look_) return {};
   next_look_ = session.now() + (thrash_guard_.IsWatching() ? absl::Seconds(30) : kReminderInterval);
   Pods pending;
@@ -128,14 +106,29 @@ Wants ScaleUpStep::Decide(PlanningSession& session, uint64_t epoch) {
     refusals_.clear();
     NoteLimits({});
   }
-  if (pending.empty() && !(session.options().scale_up.enforce_min_size &&
-                           absl::c_any_of(session.state().groups, IsBelowMinimum))) {
+  yielded_.clear();
+  const kube::Objects& objects = session.state().objects;
+  const auto is_served = [&](const kube::ProvisioningRequest& request) {
+    return IsServed(request, session.options().batch);
+  };
+  if (pending.empty() && objects.buffers.empty() &&
+      absl::c_none_of(objects.provisioning_requests, is_served) &&
+      !(session.options().scale_up.enforce_min_size &&
+        absl::c_any_of(session.state().groups, IsBelowMinimum))) {
     return {};
   }
 
+  if (thrash_guard_.CheckBufferPurchases(session)) {
+    InFlight in_flight = std::move(session.in_flight());
+    in_flight.barred = thrash_guard_.Barred(session.now());
+    session.SetInFlight(std::move(in_flight));
+  }
   const Plan& plan = session.ScaleUpPlan();
   ExplainRefusals(plan, pending);
   NoteLimits(plan);
+  TellBuffers(plan, objects.buffers);
+  plan_ = &plan;
+  yielded_ = plan.yielded;
   if (plan.scale_ups.empty()) return {};
   next_look_ = absl::InfinitePast();
   const ClusterModel& model = session.model();
@@ -156,14 +149,59 @@ Wants ScaleUpStep::Decide(PlanningSession& session, uint64_t epoch) {
     helped_.clear();
     return {};
   }
+  return WantsOf(plan);
+}
+
+Wants ScaleUpStep::WantsOf(const Plan& plan) const {
+  std::map<std::string, int32_t> for_others;
+  const auto add = [&](const std::vector<ScaleUp>& ups, const char* kind, const std::string& name,
+                       Wants& wants) {
+    for (const ScaleUp& up : ups) {
+      Want& want = wants[{up.node_group, up.reason}];
+      want.why = want.delta == 0 ? absl::StrCat("for ", kind, " ", name)
+                                 : absl::StrCat("for several ", kind, "s");
+      want.delta += up.delta;
+      for_others[up.node_group] += up.delta;
+    }
+  };
   Wants wants;
-  for (const ScaleUp& up : plan.scale_ups)
-    wants[{up.node_group, up.reason}] = {up.delta, Purpose(up.node_group)};
-  return wants;
+  Wants for_buffers;
+  for (const ProvisioningOutcome& each : plan.provisioning_requests)
+    add(each.add, "ProvisioningRequest", each.request, wants);
+  for (const BufferOutcome& each : plan.buffers)
+    add(each.add, "CapacityBuffer", each.buffer, for_buffers);
+  for (const ScaleUp& up : plan.scale_ups) {
+    const int32_t delta = up.delta - for_others[up.node_group];
+    if (delta > 0) wants[{up.node_group, up.reason}] = {delta, Purpose(up.node_group)};
+  }
+  // The last check may grant less than was planned, and real pods must not be the ones to wait.
+  return wants.empty() ? for_buffers : wants;
+}
+
+void ScaleUpStep::TellBuffers(const Plan& plan, const std::vector<kube::CapacityBuffer>& buffers) {
+  for (const BufferOutcome& outcome : plan.buffers) {
+    if (outcome.add.empty() && outcome.message.empty()) continue;
+    const kube::ObjectMeta& meta = absl::c_find_if(buffers, [&](const kube::CapacityBuffer& each) {
+                                     return kube::QualifiedName(each.meta) == outcome.buffer;
+                                   })->meta;
+    for (const ScaleUp& up : outcome.add)
+      news_.push_back(EventOn("CapacityBuffer", meta, "TriggeredScaleUp",
+                              "buffer triggered scale-up of group " + up.node_group));
+    if (!outcome.message.empty())
+      news_.push_back(EventOn("CapacityBuffer", meta, "NotTriggerScaleUp",
+                              "buffer didn't trigger scale-up: " + outcome.message));
+  }
 }
 
 void ScaleUpStep::NoteSent(const PlanningSession& session, const std::set<std::string>& sent) {
   for (Event& event : std::exchange(news_, {})) cluster_.Record(std::move(event));
+  for (size_t i = 0; plan_ != nullptr && helped_.empty() && i < plan_->buffers.size(); ++i) {
+    for (const ScaleUp& up : plan_->buffers[i].add) {
+      if (sent.contains(up.node_group))
+        thrash_guard_.NoteBufferPurchase(plan_->buffers[i].buffer, up.node_group, session.now(),
+                                         NewestNode(session.state().objects.nodes));
+    }
+  }
   const auto was_sent = [&](const auto& help) { return sent.contains(help.first); };
   if (!helped_.empty()) {
     if (!absl::c_all_of(helped_, was_sent)) placed_.clear();

@@ -15,7 +15,8 @@
 
 namespace plimsoll::autoscaler {
 
-// Decides what to grow for pending pods and minimum sizes, and tells each pod what came of it.
+// Decides what to grow for pending pods, minimum sizes, requests and buffers, and tells each pod
+// what came of it.
 class ScaleUpStep {
  public:
   ScaleUpStep(Cluster& cluster, ThrashGuard& thrash_guard, const DisruptionGuard& disruption,
@@ -29,6 +30,13 @@ class ScaleUpStep {
   // Call after Decide, in the same cycle, with the groups that were asked to grow.
   void NoteSent(const PlanningSession& session, const std::set<std::string>& sent);
 
+  // What Decide planned in this cycle, or null if the last answer stands. It lasts as the model
+  // does.
+  const Plan* plan() const { return plan_; }
+
+  // The empty nodes that buffers gave up in the last plan.
+  const std::vector<std::string>& yielded() const { return yielded_; }
+
   // When a purchase that Decide held back is due.
   absl::Time next_step() const { return next_step_; }
   int64_t unschedulable() const { return unschedulable_; }
@@ -41,11 +49,15 @@ class ScaleUpStep {
   void ExplainRefusals(const Plan& plan, const Pods& pending);
   void NoteLimits(const Plan& plan);
   std::string Purpose(const std::string& group) const;
+  Wants WantsOf(const Plan& plan) const;
+  void TellBuffers(const Plan& plan, const std::vector<kube::CapacityBuffer>& buffers);
 
   Cluster& cluster_;
   ThrashGuard& thrash_guard_;
   const DisruptionGuard& disruption_;
   const LoopOptions& options_;
+  const Plan* plan_ = nullptr;
+  std::vector<std::string> yielded_;
   uint64_t epoch_ = 0;
   absl::Time next_look_ = absl::InfinitePast();
   absl::Time next_step_ = absl::InfiniteFuture();

@@ -13,6 +13,7 @@
 #include "autoscaler/control/scale_up_step.h"
 #include "autoscaler/groups/registry/group_registry.h"
 #include "autoscaler/groups/registry/health.h"
+#include "kube/devices/device_counts.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 
 namespace plimsoll::autoscaler {
@@ -55,6 +56,7 @@ struct LoopStatus {
   std::map<std::string, std::set<std::string>> stops;
   std::vector<RollStatus> rolls;
   std::shared_ptr<const std::vector<kube::PriceList>> price_lists;  // May be null.
+  std::shared_ptr<const kube::DeviceCounts> devices;                // Likewise.
 };
 
 LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,

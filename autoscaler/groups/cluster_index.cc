@@ -1,7 +1,9 @@
 #include "autoscaler/groups/cluster_index.h"
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "autoscaler/groups/node_traits.h"
+#include "kube/resource_pools.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -18,9 +20,16 @@ std::string_view RegionOf(const kube::Labels& labels) {
 ClusterIndex::ClusterIndex(const kube::Objects& objects)
     : nodes_(objects.nodes),
       pods_(objects.pods),
+      device_classes_(objects.device_classes),
       csi_nodes_(objects.csi_nodes.size()),
       policies_(objects.disruption_policies),
       prices_(objects.price_lists) {
+  for (const kube::ResourcePool& pool : kube::PoolsOf(objects.resource_slices)) {
+    for (const kube::ResourceSlice* slice : pool.slices) {
+      if (pool.complete && !slice->nodes.name.empty())
+        slices_by_node_[slice->nodes.name].push_back(slice);
+    }
+  }
   for (size_t i = 0; i < policies_.size(); ++i) {
     if (policies_[i].replace.matching) rolling_policies_.Add("", policies_[i].selector, i);
   }
@@ -65,6 +74,21 @@ absl::Span<const kube::Selector* const> ClusterIndex::HardQuotasOn(std::string_v
   const auto found = hard_quotas_by_key_.find(key);
   if (found == hard_quotas_by_key_.end()) return {};
   return found->second;
+}
+
+const std::vector<const kube::ResourceSlice*>& ClusterIndex::SlicesOf(std::string_view node) const {
+  static const std::vector<const kube::ResourceSlice*> none;
+  const auto found = slices_by_node_.find(node);
+  return found == slices_by_node_.end() ? none : found->second;
+}
+
+bool ClusterIndex::HasClassFor(const std::string& driver) const {
+  const auto names_driver = [&](const std::string& text) {
+    return absl::StrContains(text, driver);
+  };
+  return absl::c_any_of(device_classes_, [&](const kube::DeviceClass& each) {
+    return each.selectors.empty() || absl::c_any_of(each.selectors, names_driver);
+  });
 }
 
 bool ClusterIndex::BearsOnLimits(std::string_view key) const {

@@ -25,6 +25,12 @@ class ClusterIndex {
   // Null if the node has no CSINode.
   const std::map<std::string, int32_t>* VolumeLimitsOf(std::string_view node) const;
 
+  // The slices of the node's own complete pools.
+  const std::vector<const kube::ResourceSlice*>& SlicesOf(std::string_view node) const;
+
+  // Whether some DeviceClass looks as if it is for this driver's devices.
+  bool HasClassFor(const std::string& driver) const;
+
   // Whether a quota or a price goes by this label.
   bool BearsOnLimits(std::string_view key) const;
   bool IsNamedByQuotaOrPrice(std::string_view key, const std::string& value) const;
@@ -58,6 +64,8 @@ class ClusterIndex {
 
   const std::vector<kube::Node>& nodes_;
   const std::vector<kube::Pod>& pods_;
+  const std::vector<kube::DeviceClass>& device_classes_;
+  absl::flat_hash_map<std::string_view, std::vector<const kube::ResourceSlice*>> slices_by_node_;
   absl::flat_hash_map<std::string_view, const kube::CsiNode*> csi_nodes_;
   absl::flat_hash_set<std::string_view> quota_keys_;
   absl::flat_hash_map<std::string_view, std::vector<const kube::Selector*>> hard_quotas_by_key_;

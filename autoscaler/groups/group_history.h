@@ -45,6 +45,7 @@ struct GroupHistory {
     // A taint came with a node that was bought, and no pod is known to be meant for it. It may be
     // a fault of the image, which a later node need not have.
     std::optional<bool> taints_in_doubt;
+    std::optional<std::vector<kube::ResourceSlice>> resource_slices;
 
     bool operator==(const MachineType&) const = default;
   };
@@ -96,6 +97,7 @@ void Fields(GroupHistory::MachineType& m, Visit visit) {
   visit("outdated", m.outdated);
   visit("merged", m.merged);
   visit("taintsInDoubt", m.taints_in_doubt);
+  visit("resourceSlices", m.resource_slices);
 }
 
 template <typename Visit>

@@ -9,6 +9,7 @@
 
 #include "absl/algorithm/container.h"
 #include "autoscaler/groups/learning.h"
+#include "autoscaler/groups/node_slices.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/node_traits.h"
 #include "kube/well_known.h"
@@ -210,6 +211,31 @@ void LearnVolumeLimits(const Members& witnesses, const ClusterIndex& cluster, Ma
   type.volume_limits = std::move(least);
 }
 
+// From the member with most devices, and of equals the oldest, so that it seldom changes.
+void LearnSlices(const Members& witnesses, const ClusterIndex& cluster, MachineType& type) {
+  const auto rank = [&](const Member* member) {
+    const kube::ObjectMeta& meta = member->node->meta;
+    int64_t devices = 0;
+    for (const kube::ResourceSlice* slice : cluster.SlicesOf(meta.name))
+      devices += std::ssize(slice->devices);
+    return std::tuple(-devices, meta.created, std::string_view(meta.name));
+  };
+  const auto publishes = [](const Member* member) { return !member->node->pool_drivers.empty(); };
+  if (!type.resource_slices && absl::c_none_of(witnesses, publishes)) return;
+  const Member* model = *absl::c_min_element(
+      witnesses, [&](const Member* a, const Member* b) { return rank(a) < rank(b); });
+  Slices seen = ForNewNode(cluster.SlicesOf(model->node->meta.name));
+
+  // A driver that is down publishes nothing, and only the loss of its classes shows it to be gone.
+  Slices before = std::move(type.resource_slices).value_or(Slices());
+  std::erase_if(before, [&](const kube::ResourceSlice& slice) {
+    return model->started() && (absl::c_linear_search(model->node->pool_drivers, slice.driver) ||
+                                !cluster.HasClassFor(slice.driver));
+  });
+  type.resource_slices = LayOver(before, std::move(seen));
+  if (type.resource_slices->empty()) type.resource_slices.reset();
+}
+
 void LearnType(const Members& members, const ClusterIndex& cluster, const TemplateOptions& options,
                const GroupHistory& history, MachineType& type) {
   type.days_absent = 0;
@@ -224,6 +250,7 @@ void LearnType(const Members& members, const ClusterIndex& cluster, const Templa
   if (type.merged || (type.ready && !witnesses[0]->ready)) return;
   LearnTaints(witnesses, cluster, history, options, type);
   LearnVolumeLimits(witnesses, cluster, type);
+  LearnSlices(witnesses, cluster, type);
   type.ready = witnesses[0]->ready;
 }
 

@@ -6,9 +6,11 @@
 
 #include "absl/algorithm/container.h"
 #include "autoscaler/groups/learning.h"
+#include "autoscaler/groups/node_slices.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/node_traits.h"
 #include "autoscaler/groups/variants.h"
+#include "kube/resource_pools.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -107,7 +109,9 @@ void NodePredictor::Learn(const GroupFacts& facts, GroupHistory& history) const 
   std::vector<Member> members = MembersOf(facts, history, options_, now_);
   LearnMachineTypes(members, cluster_, options_, history);
   LearnLabels(members, cluster_, options_, history);
+  const Slices declared = history.confirmed ? Slices() : DeclaredSlices(facts);
   history.confirmed |= absl::c_any_of(members, [&](const Member& member) {
+    if (member.young && !kube::HasPublished(member.node->pool_drivers, declared)) return false;
     return member.ready && (member.bought_since || !history.changed);
   });
   if (!empty) history.days_empty = 0;

@@ -6,6 +6,7 @@
 
 #include "absl/algorithm/container.h"
 #include "autoscaler/groups/variant_forecast.h"
+#include "kube/resource_pools.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -48,13 +49,14 @@ bool MeansNotReady(const kube::Taint& taint, const TaintOptions& taints) {
                         [&](const std::string& prefix) { return key.starts_with(prefix); });
 }
 
-// A device plugin reports its resource some time after the node is ready.
+// A device plugin or a DRA driver reports its devices some time after the node is ready.
 bool LacksDevices(const kube::Node& node, const NodeGroup& group) {
   if (!group.node_template) return false;
-  const kube::ResourceList& promised =
-      group.variants.empty()
-          ? group.node_template->allocatable
-          : group.variants[VariantForecast(group, {}).VariantOf(node)].node.allocatable;
+  const kube::Node& model = group.variants.empty()
+                                ? *group.node_template
+                                : group.variants[VariantForecast(group, {}).VariantOf(node)].node;
+  if (!kube::HasPublished(node.pool_drivers, model.resource_slices)) return true;
+  const kube::ResourceList& promised = model.allocatable;
   return std::any_of(promised.begin(), promised.end(), [&](const auto& entry) {
     if (entry.first.find('/') == std::string::npos || entry.second.IsZero()) return false;
     const auto reported = node.allocatable.find(entry.first);
@@ -100,7 +102,8 @@ bool IsUsable(const kube::Node& node, const TaintOptions& taints, const std::str
   for (const kube::Taint& taint : node.taints) {
     if (MeansNotReady(taint, taints)) return false;
   }
-  return !node.meta.labels.contains(gpu_label) || OffersGpus(node.allocatable);
+  return !node.meta.labels.contains(gpu_label) || OffersGpus(node.allocatable) ||
+         !node.pool_drivers.empty();
 }
 
 bool IsTransient(const kube::Taint& taint, const TaintOptions& taints) {

@@ -135,6 +135,7 @@ void FinishTemplate(std::string_view group, const TemplateOptions& options, kube
                .labels = std::move(node.meta.labels),
                .annotations = std::move(node.meta.annotations)};
   node.provider_id.clear();
+  node.pool_drivers.clear();
   std::erase_if(node.taints,
                 [&](const kube::Taint& taint) { return IsTransient(taint, options.taints); });
   if (options.uncordon) node.unschedulable = false;

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
+#include "kube/resource_pools.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -30,8 +31,10 @@ double ListPrice(const kube::Node* node) {
   };
   double price =
       kPerCore * amount(kube::kCpu) / 1000 + kPerGibibyte * amount(kube::kMemory) / (1 << 30);
-  for (const char* gpu : kube::kGpuResources) price += kPerGpu * amount(gpu);
-  return price;
+  double gpus = 0;
+  for (const char* gpu : kube::kGpuResources) gpus += amount(gpu);
+  return price +
+         kPerGpu * std::max(gpus, static_cast<double>(kube::CountGpus(node->resource_slices)));
 }
 
 // Nothing for a node that is free, such as one that is owned: it says nothing about the others.

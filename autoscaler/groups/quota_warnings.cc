@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -75,7 +76,8 @@ struct Miss {
 // The labels and limited names of every node and variant. It points into them.
 class NodeIndex {
  public:
-  explicit NodeIndex(const QuotaScope& scope) : gpu_label_(scope.gpu_label) {
+  explicit NodeIndex(const QuotaScope& scope)
+      : gpu_label_(scope.gpu_label), devices_(scope.devices.get()) {
     for (const kube::CapacityQuota* quota : scope.quotas) {
       for (const kube::Requirement& term : quota->selector.requirements)
         keys_[term.key].selected_on = true;
@@ -146,6 +148,9 @@ class NodeIndex {
       if (absl::c_linear_search(unsure_labels, name)) key.unsure.Add(row);
     }
     for (const auto& [name, amount] : node.capacity) names_.insert(name);
+    if (devices_ == nullptr) return;
+    for (const auto& [name, count] : devices_->Of(node, nullptr))
+      names_.insert(*device_names_.insert(name).first);
   }
 
   // Sets `matched_`.
@@ -182,6 +187,8 @@ class NodeIndex {
   }
 
   const std::string& gpu_label_;
+  const kube::DeviceCounts* devices_;
+  std::set<std::string> device_names_;
   std::vector<const kube::Node*> rows_;
   absl::flat_hash_map<std::string_view, LabelKey> keys_;
   absl::flat_hash_set<std::string_view> names_ = {kube::kNodes, kube::kPricePerHour};
@@ -231,11 +238,7 @@ bool Forbids(const kube::CapacityQuota& quota, const std::string& name) {
 std::optional<IneffectiveQuota> Check(const kube::CapacityQuota& quota, NodeIndex& index) {
   Findings findings;
   if (quota.soft.empty() && quota.hard.empty()) return std::nullopt;
-  // Nothing is launched for a buffer or a ProvisioningRequest.
-  const auto is_checked = [&](kube::ScaleReason reason) {
-    return !quota.exempt.Has(reason) && reason != kube::ScaleReason::kBuffer &&
-           reason != kube::ScaleReason::kProvisioningRequest;
-  };
+  const auto is_checked = [&](kube::ScaleReason reason) { return !quota.exempt.Has(reason); };
   if (absl::c_none_of(kube::kLaunchReasons, is_checked)) {
     return IneffectiveQuota{.quota = &quota,
                             .reason = "EmptyScope",
@@ -280,6 +283,7 @@ kube::Condition IneffectiveQuota::ToCondition() const {
 
 QuotaScope ScopeOf(const ClusterState& state) {
   QuotaScope scope{.gpu_label = state.gpu_label};
+  if (!state.objects.quotas.empty()) scope.devices = kube::DeviceCounts::From(state.objects);
   for (const kube::CapacityQuota& quota : state.objects.quotas) scope.quotas.push_back(&quota);
   for (const kube::Node& node : state.objects.nodes) scope.nodes.push_back(&node);
   for (const NodeGroup& group : state.groups) scope.groups.push_back(&group);

@@ -1,9 +1,11 @@
 // Finds the quotas that cannot bind, and what each may have meant.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "kube/devices/device_counts.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 
 namespace plimsoll::autoscaler {
@@ -30,6 +32,7 @@ struct QuotaScope {
   std::vector<const kube::Node*> nodes;
   std::vector<const NodeGroup*> groups;
   std::string gpu_label;
+  std::shared_ptr<const kube::DeviceCounts> devices;  // May be null.
 };
 
 QuotaScope ScopeOf(const ClusterState& state);

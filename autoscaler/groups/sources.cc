@@ -216,7 +216,10 @@ absl::StatusOr<std::vector<NodeGroup>> GroupsFromManifests(
               group.name, kube::LayOver(manifest->node_template.value_or(kube::Node()), first),
               members, options);
         }
-        if (group.node_template) AddMembershipLabels(*manifest, group.node_template->meta.labels);
+        if (!group.node_template) return;
+        AddMembershipLabels(*manifest, group.node_template->meta.labels);
+        if (!manifest->resource_slices.empty())
+          group.node_template->resource_slices = manifest->resource_slices;
       });
 }
 

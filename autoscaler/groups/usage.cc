@@ -40,11 +40,22 @@ void TrackVariants(const NodeGroup& group, const Members& members, const Cluster
 
 }  // namespace
 
-std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const PlanOptions& options) {
-  auto tracker =
-      std::make_unique<quota::Tracker>(quota::TrackerOptions{.exclude = options.exclude_from_quotas,
-                                                             .gpu_label = state.gpu_label,
-                                                             .totals = options.totals});
+decltype(quota::TrackerOptions::devices) ChargeForDevices(
+    std::shared_ptr<const kube::DeviceCounts> counts) {
+  if (counts == nullptr) return nullptr;
+  return [counts = std::move(counts)](const kube::Node& node, const kube::Node* group_template) {
+    return counts->Of(node, group_template);
+  };
+}
+
+std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const PlanOptions& options,
+                                           bool counts_devices) {
+  auto tracker = std::make_unique<quota::Tracker>(quota::TrackerOptions{
+      .exclude = options.exclude_from_quotas,
+      .gpu_label = state.gpu_label,
+      .totals = options.totals,
+      .devices =
+          ChargeForDevices(counts_devices ? kube::DeviceCounts::From(state.objects) : nullptr)});
   if (options.quotas_enabled) {
     for (const kube::CapacityQuota& quota : state.objects.quotas) tracker->SetQuota(quota);
   }

@@ -9,6 +9,7 @@
 #include "absl/algorithm/container.h"
 #include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/node_traits.h"
+#include "kube/resource_pools.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -22,7 +23,8 @@ int64_t CapacityOf(const kube::Node& node, std::string_view resource) {
 
 bool HaveSameSizeAndGpus(const kube::Node& a, const kube::Node& b) {
   const auto same = [&](const char* name) { return CapacityOf(a, name) == CapacityOf(b, name); };
-  return IsSameSize(a.capacity, b.capacity) && absl::c_all_of(kube::kGpuResources, same);
+  return IsSameSize(a.capacity, b.capacity) && absl::c_all_of(kube::kGpuResources, same) &&
+         kube::CountGpus(a.resource_slices) == kube::CountGpus(b.resource_slices);
 }
 
 // Storage drivers have zone labels of their own, such as topology.ebs.csi.aws.com/zone.
@@ -54,6 +56,9 @@ Difference Compare(const kube::Node& node, const kube::Node& variant) {
   for (const auto& [name, quantity] : variant.capacity) {
     if (!quantity.IsZero() && CapacityOf(node, name) == 0) ++difference.missing;
   }
+  if (node.resource_slices.empty() &&
+      !kube::HasPublished(node.pool_drivers, variant.resource_slices))
+    ++difference.missing;
   return difference;
 }
 

@@ -14,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "autoscaler/groups/learning.h"
 #include "autoscaler/groups/machine_choices.h"
+#include "autoscaler/groups/node_slices.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/node_traits.h"
 #include "autoscaler/groups/unsure_labels.h"
@@ -172,6 +173,9 @@ class VariantBuilder {
       node.unschedulable |= given->unschedulable;
     }
     node.unschedulable |= cordoned_;
+    if (node.resource_slices.empty()) node.resource_slices = DeclaredSlices(facts_);
+    if (choice.type != nullptr && choice.type->resource_slices)
+      node.resource_slices = LayOver(node.resource_slices, *choice.type->resource_slices);
     if (absl::c_none_of(history_.machine_types, [](const MachineType& t) { return t.started; })) {
       AddClusterOs(cluster_, choice);
     }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "kube/client/encode.h"
 #include "kube/client/update.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -33,6 +34,36 @@ void Apply(const NodeEdit& edit, json& spec) {
   if (taints != before) spec["taints"] = std::move(taints);
   if (edit.unschedulable && *edit.unschedulable != spec.value("unschedulable", false))
     spec["unschedulable"] = *edit.unschedulable;
+}
+
+// With the uid, it fails on a new object of the same name.
+kube::Call StatusPatch(const char* api_version, const char* resource, const kube::ObjectMeta& meta,
+                       const std::vector<kube::Condition>& conditions, json status) {
+  for (const kube::Condition& condition : conditions)
+    status["conditions"].push_back(kube::EncodeCondition(condition));
+  return {
+      .method = "PATCH",
+      .path = absl::StrCat("/apis/", api_version, "/namespaces/", kube::Escape(meta.namespace_name),
+                           "/", resource, "/", kube::Escape(meta.name), "/status"),
+      .body = kube::Dump({{"metadata", {{"uid", meta.uid}}}, {"status", std::move(status)}}),
+      .content_type = "application/merge-patch+json",
+      .timeout = kWriteTimeout};
+}
+
+kube::Call StatusPatch(const kube::ProvisioningRequest& request) {
+  return StatusPatch(kube::kProvisioningApiVersion, "provisioningrequests", request.meta,
+                     request.conditions, json::object());
+}
+
+kube::Call StatusPatch(const kube::CapacityBuffer& buffer) {
+  const kube::CapacityBuffer::Status& status = buffer.status;
+  const bool has_template = !status.pod_template.empty();
+  return StatusPatch(
+      kube::kBufferApiVersion, "capacitybuffers", buffer.meta, status.conditions,
+      {{"provisioningStrategy", buffer.strategy},
+       {"replicas", status.replicas ? json(*status.replicas) : json()},
+       {"podTemplateRef", has_template ? json{{"name", status.pod_template}} : json()},
+       {"podTemplateGeneration", has_template ? json(status.pod_template_generation) : json()}});
 }
 
 }  // namespace
@@ -104,6 +135,13 @@ absl::Status ApiCluster::Nominate(const kube::Pod& pod, const std::string& node)
                             {.path = absl::StrCat(pods, "?fieldSelector=metadata.name%3D", name),
                              .timeout = kWriteTimeout},
                             kTries, nominate);
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
+absl::Status ApiCluster::UpdateStatus(const StatusUpdate& object) {
+  if (lease_.term() == 0) return NotLeading();
+  const absl::Status status =
+      client_.Send(std::visit([](const auto& each) { return StatusPatch(each); }, object)).status();
   return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 

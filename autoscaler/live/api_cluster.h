@@ -21,6 +21,7 @@ class ApiCluster final : public Cluster {
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
   absl::Status Nominate(const kube::Pod& pod, const std::string& node) override;
+  absl::Status UpdateStatus(const StatusUpdate& object) override;
   absl::StatusOr<std::string> ReadLedger() override;
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
   absl::Status RestoreLedger(const std::string& expected, const std::string& text) override;

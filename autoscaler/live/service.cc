@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/hash/hash.h"
 #include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/loop.h"
 #include "autoscaler/live/api_cluster.h"
@@ -22,8 +23,11 @@ constexpr int kConcurrentReads = 8;
 
 void Warn(const absl::Status& fault) { Log(Severity::kWarning, std::string(fault.message())); }
 
-kube::Interest InterestOf(const LoopOptions& loop) {
-  return {loop.config_namespace, loop.plan.quotas_enabled};
+template <typename T>
+bool HasChanged(const std::vector<T>& objects, size_t& digest) {
+  size_t now = 0;
+  for (const T& object : objects) now += absl::HashOf(object.meta.uid, object.meta.generation);
+  return std::exchange(digest, now) != now;
 }
 
 class Service {
@@ -47,7 +51,7 @@ class Service {
     reporter_ = *std::move(reporter);
 
     std::optional<kube::Lease> lease(std::in_place, client_, options_.lease);
-    ApiCluster cluster(client_, *lease, InterestOf(loop_options_), Listeners(),
+    ApiCluster cluster(client_, *lease, InterestOf(loop_options_, options_.batch), Listeners(),
                        [this](Event event) { Record(std::move(event)); });
     // --capacity-quotas-enabled is about the cluster's quotas alone.
     LoopOptions loop_options = loop_options_;
@@ -60,7 +64,7 @@ class Service {
     for (; !stop; absl::SleepFor(kTick)) {
       const Cluster::Observation seen = cluster.Observe();
       const absl::Status& fresh = seen.fresh;
-      NoticePolicies(seen.state->objects.disruption_policies);
+      NoticeSpecs(seen.state->objects);
       reporter_->NoteMissingRules(missing_rules_.Current(clock_.Uptime()));
       FollowLease(*lease);
       has_synced_ = has_synced_ || fresh.ok();
@@ -104,13 +108,12 @@ class Service {
             .quota_warning = Warn};
   }
 
-  // A pause must not wait for the next scan. A policy's status, which is our own writing, is no
-  // news.
-  void NoticePolicies(const std::vector<kube::DisruptionPolicy>& policies) {
-    std::vector<std::pair<std::string, int64_t>> generations;
-    for (const kube::DisruptionPolicy& policy : policies)
-      generations.emplace_back(policy.meta.uid, policy.meta.generation);
-    if (std::exchange(policy_generations_, generations) != generations) loop_->Wake();
+  // A pause must not wait for the next scan, nor a new request. A status, which is our own writing,
+  // is no news.
+  void NoticeSpecs(const kube::Objects& objects) {
+    if (HasChanged(objects.disruption_policies, policy_specs_)) loop_->Wake();
+    if (HasChanged(objects.provisioning_requests, request_specs_)) news_ = true;
+    if (HasChanged(objects.buffers, buffer_specs_)) news_ = true;
   }
 
   void Record(Event event) {
@@ -174,14 +177,24 @@ class Service {
   bool has_synced_ = false;
   bool was_fresh_ = false;
   std::string standby_cause_;
-  std::vector<std::pair<std::string, int64_t>> policy_generations_;
+  size_t policy_specs_ = 0;
+  size_t request_specs_ = 0;
+  size_t buffer_specs_ = 0;
 };
 
 }  // namespace
 
+kube::Interest InterestOf(const LoopOptions& loop, const BatchFlags& batch) {
+  return {loop.config_namespace, loop.plan.quotas_enabled, batch.buffer_pods || batch.buffer_status,
+          batch.provisioning_requests};
+}
+
 absl::Status Serve(kube::Client& client, cloudprovider::CloudProvider& cloud, LoopOptions loop,
                    ServiceOptions options, const std::atomic<bool>& stop) {
   loop.plan.clock = absl::Now;
+  loop.plan.batch.buffers = options.batch.buffer_pods;
+  loop.plan.batch.provisioning_requests = options.batch.provisioning_requests;
+  loop.writes_buffer_status = options.batch.buffer_status;
   options.lease.namespace_name = options.reporter.namespace_name = loop.config_namespace;
   options.lease.elect = options.lease.elect && !options.dry_run;
   options.reporter.dry_run = options.dry_run;
@@ -189,7 +202,8 @@ absl::Status Serve(kube::Client& client, cloudprovider::CloudProvider& cloud, Lo
   options.quota_status.tracker = {.exclude = loop.plan.exclude_from_quotas,
                                   .gpu_label = loop.gpu_label};
   MissingRules missing_rules;
-  const auto noted_client = NoteRefusals(client, CollectionsOf(InterestOf(loop)), missing_rules);
+  const auto noted_client =
+      NoteRefusals(client, CollectionsOf(InterestOf(loop, options.batch)), missing_rules);
   const auto noted_cloud = NoteRefusals(cloud, missing_rules);
   return Service(*noted_client, *noted_cloud, missing_rules, std::move(loop), options).Run(stop);
 }

@@ -52,6 +52,7 @@ kube::Node OnceStarted(kube::Node node, const kube::Node* model, const TaintOpti
   std::erase_if(node.taints, [&](const kube::Taint& taint) { return IsTransient(taint, taints); });
   if (model == nullptr) return node;
   node.meta.labels.insert(model->meta.labels.begin(), model->meta.labels.end());
+  node.resource_slices = model->resource_slices;
   for (const auto& [name, quantity] : model->allocatable) {
     if (node.allocatable[name].IsZero()) node.allocatable[name] = quantity;
   }
@@ -69,7 +70,9 @@ kube::Node Released(kube::Node node) {
 // A tracker counts when it is first read, which here can be beside other work.
 std::unique_ptr<quota::Tracker> CountedUsage(const ClusterState& state,
                                              const PlanOptions& options) {
-  std::unique_ptr<quota::Tracker> tracker = TrackUsage(state, options);
+  std::unique_ptr<quota::Tracker> tracker =
+      TrackUsage(state, options,
+                 /*counts_devices=*/!state.objects.quotas.empty() || !options.totals.gpus.empty());
   for (const NodeGroup& group : state.groups) {
     if (group.node_template && !state.objects.quotas.empty())
       tracker->HeadroomFor(*group.node_template);
@@ -133,6 +136,12 @@ GroupId ClusterModel::FindGroup(std::string_view name) const {
   return static_cast<GroupId>(group - groups.begin());
 }
 
+const StandIns& ClusterModel::OwnerOf(PodId stand_in) const {
+  return *std::prev(
+      std::partition_point(stand_ins.begin(), stand_ins.end(),
+                           [&](const StandIns& each) { return each.first <= stand_in; }));
+}
+
 bool HasAllowedScheduler(const kube::PodSpec& spec, const PlanOptions& options) {
   const std::vector<std::string>& allowed = options.allowed_schedulers;
   if (allowed.empty()) return true;
@@ -172,7 +181,13 @@ ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, V
   CountSizes(model);
   const std::vector<CommonTemplate> common = AddTemplates(model, input);
 
-  if (view == View::kPlanning) input.expendable_below = options.expendable_priority_cutoff;
+  if (view == View::kPlanning) {
+    input.expendable_below = options.expendable_priority_cutoff;
+    model.stand_ins = StandInsOf(state, options, in_flight);
+  }
+  for (const StandIns& each : model.stand_ins) {
+    for (const StandIns::Set& set : each.sets) input.stand_ins.emplace_back(&set.pod, set.count);
+  }
   const auto take_snapshot = [&] {
     std::unique_ptr<Snapshot> snapshot = TakeSnapshot(input);
     for (const auto& [kinds, sizes] : common) AddCommonTemplate(kinds, sizes, *snapshot);
@@ -185,6 +200,7 @@ ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, V
                                     : std::make_shared<const DisruptionRules>(state, options);
                 SetPrices(input.nodes, model);
               }});
+  model.gangs = FindGatheringGangs(model);
   return model;
 }
 

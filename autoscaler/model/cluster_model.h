@@ -13,6 +13,8 @@
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/price_scale.h"
 #include "autoscaler/groups/variant_forecast.h"
+#include "autoscaler/model/gangs.h"
+#include "autoscaler/model/stand_ins.h"
 #include "autoscaler/policy/disruption_rules.h"
 #include "autoscaler/scheduling/snapshot.h"
 #include "plimsoll/autoscaler/cluster_state.h"
@@ -73,6 +75,7 @@ struct ClusterModel {
 
   std::vector<const kube::Node*> NodesOf(const std::vector<NodeId>& nodes) const;
   GroupId FindGroup(std::string_view name) const;  // kNone if there is none.
+  const StandIns& OwnerOf(PodId stand_in) const;
 
   const ClusterState& state;
   const PlanOptions& options;
@@ -90,6 +93,9 @@ struct ClusterModel {
   std::unique_ptr<const Snapshot> snapshot;
   std::unique_ptr<const quota::Tracker> tracker;
   std::shared_ptr<const DisruptionRules> rules;
+
+  std::vector<StandIns> stand_ins;
+  std::vector<Gang> gangs;
 };
 
 enum class View : uint8_t {

@@ -206,7 +206,8 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
     if (all[account].is_on_price) unpriced_[limit_of[account]] = accounts.FirstUnpriced(account);
   };
 
-  bool needs_nodes = model_.rules->AnyConsolidation() || AnyIsDue(model_) ||
+  bool needs_nodes = model_.rules->AnyConsolidation() || !model_.state.objects.buffers.empty() ||
+                     AnyIsDue(model_) ||
                      std::any_of(model_.in_flight.steps.begin(), model_.in_flight.steps.end(),
                                  [](const InFlight::Step& step) {
                                    return !step.held.empty() || !step.launched.empty();
@@ -370,7 +371,15 @@ int64_t Limits::Step(const Draft& draft, GroupId group) const {
   return std::max<int64_t>(NodesThatFit(draft, {group, 1}), 1);
 }
 
-std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, TemplateId picked) const {
+void Limits::Release(Draft& draft, NodeId node, int64_t delta) const {
+  for (const Entry entry : entries_of_node_[node]) {
+    draft.Adjust(limits_[entry.limit].settled, -delta * entry.amount);
+    draft.Adjust(limits_[entry.limit].peak, -delta * entry.amount);
+  }
+}
+
+std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, TemplateId picked,
+                                       kube::ScaleReason launch) const {
   const NodeGroup& spec = *model_.groups[group].spec;
   const quota::Accounts accounts(*model_.tracker);
   const int64_t step = Step(draft, group);
@@ -379,7 +388,7 @@ std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, Templa
   for (size_t i = 0; i < costs.size(); ++i) {
     const uint32_t account = limits_[costs[i].limit].account;
     if (account == kNoAccount && costs[i].limit != group) continue;
-    if (limits_[costs[i].limit].bounds.exempt.Has(kube::ScaleReason::kPendingPods)) continue;
+    if (limits_[costs[i].limit].bounds.exempt.Has(launch)) continue;
     if (NodesThatFit(draft, group, picked, i) >= step) continue;
     if (first == nullptr || accounts.Precedes(account, limits_[first->limit].account))
       first = &costs[i];

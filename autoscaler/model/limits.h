@@ -57,8 +57,12 @@ class Limits {
   // The least that the group can grow by: one node, or all of a zero-or-max group.
   int64_t Step(const Draft& draft, GroupId group) const;
   // What keeps the group from growing by its Step, if anything does.
-  std::optional<Reason> Obstacle(const Draft& draft, GroupId group,
-                                 TemplateId picked = kNone) const;
+  std::optional<Reason> Obstacle(const Draft& draft, GroupId group, TemplateId picked = kNone,
+                                 kube::ScaleReason launch = kube::ScaleReason::kPendingPods) const;
+
+  // For a what-if in a cluster that has buffers: frees the node's quota at once (+1), or stops
+  // (-1).
+  void Release(Draft& draft, NodeId node, int64_t delta) const;
 
   // A breach of a hard limit is returned only if there is no other, since draining first avoids it.
   std::optional<Breach> Check(const Draft& draft, const Disruption& disruption) const;

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <string>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/model/cluster_model.h"
 #include "autoscaler/model/limits.h"
 #include "autoscaler/planner/normalized_state.h"
+#include "autoscaler/planner/planning_session.h"
 #include "autoscaler/scaleup/packing_problem.h"
 #include "autoscaler/scaleup/reasons.h"
 #include "autoscaler/scaleup/scale_up.h"
@@ -27,6 +29,19 @@ absl::StatusOr<PodId> FindPendingPod(const std::vector<kube::Pod>& pods, const s
   if (pod->meta.deleted) why = "is being deleted";
   if (pod->phase == kube::Pod::Phase::kFinished) why = "has finished";
   return absl::InvalidArgumentError(absl::StrCat("pod ", name, " is not pending: it ", why));
+}
+
+// Whether a gang can be completed is a question for the whole plan.
+void NoteIncompleteGang(const NormalizedState& normalized, std::string_view pod,
+                        std::vector<Verdict>& groups) {
+  PlanningSession session(normalized.state(), normalized.options());
+  for (const Unschedulable& stuck : session.ScaleUpPlan().unschedulable) {
+    const Reason& reason = stuck.reasons.front();
+    if (reason.code != "GangIncomplete" || !absl::c_linear_search(stuck.pods, pod)) continue;
+    for (Verdict& group : groups) {
+      if (group.fits) group = {group.name, false, reason.code, reason.message};
+    }
+  }
 }
 
 }  // namespace
@@ -72,6 +87,8 @@ absl::StatusOr<PodExplanation> ExplainPod(const ClusterState& state, std::string
     explanation.node_groups.push_back(
         {spec.name, !reasons[group] || tried, reason.code, reason.message});
   }
+  if (!state.objects.pods[*id].spec.pod_group.empty())
+    NoteIncompleteGang(normalized, pod, explanation.node_groups);
   return explanation;
 }
 

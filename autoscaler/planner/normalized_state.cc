@@ -9,6 +9,7 @@
 #include "autoscaler/groups/price_scale.h"
 #include "autoscaler/groups/sources.h"
 #include "base/text.h"
+#include "kube/resource_pools.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -94,6 +95,11 @@ NormalizedState::NormalizedState(const ClusterState& state, const PlanOptions& o
     NormalizeTemplate(group);
     NormalizeVariants(group);
     ApplyListPrices(group, prices);
+  }
+  std::vector<std::vector<std::string>> drivers = kube::PoolDriversOf(state.objects);
+  for (size_t i = 0; i < drivers.size(); ++i) {
+    if (drivers[i] != state.objects.nodes[i].pool_drivers)
+      Edit().objects.nodes[i].pool_drivers = std::move(drivers[i]);
   }
   if (copy_ && options.scale_up.own_expander) OfferGivenGroups();
 }

@@ -84,9 +84,13 @@ const Plan& PlanningSession::ScaleUpPlan(bool detail) {
   return plan;
 }
 
-std::vector<Placement> PlanningSession::Placements() {
+const Draft& PlanningSession::ScaleUpDraft() {
   ScaleUpPlan();
-  const Draft& draft = decided_->draft;
+  return decided_->draft;
+}
+
+std::vector<Placement> PlanningSession::Placements() {
+  const Draft& draft = ScaleUpDraft();
   std::vector<int32_t> added(model_->groups.size());
   std::vector<Placement> new_nodes;
   for (NodeId node = draft.registered_count(); node < draft.node_count(); ++node) {
@@ -94,7 +98,8 @@ std::vector<Placement> PlanningSession::Placements() {
     new_nodes.push_back(
         {.node_group = model_->groups[group].spec->name, .new_node = added[group]++});
   }
-  const std::vector<PodId> pods = draft.PlacedInOrder();
+  std::vector<PodId> pods = draft.PlacedInOrder();
+  std::erase_if(pods, [&](PodId pod) { return model_->snapshot->IsStandIn(pod); });
   const std::vector<kube::Pod>& objects = model_->state.objects.pods;
   std::vector<Placement> placements(pods.size());
   const auto describe = [&](size_t i) {

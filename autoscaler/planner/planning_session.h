@@ -51,6 +51,7 @@ class PlanningSession {
   // `detail` has a lower bound on its price and says what it leaves out, which decide nothing.
   const Plan& ScaleUpPlan(bool detail = false);
   std::vector<Placement> Placements();
+  const Draft& ScaleUpDraft();
   // The removals and replacements within a scope, as a what-if.
   Plan TryDisruptions(const DisruptionScope& scope);
   // The whole plan. Only the model may be used after it.

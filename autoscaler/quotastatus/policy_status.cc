@@ -5,6 +5,7 @@
 #include "absl/time/clock.h"
 #include "autoscaler/quotastatus/quota_wire.h"
 #include "base/lookup.h"
+#include "kube/conditions.h"
 #include "spdlog/spdlog.h"
 
 namespace plimsoll::autoscaler {

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "autoscaler/quotastatus/quota_wire.h"
+#include "kube/conditions.h"
 
 namespace plimsoll::autoscaler {
 namespace {

@@ -48,8 +48,14 @@ struct Entry {
   std::vector<QuotaStatus> unseen;  // What we have sent since, oldest first.
 };
 
-bool LimitsPrice(const kube::CapacityQuota& quota) {
-  return quota.soft.contains(kube::kPricePerHour) || quota.hard.contains(kube::kPricePerHour);
+bool IsOnDevices(const kube::ResourceList::value_type& entry) {
+  return entry.first.starts_with(kube::kDraDevices);
+}
+
+// Only a cycle knows prices and devices.
+bool NeedsCycle(const kube::CapacityQuota& quota) {
+  return quota.soft.contains(kube::kPricePerHour) || quota.hard.contains(kube::kPricePerHour) ||
+         absl::c_any_of(quota.soft, IsOnDevices) || absl::c_any_of(quota.hard, IsOnDevices);
 }
 
 auto SpecOf(const kube::CapacityQuota& quota) {
@@ -120,7 +126,7 @@ class QuotaStatusController::Impl {
       audit_.Forget(quota.meta.name);
       // If a hard limit was stored, the CRD has been upgraded.
       crd_check_due_ |= (crd_ == Crd::kUpstream && !quota.hard.empty()) ||
-                        (crd_ != Crd::kCurrent && LimitsPrice(quota));
+                        (crd_ != Crd::kCurrent && NeedsCycle(quota));
     }
     if (edited || foreign_write) Enqueue(quota.meta.name, Line::kEvent);
   }
@@ -135,9 +141,10 @@ class QuotaStatusController::Impl {
   void SetGroups(const LoopStatus& status) {
     const Lock lock(mutex_);
     const bool repriced = usage_.SetPriceLists(status.price_lists);
+    const bool reclassed = usage_.SetDevices(status.devices);
     usage_.SetGroups(status.groups);
     const bool first = !std::exchange(groups_known_, true);
-    if (usage_.SetGpuLabel(status.gpu_label) || first || repriced) Recount();
+    if (usage_.SetGpuLabel(status.gpu_label) || first || repriced || reclassed) Recount();
     if (nodes_listed_ && audit_.IsDue(status.time)) Audit(status);
   }
 
@@ -191,7 +198,7 @@ class QuotaStatusController::Impl {
   }
 
   void Audit(const LoopStatus& status) {
-    QuotaScope scope{.gpu_label = status.gpu_label};
+    QuotaScope scope{.gpu_label = status.gpu_label, .devices = status.devices};
     for (const auto& [name, entry] : quotas_) scope.quotas.push_back(&entry.quota);
     for (const LoopStatus::Group& group : status.groups) scope.groups.push_back(&group.spec);
     for (const auto& [name, node] : usage_.nodes()) scope.nodes.push_back(&node);
@@ -284,12 +291,12 @@ class QuotaStatusController::Impl {
     QuotaStatus wanted = MergeStatus(Counted(name), entry.stored(), absl::Now());
     audit_.Apply(name, wanted.conditions, absl::Now());
     // Until the first cycle, the last leader knew better.
-    if (!groups_known_ && LimitsPrice(entry.quota)) return std::nullopt;
+    if (!groups_known_ && NeedsCycle(entry.quota)) return std::nullopt;
     if (!groups_known_) wanted.upcoming = entry.stored().upcoming;
     if (crd_ == Crd::kUpstream) wanted.upcoming.clear();
-    if (crd_ != Crd::kCurrent) {
-      wanted.used.erase(kube::kPricePerHour);
-      wanted.upcoming.erase(kube::kPricePerHour);
+    for (kube::ResourceList* usage : {&wanted.used, &wanted.upcoming}) {
+      if (crd_ < Crd::kWithoutDevices) usage->erase(kube::kPricePerHour);
+      if (crd_ < Crd::kCurrent) std::erase_if(*usage, IsOnDevices);
     }
     if (wanted == entry.stored()) return std::nullopt;
 

@@ -12,6 +12,9 @@ namespace plimsoll::autoscaler {
 QuotaUsage::QuotaUsage(quota::TrackerOptions options,
                        std::function<void(const std::string&)> touched)
     : options_(std::move(options)), touched_(std::move(touched)) {
+  options_.devices = [this](const kube::Node& node, const kube::Node* group_template) {
+    return devices_ ? devices_->Of(node, group_template) : kube::ResourceList();
+  };
   Restart();
 }
 
@@ -50,6 +53,16 @@ void QuotaUsage::SetGroups(const std::vector<LoopStatus::Group>& groups) {
     TouchNew(now);
     tracker_->SetUncertainUpcoming(group, now.ForTracker());
   }
+}
+
+bool QuotaUsage::SetDevices(std::shared_ptr<const kube::DeviceCounts> devices) {
+  if (devices == devices_) return false;
+  const auto before = std::exchange(devices_, std::move(devices));
+  if (!before || !devices_ || !devices_->HasSameClasses(*before)) return true;
+  for (const auto& [name, node] : nodes_) {
+    if (!devices_->AgreesOn(name, *before)) Count(node);
+  }
+  return false;
 }
 
 void QuotaUsage::ReplaceNodes(const std::vector<kube::Node>& nodes) {

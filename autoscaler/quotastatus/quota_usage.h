@@ -29,6 +29,9 @@ class QuotaUsage {
   void DeleteNode(const std::string& name);
   void SetGroups(const std::vector<LoopStatus::Group>& groups);
 
+  // `devices` may be null. Returns whether the classes changed, which calls for a Restart.
+  bool SetDevices(std::shared_ptr<const kube::DeviceCounts> devices);
+
   // These take effect at the next Restart. SetGpuLabel returns whether the label changed.
   void ReplaceNodes(const std::vector<kube::Node>& nodes);
   bool SetGpuLabel(const std::string& label);
@@ -70,6 +73,7 @@ class QuotaUsage {
   Templates member_templates_;
   std::shared_ptr<const std::vector<kube::PriceList>> price_lists_;
   PriceIndex price_index_;
+  std::shared_ptr<const kube::DeviceCounts> devices_;
   // By node, as of the last cycle, which alone knows its group.
   absl::flat_hash_map<std::string, std::optional<double>> prices_;
   absl::flat_hash_map<std::string, Upcoming> upcoming_;  // By group.

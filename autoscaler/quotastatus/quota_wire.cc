@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "kube/client/collections.h"
 #include "kube/client/encode.h"
+#include "kube/conditions.h"
 #include "kube/readable_amount.h"
 
 namespace plimsoll::autoscaler {
@@ -21,6 +22,8 @@ using Json = nlohmann::json;
 Json UsagePatch(const kube::ResourceList& stored, const kube::ResourceList& wanted) {
   Json usage = {{"resources", Json::object()}};
   const auto place_of = [&](const std::string& name) -> Json& {
+    if (name.starts_with(kube::kDraDevices))
+      return usage["draDevices"][name.substr(kube::kDraDevices.size())];
     return name == kube::kPricePerHour ? usage[name] : usage["resources"][name];
   };
   for (const auto& [name, amount] : stored) place_of(name) = nullptr;
@@ -44,32 +47,7 @@ std::string Summary(const kube::CapacityQuota& quota, const kube::ResourceList& 
   return absl::StrJoin(parts, ", ");
 }
 
-Json Encode(const kube::Condition& condition) {
-  Json json = {{"type", condition.type},
-               {"status", condition.status},
-               {"reason", condition.reason},
-               {"message", condition.message}};
-  if (condition.last_transition) {
-    json["lastTransitionTime"] =
-        absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", *condition.last_transition, absl::UTCTimeZone());
-  }
-  if (condition.observed_generation != 0)
-    json["observedGeneration"] = condition.observed_generation;
-  return json;
-}
-
 }  // namespace
-
-void SetCondition(kube::Condition ours, absl::Time now, std::vector<kube::Condition>& conditions) {
-  const auto old =
-      std::find_if(conditions.begin(), conditions.end(),
-                   [&](const kube::Condition& other) { return other.type == ours.type; });
-  if (old != conditions.end() && old->status == ours.status) {
-    ours.last_transition = old->last_transition;
-  }
-  if (!ours.last_transition) ours.last_transition = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
-  (old == conditions.end() ? conditions.emplace_back() : *old) = std::move(ours);
-}
 
 QuotaStatus MergeStatus(QuotaStatus counted, const QuotaStatus& stored, absl::Time now) {
   std::vector<kube::Condition> merged = stored.conditions;
@@ -90,7 +68,7 @@ kube::Call StatusPatch(const kube::ObjectMeta& policy,
       {"nextWindow", wanted.next_window ? Json(kube::Timestamp(*wanted.next_window)) : Json()},
       {"waitingFor", wanted.waiting_for.empty() ? Json() : Json(wanted.waiting_for)}};
   for (const kube::Condition& condition : wanted.conditions)
-    status["conditions"].push_back(Encode(condition));
+    status["conditions"].push_back(kube::EncodeCondition(condition));
   return {.method = "PATCH",
           .path = absl::StrCat(kube::PoliciesPath(), "/", kube::Escape(policy.name), "/status"),
           .body = kube::Dump({{"status", std::move(status)}}),
@@ -112,7 +90,7 @@ kube::Call StatusPatch(const kube::CapacityQuota& quota, const QuotaStatus& stor
   // A list is replaced whole, so sending it needlessly could undo a write that we have yet to see.
   if (wanted.conditions != stored.conditions) {
     for (const kube::Condition& condition : wanted.conditions) {
-      status["conditions"].push_back(Encode(condition));
+      status["conditions"].push_back(kube::EncodeCondition(condition));
     }
   }
   const Json patch = {{"status", std::move(status)}};

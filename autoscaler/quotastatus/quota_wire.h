@@ -12,9 +12,6 @@ namespace plimsoll::autoscaler {
 
 using QuotaStatus = kube::CapacityQuota::Status;
 
-// Adds `ours`, or replaces the condition of its type. Its time moves only with its status.
-void SetCondition(kube::Condition ours, absl::Time now, std::vector<kube::Condition>& conditions);
-
 // `counted` as it should be stored over `stored`: with other writers' conditions in their places,
 // and transition times that move only with a condition's status.
 QuotaStatus MergeStatus(QuotaStatus counted, const QuotaStatus& stored, absl::Time now);

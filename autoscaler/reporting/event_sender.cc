@@ -9,6 +9,7 @@
 #include "autoscaler/reporting/log.h"
 #include "base/retry_delay.h"
 #include "kube/client/encode.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -43,11 +44,12 @@ absl::Status Write(kube::Client& client, const EventQueue::Item& item) {
   body["apiVersion"] = "v1";
   body["kind"] = "Event";
   body["metadata"] = {{"name", NameOf(item)}, {"namespace", home}};
-  body["involvedObject"] = {{"apiVersion", "v1"},
-                            {"kind", event.kind},
-                            {"namespace", event.namespace_name},
-                            {"name", event.name},
-                            {"uid", event.uid}};
+  body["involvedObject"] = {
+      {"apiVersion", event.kind == "CapacityBuffer" ? kube::kBufferApiVersion : "v1"},
+      {"kind", event.kind},
+      {"namespace", event.namespace_name},
+      {"name", event.name},
+      {"uid", event.uid}};
   body["reason"] = event.reason;
   body["type"] = event.warning ? "Warning" : "Normal";
   body["source"]["component"] = body["reportingComponent"] = "cluster-autoscaler";

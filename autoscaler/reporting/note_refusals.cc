@@ -27,7 +27,8 @@ class NotingClient final : public kube::Client {
                MissingRules& rules)
       : client_(client), rules_(rules) {
     for (const kube::Collection& collection : collections) {
-      if (collection.optional) optional_.insert(KindOfCall("GET", collection.path));
+      if (collection.optional && !collection.asked_for)
+        optional_.insert(KindOfCall("GET", collection.path));
     }
   }
 

@@ -53,6 +53,7 @@ class DisruptionPlanner {
   // An old node that is not needed is not worth upgrading, and an upgrade has first call on the
   // PDBs.
   void Run() {
+    MarkGangs();
     Survey();
     ScaleDown(/*rolled=*/true);
     Roll();
@@ -71,7 +72,8 @@ class DisruptionPlanner {
     bool to_roll = false;
     bool to_consolidate = false;
     bool drainable = false;
-    bool unneeded = false;  // A candidate for scale-down.
+    bool unneeded = false;       // A candidate for scale-down.
+    const Gang* gang = nullptr;  // One that is gathering on it.
     std::optional<Kept> kept;
   };
 
@@ -105,6 +107,18 @@ class DisruptionPlanner {
     return false;
   }
 
+  void MarkGangs() {
+    for (const Gang& gang : model_.gangs) {
+      for (const PodId pod : gang.running) {
+        if (const NodeId node = model_.snapshot->home_of[pod]; node != kNone)
+          nodes_[node].gang = &gang;
+      }
+      for (const PodId pod : gang.waiting) {
+        if (draft_.PlaceOf(pod) < nodes_.size()) nodes_[draft_.PlaceOf(pod)].gang = &gang;
+      }
+    }
+  }
+
   void Survey() {
     std::vector<std::pair<NodeId, bool>> subjects;  // With whether scale-down may take it.
     size_t pods = 0;
@@ -130,12 +144,20 @@ class DisruptionPlanner {
     if (!node.low && !node.to_roll && !node.to_consolidate && id != scope_.explain) return;
     if (draft_.IsRemoved(id)) return Keep(id, "BeingRemoved", "it is already being removed");
     node.kept = drain_rules_.Blocker(id);
+    if (!node.kept && node.gang != nullptr)
+      Keep(id, "GangGathering",
+           "PodGroup " + kube::QualifiedName(node.gang->spec->meta) +
+               " needs it while it waits for the rest of its pods");
     node.drainable = !node.kept;
     if (!node.drainable || !node.low) return;
     if (!options_.scale_down.enabled) {
       Keep(id, "ScaleDownDisabled", "--scale-down-enabled is off");
     } else if (use.with_arrivals > use.threshold) {
       Keep(id, "NeededByPendingPods", "pending pods will take it above the utilisation threshold");
+      const std::vector<PodId>& arrivals = draft_.Arrivals(id);
+      if (!arrivals.empty() &&
+          absl::c_all_of(arrivals, [&](PodId pod) { return model_.snapshot->IsStandIn(pod); }))
+        node.kept = KeptForStandIn(model_, arrivals.front());
     } else {
       node.unneeded = true;
     }

@@ -248,7 +248,7 @@ std::optional<PodsWithoutPlace> ReplayDrain(const DrainConstraints& constraints,
     const bool paced = !constraints.pdbs.Covering(pod).empty();
     any_paced |= paced;
     any_depends_on_order |= shape.DependsOnOrder();
-    matters = matters || tolerates || SharesItsNode(snapshot, shape) ||
+    matters = matters || tolerates || shape.shares_devices || SharesItsNode(snapshot, shape) ||
               (any_paced && any_depends_on_order) ||
               (launches && (paced || !ReturnsAtOnce((*snapshot.pods)[pod])));
   }

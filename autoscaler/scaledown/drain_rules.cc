@@ -141,7 +141,7 @@ std::optional<Kept> DrainRules::PodBlocker(PodId id) const {
   if (shape.NeedsNewPlace() && shape.refused_everywhere != Filter::kPasses) {
     return KeptBy(
         pod, shape.refused_everywhere == Filter::kUnsupported ? "Unsupported" : "NoPlaceForPod",
-        absl::StrCat("cannot move: ", DescribeRefusedEverywhere(shape)));
+        absl::StrCat("cannot move: ", DescribeRefusedEverywhere(*model_.snapshot, shape)));
   }
   if (std::optional<Kept> kept = OwnerBlocker(pod)) return kept;
   if (const kube::Workload* owner = pins_pods_ && shape.NeedsNewPlace() ? OwnerOf(pod) : nullptr;

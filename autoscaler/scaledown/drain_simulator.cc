@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scaledown/drain_replay.h"
 #include "autoscaler/scaledown/utilization.h"
+#include "autoscaler/scheduling/filters.h"
 #include "autoscaler/scheduling/reorder.h"
 
 namespace plimsoll::autoscaler {
@@ -39,6 +40,14 @@ EvictionRank RankForEviction(const kube::PodSpec& spec, int64_t bulk,
           eviction_order == EvictionOrder::kLargestFirst ? -bulk : bulk};
 }
 
+Kept KeptForStandIn(const ClusterModel& model, PodId pod) {
+  const StandIns& owner = model.OwnerOf(pod);
+  const bool is_buffer = owner.kind == StandIns::Kind::kBuffer;
+  return {.code = is_buffer ? "NeededByBuffer" : "NeededByProvisioningRequest",
+          .message = absl::StrCat(is_buffer ? "CapacityBuffer " : "ProvisioningRequest ",
+                                  kube::QualifiedName(*owner.meta), " needs the room")};
+}
+
 DrainSimulator::DrainSimulator(const DrainConstraints& constraints, Draft& draft)
     : constraints_(constraints),
       draft_(draft),
@@ -64,6 +73,8 @@ std::optional<PodsWithoutPlace> DrainSimulator::WithoutPlaceDuringDrain(
   std::vector<PodId> residents;
   for (const NodeId node : disruption.remove) AppendDisplaced(node, residents);
   std::erase_if(residents, [&](PodId pod) { return draft_.PlaceOf(pod) != kNone; });
+  const Fork fork(draft_);
+  if (!residents.empty()) LiftStandIns({}, /*all=*/true);
   return ReplayDrain(constraints_, disruption, KindsOf(disruption, std::nullopt), arrived,
                      std::move(residents), scheduler_, draft_);
 }
@@ -147,6 +158,15 @@ std::optional<Rejection> DrainSimulator::MovePods(const Disruption& disruption,
 std::optional<Rejection> DrainSimulator::Replay(const Disruption& disruption,
                                                 const std::vector<TemplateId>& kinds,
                                                 EvictionOrder eviction_order) {
+  const auto has_real_pods = [&](NodeId node) {
+    return !IsIdle(draft_.snapshot(), node) ||
+           absl::c_any_of(draft_.Arrivals(node),
+                          [&](PodId pod) { return !draft_.snapshot().IsStandIn(pod); });
+  };
+  const Places stand_ins =
+      draft_.snapshot().stand_ins.empty()
+          ? Places()
+          : LiftStandIns(disruption.remove, absl::c_any_of(disruption.remove, has_real_pods));
   std::vector<PodId> pods;
   std::vector<PodId> unplaced;
   for (const NodeId node : disruption.remove) {
@@ -176,14 +196,42 @@ std::optional<Rejection> DrainSimulator::Replay(const Disruption& disruption,
   SortForEviction(pods, eviction_order);
   const bool finish = disruption.add.empty() && constraints_.model.rules->AnyConsolidation();
   std::vector<PodId> without_place = Schedule(std::move(pods), added, finish);
+  if (without_place.empty() || finish) RestoreStandIns(stand_ins, added, without_place);
   if (without_place.empty()) return std::nullopt;
   return PodsWithoutPlace{std::move(without_place)};
 }
 
+// kube-scheduler does not see stand-ins, so the pods that move may take their room.
+DrainSimulator::Places DrainSimulator::LiftStandIns(const std::vector<NodeId>& from, bool all) {
+  const Snapshot& snapshot = draft_.snapshot();
+  Places places;
+  for (auto pod = static_cast<PodId>(snapshot.pods->size()); pod < snapshot.shape_of.size();
+       ++pod) {
+    const NodeId node = draft_.PlaceOf(pod);
+    if (node == kNone || (!all && !absl::c_linear_search(from, node))) continue;
+    places.emplace_back(pod, node);
+    draft_.Unplace(pod);
+  }
+  return places;
+}
+
+void DrainSimulator::RestoreStandIns(const Places& places, const std::vector<NodeId>& added,
+                                     std::vector<PodId>& without_place) {
+  std::vector<PodId> displaced;
+  for (const auto& [pod, node] : places) {
+    if (!draft_.IsRemoved(node) && Fits(draft_, draft_.snapshot().ShapeOf(pod), node)) {
+      draft_.Place(pod, node);
+    } else {
+      displaced.push_back(pod);
+    }
+  }
+  absl::c_copy(Schedule(std::move(displaced), added, /*finish=*/true),
+               std::back_inserter(without_place));
+}
+
 // A PodDisruptionBudget may hold an eviction back.
 bool DrainSimulator::ReturnsInEvictionOrder(PodId pod) const {
-  return ReturnsAtOnce(constraints_.model.state.objects.pods[pod]) &&
-         constraints_.pdbs.Covering(pod).empty();
+  return ReturnsAtOnce(draft_.snapshot().PodAt(pod)) && constraints_.pdbs.Covering(pod).empty();
 }
 
 void DrainSimulator::SortForEviction(std::vector<PodId>& pods, EvictionOrder eviction_order) const {
@@ -242,6 +290,7 @@ Kept DrainSimulator::Describe(const Rejection& rejection, NodeId node) const {
   }
   const auto& without_place = std::get<PodsWithoutPlace>(rejection);
   const PodId pod = without_place.pods.front();
+  if (draft_.snapshot().IsStandIn(pod)) return KeptForStandIn(constraints_.model, pod);
   const std::string name = kube::QualifiedName(constraints_.model.state.objects.pods[pod].meta);
   const auto kept = [&](const char* code, const char* why) {
     return Kept{.code = code, .message = absl::StrCat("pod ", name, " ", why), .pod = name};

@@ -62,6 +62,8 @@ inline bool ReturnsAtOnce(const kube::Pod& pod) {
                                  pod.meta.controller->kind == "Deployment");
 }
 
+Kept KeptForStandIn(const ClusterModel& model, PodId pod);
+
 // Makes disruptions in one draft. Each thread needs its own, on a draft of its own.
 class DrainSimulator {
  public:
@@ -104,7 +106,12 @@ class DrainSimulator {
   Kept Describe(const Rejection& rejection, NodeId node) const;
 
  private:
+  using Places = std::vector<std::pair<PodId, NodeId>>;
+
   std::optional<Rejection> Admit(Disruption& disruption, Pace pace);
+  Places LiftStandIns(const std::vector<NodeId>& from, bool all);
+  void RestoreStandIns(const Places& places, const std::vector<NodeId>& added,
+                       std::vector<PodId>& without_place);
   // The disruption's new nodes in the zones that they are likely to be assigned, or else all in
   // `zone`.
   std::vector<TemplateId> KindsOf(const Disruption& disruption, std::optional<size_t> zone) const;

@@ -48,13 +48,26 @@ class ResourceUsage {
   double requested_ = 0;
 };
 
-}  // namespace
-
-bool IsIdle(const Snapshot& snapshot, NodeId node) {
-  const absl::Span<const PodId> pods = snapshot.Residents(node);
-  return std::all_of(pods.begin(), pods.end(),
-                     [&](PodId pod) { return snapshot.ShapeOf(pod).goes_with_node; });
+// GPUs alone count, as they do where a device plugin reports them. Returns whether there are any.
+bool AddDevices(const Draft& draft, NodeId node, std::vector<NeedId> ignored, bool has_gpu_plugin,
+                Utilization& use) {
+  std::vector<NeedId> absent = ignored;
+  for (const PodId pod : draft.Arrivals(node)) {
+    if (const NeedId need = draft.snapshot().ShapeOf(pod).devices; need != kNone)
+      absent.push_back(need);
+  }
+  bool has_gpus = false;
+  for (const auto& [share, left_out] :
+       {std::pair(&use.now, &absent), {&use.with_arrivals, &ignored}}) {
+    const DeviceDraft::Shares shares = draft.devices()->SharesInUse(node, *left_out);
+    has_gpus = shares.gpus.has_value();
+    *share = std::max(
+        {has_gpus && !has_gpu_plugin ? 0 : *share, shares.gpus.value_or(0), shares.others});
+  }
+  return has_gpus;
 }
+
+}  // namespace
 
 bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape) {
   auto free = snapshot.nodes[node].allocatable;
@@ -84,6 +97,7 @@ Utilization UtilizationOf(const ClusterModel& model, const Draft& draft, NodeId 
   ResourceUsage usages[] = {
       ResourceUsage(row, gpu != nullptr ? FindColumn(snapshot, gpu) : kCpuColumn),
       ResourceUsage(row, gpu != nullptr ? kNone : kMemoryColumn)};
+  std::vector<NeedId> ignored_devices;
   for (const PodId id : snapshot.Residents(node)) {
     const Shape& shape = snapshot.shapes[snapshot.RunningShapeOf(id)];
     const kube::Pod& pod = model.state.objects.pods[id];
@@ -94,6 +108,7 @@ Utilization UtilizationOf(const ClusterModel& model, const Draft& draft, NodeId 
                               ? options.ignore_mirror_pod_utilization
                               : ignores_daemons);
     for (ResourceUsage& usage : usages) ignored ? usage.Ignore(shape) : usage.Add(shape);
+    if (ignored && shape.devices != kNone) ignored_devices.push_back(shape.devices);
   }
 
   Utilization utilization;
@@ -102,9 +117,13 @@ Utilization UtilizationOf(const ClusterModel& model, const Draft& draft, NodeId 
     for (ResourceUsage& usage : usages) usage.Add(snapshot.ShapeOf(pod));
   }
   utilization.with_arrivals = std::max(usages[0].Share(), usages[1].Share());
+  const bool has_gpu_devices =
+      draft.devices() != nullptr &&
+      AddDevices(draft, node, std::move(ignored_devices), gpu != nullptr, utilization);
   utilization.threshold =
-      gpu != nullptr ? group.gpu_utilization_threshold.value_or(options.gpu_utilization_threshold)
-                     : group.utilization_threshold.value_or(options.utilization_threshold);
+      gpu != nullptr || has_gpu_devices
+          ? group.gpu_utilization_threshold.value_or(options.gpu_utilization_threshold)
+          : group.utilization_threshold.value_or(options.utilization_threshold);
   return utilization;
 }
 

@@ -6,7 +6,7 @@
 namespace plimsoll::autoscaler {
 
 // The share of a node that its pods request: the larger of cpu and memory, or on a GPU node the
-// GPUs alone.
+// GPUs alone. Other DRA devices count beside those.
 struct Utilization {
   bool IsLow() const { return now <= threshold; }
 
@@ -14,9 +14,6 @@ struct Utilization {
   double with_arrivals = 0;  // Counting the pods that the draft has placed on it.
   double threshold = 0;
 };
-
-// Whether the node runs nothing but DaemonSet and mirror pods.
-bool IsIdle(const Snapshot& snapshot, NodeId node);
 
 // Whether the node would have room for the shape if it ran only its DaemonSets.
 bool CouldEverTake(const Snapshot& snapshot, NodeId node, const Shape& shape);

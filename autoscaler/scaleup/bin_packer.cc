@@ -58,8 +58,8 @@ BinPacker::BinPacker(const PackingProblem& problem, const Strategy& strategy,
   }
   if (strategy.counted_tiers == 0) return;
   for (GroupId group = 0; group < problem.model.groups.size(); ++group) {
-    scarcity_.push_back(
-        1.0 / static_cast<double>(std::max<int64_t>(problem.limits.Headroom(draft, group), 1)));
+    scarcity_.push_back(1.0 /
+                        static_cast<double>(std::max<int64_t>(problem.Headroom(draft, group), 1)));
   }
 }
 
@@ -194,7 +194,7 @@ void BinPacker::SetScore(Option& option, uint32_t tier) const {
 }
 
 int64_t BinPacker::RoomForVariant(GroupId group, TemplateId picked, int64_t most) const {
-  return buying_ ? std::min(most, problem_.limits.Headroom(draft_, group, picked)) : most;
+  return buying_ ? std::min(most, problem_.Headroom(draft_, group, picked)) : most;
 }
 
 Option BinPacker::PickVariant(GroupId group, int64_t most,

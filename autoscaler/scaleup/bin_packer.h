@@ -60,13 +60,14 @@ class BinPacker {
   int64_t RoomForVariant(GroupId group, TemplateId picked, int64_t most) const;
   // What the group's next node is, unless it picks.
   TemplateId NextKind(GroupId group, int64_t ahead = 0) const {
-    return problem_.model.groups[group].KindAt(added_[group] + ahead);
+    return problem_.model.groups[group].KindAt(problem_.in_draft[group] + added_[group] + ahead);
   }
 
   int32_t Added(GroupId group) const { return added_[group]; }
   // The nodes that the group has so far: its members that stay, and those in the draft.
   int32_t SizeOf(GroupId group) const {
-    return problem_.model.groups[group].size - problem_.model.groups[group].coming + added_[group];
+    return problem_.model.groups[group].size - problem_.model.groups[group].coming +
+           problem_.in_draft[group] + added_[group];
   }
 
   void StopAnticipating() { anticipates_spread_ = false; }

@@ -84,7 +84,8 @@ class GreedyPass {
       if (nodes == 0 || spec.picks) continue;
       if (!spec.CloudPicksVariant()) kinds.push_back(spec.kind);
       for (size_t zone = 0; zone < spec.zone_kinds.size(); ++zone) {
-        if (spec.forecast->CountIn(zone, nodes) > 0) kinds.push_back(spec.zone_kinds[zone]);
+        if (spec.forecast->CountIn(zone, problem_.in_draft[group] + nodes) > 0)
+          kinds.push_back(spec.zone_kinds[zone]);
       }
     }
     return kinds;
@@ -100,12 +101,12 @@ class GreedyPass {
       const std::vector<GroupId>& similar = problem_.similar[group];
       const bool any =
           std::any_of(similar.begin(), similar.end(), [&](GroupId id) { return Spare(id) > 0; });
-      return any ? Spare(group) + problem_.limits.Headroom(draft_, group) : 0;
+      return any ? Spare(group) + problem_.Headroom(draft_, group) : 0;
     }
     if (source == Source::kPreferred &&
         (preferred_[group] <= 0 || model_.groups[group].failure_order > 0))
       return 0;
-    return problem_.limits.Headroom(draft_, group);
+    return problem_.Headroom(draft_, group);
   }
 
   void Grow(Source source) {
@@ -167,7 +168,7 @@ class GreedyPass {
                      [&](GroupId a, GroupId b) { return packer_.SizeOf(a) < packer_.SizeOf(b); });
     for (const GroupId group : groups) {
       const int64_t room =
-          source == Source::kComing ? Spare(group) : problem_.limits.Headroom(draft_, group);
+          source == Source::kComing ? Spare(group) : problem_.Headroom(draft_, group);
       if (room > 0 && (group == chosen || packer_.Takes(group, load))) return group;
     }
     return kNone;
@@ -270,7 +271,7 @@ class GreedyPass {
     for (const auto& [sequence, pod, node] : in_order) purchase_.placements.emplace_back(pod, node);
 
     for (GroupId group = 0; group < coming_.size(); ++group) {
-      purchase_.exhausted.push_back(problem_.limits.Headroom(draft_, group) == 0);
+      purchase_.exhausted.push_back(problem_.Headroom(draft_, group) == 0);
     }
     purchase_.steps = steps_ + open_nodes_.steps() + packer_.steps() +
                       std::ssize(waiting_) * draft_.node_count() / 8;

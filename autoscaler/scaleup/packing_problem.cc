@@ -21,13 +21,13 @@ const std::vector<std::string>* BarredGroups(const ClusterModel& model, const ku
 
 std::vector<Demand> SortIntoDemands(const ClusterModel& model, const std::vector<PodId>& pods) {
   const PodEligibility eligibility(model);
-  const std::vector<kube::Pod>& objects = model.state.objects.pods;
+  const Snapshot& snapshot = *model.snapshot;
   std::vector<Demand> demands;
   absl::flat_hash_map<std::tuple<ShapeId, Eligibility, const void*>, size_t> positions;
   for (const PodId pod : pods) {
     const ShapeId shape = model.snapshot->shape_of[pod];
     const Eligibility ineligible = eligibility.Of(pod);
-    const std::vector<std::string>* barred = BarredGroups(model, objects[pod]);
+    const std::vector<std::string>* barred = BarredGroups(model, snapshot.PodAt(pod));
     const auto [position, added] =
         positions.try_emplace({shape, ineligible, barred}, demands.size());
     if (added)
@@ -39,7 +39,7 @@ std::vector<Demand> SortIntoDemands(const ClusterModel& model, const std::vector
     demands[position->second].pods.push_back(pod);
   }
   const auto older = [&](PodId a, PodId b) {
-    return objects[a].meta.created < objects[b].meta.created;
+    return snapshot.PodAt(a).meta.created < snapshot.PodAt(b).meta.created;
   };
   for (Demand& demand : demands) {
     if (std::is_sorted(demand.pods.begin(), demand.pods.end(), older)) continue;
@@ -106,6 +106,7 @@ PackingProblem BuildPackingProblem(const ClusterModel& model, const Limits& limi
                                    const std::vector<PodId>& pods, Draft& draft) {
   PackingProblem problem = {model, limits, SortIntoDemands(model, pods)};
   problem.demands_of.resize(model.groups.size());
+  problem.in_draft.resize(model.groups.size());
   FindGroups(model, draft, problem.demands);
   FindColocatedSets(model, draft, problem.demands);
   Rank(problem);

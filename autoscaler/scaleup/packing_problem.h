@@ -41,6 +41,10 @@ struct PackingProblem {
     return model.snapshot->shapes[demands[demand].shape];
   }
 
+  int64_t Headroom(const Draft& draft, GroupId group, TemplateId picked = kNone) const {
+    return may_buy ? limits.Headroom(draft, group, picked, reason) : 0;
+  }
+
   const ClusterModel& model;
   const Limits& limits;
   std::vector<Demand> demands;  // By level, then dearest first.
@@ -49,6 +53,10 @@ struct PackingProblem {
   // By group.
   std::vector<std::vector<DemandId>> demands_of;
   std::vector<std::vector<GroupId>> similar;  // Those that it is balanced with, itself included.
+  std::vector<int32_t> in_draft;  // Its coming and new nodes that earlier problems have added.
+
+  kube::ScaleReason reason = kube::ScaleReason::kPendingPods;
+  bool may_buy = true;
 };
 
 // Sorts `pods` into demands, and finds the groups that suit each. The draft is left as it was.

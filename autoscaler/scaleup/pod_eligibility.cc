@@ -35,7 +35,11 @@ Eligibility PodEligibility::Of(PodId pod) const {
   if (!HasAllowedScheduler(shape.pod->spec, model_.options)) return Eligibility::kOtherScheduler;
   if (shape.refused_everywhere != Filter::kPasses) return Eligibility::kFitsNowhere;
   if (shape.goes_with_node) return Eligibility::kDaemon;
+  if (model_.snapshot->IsStandIn(pod))
+    return may_grow_ ? Eligibility::kMayGrow : Eligibility::kNoReadyNode;
   const kube::Pod& object = model_.state.objects.pods[pod];
+  if (model_.options.batch.provisioning_requests && ConsumedRequest(object) != nullptr)
+    return Eligibility::kConsumesRequest;
   if (model_.in_flight.untried && model_.in_flight.untried(object)) return Eligibility::kUntried;
   if (IsTooYoung(object)) return Eligibility::kTooYoung;
   return may_grow_ ? Eligibility::kMayGrow : Eligibility::kNoReadyNode;
@@ -55,10 +59,13 @@ std::optional<Reason> PodEligibility::Describe(Eligibility ineligible, PodId pod
     case Eligibility::kFitsNowhere:
       return Reason{"",
                     shape.refused_everywhere == Filter::kUnsupported ? "Unsupported" : "DoesNotFit",
-                    DescribeRefusedEverywhere(shape)};
+                    DescribeRefusedEverywhere(*model_.snapshot, shape)};
     case Eligibility::kDaemon:
       return Reason{"", "DoesNotFit",
                     "a DaemonSet's pod belongs to one node, so a new one cannot help"};
+    case Eligibility::kConsumesRequest:
+      return Reason{"", "ProvisioningRequest",
+                    "it consumes a ProvisioningRequest, and only that can bring it nodes"};
     case Eligibility::kUntried:
       return Reason{"", "Untried", "its scheduler has not refused it yet"};
     case Eligibility::kTooYoung:

@@ -15,6 +15,7 @@ enum class Eligibility : uint8_t {
   kOtherScheduler,
   kFitsNowhere,
   kDaemon,
+  kConsumesRequest,
   kUntried,
   kTooYoung,
   kNoReadyNode,

@@ -17,6 +17,9 @@ PodId VictimOn(const Draft& draft, const Shape& shape, NodeId node) {
   PodId victim = kNone;
   for (const Request& request : shape.requests) {
     int64_t free = draft.Free(request.column)[node];
+    // kube-scheduler preempts no pod for its devices.
+    if (free < request.amount && snapshot.IsServedByDra(request.column, snapshot.nodes[node]))
+      return kNone;
     for (const PodId pod : snapshot.Residents(node)) {
       if (free >= request.amount) break;
       const Shape& other = snapshot.shapes[snapshot.RunningShapeOf(pod)];

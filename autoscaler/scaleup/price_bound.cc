@@ -110,7 +110,7 @@ class Relaxation {
       const Fork fork(draft_);
       const Bin bin = BinLike(draft_.AddNode(group.kind));
       Add(bin, 0, group.coming);
-      Add(bin, group.spec->price_per_hour.value_or(0), problem_.limits.Headroom(draft_, id));
+      Add(bin, group.spec->price_per_hour.value_or(0), problem_.Headroom(draft_, id));
     }
   }
 

@@ -40,7 +40,8 @@ std::optional<Reason> Judge(const PackingProblem& problem, WaitingPod waiting,
 std::vector<std::optional<Reason>> JudgeKind(const PackingProblem& problem,
                                              const std::vector<WaitingPod>& pods, GroupId group,
                                              TemplateId kind, Draft& draft) {
-  const std::optional<Reason> obstacle = problem.limits.Obstacle(draft, group, kind);
+  const std::optional<Reason> obstacle =
+      problem.limits.Obstacle(draft, group, kind, problem.reason);
   const Fork fork(draft);
   const NodeId node = kind == kNone ? kNone : draft.AddNode(kind);
   std::vector<std::optional<Reason>> reasons;
@@ -140,8 +141,7 @@ std::vector<Unschedulable> ExplainLeftovers(const PackingProblem& problem,
       result.push_back({.reasons = std::move(reasons)});
     const bool stands_for_all = !follows && (i + 1 == pods.size() || pods[i + 1].demand != demand);
     for (const PodId each : stands_for_all ? left[demand] : std::vector{pod})
-      result.back().pods.push_back(
-          kube::QualifiedName(problem.model.state.objects.pods[each].meta));
+      result.back().pods.push_back(kube::QualifiedName(draft.snapshot().PodAt(each).meta));
   }
   for (Unschedulable& entry : result) std::sort(entry.pods.begin(), entry.pods.end());
   std::sort(result.begin(), result.end(),

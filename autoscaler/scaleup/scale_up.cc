@@ -4,12 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "autoscaler/scaleup/greedy_pass.h"
-#include "autoscaler/scaleup/packing_problem.h"
-#include "autoscaler/scaleup/price_bound.h"
-#include "autoscaler/scaleup/reasons.h"
-#include "autoscaler/scaleup/search.h"
-#include "autoscaler/scaleup/variant_trial.h"
+#include "autoscaler/scaleup/buffers.h"
+#include "autoscaler/scaleup/buyer.h"
+#include "autoscaler/scaleup/pending_pods.h"
+#include "autoscaler/scaleup/provisioning.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -37,88 +35,10 @@ bool PlaceIfNominated(const ClusterModel& model, PodId pod, Draft& draft) {
   return true;
 }
 
-int32_t Shortfall(const ClusterModel::Group& group) {
-  return std::max(group.spec->min_size - group.size, 0);
-}
-
-// Charges nodes for the groups that are below their minimum size, one each in turn, so that groups
-// under one quota share it. `grown` has what they grow by already. Returns whether it added any.
-bool GrowToMinimum(const ClusterModel& model, const Limits& limits, Draft& draft,
-                   std::vector<int32_t>& grown) {
-  bool any = false;
-  for (bool progress = true; progress;) {
-    progress = false;
-    for (GroupId group = 0; group < grown.size(); ++group) {
-      if (grown[group] >= Shortfall(model.groups[group]) ||
-          limits.Headroom(draft, group, kNone, kube::ScaleReason::kMinSize) == 0)
-        continue;
-      const int64_t step = limits.Step(draft, group);
-      limits.Grow(draft, group, step);
-      grown[group] += static_cast<int32_t>(step);
-      any = progress = true;
-    }
-  }
-  return any;
-}
-
-std::vector<int32_t> Coming(const ClusterModel& model, const std::vector<int32_t>& grown) {
-  std::vector<int32_t> coming;
-  for (GroupId id = 0; id < grown.size(); ++id) {
-    const ClusterModel::Group& group = model.groups[id];
-    coming.push_back(group.kind == kNone ? 0 : group.coming + grown[id]);
-  }
-  return coming;
-}
-
-// Gives back those of the `grown` nodes that no pod and no minimum size needs. Returns whether any.
-bool ReturnUnused(const PackingProblem& problem, const Purchase& purchase, Draft& draft,
-                  std::vector<int32_t>& grown) {
-  bool any = false;
-  for (const Purchase::Node& node : purchase.nodes) {
-    const ClusterModel::Group& group = problem.model.groups[node.group];
-    if (!node.demands.empty() || group.spec->zero_or_max || grown[node.group] <= Shortfall(group))
-      continue;
-    problem.limits.Grow(draft, node.group, -1);
-    --grown[node.group];
-    any = true;
-  }
-  return any;
-}
-
-// Nodes for minimum sizes come first, since pods can use them, unless they would take quota that
-// pods need.
-Purchase Buy(const PackingProblem& problem, Draft& draft, std::vector<int32_t>& grown) {
-  const ClusterModel& model = problem.model;
-  Purchase for_pods = FindPurchase(problem, Coming(model, grown), draft);
-  if (!model.options.scale_up.enforce_min_size) return for_pods;
-
-  {
-    Fork fork(draft);
-    if (!GrowToMinimum(model, problem.limits, draft, grown)) return for_pods;
-    Purchase after_minimum = FindPurchase(problem, Coming(model, grown), draft);
-    if (after_minimum.placed >= for_pods.placed) {
-      fork.Commit();
-      return after_minimum;
-    }
-  }
-  // The other way round. The pods are then placed again, since more nodes are more spread domains.
-  grown.assign(grown.size(), 0);
-  for (const Purchase::Node& node : for_pods.nodes) {
-    if (!node.bought) continue;
-    problem.limits.Grow(draft, node.group, 1);
-    ++grown[node.group];
-  }
-  GrowToMinimum(model, problem.limits, draft, grown);
-  while (true) {
-    Purchase purchase = FindPurchase(problem, Coming(model, grown), draft);
-    if (!ReturnUnused(problem, purchase, draft, grown)) return purchase;
-  }
-}
-
 }  // namespace
 
 int64_t MostNodesAdded(const ClusterModel& model) {
-  int64_t nodes = std::ssize(model.snapshot->pending);
+  int64_t nodes = std::ssize(model.snapshot->pending) + std::ssize(model.snapshot->stand_ins);
   for (NodeId node = 0; node < model.node_states.size(); ++node) {
     if (model.node_states[node] == NodeState::kLeaving)
       nodes += std::ssize(model.snapshot->Residents(node));
@@ -139,29 +59,25 @@ void AddNodes(const ClusterModel& model, const Limits& limits, bool bounded, Dra
   for (const PodId pod : model.snapshot->pending) {
     if (!PlaceIfNominated(model, pod, draft)) pods.push_back(pod);
   }
-  const PackingProblem problem = BuildPackingProblem(model, limits, pods, draft);
-  std::vector<int32_t> grown(model.groups.size());
-  Purchase purchase = Buy(problem, draft, grown);
-  TryVariants(problem, purchase, draft);
-  // Nodes for a minimum size are not bought for pods, so a bound would say nothing of their price.
-  if (bounded && std::count(grown.begin(), grown.end(), 0) == std::ssize(grown))
-    plan.price_lower_bound = PriceLowerBound(problem, purchase, draft);
-  Apply(problem, purchase, draft);
-  std::vector<bool> for_pods(grown.size());
-  for (const Purchase::Node& node : purchase.nodes) {
-    grown[node.group] += node.bought ? 1 : 0;
-    if (node.bought) for_pods[node.group] = true;
-  }
-  for (GroupId group = 0; group < grown.size(); ++group) {
-    if (grown[group] == 0) continue;
-    const ClusterModel::Group& own = model.groups[group];
-    const bool for_minimum = !for_pods[group] && Shortfall(own) > 0 &&
-                             (grown[group] <= Shortfall(own) || own.spec->zero_or_max);
-    plan.scale_ups.push_back(
-        {own.spec->name, grown[group],
-         for_minimum ? kube::ScaleReason::kMinSize : kube::ScaleReason::kPendingPods});
-  }
-  plan.unschedulable = ExplainLeftovers(problem, purchase.left, draft);
+
+  Buyer buyer(model, limits, draft);
+  std::vector<OverQuota> requests_over_quota;
+  const auto provision = [&](bool begun) {
+    for (const StandIns& each : model.stand_ins) {
+      if (each.kind != StandIns::Kind::kBuffer && (each.kind == StandIns::Kind::kBegun) == begun)
+        plan.provisioning_requests.push_back(Provision(each, buyer, requests_over_quota));
+    }
+  };
+  provision(/*begun=*/true);
+  std::vector<OverQuota> over_quota =
+      BuyForPods(std::move(pods), bounded && model.stand_ins.empty(), buyer, plan);
+  provision(/*begun=*/false);
+  over_quota.insert(over_quota.end(), requests_over_quota.begin(), requests_over_quota.end());
+  FillBuffers(over_quota, buyer, plan);
+
+  plan.scale_ups = buyer.Finish();
+  std::sort(plan.provisioning_requests.begin(), plan.provisioning_requests.end(),
+            [](const auto& a, const auto& b) { return a.request < b.request; });
 }
 
 }  // namespace plimsoll::autoscaler

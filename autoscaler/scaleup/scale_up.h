@@ -13,8 +13,8 @@ namespace plimsoll::autoscaler {
 int64_t MostNodesAdded(const ClusterModel& model);
 
 // Places the pending pods and those of leaving nodes, adding the upcoming nodes and any that are
-// needed to the draft. Fills in the plan's scale-ups and unschedulable pods, and, if `bounded`,
-// the lower bound on its price.
+// needed to the draft. Then gives requests and buffers their room. Fills in all that the plan says
+// of growth, and, if `bounded`, the lower bound on its price.
 void AddNodes(const ClusterModel& model, const Limits& limits, bool bounded, Draft& draft,
               Plan& plan);
 

@@ -266,7 +266,7 @@ class Search {
     for (bool improved = true; improved && HasStepsLeft(std::ssize(coming_));) {
       improved = false;
       for (GroupId group = 0; group < coming_.size(); ++group) {
-        if (problem_.limits.Headroom(draft_, group) > 0 && SwapFor(group)) improved = true;
+        if (problem_.Headroom(draft_, group) > 0 && SwapFor(group)) improved = true;
       }
     }
   }

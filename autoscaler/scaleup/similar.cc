@@ -83,6 +83,7 @@ struct Profile {
   int64_t free_cpu;
   int64_t free_memory;
   bool has_members;  // So `node` is as they are, and not as a template says.
+  size_t devices;
   kube::Labels system_labels;
 };
 
@@ -113,6 +114,7 @@ bool IsNominalOf(const Profile& empty, const Profile& running) {
 }
 
 bool SameSize(const Profile& a, const Profile& b, const BalanceOptions& options) {
+  if (a.devices != b.devices) return false;
   if (IsNominalOf(a, b) || IsNominalOf(b, a)) return true;
   return Near(a.node->capacity, b.node->capacity, options.memory_ratio, 0) &&
          Near(a.node->allocatable, b.node->allocatable, options.allocatable_ratio,
@@ -139,8 +141,13 @@ std::vector<std::vector<GroupId>> SimilarGroups(const ClusterModel& model, Draft
     }
     const Fork fork(draft);
     const NodeId node = draft.AddNode(group.kind);
-    Profile profile = {id, &*group.spec->node_template, draft.Free(kCpuColumn)[node],
-                       draft.Free(kMemoryColumn)[node], !group.members.empty()};
+    Profile profile = {
+        id,
+        &*group.spec->node_template,
+        draft.Free(kCpuColumn)[node],
+        draft.Free(kMemoryColumn)[node],
+        !group.members.empty(),
+        draft.devices() == nullptr ? 0 : draft.devices()->LayoutOf(node).devices.size()};
     for (auto label = labels.begin(); label != labels.end();) {
       const auto current = label++;
       if (IsSystemLabel(current->first)) profile.system_labels.insert(labels.extract(current));

@@ -176,7 +176,8 @@ class VariantTrial {
   }
 
   size_t ZoneAt(GroupId group, size_t ordinal) const {
-    return model_.groups[group].forecast->ZoneAt(static_cast<int64_t>(ordinal));
+    return model_.groups[group].forecast->ZoneAt(problem_.in_draft[group] +
+                                                 static_cast<int64_t>(ordinal));
   }
 
   // Buys a node that suits, after `skipped` that do not. Returns whether it did.
@@ -185,7 +186,8 @@ class VariantTrial {
     const int64_t ordinal = std::ssize(slots_of_[id]);
     const NodeId first = draft_.node_count();
     Fork fork(draft_);
-    for (int64_t i = 0; i < skipped; ++i) draft_.AddNode(group.KindAt(ordinal + i));
+    for (int64_t i = 0; i < skipped; ++i)
+      draft_.AddNode(group.KindAt(problem_.in_draft[id] + ordinal + i));
     if (AddSuitingNode(demand, id, any_zone ? kAnyZone : ZoneAt(id, ordinal + skipped)) == kNone)
       return false;
     fork.Commit();
@@ -206,7 +208,7 @@ class VariantTrial {
     const auto room = [&] {
       if (purchase_.left[demand].empty() || group.spec->zero_or_max) return int64_t{0};
       return std::min(std::max<int64_t>(group.Reach(), kTrialNodes) - tried_[id],
-                      problem_.limits.Headroom(draft_, id));
+                      problem_.Headroom(draft_, id));
     };
     for (int64_t skipped = 0; skipped < std::min(room(), group.Reach());)
       skipped = BuyNode(demand, id, skipped, /*any_zone=*/false) ? 0 : skipped + 1;

@@ -1,4 +1,5 @@
 #include "autoscaler/scheduling/common_template.h"
+#include "autoscaler/scheduling/device_layouts.h"
 
 #include <algorithm>
 #include <utility>
@@ -88,6 +89,7 @@ TemplateId AddCommonTemplate(const std::vector<TemplateId>& kinds,
     }
   }
   SetRoom(snapshot, sizes, common);
+  if (snapshot.devices) common.row.layout = AddCommonLayout(kinds, sizes, snapshot);
   for (KeyId key = 0; key < common.row.domains.size(); ++key) {
     const auto differs = [&](TemplateId id) {
       return snapshot.templates[id].row.domains[key] != common.row.domains[key];

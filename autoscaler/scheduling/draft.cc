@@ -29,6 +29,7 @@ Draft::Draft(const Snapshot& snapshot, int threads)
   for (const Snapshot::Row& row : snapshot.nodes) AppendRow(row);
   CountResidents(threads);
   for (const auto& [node, volume] : snapshot.standing_volumes) CountVolume(volume, node, 1);
+  if (snapshot.devices) devices_.emplace(snapshot);
 }
 
 NodeId Draft::AddNode(TemplateId kind) {
@@ -40,6 +41,11 @@ NodeId Draft::AddNode(TemplateId kind) {
     if (topology_key.is_hostname) domains_[key][node] = topology_key.domains + node;
   }
   CountNode(node, 1);
+  if (devices_) {
+    devices_->AppendRow(snapshot_->templates[kind].row);
+    for (const ShapeId daemon : snapshot_->templates[kind].daemons)
+      CountDevices(snapshot_->shapes[daemon], node, 1, /*planned=*/true);
+  }
   Record({Change::Kind::kAddNode, kind, node, 0});
   return node;
 }
@@ -47,6 +53,12 @@ NodeId Draft::AddNode(TemplateId kind) {
 void Draft::RemoveNode(NodeId node) {
   Assert(!IsRemoved(node), "a node is removed once");
   CountNode(node, -1);
+  if (devices_ && node < registered_count()) {
+    for (const PodId pod : snapshot_->Residents(node)) {
+      const Shape& shape = snapshot_->shapes[snapshot_->RunningShapeOf(pod)];
+      if (shape.shares_devices) CountDevices(shape, node, -1, /*planned=*/false);
+    }
+  }
   Record({Change::Kind::kRemoveNode, 0, node, 0});
 }
 
@@ -58,17 +70,20 @@ void Draft::Foresee(TemplateId kind, int32_t delta) {
 void Draft::Place(PodId pod, NodeId node) {
   Assert(PlaceOf(pod) == kNone, "a pod has one place");
   Arrive(pod, {node, ++turns_});
+  CountDevices(snapshot_->ShapeOf(pod), node, 1, /*planned=*/true);
   Record({Change::Kind::kPlace, pod, node, 0});
 }
 
 void Draft::Unplace(PodId pod) {
   Assert(PlaceOf(pod) != kNone, "only a placed pod is unplaced");
   Record({Change::Kind::kUnplace, pod, PlaceOf(pod), static_cast<int64_t>(TurnOf(pod))});
+  CountDevices(snapshot_->ShapeOf(pod), PlaceOf(pod), -1, /*planned=*/true);
   Leave(pod);
 }
 
 void Draft::Occupy(ShapeId shape, NodeId node, int32_t count) {
   CountPods(snapshot_->shapes[shape], node, count);
+  CountDevices(snapshot_->shapes[shape], node, count, /*planned=*/false);
   Record({Change::Kind::kOccupy, shape, node, count});
 }
 
@@ -129,6 +144,7 @@ void Draft::DropLastRow() {
   removed_.pop_back();
   arrivals_.pop_back();
   added_.pop_back();
+  if (devices_) devices_->DropLastRow();
   for (std::vector<int64_t>& column : free_) column.pop_back();
   for (std::vector<DomainId>& column : domains_) column.pop_back();
 }
@@ -250,6 +266,12 @@ int32_t Draft::Hold(TokenId token, NodeId node, int32_t delta) {
   const int32_t holders = holders_[{token, node}] += delta;
   if (holders == 0) holders_.erase({token, node});
   return holders;
+}
+
+void Draft::CountDevices(const Shape& shape, NodeId node, int32_t delta, bool planned) {
+  if (shape.devices == kNone) return;
+  for (; delta > 0; --delta) devices_->Take(shape.devices, node);
+  for (; delta < 0; ++delta) devices_->Release(shape.devices, node, planned);
 }
 
 void Draft::Arrive(PodId pod, Spot spot) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "autoscaler/scheduling/device_draft.h"
 #include "autoscaler/scheduling/domain_counts.h"
 #include "autoscaler/scheduling/ids.h"
 #include "autoscaler/scheduling/room_table.h"
@@ -54,6 +56,7 @@ class Draft {
   ClassId ClassOf(NodeId node) const { return class_of_[node]; }
   const std::vector<int64_t>& Free(ColumnId column) const { return free_[column]; }
   const RoomTable& room() const { return room_; }
+  const DeviceDraft* devices() const { return devices_ ? &*devices_ : nullptr; }
   const std::vector<DomainId>& Domains(KeyId key) const { return domains_[key]; }
   DomainId DomainOf(KeyId key, NodeId node) const { return domains_[key][node]; }
   const DomainCounts& Counts(CounterId counter) const { return counts_[counter]; }
@@ -105,6 +108,7 @@ class Draft {
   void CountTokens(const Shape& shape, NodeId node, int32_t delta);
   void CountVolume(SharedVolume volume, NodeId node, int32_t delta);
   int32_t Hold(TokenId token, NodeId node, int32_t delta);
+  void CountDevices(const Shape& shape, NodeId node, int32_t delta, bool planned);
   void Arrive(PodId pod, Spot spot);
   void Leave(PodId pod);
   void Record(const Change& change) {
@@ -122,6 +126,7 @@ class Draft {
   std::vector<std::vector<PodId>> arrivals_;    // In order of turn.
   std::vector<TemplateId> added_;
   RoomTable room_;
+  std::optional<DeviceDraft> devices_;  // It undoes its own changes.
 
   std::vector<DomainCounts> counts_;
   std::vector<DomainCounts> scope_nodes_;
@@ -137,12 +142,20 @@ class Draft {
 // A what-if. Undoes every change to the draft made during its life, unless committed. Forks nest.
 class Fork {
  public:
-  explicit Fork(Draft& draft) : draft_(draft), mark_(draft.changes_.size()) { ++draft_.forks_; }
+  explicit Fork(Draft& draft)
+      : draft_(draft),
+        mark_(draft.changes_.size()),
+        device_mark_(draft.devices_ ? draft.devices_->changes() : 0) {
+    ++draft_.forks_;
+  }
   Fork(const Fork&) = delete;
   Fork& operator=(const Fork&) = delete;
   ~Fork() {
+    if (!committed_ && draft_.devices_) draft_.devices_->UndoTo(device_mark_);
     if (!committed_) draft_.UndoTo(mark_);
-    if (--draft_.forks_ == 0) draft_.changes_.clear();
+    if (--draft_.forks_ > 0) return;
+    draft_.changes_.clear();
+    if (draft_.devices_) draft_.devices_->ForgetChanges();
   }
 
   void Commit() { committed_ = true; }
@@ -150,6 +163,7 @@ class Fork {
  private:
   Draft& draft_;
   size_t mark_;
+  size_t device_mark_;
   bool committed_ = false;
 };
 

@@ -18,6 +18,7 @@ enum class Filter : uint8_t {
   kVolumeZone,
   kPodTopologySpread,
   kInterPodAffinity,
+  kDynamicResources,
   kNodeDeclaredFeatures,
   kUnsupported,  // The pod has a constraint that is not modelled, so no node is known to fit.
 };

@@ -103,6 +103,10 @@ Filter FirstFailingFilter(const Draft& draft, const Shape& shape, NodeId node) {
   check(has_node(shape.taints_allow), Filter::kTaintToleration);
   check(has_node(shape.affinity_allows), Filter::kNodeAffinity);
   for (const Request& request : shape.requests) {
+    if (snapshot.IsServedByDra(request.column, draft.RowOf(node))) {
+      check(request.amount <= draft.Free(request.column)[node], Filter::kDynamicResources);
+      continue;
+    }
     check(request.amount <= draft.Free(request.column)[node],
           snapshot.columns[request.column].is_volume_limit ? Filter::kNodeVolumeLimits
                                                            : Filter::kNodeResourcesFit);
@@ -111,6 +115,7 @@ Filter FirstFailingFilter(const Draft& draft, const Shape& shape, NodeId node) {
   check(has_node(shape.zones_allow), Filter::kVolumeZone);
   check(AllSpreadAllows(draft, shape, node), Filter::kPodTopologySpread);
   check(AffinityAllows(draft, shape, node), Filter::kInterPodAffinity);
+  if (first == Filter::kPasses) check(HasDevices(draft, shape, node), Filter::kDynamicResources);
   check(has_node(shape.features_allow), Filter::kNodeDeclaredFeatures);
   return first;
 }

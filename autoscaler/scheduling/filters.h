@@ -11,13 +11,18 @@
 
 namespace plimsoll::autoscaler {
 
-// The filters that look at this node's labels, taints and free resources. Placing other pods never
-// turns a no into a yes.
+inline bool HasDevices(const Draft& draft, const Shape& shape, NodeId node) {
+  return shape.devices == kNone || draft.devices()->Fits(shape.devices, node);
+}
+
+// The filters that look at this node's labels, taints, free resources and devices. Placing other
+// pods never turns a no into a yes.
 inline bool HasRoom(const Draft& draft, const Shape& shape, NodeId node) {
   for (const Request& request : shape.requests) {
     if (request.amount > draft.Free(request.column)[node]) return false;
   }
-  return draft.snapshot().class_sets[shape.allowed].Has(draft.ClassOf(node));
+  return draft.snapshot().class_sets[shape.allowed].Has(draft.ClassOf(node)) &&
+         HasDevices(draft, shape, node);
 }
 
 // How many pods of the shape the node's free resources hold.
@@ -26,7 +31,8 @@ inline int64_t RoomFor(const Draft& draft, const Shape& shape, NodeId node) {
   for (const Request& request : shape.requests) {
     pods = std::min(pods, draft.Free(request.column)[node] / request.amount);
   }
-  return std::max<int64_t>(pods, 0);
+  if (pods <= 0) return 0;
+  return shape.devices == kNone ? pods : draft.devices()->RoomFor(shape.devices, node, pods);
 }
 
 // The weight of the shape's preferred node affinity terms that a class of nodes meets.

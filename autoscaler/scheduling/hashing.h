@@ -21,6 +21,10 @@ inline auto Hashed(const HostPort& p) { return std::tie(p.port); }
 inline auto Hashed(const PreferredNodeTerm& p) { return std::tie(p.term); }
 inline auto Hashed(const PreferredPodTerm& p) { return std::tie(p.term); }
 
+inline auto Hashed(const DeviceChoice& c) { return std::tie(c.device_class, c.selectors, c.count); }
+inline auto Hashed(const DeviceRequest& r) { return std::tie(r.choices); }
+inline auto Hashed(const ResourceClaimSpec& s) { return std::tie(s.requests); }
+
 template <typename H, typename T, typename = decltype(Hashed(std::declval<T>()))>
 H AbslHashValue(H state, const T& value) {
   return H::combine(std::move(state), Hashed(value));

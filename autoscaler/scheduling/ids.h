@@ -19,6 +19,12 @@ using ScopeId = uint32_t;
 using CounterId = uint32_t;
 using TokenId = uint32_t;  // A host port or a volume that several pods may want.
 
+using NeedId = uint32_t;     // All that a pod asks of DRA.
+using ClaimId = uint32_t;    // Claims that ask for the same, or one claim that pods share.
+using MatcherId = uint32_t;  // What a request asks of each of its devices.
+using LayoutId = uint32_t;   // Nodes whose devices no claim can tell apart.
+using HoldingId = uint32_t;  // The devices that a claim has been given.
+
 inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
 
 inline constexpr ColumnId kCpuColumn = 0;

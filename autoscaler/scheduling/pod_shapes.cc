@@ -34,8 +34,14 @@ auto SchedulingFields(const kube::Pod& pod) {
   const kube::PodSpec& s = pod.spec;
   return std::tie(s.containers, s.init_containers, s.pod_resources, s.overhead, s.host_ports,
                   s.node_selector, AffinityThatMatters(pod), s.affinity, s.anti_affinity, s.spread,
-                  s.tolerations, s.scheduler_name, s.priority, s.has_resource_claims, s.may_preempt,
-                  s.preferred_nodes, s.preferred_pods, s.required_features);
+                  s.tolerations, s.scheduler_name, s.priority, s.may_preempt, s.preferred_nodes,
+                  s.preferred_pods, s.required_features);
+}
+
+// Likewise claims, by which shapes are split later.
+bool HaveSameSpec(const kube::Pod& a, const kube::Pod& b) {
+  return SchedulingFields(a) == SchedulingFields(b) &&
+         a.spec.resource_claims.empty() == b.spec.resource_claims.empty();
 }
 
 struct SpecKey {
@@ -43,7 +49,7 @@ struct SpecKey {
   size_t hash;
 
   bool operator==(const SpecKey& other) const {
-    return hash == other.hash && SchedulingFields(*pod) == SchedulingFields(*other.pod);
+    return hash == other.hash && HaveSameSpec(*pod, *other.pod);
   }
   template <typename H>
   friend H AbslHashValue(H state, const SpecKey& key) {
@@ -58,6 +64,7 @@ struct PodSummary {
   Kind kind = Kind::kFinished;
   bool pending = false;
   bool has_volumes = false;
+  bool has_claims = false;
   PodId leader = kNone;  // For a follower: an earlier pod that is just like it.
   size_t spec_hash = 0;  // For a leader.
 };
@@ -65,7 +72,7 @@ struct PodSummary {
 bool Alike(const kube::Pod& a, const kube::Pod& b) {
   return a.meta.labels == b.meta.labels && a.meta.namespace_name == b.meta.namespace_name &&
          a.meta.deleted.has_value() == b.meta.deleted.has_value() &&
-         GoesWithNode(a) == GoesWithNode(b) && SchedulingFields(a) == SchedulingFields(b);
+         GoesWithNode(a) == GoesWithNode(b) && HaveSameSpec(a, b);
 }
 
 void Prefetch(const void* start, size_t bytes) {
@@ -115,6 +122,7 @@ class Sorter {
       const PodSummary& summary = summaries_[id];
       if (summary.pending && id < objects_.pods.size()) sorted_.pending.push_back(id);
       if (summary.has_volumes && id < objects_.pods.size()) volume_users.push_back(&PodAt(id));
+      if (summary.has_claims) sorted_.with_claims.push_back(id);
       if (summary.kind == PodSummary::Kind::kLeader) {
         leaders_.push_back({id, specs_.Intern({&PodAt(id), summary.spec_hash})});
       }
@@ -153,7 +161,8 @@ class Sorter {
   PodSummary PodSummaryAt(PodId id, Leaders& leaders) const {
     const kube::Pod& pod = PodAt(id);
     if (pod.phase == kube::Pod::Phase::kFinished) return {};
-    PodSummary summary = {PodSummary::Kind::kFollower, kube::IsPending(pod), HasPlacedVolumes(pod)};
+    PodSummary summary = {PodSummary::Kind::kFollower, kube::IsPending(pod), HasPlacedVolumes(pod),
+                          !pod.spec.resource_claims.empty()};
     if (!summary.has_volumes) {
       const auto follows = [&](PodId leader) {
         return leader != kNone && Alike(pod, PodAt(leader));

@@ -22,6 +22,7 @@ struct PodShapes {
   std::vector<NodeId> home_of;    // By pod. kNone if not on one of the nodes.
   std::vector<ShapeId> extra_shapes;
   std::vector<PodId> pending;
+  std::vector<PodId> with_claims;  // The extra pods are numbered after the others.
 };
 
 // Sorts the objects' pods, and `extra` ones that are on no node, into shapes. This is the only pass

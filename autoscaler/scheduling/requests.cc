@@ -54,6 +54,16 @@ kube::ResourceList PodRequests(const kube::PodSpec& spec) {
   return total;
 }
 
+std::string_view RequestLimitedBy(std::string_view name) {
+  constexpr std::string_view kRequests = "requests.";
+  if (name == "count/pods") return "pods";
+  if (name == "requests.storage") return "";
+  if (name.starts_with(kRequests)) return name.substr(kRequests.size());
+  const bool plain = name == "pods" || name == "cpu" || name == "memory" ||
+                     name == "ephemeral-storage" || name.starts_with("hugepages-");
+  return plain ? name : "";
+}
+
 int64_t SchedulerAmount(std::string_view resource, const kube::Quantity& quantity) {
   const int64_t amount = resource == kube::kCpu ? quantity.MilliValue() : quantity.Value();
   return std::clamp<int64_t>(amount, 0, kBoundless);

@@ -274,7 +274,7 @@ NodeId Scheduler::Choose(const Draft& draft, PodId pod, absl::Span<const NodeId>
     });
     return room_decides ? BestByRoom() : BestByAllScores(draft, pod, also);
   };
-  const NodeId node = choose(/*exact=*/!HasCommonRequests(shape));
+  const NodeId node = choose(/*exact=*/!HasCommonRequests(shape) || shape.devices != kNone);
   // The table's amounts are rounded.
   return node == kNone || HasRoom(draft, shape, node) ? node : choose(/*exact=*/true);
 }

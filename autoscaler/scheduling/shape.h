@@ -62,6 +62,10 @@ struct Shape {
   ClassSetId features_allow = 0;
   Filter refused_everywhere = Filter::kPasses;
 
+  NeedId devices = kNone;
+  bool shares_devices =
+      false;  // It has a shared claim, or may take a device that several nodes reach.
+
   bool has_tokens = false;
   std::vector<TokenId> ports_held;
   std::vector<TokenId> ports_needed_free;

@@ -116,7 +116,7 @@ void ShapeCompiler::AddVerdicts(Shape& shape) {
     shape.zones_allow = require(MatchingAll(shape.volumes->zones));
     shape.refused_everywhere = shape.volumes->refuser;
   }
-  if (spec.has_resource_claims) shape.refused_everywhere = Filter::kUnsupported;
+
   if (shape.refused_everywhere == Filter::kPasses) shape.allowed = class_sets_.Intern(allowed);
 }
 

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "autoscaler/scheduling/daemons.h"
+#include "autoscaler/scheduling/device_compiler.h"
 #include "autoscaler/scheduling/interner.h"
 #include "autoscaler/scheduling/node_classes.h"
 #include "autoscaler/scheduling/pod_shapes.h"
@@ -171,9 +172,19 @@ void AddColumnsWithoutPreemption(const std::vector<bool>& waits, Snapshot& snaps
   AddTwinVolumes(twin_of, snapshot);
 }
 
+void AddStandIns(const SnapshotInput& input, const std::vector<ShapeId>& shapes,
+                 Snapshot& snapshot) {
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const auto [pod, count] = input.stand_ins[i];
+    snapshot.stand_ins.insert(snapshot.stand_ins.end(), count, pod);
+    snapshot.shape_of.insert(snapshot.shape_of.end(), count, shapes[i]);
+  }
+  snapshot.home_of.resize(snapshot.shape_of.size(), kNone);
+}
+
 // Compiles the shapes and the topology, and returns the class of each node, then of each template.
 std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>& seeks_node,
-                             int threads, Snapshot& snapshot) {
+                             DeviceCompiler* devices, int threads, Snapshot& snapshot) {
   NodeClasses classes;
   std::vector<ClassId> class_of;
   const auto classify = [&] {
@@ -203,6 +214,7 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>
   for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
     Shape& shape = snapshot.shapes[id];
     shape.takes_room = shape.priority >= input.expendable_below;
+    if (devices != nullptr) devices->AddRequests(shape, requests[id]);
     compiler.Compile(shape, requests[id], seeks_node[id]);
   }
   AddStandingVolumes(input, compiler, snapshot);
@@ -232,11 +244,22 @@ PodLists::PodLists(const std::vector<uint32_t>& number_of, size_t count) : first
   }
 }
 
+bool Snapshot::IsServedByDra(ColumnId column, const Row& row) const {
+  return columns[column].counts_devices &&
+         SchedulerAmount(row.node->allocatable, columns[column].name) == 0;
+}
+
 NodeId Snapshot::FindNode(std::string_view name) const {
   const auto row = std::partition_point(nodes.begin(), nodes.end(),
                                         [&](const Row& r) { return r.node->meta.name < name; });
   if (row == nodes.end() || row->node->meta.name != name) return kNone;
   return static_cast<NodeId>(row - nodes.begin());
+}
+
+bool IsIdle(const Snapshot& snapshot, NodeId node) {
+  const absl::Span<const PodId> pods = snapshot.Residents(node);
+  return std::all_of(pods.begin(), pods.end(),
+                     [&](PodId pod) { return snapshot.ShapeOf(pod).goes_with_node; });
 }
 
 std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input) {
@@ -247,10 +270,13 @@ std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input) {
   std::vector<const kube::Pod*> extra;
   for (const kube::Workload* set : daemon_sets) extra.push_back(&set->pod_template);
   for (const auto& [id, pod] : snapshot->recreated_pods) extra.push_back(&pod);
+  for (const auto& [pod, count] : input.stand_ins) extra.push_back(pod);
   PodShapes sorted = GroupIntoShapes(*input.objects, extra, input.nodes, input.threads);
+  const std::unique_ptr<DeviceCompiler> devices = DeviceCompiler::Start(input, extra, sorted);
   auto recreated_shape = sorted.extra_shapes.begin() + std::ssize(daemon_sets);
   for (const auto& [id, pod] : snapshot->recreated_pods)
     snapshot->running_shapes[id] = std::exchange(sorted.shape_of[id], *recreated_shape++);
+  const std::vector<ShapeId> stand_in_shapes(recreated_shape, sorted.extra_shapes.end());
   sorted.extra_shapes.resize(daemon_sets.size());
 
   snapshot->volumes = std::move(sorted.volumes);
@@ -262,14 +288,18 @@ std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input) {
 
   const std::vector<bool> seeks_node = ShapesThatSeekNodes(*snapshot, sorted.extra_shapes);
   const int threads = ThreadsFor(input.objects->pods.size(), input.threads);
-  const std::vector<ClassId> class_of = Compile(input, seeks_node, threads, *snapshot);
+  const std::vector<ClassId> class_of =
+      Compile(input, seeks_node, devices.get(), threads, *snapshot);
   if (!class_of.empty())
     snapshot->class_count = *std::max_element(class_of.begin(), class_of.end()) + 1;
   MakeRows(input, class_of, threads, *snapshot);
   std::vector<Topology::Key>& keys = snapshot->topology.keys;
   ParallelFor(keys.size(), threads,
               [&](size_t key, int) { NumberDomains(*snapshot, static_cast<KeyId>(key)); });
+  if (devices != nullptr) std::move(*devices).Finish(*snapshot);
   AddDaemons(input, daemon_sets, sorted.extra_shapes, *snapshot);
+  AddStandIns(input, stand_in_shapes, *snapshot);
+  if (devices != nullptr) RefuseShapesWithDeviceErrors(*snapshot);
   return snapshot;
 }
 

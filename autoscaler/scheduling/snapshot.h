@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "autoscaler/scheduling/class_set.h"
+#include "autoscaler/scheduling/device_model.h"
 #include "autoscaler/scheduling/ids.h"
 #include "autoscaler/scheduling/shape.h"
 #include "autoscaler/scheduling/topology.h"
@@ -34,6 +35,8 @@ struct SnapshotInput {
   const kube::Objects* objects = nullptr;
   std::vector<const kube::Node*> nodes;  // Stand in for objects->nodes.
   std::vector<Template> templates;
+  // Pods that exist only to keep room, each so many times. They take the ids after the objects'.
+  std::vector<std::pair<const kube::Pod*, int32_t>> stand_ins;
   // Pods of lower priority give up their room to any other that may preempt.
   int32_t expendable_below = std::numeric_limits<int32_t>::min();
   int threads = 1;
@@ -63,6 +66,7 @@ struct Snapshot {
     bool is_volume_limit = false;
     // It repeats another column for pods that may not preempt, and expendable pods use it up too.
     bool without_preemption = false;
+    bool counts_devices = false;  // Of a DeviceClass, on the nodes that do not report the resource.
   };
   // A registered node or a template.
   struct Row {
@@ -70,6 +74,7 @@ struct Snapshot {
     ClassId node_class;
     absl::InlinedVector<int64_t, 4> allocatable;  // By column.
     absl::InlinedVector<DomainId, 2> domains;     // By topology key.
+    LayoutId layout = 0;
   };
   struct Template {
     Row row;
@@ -83,6 +88,12 @@ struct Snapshot {
     if (running_shapes.empty()) return shape_of[pod];
     return FindOr(running_shapes, pod, shape_of[pod]);
   }
+  bool IsStandIn(PodId pod) const { return pod >= pods->size(); }
+  const kube::Pod& PodAt(PodId pod) const {
+    return IsStandIn(pod) ? *stand_ins[pod - pods->size()] : (*pods)[pod];
+  }
+  bool IsServedByDra(ColumnId column, const Row& row) const;
+
   absl::Span<const PodId> Residents(NodeId node) const { return residents[node]; }
   absl::Span<const PodId> PodsOf(ShapeId shape) const { return pods_by_shape[shape]; }
 
@@ -100,6 +111,8 @@ struct Snapshot {
   std::vector<std::pair<PodId, kube::Pod>> recreated_pods;
   absl::flat_hash_map<PodId, ShapeId> running_shapes;
   std::unique_ptr<const VolumeResolver> volumes;
+  std::vector<const kube::Pod*> stand_ins;  // They are in none of the lists of pods below.
+  std::unique_ptr<DeviceModel> devices;     // Null if the cluster has nothing of DRA.
   std::vector<Shape> shapes;
   // Only for the selectors of pods' constraints and of PDBs, since other labels do not split
   // shapes.
@@ -113,6 +126,9 @@ struct Snapshot {
   PodLists residents;  // By node.
   PodLists pods_by_shape;
 };
+
+// Whether the node runs nothing but DaemonSet and mirror pods.
+bool IsIdle(const Snapshot& snapshot, NodeId node);
 
 std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input);
 

@@ -27,7 +27,9 @@ std::string DescribeShortage(const Draft& draft, const Shape& shape, NodeId node
   for (const Request& request : shape.requests) {
     const Snapshot::Column& column = draft.snapshot().columns[request.column];
     const int64_t free = draft.Free(request.column)[node];
-    if (request.amount <= free || column.is_volume_limit) continue;
+    if (request.amount <= free || column.is_volume_limit ||
+        draft.snapshot().IsServedByDra(request.column, draft.RowOf(node)))
+      continue;
     (column.without_preemption ? beside_expendable : parts)
         .push_back(column.name == kube::kPods
                        ? "no room for another pod"
@@ -41,7 +43,7 @@ std::string DescribeShortage(const Draft& draft, const Shape& shape, NodeId node
 std::string DescribeVolume(const Draft& draft, PodId pod, NodeId node) {
   const Snapshot& snapshot = draft.snapshot();
   const std::string misfit =
-      snapshot.volumes->DescribeMisfit((*snapshot.pods)[pod], *draft.RowOf(node).node);
+      snapshot.volumes->DescribeMisfit(snapshot.PodAt(pod), *draft.RowOf(node).node);
   return misfit.empty() ? "a volume of the pod cannot be used from the node" : misfit;
 }
 
@@ -107,23 +109,24 @@ const char* FilterName(Filter filter) {
                                            "VolumeZone",
                                            "PodTopologySpread",
                                            "InterPodAffinity",
+                                           "DynamicResources",
                                            "NodeDeclaredFeatures",
                                            "Unsupported"};
   static_assert(std::size(kNames) == static_cast<size_t>(Filter::kUnsupported) + 1);
   return kNames[static_cast<size_t>(filter)];
 }
 
-std::string DescribeRefusedEverywhere(const Shape& shape) {
-  const std::string why = shape.pod->spec.has_resource_claims
-                              ? "the pod has dynamic resource claims"
-                              : shape.volumes->why;
+std::string DescribeRefusedEverywhere(const Snapshot& snapshot, const Shape& shape) {
+  const bool by_volume = shape.volumes != nullptr && shape.volumes->refuser != Filter::kPasses;
+  std::string why = by_volume ? shape.volumes->why : snapshot.devices->needs[shape.devices].why;
   if (shape.refused_everywhere != Filter::kUnsupported) return why;
   return absl::StrCat(why, ", which Plimsoll does not model");
 }
 
 std::string DescribeRefusal(const Draft& draft, PodId pod, NodeId node, Filter filter) {
   const Shape& shape = draft.snapshot().ShapeOf(pod);
-  if (shape.refused_everywhere != Filter::kPasses) return DescribeRefusedEverywhere(shape);
+  if (shape.refused_everywhere != Filter::kPasses)
+    return DescribeRefusedEverywhere(draft.snapshot(), shape);
   switch (filter) {
     case Filter::kNodeUnschedulable:
       return "the node is cordoned";
@@ -142,6 +145,8 @@ std::string DescribeRefusal(const Draft& draft, PodId pod, NodeId node, Filter f
     case Filter::kVolumeBinding:
     case Filter::kVolumeZone:
       return DescribeVolume(draft, pod, node);
+    case Filter::kDynamicResources:
+      return draft.devices()->DescribeMisfit(shape.devices, node);
     case Filter::kNodeDeclaredFeatures:
       return "the node does not declare " +
              absl::StrJoin(shape.pod->spec.required_features, " and ");

@@ -11,7 +11,7 @@ namespace plimsoll::autoscaler {
 const char* FilterName(Filter filter);
 
 // Why the shape fits no node at all. Its `refused_everywhere` must be set.
-std::string DescribeRefusedEverywhere(const Shape& shape);
+std::string DescribeRefusedEverywhere(const Snapshot& snapshot, const Shape& shape);
 
 // Why `filter`, which FirstFailingFilter returned for the pod's shape and the node, refuses.
 std::string DescribeRefusal(const Draft& draft, PodId pod, NodeId node, Filter filter);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scheduling/pod_shapes.h"
+#include "autoscaler/simulation/resource_claims.h"
 #include "kube/disruption.h"
 #include "kube/workload_pods.h"
 
@@ -228,6 +229,7 @@ void Controllers::Remove(PodEntry& entry) {
     if (const auto* claim = store_.claims.Find(key)) store_.volumes.Erase(claim->volume_name);
     store_.claims.Erase(key);
   }
+  ReleaseClaims(pod, store_);
   pods_.Remove(entry);
 }
 

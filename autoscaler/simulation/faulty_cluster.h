@@ -32,6 +32,9 @@ class FaultyCluster final : public Cluster {
   absl::Status Nominate(const kube::Pod& pod, const std::string& node) override {
     return leading_.ok() ? cluster_.Nominate(pod, node) : leading_;
   }
+  absl::Status UpdateStatus(const StatusUpdate& object) override {
+    return leading_.ok() ? cluster_.UpdateStatus(object) : leading_;
+  }
   absl::StatusOr<std::string> ReadLedger() override { return cluster_.ReadLedger(); }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
   absl::Status CheckLeading() override {

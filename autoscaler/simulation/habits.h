@@ -25,7 +25,8 @@ struct BadImage {
 };
 
 struct ClusterHabits {
-  absl::Duration slow_node_start;  // A Node is not ready for this much longer.
+  absl::Duration slow_node_start;                  // A Node is not ready for this much longer.
+  absl::Duration slice_delay = absl::Seconds(10);  // From then to its ResourceSlices.
   std::optional<absl::Duration> pod_start_time;
   std::map<std::string, BadImage> bad_images;  // By group.
   absl::Duration node_watch_lag;               // The loop sees each Node come and go this late.

@@ -23,7 +23,7 @@ constexpr bool kIsOnlyStored =
     !std::is_same_v<T, kube::Node> && !std::is_same_v<T, kube::Pod> &&
     !std::is_same_v<T, kube::Workload> && !std::is_same_v<T, kube::PersistentVolume> &&
     !std::is_same_v<T, kube::PersistentVolumeClaim> &&
-    !std::is_same_v<T, kube::PodDisruptionBudget>;
+    !std::is_same_v<T, kube::PodDisruptionBudget> && !std::is_same_v<T, kube::ResourceClaim>;
 
 template <typename T>
 void LayOver(const std::vector<T>& later, std::vector<T>& objects) {
@@ -87,6 +87,18 @@ absl::Status MemoryCluster::Nominate(const kube::Pod& pod, const std::string& no
   return absl::OkStatus();
 }
 
+absl::Status MemoryCluster::UpdateStatus(const StatusUpdate& object) {
+  if (const auto* request = std::get_if<kube::ProvisioningRequest>(&object)) {
+    if (auto* stored = Table(store_.objects.provisioning_requests).Find(KeyOf(*request)))
+      stored->conditions = request->conditions;
+  } else if (auto* stored = Table(store_.objects.buffers)
+                                .Find(KeyOf(std::get<kube::CapacityBuffer>(object)))) {
+    stored->status = std::get<kube::CapacityBuffer>(object).status;
+  }
+  ++store_.revision;
+  return absl::OkStatus();
+}
+
 absl::Status MemoryCluster::WriteLedger(const std::string& expected, const std::string& text) {
   if (expected != ledger_) return absl::AbortedError("the ledger has changed since it was read");
   if (text.size() > kMaxLedgerBytes) {
@@ -107,6 +119,7 @@ void MemoryCluster::Register(std::vector<Arrival> arrivals) {
   std::vector<const kube::Node*> nodes;
   for (Arrival& arrival : arrivals) {
     arrival.node.meta.uid = arrival.node.meta.name;
+    arrival.node.resource_slices.clear();
     store_.nodes.Put(arrival.node);
     nodes.push_back(&arrival.node);
     daemons_.CopyUnaccounted(arrival.sibling, arrival.node.meta.name);
@@ -126,7 +139,16 @@ void MemoryCluster::MakeReady(const std::string& name, const kube::Taint& taint)
   store_.worth_scheduling = true;
 }
 
+void MemoryCluster::Publish(const std::vector<kube::ResourceSlice>& slices) {
+  store_.objects.resource_slices.insert(store_.objects.resource_slices.end(), slices.begin(),
+                                        slices.end());
+  ++store_.revision;
+  store_.worth_scheduling = true;
+}
+
 void MemoryCluster::RemoveNode(const std::string& name) {
+  std::erase_if(store_.objects.resource_slices,
+                [&](const kube::ResourceSlice& slice) { return slice.nodes.name == name; });
   LoseKubelet(name);
   store_.nodes.Erase(name);
 }
@@ -151,6 +173,7 @@ void MemoryCluster::Apply(const kube::Objects& objects) {
   store_.nodes.PutAll(objects.nodes);
   store_.claims.PutAll(objects.claims);
   store_.volumes.PutAll(objects.volumes);
+  store_.resource_claims.PutAll(objects.resource_claims);
   kube::ForEachKind([&]<typename T, typename Owner>(kube::Kind, std::vector<T> Owner::*list, auto) {
     if constexpr (std::is_same_v<Owner, kube::Objects> && kIsOnlyStored<T>)
       LayOver(objects.*list, all.*list);

@@ -35,6 +35,7 @@ class MemoryCluster final : public Cluster {
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
   absl::Status Nominate(const kube::Pod& pod, const std::string& node) override;
+  absl::Status UpdateStatus(const StatusUpdate& object) override;
   absl::StatusOr<std::string> ReadLedger() override { return ledger_; }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
   void Record(Event event) override { options_.on_event(std::move(event)); }
@@ -42,6 +43,9 @@ class MemoryCluster final : public Cluster {
   void Register(std::vector<Arrival> arrivals);
   // A Node that registered not ready becomes so. It keeps a `taint` that has a key.
   void MakeReady(const std::string& name, const kube::Taint& taint = {});
+  // They go with their Node.
+  void Publish(const std::vector<kube::ResourceSlice>& slices);
+
   // No pod that starts on the node gets ready.
   void BreakPodsOn(const std::string& name) { pods_.BreakPodsOn(name); }
   void SetPodStartTime(absl::Duration time) { pods_.SetStartTime(time); }

@@ -1,6 +1,7 @@
 #include "autoscaler/simulation/pod_copy.h"
 
 #include "absl/strings/str_cat.h"
+#include "kube/workload_pods.h"
 
 namespace plimsoll::autoscaler::simulation {
 
@@ -16,6 +17,7 @@ NewPod CopyPod(const kube::Pod& model, const std::string& name, const Store& sto
   NewPod made = {{.meta = model.meta, .spec = model.spec}};
   made.pod.meta.name = name;
   made.pod.meta.deleted.reset();
+  made.pod.spec.resource_claims = kube::AsWritten(model.spec.resource_claims);
   for (kube::Volume& volume : made.pod.spec.volumes) {
     const kube::PersistentVolumeClaim* old = store.claims.Find(ClaimKey(model, volume));
     if (old == nullptr) continue;

@@ -19,7 +19,7 @@ std::vector<PodId> VictimsOn(Draft& draft, const Shape& shape, NodeId node,
         !already_victim[pod])
       lower.push_back(pod);
   }
-  if (lower.empty()) return {};
+  if (lower.empty() || !HasDevices(draft, shape, node)) return {};
   const Fork fork(draft);
   for (const PodId pod : lower) draft.Occupy(snapshot.RunningShapeOf(pod), node, -1);
   if (!Fits(draft, shape, node)) return {};

@@ -102,8 +102,10 @@ void Recorder::CountMachines(const SimulatedCloud& cloud, const MemoryCluster& c
 void Recorder::SampleUsage(const SimulatedCloud& cloud, const MemoryCluster& cluster) {
   const kube::Objects& objects = cluster.objects();
   if (objects.quotas.empty()) return;
-  quota::Tracker tracker(
-      {.exclude = options_.loop.plan.exclude_from_quotas, .gpu_label = options_.loop.gpu_label});
+  quota::TrackerOptions counting = {.exclude = options_.loop.plan.exclude_from_quotas,
+                                    .gpu_label = options_.loop.gpu_label};
+  counting.devices = ChargeForDevices(kube::DeviceCounts::From(objects));
+  quota::Tracker tracker(std::move(counting));
   for (const kube::CapacityQuota& quota : objects.quotas) tracker.SetQuota(CountingPrice(quota));
   for (const kube::Node& node : objects.nodes)
     tracker.SetNode(node, nullptr, prices_.Of(node.meta.labels));

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "autoscaler/groups/cluster_index.h"
+#include "autoscaler/groups/node_slices.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/simulation/to_simulated.h"
 #include "base/text.h"
@@ -62,7 +64,8 @@ void SimulatedNodes::SetHabits(const std::string& group, const cloudprovider::Gr
 void SimulatedNodes::Declare() {
   std::vector<kube::NodeGroupManifest> declared;
   for (const kube::NodeGroupManifest& manifest : manifests_) {
-    if (manifest.variants.empty() && manifest.volume_limits.empty() && !manifest.price_per_hour)
+    if (manifest.variants.empty() && manifest.volume_limits.empty() &&
+        manifest.resource_slices.empty() && !manifest.price_per_hour)
       continue;
     if (habits_.undeclared.contains(manifest.meta.name)) continue;
     declared.push_back({.meta = manifest.meta,
@@ -70,7 +73,8 @@ void SimulatedNodes::Declare() {
                         .source = manifest.source,
                         .variants = manifest.variants,
                         .volume_limits = manifest.volume_limits,
-                        .has_max_size = false});
+                        .has_max_size = false,
+                        .resource_slices = manifest.resource_slices});
   }
   declared_ = std::make_shared<const std::vector<kube::NodeGroupManifest>>(std::move(declared));
 }
@@ -83,6 +87,14 @@ absl::StatusOr<std::vector<NodeGroup>> SimulatedNodes::Found(
                         : GroupsFromManifests(manifests, nodes, templates_);
   if (!groups.ok()) return groups;
   manifests_ = manifests;
+  // Where no manifest says, new machines have the devices of the first member that has any.
+  const ClusterIndex index(cluster_.objects());
+  for (NodeGroup& group : *groups) {
+    for (const std::string& member : group.members) {
+      if (group.node_template && group.node_template->resource_slices.empty())
+        group.node_template->resource_slices = ForNewNode(index.SlicesOf(member));
+    }
+  }
   const Table<kube::NodeGroupManifest> by_name(manifests_);
   for (const NodeGroup& group : *groups) {
     kube::NodeGroupManifest* manifest = by_name.Find(group.name);
@@ -184,7 +196,7 @@ kube::Node SimulatedNodes::Start(const std::string& group, const SimulatedMachin
   node.meta.created = clock_.Now();
   node.not_ready_since = clock_.Now();
   if (!std::exchange(node.ready, false)) return node;
-  Starting starting = {machine.name};
+  Starting starting = {.node = machine.name, .slices = machine.Slices()};
   const auto bad = habits_.cluster.bad_images.find(group);
   if (bad != habits_.cluster.bad_images.end() && machine.made_at < start_ + bad->second.until) {
     if (bad->second.fault == BadImage::Fault::kNeverReady) return node;
@@ -198,11 +210,20 @@ kube::Node SimulatedNodes::Start(const std::string& group, const SimulatedMachin
 bool SimulatedNodes::MakeNodesReady(const std::set<std::string>& running) {
   bool any = false;
   while (!starting_.empty() && starting_.begin()->first <= clock_.Now()) {
-    const Starting starting = std::move(starting_.extract(starting_.begin()).mapped());
+    Starting starting = std::move(starting_.extract(starting_.begin()).mapped());
     if (running.contains(starting.node)) cluster_.MakeReady(starting.node, starting.taint);
+    if (!starting.slices.empty())
+      publishing_.emplace(clock_.Now() + habits_.cluster.slice_delay, std::move(starting));
     any = true;
   }
-  if (!starting_.empty()) next_sync_ = std::min(next_sync_, starting_.begin()->first);
+  while (!publishing_.empty() && publishing_.begin()->first <= clock_.Now()) {
+    const Starting ready = std::move(publishing_.extract(publishing_.begin()).mapped());
+    if (running.contains(ready.node)) cluster_.Publish(ready.slices);
+    any = true;
+  }
+  for (const auto* queue : {&starting_, &publishing_}) {
+    if (!queue->empty()) next_sync_ = std::min(next_sync_, queue->begin()->first);
+  }
   return any;
 }
 

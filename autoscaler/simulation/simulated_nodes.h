@@ -60,6 +60,7 @@ class SimulatedNodes {
   struct Starting {
     std::string node;
     kube::Taint taint;  // One that it keeps, if it has a key.
+    std::vector<kube::ResourceSlice> slices;
   };
 
   Clock& clock_;
@@ -71,9 +72,10 @@ class SimulatedNodes {
   cloudprovider::SimulatedCloud cloud_;
   std::vector<kube::NodeGroupManifest> manifests_;  // Each with its group's whole template.
   std::shared_ptr<const std::vector<kube::NodeGroupManifest>> declared_;
-  std::multimap<absl::Time, std::string> dead_;   // Nodes with no kubelet, by when they go.
-  std::set<std::string> registered_;              // The Nodes that have a machine.
-  std::multimap<absl::Time, Starting> starting_;  // By when they are ready.
+  std::multimap<absl::Time, std::string> dead_;     // Nodes with no kubelet, by when they go.
+  std::set<std::string> registered_;                // The Nodes that have a machine.
+  std::multimap<absl::Time, Starting> starting_;    // By when they are ready.
+  std::multimap<absl::Time, Starting> publishing_;  // By when their slices come.
   uint64_t synced_revision_ = 0;
   absl::Time next_sync_ = absl::InfiniteFuture();
 };

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,8 @@
 #include "autoscaler/scheduling/scheduler.h"
 #include "autoscaler/simulation/pod_copy.h"
 #include "autoscaler/simulation/preemption.h"
+#include "autoscaler/simulation/resource_claims.h"
+#include "base/lookup.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler::simulation {
@@ -26,6 +29,7 @@ constexpr char kDefaultClass[] = "storageclass.kubernetes.io/is-default-class";
 struct Binding {
   PodEntry* pod;
   const kube::Node* node;
+  std::vector<NewAllocation> allocations;
 };
 
 // Ready nodes. kube-scheduler weighs a PreferNoSchedule taint above its other scores, so those that
@@ -65,7 +69,7 @@ void Interleave(const PodTable& pods, std::vector<PodEntry*>& queue) {
 // One pass of the scheduler over its queue.
 class Pass {
  public:
-  explicit Pass(const Snapshot& snapshot)
+  Pass(const Snapshot& snapshot, const std::vector<kube::PodGroup>& groups)
       : snapshot_(snapshot),
         draft_(snapshot),
         first_(snapshot, Hosts(snapshot, false)),
@@ -79,14 +83,25 @@ class Pass {
     for (const Shape& shape : snapshot.shapes) {
       if (!shape.goes_with_node) lowest_priority_ = std::min(lowest_priority_, shape.priority);
     }
+    for (const kube::PodGroup& group : groups) missing_[KeyOf(group)] = group.min_count;
+    for (size_t i = 0; i < snapshot.pods->size() && !groups.empty(); ++i) {
+      const kube::Pod& pod = (*snapshot.pods)[i];
+      if (int32_t* missing = FindOrNull(missing_, GangOf(pod)))
+        *missing -= pod.node_name.empty() || pod.meta.deleted ? 0 : 1;
+    }
   }
 
   // Leaves in `queue` the pods that got no node.
   void Run(std::vector<PodEntry*>& queue) {
     for (bool progress = true; progress;) {
       std::vector<PodEntry*> left;
+      std::set<std::string> gangs_tried;
       for (PodEntry* entry : queue) {
-        if (!Place(entry)) left.push_back(entry);
+        const auto pod = static_cast<PodId>(entry->position);
+        const std::string gang = missing_.empty() ? "" : GangOf(snapshot_.PodAt(pod));
+        if (FindOr(missing_, gang) > 0 && gangs_tried.insert(gang).second) PlaceGang(gang, queue);
+        if (draft_.PlaceOf(pod) == kNone && (FindOr(missing_, gang) > 0 || !Place(entry)))
+          left.push_back(entry);
       }
       progress = left.size() < queue.size();
       queue = std::move(left);
@@ -98,6 +113,39 @@ class Pass {
   std::vector<PodId> victims;
 
  private:
+  static std::string GangOf(const kube::Pod& pod) {
+    return absl::StrCat(pod.meta.namespace_name, "/", pod.spec.pod_group);
+  }
+
+  void Bind(PodEntry* entry, NodeId node) {
+    const auto pod = static_cast<PodId>(entry->position);
+    bindings.push_back(
+        {entry, snapshot_.nodes[node].node, AllocationsOn(draft_, snapshot_.ShapeOf(pod), node)});
+    draft_.Place(pod, node);
+  }
+
+  // Binds as many of its pods as it is short of, or none.
+  void PlaceGang(const std::string& gang, const std::vector<PodEntry*>& queue) {
+    Fork fork(draft_);
+    const size_t before = bindings.size();
+    int32_t missing = missing_[gang];
+    const std::vector<int64_t> failed_at = failed_at_;
+    for (PodEntry* entry : queue) {
+      const auto pod = static_cast<PodId>(entry->position);
+      const NodeId node = missing > 0 && GangOf(snapshot_.PodAt(pod)) == gang ? Choose(pod) : kNone;
+      if (node == kNone) continue;
+      Bind(entry, node);
+      --missing;
+    }
+    if (missing > 0) {
+      bindings.resize(before);
+      failed_at_ = failed_at;
+      return;
+    }
+    fork.Commit();
+    missing_[gang] = 0;
+  }
+
   bool Place(PodEntry* entry) {
     const auto pod = static_cast<PodId>(entry->position);
     if (nominations.contains(pod)) return false;
@@ -105,8 +153,7 @@ class Pass {
     const NodeId nominated = NominatedNode(pod);
     NodeId node = nominated != kNone && Fits(draft_, shape, nominated) ? nominated : Choose(pod);
     if (node != kNone) {
-      draft_.Place(pod, node);
-      bindings.push_back({entry, snapshot_.nodes[node].node});
+      Bind(entry, node);
       return true;
     }
     node = nominated != kNone && HasVictimLeaving(nominated, shape) ? nominated : Preempt(pod);
@@ -159,6 +206,7 @@ class Pass {
   std::vector<int64_t> failed_at_;  // By shape: how many pods had been placed when it last failed.
   std::vector<bool> cannot_preempt_;  // By shape.
   std::vector<bool> is_victim_;
+  absl::flat_hash_map<std::string, int32_t> missing_;  // By PodGroup: the pods that it is short of.
 };
 
 std::string DriverFor(const kube::PersistentVolumeClaim& claim, const kube::Objects& objects) {
@@ -202,10 +250,13 @@ Scheduled BindPendingPods(Store& store, PodTable& pods, int threads) {
   for (const kube::Node& node : store.objects.nodes) input.nodes.push_back(&node);
 
   const std::unique_ptr<Snapshot> snapshot = TakeSnapshot(input);
-  Pass pass(*snapshot);
+  Pass pass(*snapshot, store.objects.pod_groups);
   pass.Run(queue);
   for (const Binding& binding : pass.bindings) {
     pods.Start(*binding.pod, binding.node->meta.name);
+    if (!binding.allocations.empty() || !pods[*binding.pod].spec.resource_claims.empty())
+      pods.Change(*binding.pod,
+                  [&](kube::Pod& bound) { AllocateClaims(binding.allocations, bound, store); });
     const kube::Pod& pod = pods[*binding.pod];
     for (const kube::Volume& volume : pod.spec.volumes) {
       kube::PersistentVolumeClaim* claim = store.claims.Find(ClaimKey(pod, volume));

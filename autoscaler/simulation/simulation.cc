@@ -47,6 +47,8 @@ std::string Describe(const Scenario::Apply& apply) {
   Mention(apply.node_groups, "node group", text);
   Mention(apply.objects.workloads, "workload", text);
   Mention(apply.objects.budgets, "PodDisruptionBudget", text);
+  Mention(apply.objects.buffers, "CapacityBuffer", text);
+  Mention(apply.objects.provisioning_requests, "ProvisioningRequest", text);
   Mention(apply.objects.nodes, "node", text);
   Mention(apply.objects.pods, "pod", text);
   return "applied " + (text.empty() ? "objects" : text);
@@ -291,6 +293,8 @@ void Simulation::Play(const Scenario::Apply& apply, const std::string& location)
   last_applied_ = Now();
   recorder_.NoticeApply(cluster_);
   if (!apply.objects.disruption_policies.empty()) leader_->loop.Wake();
+  if (!apply.objects.buffers.empty() || !apply.objects.provisioning_requests.empty())
+    leader_->loop.NoticePendingPod();
   Note("Apply", Describe(apply), false);
 }
 

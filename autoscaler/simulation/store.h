@@ -73,6 +73,7 @@ struct Store {
   Table<kube::Workload> workloads{objects.workloads};
   Table<kube::PersistentVolumeClaim> claims{objects.claims};
   Table<kube::PersistentVolume> volumes{objects.volumes};
+  Table<kube::ResourceClaim> resource_claims{objects.resource_claims};
 
   uint64_t revision = 1;
   // Whether something has changed that might let a pending pod run.

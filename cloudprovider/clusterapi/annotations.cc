@@ -40,7 +40,9 @@ std::vector<std::string> Entries(const std::string& list) {
 }
 
 absl::Status AddCapacity(const Scalable& group, kube::ResourceList& capacity) {
-  const std::string gpu_type = Capacity(group, "gpu-type");
+  // With a DRA driver the count is of its devices.
+  const std::string gpu_type =
+      Capacity(group, "dra-driver").empty() ? Capacity(group, "gpu-type") : "";
   for (const auto& [name, resource] : {std::pair<const char*, std::string>("cpu", kube::kCpu),
                                        {"memory", kube::kMemory},
                                        {"ephemeral-disk", "ephemeral-storage"},
@@ -120,8 +122,11 @@ absl::StatusOr<kube::Node> NodeTemplateOf(
                                                  " annotations give cpu and memory"));
   }
   node.allocatable = node.capacity;
-  if (const std::string limits = Capacity(group, "csi-driver"); !limits.empty())
-    node.meta.annotations[absl::StrCat(kCapacityPrefix, "csi-driver")] = limits;
+  // The protocol has no field for these.
+  for (const char* name : {"csi-driver", "dra-driver", "gpu-count"}) {
+    if (const std::string text = Capacity(group, name); !text.empty())
+      node.meta.annotations[absl::StrCat(kCapacityPrefix, name)] = text;
+  }
   return node;
 }
 

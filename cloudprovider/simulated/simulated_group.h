@@ -63,6 +63,9 @@ struct SimulatedMachine {
 
   // As it would register.
   kube::Node ToNode() const;
+
+  // What its DRA drivers publish.
+  std::vector<kube::ResourceSlice> Slices() const;
 };
 
 // `model` under another name.

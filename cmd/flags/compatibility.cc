@@ -40,15 +40,14 @@ constexpr char kDurations[] = R"(
   pending-pods-batching-timeout salvo-scale-up-budget)";
 
 constexpr char kTexts[] = R"(
-  alsologtostderrthreshold check-capacity-processor-instance cluster-name estimator feature-gates
+  alsologtostderrthreshold cluster-name estimator feature-gates
   grpc-expander-cert grpc-expander-url kube-api-content-type leader-elect-resource-lock
   leader-elect-resource-namespace lease-resource-name log-backtrace-at log-dir log-file
   log-json-info-buffer-size log-text-info-buffer-size nodes stderrthreshold vmodule)";
 
 // Ignoring one of these would quietly give other decisions than the operator asked for.
 constexpr char kRefusedSwitches[] = R"(
-  capacity-buffer-controller-enabled capacity-buffer-pod-injection-enabled
-  enable-csi-node-aware-scheduling enable-proactive-scaleup enable-provisioning-requests)";
+  enable-csi-node-aware-scheduling enable-proactive-scaleup)";
 
 absl::Status RefuseIf(bool asked_for) {
   return asked_for ? absl::InvalidArgumentError("this feature is not supported") : absl::OkStatus();

@@ -66,6 +66,21 @@ std::vector<Flag> RunFlags(Settings& settings) {
   };
 }
 
+std::vector<Flag> BatchFlags(Settings& settings) {
+  autoscaler::BatchFlags& batch = settings.service.batch;
+  return {
+      {"enable-provisioning-requests", Switch(&batch.provisioning_requests), "",
+       "Serve a live cluster's ProvisioningRequests; in files they need no flag"},
+      {"check-capacity-processor-instance",
+       Text("NAME", &settings.loop.plan.batch.processor_instance), "",
+       "Serve the check-capacity requests that name this processorInstance"},
+      {"capacity-buffer-pod-injection-enabled", Switch(&batch.buffer_pods), "",
+       "Keep room for a live cluster's CapacityBuffers; in files they need no flag"},
+      {"capacity-buffer-controller-enabled", Switch(&batch.buffer_status), "",
+       "Write their status"},
+  };
+}
+
 std::vector<Flag> ElectionFlags(kube::LeaseOptions& lease) {
   return {
       {"leader-elect", Switch(&lease.elect), "true", "Act only while holding the Lease"},
@@ -106,6 +121,7 @@ std::vector<Section> LiveSections(Settings& settings) {
   constexpr unsigned kLive = kQuota | kPlan | kExplain | kRun | kCheckProvider;
   return {{"The provider", kLive, ProviderFlags(settings)},
           {kLiveCluster, kLive, ClusterFlags(settings.client)},
+          {"Requests and buffers", kPlan | kExplain | kSimulate | kRun, BatchFlags(settings)},
           {"Running", kRun, RunFlags(settings)},
           {"Leader election", kRun, ElectionFlags(settings.service.lease)},
           {"Reports", kRun, ReportFlags(settings.service.reporter)}};

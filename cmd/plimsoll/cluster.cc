@@ -48,7 +48,9 @@ absl::StatusOr<kube::Manifests> ReadObjects(const Settings& settings) {
                      settings.files.empty() ? "; to read files instead, give -f" : ""));
   }
   return kube::ReadCluster(
-      **client, {settings.loop.config_namespace, plan.quotas_enabled || settings.command == kQuota},
+      **client,
+      {settings.loop.config_namespace, plan.quotas_enabled || settings.command == kQuota,
+       settings.service.batch.buffer_pods, settings.service.batch.provisioning_requests},
       settings.files, plan.threads, settings.names_namespace ? settings.default_namespace : "");
 }
 
@@ -176,9 +178,17 @@ absl::StatusOr<kube::Manifests> LoadForSimulation(const Settings& settings) {
   std::vector<std::string> warnings;
   for (const kube::Uncounted& each : manifests->uncounted)
     warnings.push_back(absl::StrCat(each.object, " is left out: ", each.message));
-  for (const kube::ResourceQuota& quota : manifests->resource_quotas) {
-    warnings.push_back(kube::ObjectName("ResourceQuota", quota.meta) +
-                       " is left out: a simulation does not enforce it");
+  const auto note_resource_quotas = [&](const kube::Objects& objects) {
+    for (const kube::ResourceQuota& quota : objects.resource_quotas)
+      warnings.push_back(kube::ObjectName("ResourceQuota", quota.meta) +
+                         " is left out: a simulation does not enforce it");
+  };
+  note_resource_quotas(manifests->objects);
+  for (const kube::Scenario& scenario : manifests->scenarios) {
+    for (const kube::Scenario::Event& event : scenario.events) {
+      if (const auto* apply = std::get_if<kube::Scenario::Apply>(&event.action))
+        note_resource_quotas(apply->objects);
+    }
   }
   Warn(warnings);
   return manifests;

@@ -46,7 +46,8 @@ void ReportForbidding(const autoscaler::ClusterState& state) {
 void ReportIneffectiveInSimulation(const kube::Manifests& manifests,
                                    const autoscaler::LoopOptions& loop) {
   const autoscaler::TemplateOptions templates = autoscaler::RegistryOptionsFor(loop).templates;
-  autoscaler::QuotaScope scope{.gpu_label = loop.gpu_label};
+  autoscaler::QuotaScope scope{.gpu_label = loop.gpu_label,
+                               .devices = kube::DeviceCounts::From(manifests.objects)};
   std::deque<autoscaler::NodeGroup> groups;
   const auto add = [&](const kube::Objects& objects,
                        const std::vector<kube::NodeGroupManifest>& declared) {

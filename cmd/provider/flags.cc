@@ -82,6 +82,8 @@ std::vector<Flag> MachineFlags(Flags& flags) {
        "The node label whose value is a GPU type"},
       {"ready-delay", Duration(&flags.image.ready_delay), "",
        "A new Node is not ready for this long"},
+      {"slice-delay", Duration(&flags.image.slice_delay), "",
+       "A new Node publishes its ResourceSlices this long after it is ready"},
       {"extra-taint", List("KEY", &flags.image.taint_keys), "",
        "A new Node keeps this NoSchedule taint, which its template lacks"},
   };
@@ -160,6 +162,7 @@ absl::Status CheckTogether(const cli::Arguments& arguments, const std::vector<Fl
                                                                {"key", "cert"},
                                                                {"cacert", "cert"},
                                                                {"ready-delay", "kubeconfig"},
+                                                               {"slice-delay", "kubeconfig"},
                                                                {"extra-taint", "kubeconfig"}};
   if (!arguments.operands.empty())
     return absl::InvalidArgumentError("unexpected argument " + Quote(arguments.operands.front()));

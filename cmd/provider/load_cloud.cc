@@ -60,7 +60,10 @@ absl::Status LoadCloud(const kube::Manifests& manifests,
     written[group.meta.name] = &group;
   for (const autoscaler::NodeGroup& group : *groups) {
     std::vector<kube::Node> members;
-    for (const std::string& name : group.members) members.push_back(*by_name.at(name));
+    for (const std::string& name : group.members) {
+      members.push_back(*by_name.at(name));
+      members.back().resource_slices = written.at(group.name)->resource_slices;
+    }
     const absl::Status added =
         cloud.AddGroup(autoscaler::simulation::ToSimulated(group, written.at(group.name)), members,
                        group.upcoming);

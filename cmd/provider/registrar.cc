@@ -5,8 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "base/parallel.h"
 #include "cmd/provider/node_api.h"
+#include "cmd/provider/slice_api.h"
 
 namespace plimsoll::provider {
 namespace {
@@ -51,7 +53,14 @@ void Registrar::Survey(absl::Time now) {
     if (!machine.HasKubelet(now)) return;
     booted.insert(machine.name);
     if (members_.contains(machine.name)) return;
-    members_[machine.name] = {.group = group.group.id, .machine = machine, .due = now};
+    const auto has_slices = [](const auto& variant) {
+      return !variant.node.resource_slices.empty();
+    };
+    members_[machine.name] = {.group = group.group.id,
+                              .machine = machine,
+                              .has_slices = !group.node_template.resource_slices.empty() ||
+                                            absl::c_any_of(group.variants, has_slices),
+                              .due = now};
   });
   for (auto& [name, member] : members_) {
     if (member.deleted || booted.contains(name)) continue;
@@ -60,21 +69,29 @@ void Registrar::Survey(absl::Time now) {
   }
 }
 
+absl::Status Registrar::Register(Member& member, const Image& image) {
+  const std::string& name = member.machine.name;
+  if (!member.registered) kubelets_->NodeJoined(name);
+  absl::Status status = member.registered
+                            ? MarkNodeReady(client_, name)
+                            : RegisterNode(client_, member.group, member.machine, image);
+  if (!status.ok()) return status;
+  member.ready =
+      std::exchange(member.registered, true) || image.ready_delay == absl::ZeroDuration();
+  if (!member.ready || member.has_slices)
+    member.due = absl::Now() + (member.ready ? image.slice_delay : image.ready_delay);
+  return status;
+}
+
 absl::Status Registrar::Write(Member& member) {
   const std::string& name = member.machine.name;
   if (member.deleted) {
     absl::Status status = DeregisterNode(client_, name);
     if (status.ok()) kubelets_->NodeLost(name);
-    return status;
+    return status.ok() && member.has_slices ? DeleteSlices(client_, name) : status;
   }
-  if (member.registered) return MarkNodeReady(client_, name);
-
-  kubelets_->NodeJoined(name);
-  const Image image = member.machine.given ? Image() : image_;
-  absl::Status status = RegisterNode(client_, member.group, member.machine, image);
-  member.registered = status.ok();
-  if (image.ready_delay > absl::ZeroDuration()) member.due = absl::Now() + image.ready_delay;
-  return status;
+  if (member.ready) return PublishSlices(client_, member.machine.Slices());
+  return Register(member, member.machine.given ? Image() : image_);
 }
 
 void Registrar::WriteDueNodes(absl::Time now) {

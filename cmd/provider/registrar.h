@@ -32,7 +32,9 @@ class Registrar {
   struct Member {
     std::string group;
     cloudprovider::SimulatedMachine machine;
+    bool has_slices = false;  // Its group has.
     bool registered = false;
+    bool ready = false;
     bool deleted = false;
     absl::Time due;  // When to write its Node; never, once that is done.
   };
@@ -40,6 +42,7 @@ class Registrar {
   void Run();
   void Survey(absl::Time now);
   absl::Status Write(Member& member);
+  absl::Status Register(Member& member, const Image& image);
   void WriteDueNodes(absl::Time now);
 
   kube::Client& client_;

@@ -29,7 +29,14 @@ void MakeSafe(Pod& pod) {
 
 void MakeSafe(Node& node) { node.meta.annotations[kScaleDownDisabledAnnotation] = "true"; }
 
+void MakeSafe(CapacityBuffer& buffer) { buffer.strategy.clear(); }
+void MakeSafe(ProvisioningRequest& request) { request.pod_sets.clear(); }
 void MakeSafe(PodDisruptionBudget& pdb) { pdb.disruptions_allowed = 0; }
+
+// Several API groups have a PodGroup.
+std::string KeyOf(const Collection& collection) {
+  return collection.kind == "PodGroup" ? collection.path : collection.kind;
+}
 
 // What differs for an object that came from the API server.
 template <typename T>
@@ -54,17 +61,22 @@ class ClusterCache::Impl {
   Impl(Client& client, const Interest& interest, Objects& objects, Listeners listeners)
       : malformed_(std::move(listeners.malformed)),
         unwatched_(std::move(listeners.unwatched)),
-        objects_(objects) {
+        objects_(objects),
+        keeps_templates_(interest.buffers) {
+    std::vector<Collection> collections = CollectionsOf(interest);
     ForEachKind([&]<typename T, typename Owner>(const Kind& kind, std::vector<T> Owner::*list,
                                                 auto decode) {
       if constexpr (std::is_same_v<T, CapacityQuota>) {
         AddQuotas(client, objects.*list, listeners.quotas, listeners.quota_warning);
       } else if constexpr (std::is_same_v<Owner, Objects>) {
-        if (kind.IsWatched()) Add(std::string(kind.name), objects.*list, decode, listeners);
+        for (const Collection& collection : collections) {
+          if (collection.kind == kind.name)
+            Add(KeyOf(collection), objects.*list, decode, listeners);
+        }
       }
     });
-    for (Collection& collection : CollectionsOf(interest)) {
-      auto watch = std::make_unique<Watch>(client, collection, *informers_.at(collection.kind));
+    for (Collection& collection : collections) {
+      auto watch = std::make_unique<Watch>(client, collection, *informers_.at(KeyOf(collection)));
       watches_.emplace_back(std::move(collection), std::move(watch));
     }
   }
@@ -89,6 +101,9 @@ class ClusterCache::Impl {
     }
     for (const auto& [kind, informer] : informers_) revision_ += informer->Deliver() ? 1 : 0;
     revision_ += quotas_->Review(quotas_are_fresh, Uptime()) ? 1 : 0;
+    for (const auto& [collection, watch] : watches_) {
+      if (watch->is_forbidden()) health.Update(CheckDevicesAreCounted(collection, objects_.quotas));
+    }
     Store<DisruptionPolicy>& policies = StoreFor(objects_.disruption_policies);
     if (pause) policies.Put(kUnreadablePolicies, *pause);
     if (!pause) policies.Erase(kUnreadablePolicies);
@@ -127,7 +142,9 @@ class ClusterCache::Impl {
   auto Safely(Decode decode) {
     return [this, decode](Field field, const Document& document) mutable {
       auto object = decode(field);
-      AdjustLive(field, object);
+      // A buffer may be modelled on a workload that is scaled to zero.
+      if (!std::is_same_v<decltype(object), Workload> || !keeps_templates_)
+        AdjustLive(field, object);
       if (!document.status().ok()) {
         malformed_(document.status());
         MakeSafe(object);
@@ -173,6 +190,7 @@ class ClusterCache::Impl {
   const std::function<void(const absl::Status&)> malformed_;
   const std::function<void(const absl::Status&)> unwatched_;
   Objects& objects_;
+  const bool keeps_templates_;
   std::set<std::string> unwatched_kinds_;
   std::map<const void*, std::shared_ptr<void>> stores_;  // A Store<T>, by its list.
   std::map<std::string, std::unique_ptr<AnyInformer>> informers_;

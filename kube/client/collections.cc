@@ -62,6 +62,21 @@ absl::StatusOr<std::string> LocatePolicies(Client& client) {
   return served;
 }
 
+bool IsEnabled(const Kind& kind, const Interest& interest) {
+  if (kind.name == "ProvisioningRequest") return interest.provisioning_requests;
+  if (kind.name == "PodTemplate") return interest.provisioning_requests || interest.buffers;
+  return interest.buffers && (kind.name == "CapacityBuffer" || kind.name == "ResourceQuota");
+}
+
+Collection CollectionOf(const Kind& kind, std::string_view api_version) {
+  return {.path = absl::StrCat(api_version == "v1" ? "/api/" : "/apis/", ToAbsl(api_version), "/",
+                               ToAbsl(kind.resource)),
+          .kind = std::string(kind.name),
+          .field_selector = std::string(kind.field_selector),
+          .optional = kind.read != Kind::Read::kAlways,
+          .asked_for = kind.read == Kind::Read::kIfEnabled};
+}
+
 struct Counter final : Watcher {
   void BeginList() override { count = 0; }
   void EndList() override {}
@@ -93,19 +108,35 @@ std::vector<Collection> CollectionsOf(const Interest& interest, bool for_what_if
           {.kind = "DisruptionPolicy", .locate = CrdLocator("DisruptionPolicy", LocatePolicies)});
     } else if (kind.name == "ConfigMap") {
       collections.push_back(PriorityExpanderConfig(interest.config_namespace));
-    } else if (kind.IsWatched() || (for_what_ifs && kind.read == Kind::Read::kForWhatIfs)) {
-      collections.push_back(
-          {.path = absl::StrCat(kind.api_version == "v1" ? "/api/" : "/apis/",
-                                ToAbsl(kind.api_version), "/", ToAbsl(kind.resource)),
-           .kind = std::string(kind.name),
-           .field_selector = std::string(kind.field_selector),
-           .optional = kind.read != Kind::Read::kAlways});
+    } else if (kind.name == "PodGroup") {
+      for (const std::string_view api : kPodGroupApis)
+        collections.push_back(CollectionOf(kind, api));
+    } else if (kind.IsWatched() || IsEnabled(kind, interest) ||
+               (for_what_ifs && kind.read == Kind::Read::kForWhatIfs)) {
+      collections.push_back(CollectionOf(kind, kind.api_version));
     }
   };
   ForEachKind([&](const Kind& kind, auto /*list*/, auto /*decode*/) { add(kind); });
   // It has no decoder, and is listed only to tell that its pods are not counted.
   add({"CronJob", "batch/v1", "cronjobs", Kind::Read::kForWhatIfs});
   return collections;
+}
+
+absl::Status CheckDevicesAreCounted(const Collection& forbidden,
+                                    const std::vector<CapacityQuota>& quotas) {
+  if (forbidden.kind != "ResourceSlice" && forbidden.kind != "DeviceClass") return absl::OkStatus();
+  const auto limits_devices = [](const ResourceList& limits) {
+    const auto first = limits.lower_bound(kDraDevices);
+    return first != limits.end() && first->first.starts_with(kDraDevices);
+  };
+  for (const CapacityQuota& quota : quotas) {
+    if (!limits_devices(quota.soft) && !limits_devices(quota.hard)) continue;
+    return absl::PermissionDeniedError(absl::StrCat(
+        "quota ", Quote(quota.meta.name),
+        " limits draDevices, and no node is added while those cannot be counted: grant list and "
+        "watch on resourceslices and deviceclasses in the API group resource.k8s.io"));
+  }
+  return absl::OkStatus();
 }
 
 std::string PoliciesPath() {

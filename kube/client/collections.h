@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "kube/client/watch.h"
+#include "plimsoll/kube/capacity_quota.h"
 #include "plimsoll/kube/disruption_policy.h"
 #include "plimsoll/kube/pod.h"
 
@@ -15,6 +16,8 @@ namespace plimsoll::kube {
 struct Interest {
   std::string config_namespace;  // Of the priority expander's ConfigMap.
   bool quotas = true;
+  bool buffers = false;
+  bool provisioning_requests = false;
 };
 
 Collection PriorityExpanderConfig(const std::string& scope);
@@ -28,6 +31,10 @@ void MarkListedOwner(Field object, Pod& pod);
 
 // Adds what to do about it, where a collection could not be read.
 absl::Status Advise(const Collection& collection, const absl::Status& error);
+
+// Not OK if the collection is one without which the quotas' limits on devices would count nothing.
+absl::Status CheckDevicesAreCounted(const Collection& forbidden,
+                                    const std::vector<CapacityQuota>& quotas);
 
 std::string PoliciesPath();
 

@@ -21,6 +21,20 @@ inline std::string Timestamp(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
 }
 
+inline nlohmann::json EncodeCondition(const Condition& condition) {
+  nlohmann::json json = {{"type", condition.type},
+                         {"status", condition.status},
+                         {"reason", condition.reason},
+                         {"message", condition.message}};
+  if (condition.last_transition) {
+    json["lastTransitionTime"] =
+        absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", *condition.last_transition, absl::UTCTimeZone());
+  }
+  if (condition.observed_generation != 0)
+    json["observedGeneration"] = condition.observed_generation;
+  return json;
+}
+
 inline nlohmann::json EncodeTaint(const Taint& taint) {
   return {{"key", taint.key},
           {"value", taint.value},

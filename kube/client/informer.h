@@ -31,13 +31,14 @@ class Store {
       return true;
     }
     T& old = objects_[entry->second];
+    if constexpr (requires { old.pool_drivers; }) object.pool_drivers = old.pool_drivers;
     bool changed = object.meta.generation == 0 || object.meta.generation != old.meta.generation ||
                    object.meta.uid != old.meta.uid;
     if constexpr (std::equality_comparable<T>) changed = object != old;
     if constexpr (requires { old.disruptions_allowed; })
       changed = changed || object.disruptions_allowed != old.disruptions_allowed;
     // An annotation can change a quota's limits, and leaves its generation alone.
-    if constexpr (requires { old.hard; })
+    if constexpr (requires { old.exempt; })
       changed = changed || object.soft != old.soft || object.hard != old.hard ||
                 object.exempt != old.exempt;
     old = std::move(object);

@@ -71,9 +71,13 @@ absl::StatusOr<QuotaCrd> FindQuotaCrd(Client& client, const std::string& api_ver
     return absl::InternalError(path + " does not describe the status of a CapacityQuota");
   }
   bool keeps_all = false;
+  const auto has_usage = [&](const char* name) {
+    return status["properties"]["used"]["properties"][name].error() == SUCCESS;
+  };
   if ((status["x-kubernetes-preserve-unknown-fields"].get(keeps_all) == SUCCESS && keeps_all) ||
-      status["properties"]["used"]["properties"][kPricePerHour].error() == SUCCESS)
+      has_usage("draDevices"))
     return QuotaCrd::kCurrent;
+  if (has_usage(kPricePerHour)) return QuotaCrd::kWithoutDevices;
   return status["properties"]["upcoming"].error() == SUCCESS ? QuotaCrd::kWithoutPrices
                                                              : QuotaCrd::kUpstream;
 }
@@ -85,7 +89,8 @@ CapacityQuota LiveQuotaDecoder::operator()(Field object) {
   CapacityQuota quota = DecodeQuota(object);
   const LastApplied applied = ReadLastApplied(object, quota);
   const ObjectMeta& meta = applied.quota.meta;
-  if (!applied.adds_limits && !applied.adds_price_or_scope && applied.unknown_field.empty()) {
+  if (!applied.adds_limits && !applied.adds_price_or_scope && !applied.adds_devices &&
+      applied.unknown_field.empty()) {
     verdicts_.erase(meta.name);
     return quota;
   }
@@ -99,7 +104,9 @@ CapacityQuota LiveQuotaDecoder::operator()(Field object) {
   verdict.pruned =
       verdict.pruned || meta.generation <= 1 ||
       (applied.adds_limits && InstalledCrd(quota.api_version) == QuotaCrd::kUpstream) ||
-      (applied.adds_price_or_scope && InstalledCrd(quota.api_version) != QuotaCrd::kCurrent);
+      (applied.adds_price_or_scope &&
+       InstalledCrd(quota.api_version) < QuotaCrd::kWithoutDevices) ||
+      (applied.adds_devices && InstalledCrd(quota.api_version) < QuotaCrd::kCurrent);
   if (verdict.pruned) quota = applied.quota;
   if (quota.problem.empty()) quota.problem = applied.unknown_field;
 

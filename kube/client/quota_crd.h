@@ -22,7 +22,7 @@ struct QuotaEndpoint {
 absl::StatusOr<QuotaEndpoint> DiscoverQuotas(Client& client, absl::Duration timeout);
 
 // Which of Plimsoll's fields the installed CRD stores, by the server's OpenAPI document.
-enum class QuotaCrd : uint8_t { kUpstream, kWithoutPrices, kCurrent };
+enum class QuotaCrd : uint8_t { kUpstream, kWithoutPrices, kWithoutDevices, kCurrent };
 absl::StatusOr<QuotaCrd> FindQuotaCrd(Client& client, const std::string& api_version, Lane lane);
 
 // Decodes the API server's quotas, with the limits that the CRD has pruned from them. Not

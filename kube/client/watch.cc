@@ -36,6 +36,7 @@ constexpr absl::Duration kLookAgain = absl::Seconds(5);
 struct Position {
   std::string path;
   std::string version;
+  bool forbidden = false;
 };
 
 std::string SelectorQuery(const Collection& collection) {
@@ -107,19 +108,20 @@ absl::StatusOr<Position> ListAll(Client& client, const Collection& collection, b
   const absl::StatusOr<std::string> path =
       collection.locate ? collection.locate(client) : collection.path;
   if (!path.ok()) return path.status();
+  bool forbidden = false;
   if (!path->empty()) {
     absl::StatusOr<std::string> version;
     if (in_pages) version = ListPages(client, collection, *path, kPageSize, watcher);
     if (absl::IsOutOfRange(version.status())) in_pages = false;
     if (!in_pages) version = ListAtOnce(client, collection, *path, stop, watcher);
     if (version.ok()) return Position{*path, *version};
-    const bool withheld =
-        absl::IsPermissionDenied(version.status()) || absl::IsNotFound(version.status());
+    forbidden = absl::IsPermissionDenied(version.status());
+    const bool withheld = forbidden || absl::IsNotFound(version.status());
     if (!withheld || !collection.optional) return version.status();
   }
   watcher.BeginList();
   watcher.EndList();
-  return Position();
+  return Position{.forbidden = forbidden};
 }
 
 }  // namespace
@@ -157,6 +159,8 @@ class Watch::Impl {
     if (now < healthy_from_) return trouble_;
     return now < open_by_ ? absl::OkStatus() : NotOpen();
   }
+
+  bool is_forbidden() const { return forbidden_; }
 
  private:
   absl::Status NotOpen() const {
@@ -230,6 +234,7 @@ class Watch::Impl {
           continue;
         }
         just_listed = true;
+        forbidden_ = listed->forbidden;
         // Every page of a list is as old as the first.
         NoteListed(listed->path.empty() ? absl::InfiniteDuration() : began);
         position = *std::move(listed);
@@ -263,6 +268,7 @@ class Watch::Impl {
   absl::Duration open_by_ = absl::InfiniteDuration();
 
   std::atomic<bool> stop_ = false;
+  std::atomic<bool> forbidden_ = false;
   absl::Notification stopping_;
   std::minstd_rand random_{std::random_device()()};
   RetryDelay retry_{absl::Milliseconds(400), absl::Seconds(5)};
@@ -274,5 +280,6 @@ Watch::Watch(Client& client, Collection collection, Watcher& watcher)
 Watch::~Watch() = default;
 void Watch::Stop() { impl_->Stop(); }
 absl::Status Watch::health() const { return impl_->health(); }
+bool Watch::is_forbidden() const { return impl_->is_forbidden(); }
 
 }  // namespace plimsoll::kube

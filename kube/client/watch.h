@@ -20,6 +20,8 @@ struct Collection {
   // For a collection that may not be served: gives `path` before each list, or "" if there is none.
   std::function<absl::StatusOr<std::string>(Client&)> locate;
   bool optional = false;  // If it is forbidden or not served, it counts as empty.
+  bool asked_for =
+      false;  // By a flag, so that a refusal is worth telling of though it is optional.
 };
 
 // Called from one thread at a time.
@@ -51,6 +53,9 @@ class Watch {
   void Stop();
   // OK while the watcher has been told all that the server has sent. Thread-safe.
   absl::Status health() const;
+
+  // Whether an optional collection counts as empty because it may not be listed. Thread-safe.
+  bool is_forbidden() const;
 
  private:
   class Impl;

@@ -39,16 +39,24 @@ void Add(Workload&& workload, Field object, std::vector<Workload>& workloads, Ob
   workloads.push_back(std::move(workload));
 }
 
+void Add(PodTemplate&& decoded, Field object, std::vector<PodTemplate>& templates, ObjectSet& all) {
+  all.template_admissions.push_back(DecodeAdmissionRequest(object["template"]));
+  templates.push_back(std::move(decoded));
+}
+
 void Add(CapacityQuota&& quota, Field object, std::vector<CapacityQuota>& quotas, ObjectSet& all) {
   LastApplied applied = ReadLastApplied(object, std::move(quota));
   if (applied.quota.problem.empty()) applied.quota.problem = applied.unknown_field;
-  if (applied.adds_limits || applied.adds_price_or_scope) Warn(object, kEnforcedAsLastApplied, all);
+  if (applied.adds_limits || applied.adds_price_or_scope || applied.adds_devices)
+    Warn(object, kEnforcedAsLastApplied, all);
   if (!applied.quota.problem.empty()) Warn(object, applied.quota.problem, all);
   quotas.push_back(std::move(applied.quota));
   const Field limits = object["spec"]["limits"];
   for (const Field part : {limits, limits["soft"], limits["hard"]}) {
-    for (const Field limit : part["resources"].Members()) {
-      if (!limit) Warn(limit, "has no value, so it limits nothing", all);
+    for (const Field list : {part["resources"], part["draDevices"]}) {
+      for (const Field limit : list.Members()) {
+        if (!limit) Warn(limit, "has no value, so it limits nothing", all);
+      }
     }
     for (const Field member : part.Members()) {
       if (!member && member.key() == kPricePerHour)
@@ -108,11 +116,16 @@ std::string NoSuchKind(std::string_view api_version, const KnownKind& kind) {
 
 bool HasVersion(const KnownKind& kind, std::string_view api_version) {
   if (api_version == kind.api_version) return true;
+  if (kind.name == "PodGroup") {
+    return std::ranges::any_of(
+        kPodGroupApis, [&](std::string_view api) { return GroupOf(api) == GroupOf(api_version); });
+  }
   if (GroupOf(api_version) != kind.group || kind.group == kOwnGroup || kind.group == kPolicyGroup)
     return false;
   const std::string_view version =
       api_version.substr(kind.group.empty() ? 0 : kind.group.size() + 1);
-  if (kind.group == kQuotaGroup) return std::ranges::count(kQuotaVersions, version) > 0;
+  if (kind.group == kQuotaGroup && kind.name != "ProvisioningRequest")
+    return std::ranges::count(kQuotaVersions, version) > 0;
   return version == "v1" || version == "v1beta1" || version == "v1beta2" ||
          (kind.api_version.ends_with("/v2") && version.starts_with("v2"));
 }
@@ -174,8 +187,7 @@ void ReportNearMiss(Field object, TypeMeta type, ObjectSet& all) {
                            DidYouMean(group == kOwnGroup ? "NodeGroup" : "DisruptionPolicy"));
   } else if (!nearest.empty()) {
     Warn(object, "skipped " + unknown + DidYouMean(nearest), all);
-  } else if (group == kQuotaGroup && type.kind != "ProvisioningRequest" &&
-             type.kind != "CapacityBuffer") {
+  } else if (group == kQuotaGroup) {
     Warn(object, "skipped " + unknown + DidYouMean("CapacityQuota"), all);
   } else if (IsLikeOurOwn(group.empty() ? type.api_version : group)) {
     Warn(object, "skipped " + unknown + DidYouMean("NodeGroup"), all);

@@ -16,6 +16,7 @@ namespace {
 bool BearsOnScaling(std::string_view annotation) {
   return annotation.starts_with("cluster-autoscaler.kubernetes.io/") ||
          annotation.starts_with("karpenter.sh/") || annotation == kMirrorAnnotation ||
+         annotation == kConsumeAnnotations[0] ||
          annotation == "controller.kubernetes.io/pod-deletion-cost";
 }
 

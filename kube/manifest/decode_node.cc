@@ -75,9 +75,12 @@ std::optional<double> DecodePrice(Field price) {
 }
 
 NodeGroupManifest::Variant DecodeVariant(Field variant) {
-  variant.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status", "pricePerHour"});
+  variant.RejectUnknown(
+      {"apiVersion", "kind", "metadata", "spec", "status", "pricePerHour", "resourceSlices"});
   variant["spec"].RejectMisplaced({"pricePerHour"}, "variants[]");
-  return {DecodeNodeTemplate(variant), DecodePrice(variant["pricePerHour"])};
+  Node node = DecodeNodeTemplate(variant);
+  node.resource_slices = DecodeNewNodeSlices(variant["resourceSlices"]);
+  return {std::move(node), DecodePrice(variant["pricePerHour"])};
 }
 
 PriceList::Entry DecodePriceEntry(Field entry) {
@@ -131,12 +134,10 @@ NodeGroupManifest DecodeNodeGroup(Field object) {
       .source = object.Source(),
       .variants = DecodeEach(spec["variants"], DecodeVariant, kMaxShortListItems),
       .volume_limits = DecodeVolumeLimits(spec["volumeLimits"]),
-      .has_max_size = !spec["maxSize"].Text().empty()};
+      .has_max_size = !spec["maxSize"].Text().empty(),
+      .resource_slices = DecodeNewNodeSlices(spec["resourceSlices"])};
   if (group.has_max_size && group.min_size > group.max_size) {
     spec["minSize"].Invalid(absl::StrCat(group.min_size, " is above maxSize, ", group.max_size));
-  }
-  if (!spec["resourceSlices"].Items().empty()) {
-    spec["resourceSlices"].Invalid("must be empty, as Plimsoll does not plan for DRA devices");
   }
   if (const Field node = spec["template"]) {
     node.RejectUnknown({"apiVersion", "kind", "metadata", "spec", "status"});

@@ -73,6 +73,13 @@ void RejectStorableTypos(Field pod);
 // A Pod or a pod template, whose metadata has been read.
 Pod DecodePodBody(Field object, ObjectMeta meta);
 
+// Each takes a Pod or a pod template.
+std::vector<PodResourceClaim> DecodePodResourceClaims(Field pod);
+std::string DecodePodGroupName(Field pod, const Labels& labels);
+
+// A NodeGroup's specs of slices, which name no node.
+std::vector<ResourceSlice> DecodeNewNodeSlices(Field list);
+
 // The claim templates of a pod's ephemeral volumes, named after the volumes.
 std::vector<PersistentVolumeClaim> DecodeEphemeralClaims(Field pod, const std::string& scope);
 

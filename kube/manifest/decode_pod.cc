@@ -179,7 +179,8 @@ void DecodeSpec(Field object, const Labels& labels, PodSpec& out) {
   out.termination_grace_seconds =
       spec["terminationGracePeriodSeconds"].Int64().value_or(out.termination_grace_seconds);
   out.has_scheduling_gates = !spec["schedulingGates"].Items().empty();
-  out.has_resource_claims = !spec["resourceClaims"].Items().empty();
+  out.resource_claims = DecodePodResourceClaims(object);
+  out.pod_group = DecodePodGroupName(object, labels);
   out.may_preempt = MayPreempt(spec["preemptionPolicy"]);
   out.required_features = RequiredFeatures(spec);
 }
@@ -212,11 +213,26 @@ void RejectContainerSlips(Field container) {
 // An API server refuses these, so only a typed pod can have them.
 void RejectSlips(Field object) {
   const Field spec = object["spec"];
-  spec.RejectMisspelt({"containers", "initContainers", "resources", "overhead", "nodeName",
-                       "nodeSelector", "affinity", "topologySpreadConstraints", "tolerations",
-                       "volumes", "hostNetwork", "priority", "priorityClassName",
-                       "runtimeClassName", "schedulerName", "schedulingGates", "resourceClaims",
-                       "terminationGracePeriodSeconds", "preemptionPolicy"});
+  spec.RejectMisspelt({"containers",
+                       "initContainers",
+                       "resources",
+                       "overhead",
+                       "nodeName",
+                       "nodeSelector",
+                       "affinity",
+                       "topologySpreadConstraints",
+                       "tolerations",
+                       "volumes",
+                       "hostNetwork",
+                       "priority",
+                       "priorityClassName",
+                       "runtimeClassName",
+                       "schedulerName",
+                       "schedulingGates",
+                       "resourceClaims",
+                       "schedulingGroup",
+                       "terminationGracePeriodSeconds",
+                       "preemptionPolicy"});
   for (const Field part : {object, object["metadata"]}) RejectMisplacedPodSpec(part, "spec");
   spec.RejectMisplaced({"requests", "limits"}, "resources");
   spec.RejectMisplaced({"nodeAffinity", "podAffinity", "podAntiAffinity"}, "affinity");

@@ -38,6 +38,21 @@ ResourceList DecodeLimits(Field resources) {
   return limits;
 }
 
+ResourceList AsDeviceNames(const ResourceList& by_class) {
+  ResourceList named;
+  for (const auto& [name, count] : by_class) named[std::string(kDraDevices) + name] = count;
+  return named;
+}
+
+// Returns whether `part` has any.
+bool AddDeviceLimits(Field part, ResourceList& limits) {
+  for (const auto& [name, limit] : AsDeviceNames(DecodeLimits(part["draDevices"]))) {
+    Quantity& kept = limits.emplace(name, limit).first->second;
+    kept = std::min(kept, limit);
+  }
+  return !part["draDevices"].Members().empty();
+}
+
 // One that cannot be read holds as zero. A suffix is refused, as "40m" would be taken for millions.
 Quantity DecodePriceLimit(Field field) {
   const std::string text(absl::StripAsciiWhitespace(ToAbsl(field.Text())));
@@ -105,10 +120,10 @@ void RejectUnknownFields(Field spec) {
   }
   spec.RejectUnknown({"selector", "scopeSelector", "limits"});
   spec["selector"].RejectUnknown({"matchLabels", "matchExpressions"});
-  limits.RejectMisplaced({kPricePerHour}, "soft or hard");
+  limits.RejectMisplaced({kPricePerHour, "draDevices"}, "soft or hard");
   limits.RejectUnknown({"resources", "soft", "hard"});
-  limits["soft"].RejectUnknown({"resources", kPricePerHour});
-  limits["hard"].RejectUnknown({"resources", kPricePerHour});
+  limits["soft"].RejectUnknown({"resources", kPricePerHour, "draDevices"});
+  limits["hard"].RejectUnknown({"resources", kPricePerHour, "draDevices"});
 }
 
 void DecodeSoftAndHard(Field limits, CapacityQuota& quota) {
@@ -128,6 +143,10 @@ void DecodeSoftAndHard(Field limits, CapacityQuota& quota) {
   }
   AddPriceLimit(limits["soft"], quota.soft);
   AddPriceLimit(limits["hard"], quota.hard);
+  AddDeviceLimits(limits["soft"], quota.soft);
+  AddDeviceLimits(limits["hard"], quota.hard);
+  for (const Field field : limits["soft"]["draDevices"].Members())
+    KeepWithinHard(field, std::string(kDraDevices).append(field.key()), quota);
   for (const Field resources : {soft, plain}) {
     for (const Field field : resources.Members()) KeepWithinHard(field, field.key(), quota);
   }
@@ -136,6 +155,7 @@ void DecodeSoftAndHard(Field limits, CapacityQuota& quota) {
 
 ResourceList DecodeUsage(Field usage) {
   ResourceList amounts = DecodeAmounts(usage["resources"]);
+  amounts.merge(AsDeviceNames(DecodeAmounts(usage["draDevices"])));
   if (const std::optional<Quantity> price = usage[kPricePerHour].Amount())
     amounts[kPricePerHour] = Quantity::FromMicro(price->MicroValue());
   return amounts;
@@ -198,6 +218,8 @@ LastApplied ReadLastApplied(Field object, CapacityQuota stored) {
        {std::pair("soft", &quota.soft), std::pair("hard", &quota.hard)}) {
     if (!object["spec"]["limits"][part][kPricePerHour] && AddPriceLimit(limits[part], *list))
       result.adds_price_or_scope = true;
+    if (!object["spec"]["limits"][part]["draDevices"] && AddDeviceLimits(limits[part], *list))
+      result.adds_devices = true;
     if (object["spec"]["limits"][part]) continue;
     for (const auto& [name, limit] : DecodeLimits(limits[part]["resources"])) {
       Quantity& kept = list->emplace(name, limit).first->second;

@@ -47,7 +47,7 @@ void AddDaemonTolerations(PodSpec& spec) {
   }
 }
 
-Pod DecodePodTemplate(Field spec, const Workload& workload) {
+Pod DecodeWorkloadPod(Field spec, const Workload& workload) {
   const Field pod = spec["template"];
   pod.RejectMisspelt({"metadata", "spec"});
   pod.RejectMisplaced({"labels", "annotations"}, "metadata");
@@ -122,7 +122,7 @@ Workload DecodeWorkload(Field object, std::string_view kind) {
   }
   workload.replicas =
       kind == "Job" ? PodsThatJobWants(object) : spec["replicas"].Int32(0).value_or(1);
-  workload.pod_template = DecodePodTemplate(spec, workload);
+  workload.pod_template = DecodeWorkloadPod(spec, workload);
   workload.selector = DecodeWorkloadSelector(spec["selector"], workload);
   workload.claim_templates = DecodeEphemeralClaims(spec["template"], workload.meta.namespace_name);
   workload.update_revision = object["status"]["updateRevision"].String();

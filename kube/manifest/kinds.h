@@ -42,6 +42,16 @@ CsiDriver DecodeCsiDriver(Field object);
 CsiStorageCapacity DecodeStorageCapacity(Field object);
 VolumeAttachment DecodeVolumeAttachment(Field object);
 
+ResourceSlice DecodeResourceSlice(Field object);
+DeviceClass DecodeDeviceClass(Field object);
+ResourceClaim DecodeResourceClaim(Field object);
+ResourceClaimTemplate DecodeResourceClaimTemplate(Field object);
+
+PodGroup DecodePodGroup(Field object);
+PodTemplate DecodePodTemplate(Field object);
+CapacityBuffer DecodeCapacityBuffer(Field object);
+ProvisioningRequest DecodeProvisioningRequest(Field object);
+
 Namespace DecodeNamespace(Field object);
 ConfigMap DecodeConfigMap(Field object);
 PriorityClass DecodePriorityClass(Field object);
@@ -53,6 +63,8 @@ inline constexpr std::string_view kOwnGroup = "plimsoll";
 inline constexpr std::string_view kQuotaGroup = "autoscaling.x-k8s.io";
 inline constexpr std::string_view kPolicyGroup = "autoscaling.plimsoll.dev";
 inline constexpr std::string_view kQuotaVersions[] = {"v1beta1", "v1alpha1"};
+inline constexpr std::string_view kPodGroupApis[] = {
+    "scheduling.k8s.io/v1alpha2", "scheduling.x-k8s.io/v1alpha1", "scheduling.volcano.sh/v1beta1"};
 
 struct Kind {
   // When it is asked of an API server. Any kind may be in a file.
@@ -60,6 +72,7 @@ struct Kind {
     kAlways,
     kIfAllowed,   // It counts as empty if it is forbidden or not served.
     kForWhatIfs,  // Likewise, and only when files are laid over the cluster.
+    kIfEnabled,   // Only when a flag turns on a feature that needs it.
     kNever,
   };
 
@@ -79,6 +92,7 @@ void ForEachKind(Visit visit) {
   using enum Kind::Read;
   constexpr std::string_view kApps = "apps/v1";
   constexpr std::string_view kStorage = "storage.k8s.io/v1";
+  constexpr std::string_view kDevices = "resource.k8s.io/v1";
   const auto row = [&](Kind kind, auto list, auto decode) { visit(kind, list, decode); };
   const auto workload = [&](Kind kind) {
     row(kind, &Objects::workloads,
@@ -113,6 +127,24 @@ void ForEachKind(Visit visit) {
   row({"DisruptionPolicy", kPolicyApiVersion, "disruptionpolicies", kAlways},
       &Objects::disruption_policies, DecodeDisruptionPolicy);
 
+  row({"ResourceSlice", kDevices, "resourceslices", kIfAllowed}, &Objects::resource_slices,
+      DecodeResourceSlice);
+  row({"DeviceClass", kDevices, "deviceclasses", kIfAllowed}, &Objects::device_classes,
+      DecodeDeviceClass);
+  row({"ResourceClaim", kDevices, "resourceclaims", kIfAllowed}, &Objects::resource_claims,
+      DecodeResourceClaim);
+  row({"ResourceClaimTemplate", kDevices, "resourceclaimtemplates", kIfAllowed},
+      &Objects::resource_claim_templates, DecodeResourceClaimTemplate);
+  row({"PodGroup", kPodGroupApis[0], "podgroups", kIfAllowed}, &Objects::pod_groups,
+      DecodePodGroup);
+
+  row({"PodTemplate", "v1", "podtemplates", kIfEnabled}, &Objects::pod_templates,
+      DecodePodTemplate);
+  row({"CapacityBuffer", kBufferApiVersion, "capacitybuffers", kIfEnabled}, &Objects::buffers,
+      DecodeCapacityBuffer);
+  row({"ProvisioningRequest", kProvisioningApiVersion, "provisioningrequests", kIfEnabled},
+      &Objects::provisioning_requests, DecodeProvisioningRequest);
+
   workload({"Deployment", kApps, "deployments", kForWhatIfs});
   row({"HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers", kForWhatIfs},
       &ObjectSet::pod_autoscalers, DecodePodAutoscaler);
@@ -121,7 +153,7 @@ void ForEachKind(Visit visit) {
   row({"RuntimeClass", "node.k8s.io/v1", "runtimeclasses", kForWhatIfs},
       &ObjectSet::runtime_classes, DecodeRuntimeClass);
   row({"LimitRange", "v1", "limitranges", kForWhatIfs}, &ObjectSet::limit_ranges, DecodeLimitRange);
-  row({"ResourceQuota", "v1", "resourcequotas", kForWhatIfs}, &Manifests::resource_quotas,
+  row({"ResourceQuota", "v1", "resourcequotas", kForWhatIfs}, &Objects::resource_quotas,
       DecodeResourceQuota);
 
   row({"NodeGroup", "plimsoll/v1", "", kNever}, &Manifests::node_groups, DecodeNodeGroup);

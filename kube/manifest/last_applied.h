@@ -14,6 +14,7 @@ struct LastApplied {
   CapacityQuota quota;
   bool adds_limits = false;  // On resources.
   bool adds_price_or_scope = false;
+  bool adds_devices = false;
   std::string unknown_field;  // "PATH: message", for one that no CRD of ours would have stored.
 };
 

@@ -18,18 +18,12 @@ struct Uncounted {
   std::string message;
 };
 
-struct ResourceQuota {
-  ObjectMeta meta;
-  ResourceList hard;
-  bool scoped = false;  // It binds only some of the namespace's pods.
-};
-
 struct Manifests {
   Objects objects;
   std::vector<NodeGroupManifest> node_groups;
   std::vector<std::string> warnings;
   std::vector<Scenario> scenarios;
-  std::vector<ResourceQuota> resource_quotas;
+
   std::vector<Uncounted> uncounted;
 };
 

@@ -13,6 +13,7 @@
 #include "kube/manifest/rollout.h"
 #include "kube/manifest/uncounted.h"
 #include "kube/pod_bytes.h"
+#include "kube/resource_pools.h"
 #include "kube/workload_pods.h"
 
 namespace plimsoll::kube {
@@ -22,7 +23,8 @@ namespace {
 void ForEachPlainList(auto visit, auto&... sets) {
   ForEachKind([&]<typename T, typename Owner>(const Kind& /*kind*/, std::vector<T> Owner::*list,
                                               auto /*decode*/) {
-    if constexpr (!std::is_same_v<T, Pod> && !std::is_same_v<T, Workload>)
+    if constexpr (!std::is_same_v<T, Pod> && !std::is_same_v<T, Workload> &&
+                  !std::is_same_v<T, PodTemplate>)
       visit(ListIn(sets, list)...);
   });
   visit(sets.pod_makers...);
@@ -70,6 +72,8 @@ void CompleteNames(ObjectSet& all, Admission& admission) {
   complete(objects.budgets);
   complete(objects.claims);
   complete(all.limit_ranges);
+  complete(objects.provisioning_requests);
+  complete(objects.buffers);
   for (Workload& workload : objects.workloads) {
     if (!workload.meta.name.ends_with(kNameToCome)) continue;
     const std::string unfinished = workload.meta.name;
@@ -110,6 +114,7 @@ void Admit(ObjectSet& all, Admission& admission, int threads, bool roll_out) {
   CompleteNames(all, admission);
   ForEachPlainList([&](auto& list) { KeepLast(threads, list); }, all);
   KeepLast(threads, objects.pods, all.pod_admissions);
+  KeepLast(threads, objects.pod_templates, all.template_admissions);
   const std::vector<StoredWorkload> stored = KeepLastWorkloads(all, threads);
   admission.Add(all.priority_classes, all.runtime_classes, all.limit_ranges);
   for (size_t i = 0; i < objects.pods.size(); ++i) {
@@ -128,7 +133,10 @@ void Admit(ObjectSet& all, Admission& admission, int threads, bool roll_out) {
   for (size_t i = 0; i < objects.workloads.size(); ++i) {
     admission.Admit(all.workload_sources[i].admission, objects.workloads[i].pod_template);
   }
+  for (size_t i = 0; i < objects.pod_templates.size(); ++i)
+    admission.Admit(all.template_admissions[i], objects.pod_templates[i].pod);
   AddMissingClaims(std::move(claims), objects);
+  SetPoolDrivers(objects);
 }
 
 // What an event applies is admitted by the classes of the cluster and of the events up to it.
@@ -141,7 +149,6 @@ void AddScenario(ObjectSet::ScenarioSource& source, Admission& admission, Manife
     *apply = {std::move(applied.objects), std::move(applied.node_groups)};
     MoveOnto(applied.warnings, all.warnings);
     MoveOnto(applied.uncounted, all.uncounted);
-    MoveOnto(applied.resource_quotas, all.resource_quotas);
   }
   all.scenarios.push_back(std::move(source.scenario));
 }
@@ -166,7 +173,7 @@ absl::Status ExpandWorkloads(ObjectSet& all) {
 size_t CountObjects(const ObjectSet& object_set) {
   const Manifests& all = object_set.manifests;
   size_t count = all.objects.pods.size() + kWorkloadWeight * all.objects.workloads.size() +
-                 all.warnings.size();
+                 all.objects.pod_templates.size() + all.warnings.size();
   ForEachPlainList([&](const auto& list) { count += list.size(); }, object_set);
   return count;
 }
@@ -178,6 +185,8 @@ void Append(ObjectSet later, ObjectSet& object_set) {
   MoveOnto(later.pod_admissions, object_set.pod_admissions);
   MoveOnto(later.manifests.objects.workloads, object_set.manifests.objects.workloads);
   MoveOnto(later.workload_sources, object_set.workload_sources);
+  MoveOnto(later.manifests.objects.pod_templates, object_set.manifests.objects.pod_templates);
+  MoveOnto(later.template_admissions, object_set.template_admissions);
   MoveOnto(later.manifests.warnings, object_set.manifests.warnings);
 }
 

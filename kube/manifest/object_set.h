@@ -42,8 +42,9 @@ struct ObjectSet {
   };
 
   Manifests manifests;
-  std::vector<AdmissionRequest> pod_admissions;  // One for each pod.
-  std::vector<WorkloadSource> workload_sources;  // One for each workload.
+  std::vector<AdmissionRequest> pod_admissions;       // One for each pod.
+  std::vector<WorkloadSource> workload_sources;       // One for each workload.
+  std::vector<AdmissionRequest> template_admissions;  // One for each PodTemplate.
   std::vector<PriorityClass> priority_classes;
   std::vector<RuntimeClass> runtime_classes;
   std::vector<LimitRange> limit_ranges;

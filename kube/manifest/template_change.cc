@@ -8,6 +8,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "kube/workload_pods.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -157,7 +158,7 @@ bool MayComeFrom(PodView running, PodView pod_template, bool may_be_raised) {
     return false;
   if (!HasClassesOf(running, pod_template) || !HasAll(has.host_ports, wants.host_ports) ||
       !HasAll(has.volumes, wants.volumes) ||
-      (wants.has_resource_claims && !has.has_resource_claims))
+      !HasAll(AsWritten(has.resource_claims), wants.resource_claims))
     return false;
   // A DaemonSet's template has its controller's tolerations, which a typed pod leaves out.
   if (pinned) return HasAll(has.node_selector, wants.node_selector);

@@ -75,9 +75,9 @@ std::string Describe(Field object, std::string_view group, std::string_view kind
   }
   if (IsKnownToMakeNoPods(group, kind)) return "";
   // These bring pods with no word of them.
-  const bool known = !group.empty() && IsOneOf(kind, {"Prometheus", "Alertmanager", "HelmRelease",
-                                                      "HelmChart", "Application", "RabbitmqCluster",
-                                                      "CapacityBuffer", "ProvisioningRequest"});
+  const bool known =
+      !group.empty() && IsOneOf(kind, {"Prometheus", "Alertmanager", "HelmRelease", "HelmChart",
+                                       "Application", "RabbitmqCluster"});
   if (!known && !MentionsPods(object["spec"], 0)) return "";
   return "its controller may make pods, and this kind is not read";
 }

@@ -10,6 +10,11 @@ add_test(NAME cli_workload_cases
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/workloads")
 add_test(NAME cli_policy_cases
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/policy")
+add_test(NAME cli_batch_cases
+         COMMAND ${PLIMSOLL_PYTHON} "${tools}/run-cases" $<TARGET_FILE:plimsoll> "${data}/batch")
+add_test(NAME cli_device_scheduling
+         COMMAND ${PLIMSOLL_PYTHON} "${tools}/check-scheduling" $<TARGET_FILE:plimsoll>
+                 "${data}/vectors/dra.jsonl")
 add_test(NAME cli_scheduling
          COMMAND ${PLIMSOLL_PYTHON} "${tools}/check-scheduling" $<TARGET_FILE:plimsoll>
                  "${data}/vectors/scheduling.jsonl")
@@ -21,9 +26,10 @@ foreach(name IN LISTS names)
 endforeach()
 
 # Helm takes a CRD only from inside the chart.
-add_test(NAME chart_crd COMMAND ${CMAKE_COMMAND} -E compare_files deploy/crd.yaml
-                                deploy/chart/crds/capacityquota.yaml
-         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-add_test(NAME chart_policy_crd COMMAND ${CMAKE_COMMAND} -E compare_files deploy/policy-crd.yaml
-                                       deploy/chart/crds/disruptionpolicy.yaml
-         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set(crds crd policy-crd buffer-crd request-crd)
+set(kinds capacityquota disruptionpolicy capacitybuffer provisioningrequest)
+foreach(crd kind IN ZIP_LISTS crds kinds)
+  add_test(NAME chart_${kind} COMMAND ${CMAKE_COMMAND} -E compare_files deploy/${crd}.yaml
+                                      deploy/chart/crds/${kind}.yaml
+           WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+endforeach()

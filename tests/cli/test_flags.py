@@ -69,7 +69,7 @@ class SyntaxTest(ProgramTest):
 
     def test_other_autoscaler_flags_draw_one_note(self):
         flags = ["--logtostderr=true", "--stderrthreshold=info", "--scan-interval=1h30m", "--nodes=1:3:a"]
-        result = self.plimsoll("plan", *EXAMPLE, *flags, "--enable-provisioning-requests=false")
+        result = self.plimsoll("plan", *EXAMPLE, *flags, "--enable-proactive-scaleup=false")
         (note,) = result.stderr.splitlines()
         for flag in flags:
             self.assertIn(flag.split("=")[0], note)
@@ -195,9 +195,8 @@ class MistakeTest(ProgramTest):
             --memory-total=0:9223372036854775807 --gpu-total=t4:4 --gpu-total=:0:4 --max-nodes-total=-1
             --new-pod-scale-up-delay=5 --new-pod-scale-up-delay=-5s --memory-difference-ratio=nan
             --quota-exclude-nodes=a=(b --balance-similar-node-groups=maybe --scan-interval=soon --v=loud
-            --expendable-pods-priority-cutoff=4294967296 --scheduler-config-file=x --enable-provisioning-requests
-            --enable-proactive-scaleup --enable-csi-node-aware-scheduling --capacity-buffer-controller-enabled
-            --capacity-buffer-pod-injection-enabled --apply
+            --expendable-pods-priority-cutoff=4294967296 --scheduler-config-file=x
+            --enable-proactive-scaleup --enable-csi-node-aware-scheduling --apply
         """.split():
             with self.subTest(flag):
                 self.assertIn(flag.split("=")[0], self.refused("plan", *EXAMPLE, flag))

@@ -25,6 +25,7 @@ class DocumentTest(ProgramTest):
         self.assertEqual((plan.pop("savingPerHour"), plan.pop("savingPerMonth")), (0, 0))
         self.assertEqual([plan.pop("nodes"), plan.pop("pricePerHour")], [{"before": 0, "after": 0}] * 2)
         self.assertEqual([plan.pop(key) for key in ("leftOut", "quotas", "nodeGroups")], [[]] * 3)
+        self.assertEqual((plan.pop("buffers"), plan.pop("provisioningRequests")), ([], []))
         lists = {key: [] for key in ("scaleUps", "scaleDowns", "replacements", "placements", "unschedulable", "kept")}
         self.assertEqual(plan, {"apiVersion": "plimsoll/v1", "kind": "Plan", "truncated": False} | lists)
 

@@ -42,7 +42,7 @@ class QuotaTest(ProgramTest):
             ({"limits": {}, "scopeSelectors": {}}, "spec.scopeSelectors"),
             ({"limits": {}, "comment": None}, "spec.comment"),
             ({"limits": {"hard": {"pricePerDay": "9"}}}, "spec.limits.hard.pricePerDay"),
-            ({"limits": {"soft": {"draDevices": {}}}}, "spec.limits.soft.draDevices"),
+            ({"limits": {"soft": {"devices": {}}}}, "spec.limits.soft.devices"),
         ):
             with self.subTest(field):
                 error = self.said(["quota"], quota("q") | {"spec": spec}, status=2)

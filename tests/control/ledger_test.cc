@@ -16,7 +16,7 @@ namespace {
 
 using autoscaler::Ledger;
 
-std::string Version1(const std::string& file = "version-1.json") {
+std::string Stored(const std::string& file = "version-1.json") {
   std::stringstream text;
   text << std::ifstream(PLIMSOLL_TEST_DATA "/ledger/" + file).rdbuf();
   return text.str();
@@ -45,12 +45,12 @@ TEST_CASE("a version 1 ledger opens whole") {
                         .remove = {"n1"},
                         .add = {{"spot", 1, true, {"n7"}}}}},
       .stopped_rolls = {{"gpu", "image=old"}}};
-  CHECK((autoscaler::ParseLedger(Version1()).value() == expected));
+  CHECK((autoscaler::ParseLedger(Stored()).value() == expected));
   CHECK((autoscaler::ParseLedger(FormatLedger(expected)).value() == expected));
 }
 
 TEST_CASE("a ledger that the first release wrote keeps every value, and its request is charged") {
-  const std::string text = Version1("written-by-28721d7.json");
+  const std::string text = Stored("written-by-28721d7.json");
   const auto again = nlohmann::json::parse(FormatLedger(autoscaler::ParseLedger(text).value()));
   for (const nlohmann::json& change : nlohmann::json::diff(nlohmann::json::parse(text), again))
     CHECK((change["op"] == "add" || change["path"] == "/version" ||
@@ -71,9 +71,16 @@ TEST_CASE("a ledger that the first release wrote keeps every value, and its requ
   CHECK(rig.Size("general") + rig.Size("other") == 7);
 }
 
+TEST_CASE("a version 3 ledger keeps every value") {
+  const std::string text = Stored("written-by-e86bbbe.json");
+  auto expected = nlohmann::json::parse(text);
+  expected.update({{"version", 4}, {"provisioning", nlohmann::json::array()}});
+  CHECK(nlohmann::json::parse(FormatLedger(autoscaler::ParseLedger(text).value())) == expected);
+}
+
 TEST_CASE("a ledger that is damaged or newer stops growth, and is left as it is") {
   const auto [from, to, says] = GENERATE(table<std::string, std::string, std::string>({
-      {"\"version\": 1", "\"version\": 4", "newer"},
+      {"\"version\": 1", "\"version\": 5", "newer"},
       {"\"serial\": 42,", "\"serial\": 42", "unreadable"},
       {"\"delta\": 2", "\"delta\": -2", "unreadable"},
       {"\"delta\": 2", "\"delta\": 4294967298", "unreadable"},
@@ -84,7 +91,7 @@ TEST_CASE("a ledger that is damaged or newer stops growth, and is left as it is"
   Rig rig;
   rig.plan.Group("a", 4, 0.1);
   rig.plan.Pending(1, App("web", "3"));
-  const std::string text = rig.cluster.ledger = absl::StrReplaceAll(Version1(), {{from, to}});
+  const std::string text = rig.cluster.ledger = absl::StrReplaceAll(Stored(), {{from, to}});
   rig.Start();
   rig.RunFor(absl::Minutes(5));
   CHECK(absl::StrContains(rig.last.message(), says));

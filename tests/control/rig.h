@@ -27,6 +27,9 @@ struct HandCluster final : autoscaler::Cluster {
   absl::Status Nominate(const kube::Pod& /*pod*/, const std::string& /*node*/) override {
     return absl::OkStatus();
   }
+  absl::Status UpdateStatus(const autoscaler::StatusUpdate& /*object*/) override {
+    return absl::OkStatus();
+  }
   absl::StatusOr<std::string> ReadLedger() override { return ledger; }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
   void Record(autoscaler::Event event) override { events.push_back(std::move(event)); }

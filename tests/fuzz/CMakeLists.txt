@@ -1,7 +1,8 @@
 plimsoll_test(fuzz_replay
-  SOURCES duration.cc ledger.cc manifest.cc quantity.cc replay_test.cc selector.cc template_node.cc
-          watch.cc
-  LIBRARIES plimsoll::client plimsoll::cloudprovider plimsoll::control plimsoll::proto)
+  SOURCES cel.cc duration.cc ledger.cc manifest.cc quantity.cc replay_test.cc selector.cc
+          template_node.cc watch.cc
+  LIBRARIES plimsoll::client plimsoll::cloudprovider plimsoll::control plimsoll::devices
+            plimsoll::proto)
 target_compile_definitions(fuzz_replay_test PRIVATE
                            PLIMSOLL_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
@@ -20,6 +21,7 @@ function(plimsoll_fuzzer name harness)
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
+plimsoll_fuzzer(cel FuzzCel LIBRARIES plimsoll::devices)
 plimsoll_fuzzer(duration FuzzDuration)
 plimsoll_fuzzer(ledger FuzzLedger PARSER autoscaler/actuation/ledger.cc autoscaler/actuation/ledger_memory.cc
                 LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB)

@@ -10,6 +10,7 @@
 
 namespace plimsoll::fuzz {
 
+void FuzzCel(std::string_view input);
 void FuzzDuration(std::string_view input);
 void FuzzLedger(std::string_view input);
 void FuzzManifest(std::string_view input);

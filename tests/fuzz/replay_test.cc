@@ -16,8 +16,13 @@ namespace fs = std::filesystem;
 
 TEST_CASE("each parser's properties hold for its seeds") {
   const std::map<std::string, void (*)(std::string_view)> harnesses = {
-      {"duration", FuzzDuration}, {"ledger", FuzzLedger},     {"manifest", FuzzManifest},
-      {"quantity", FuzzQuantity}, {"selector", FuzzSelector}, {"template_node", FuzzTemplateNode},
+      {"cel", FuzzCel},
+      {"duration", FuzzDuration},
+      {"ledger", FuzzLedger},
+      {"manifest", FuzzManifest},
+      {"quantity", FuzzQuantity},
+      {"selector", FuzzSelector},
+      {"template_node", FuzzTemplateNode},
       {"watch", FuzzWatch}};
   for (const auto& named : harnesses) {
     const fs::path folder = fs::path(PLIMSOLL_FUZZ_SEEDS) / named.first;

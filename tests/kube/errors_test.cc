@@ -102,7 +102,7 @@ TEST_CASE("a broken node group") {
        {"{template: {pricePerHour: 1}}", ".template.pricePerHour: unknown field"},
        {"{volumeLimits: {ebs: -1}}", ".volumeLimits.ebs: -1 must not be negative"},
        {"{volumeLimits: {ebs: null}}", ".volumeLimits.ebs: is required"},
-       {"{resourceSlices: [{driver: gpu}]}", ".resourceSlices: must be empty"},
+       {"{resourceSlices: [{devices: []}]}", ".resourceSlices[0].driver: is required"},
        {"{maxsize: 1}", R"(.maxsize: unknown field; did you mean "maxSize"?)"},
        {"{minSize: 3, maxSize: 2}", ".minSize: 3 is above maxSize, 2"},
        {"{maxSize: 2.5}", R"(.maxSize: "2.5" must be a whole number)"},

@@ -220,8 +220,6 @@ items:
 - {apiVersion: v1, kind: ConfigMap, metadata: {name: other}}
 - {apiVersion: longhorn.io/v1beta2, kind: Node, metadata: {name: a}}
 - {apiVersion: eks.aws.upbound.io/v1beta1, kind: NodeGroup, metadata: {name: a}}
-- {apiVersion: autoscaling.x-k8s.io/v1, kind: ProvisioningRequest, metadata: {name: a}}
-- {apiVersion: autoscaling.x-k8s.io/v1beta1, kind: CapacityBuffer, metadata: {name: a}}
 - {apiVersion: plimsoll/v1, kind: Scenario, metadata: {name: a}}
 - {apiVersion: apps/v1, kind: Deploymnet, metadata: {name: web}})",
                                                   "in.yaml"));

@@ -144,8 +144,10 @@ TEST_CASE("a pod of too small a ReplicaSet keeps its node") {
 
 TEST_CASE("a pod that is not modelled keeps its node, even if it is safe to evict") {
   kube::Pod pod = Annotated(App("web", "1"), kSafeToEvict, "true");
-  pod.spec.has_resource_claims = true;
-  CHECK(FateWith(WithRoom(), pod) == "Unsupported");
+  pod.spec.resource_claims = {{.name = "gpu", .template_name = "odd"}};
+  Cluster cluster = WithRoom();
+  AddClaimTemplateWithUnknownFunction(pod.meta.namespace_name, cluster.state.objects);
+  CHECK(FateWith(cluster, pod) == "Unsupported");
 }
 
 TEST_CASE("DaemonSet, mirror and expendable pods need no new place") {

@@ -232,8 +232,9 @@ TEST_CASE("a pod that causes no growth says why") {
     pod.spec.priority = -11;
     code = "Expendable";
   }
-  SECTION("dynamic resources") {
-    pod.spec.has_resource_claims = true;
+  SECTION("a selector outside the subset of CEL") {
+    pod.spec.resource_claims = {{.name = "gpu", .template_name = "odd"}};
+    AddClaimTemplateWithUnknownFunction(pod.meta.namespace_name, cluster.state.objects);
     code = "Unsupported";
   }
   SECTION("young") {

@@ -136,4 +136,11 @@ std::string Fate(const Plan& plan, const std::string& node) {
   return testing::RemovedBy(plan).contains(node) ? "goes" : "not listed";
 }
 
+void AddClaimTemplateWithUnknownFunction(const std::string& scope, kube::Objects& objects) {
+  objects.device_classes.push_back({{.name = "any"}});
+  const kube::DeviceChoice choice = {.device_class = "any", .selectors = {"isIP(device.driver)"}};
+  objects.resource_claim_templates.push_back(
+      {{.name = "odd", .namespace_name = scope}, {{{"gpu", {choice}}}}});
+}
+
 }  // namespace plimsoll::story

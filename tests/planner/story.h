@@ -58,4 +58,7 @@ Words Steps(const Plan& plan);
 // The code that keeps a node, or "goes", or "not listed".
 std::string Fate(const Plan& plan, const std::string& node);
 
+// It is named "odd".
+void AddClaimTemplateWithUnknownFunction(const std::string& scope, kube::Objects& objects);
+
 }  // namespace plimsoll::story

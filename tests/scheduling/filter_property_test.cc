@@ -141,7 +141,8 @@ TEST_CASE("the filters agree with the reference as nodes and pods come and go") 
                                                              .spread = 45,
                                                              .volumes = 40,
                                                              .oddities = 25,
-                                                             .fine_points = 30});
+                                                             .fine_points = 30,
+                                                             .devices = 40});
     Walk(state, seed, verdicts).Take(20, 0);
   }
   for (auto filter = 0; filter < static_cast<int>(Filter::kUnsupported); ++filter) {

@@ -87,9 +87,9 @@ TEST_CASE("a pod in the middle of a resize holds the larger size, unless that is
   CHECK(Verdicts(resizing(1, 8, "Infeasible")) == "fits fits");
 }
 
-TEST_CASE("a pod with a dynamic resource claim is unsupported, but its neighbours are not") {
+TEST_CASE("a missing ResourceClaim stops its own pod, and not its neighbours") {
   const std::string claims = "resourceClaims: [{name: gpu, resourceClaimName: gpu}]";
-  CHECK(Verdicts(Pod("web", claims)) == "Unsupported Unsupported");
+  CHECK(Verdicts(Pod("web", claims)) == "DynamicResources DynamicResources");
   CHECK(Verdicts(Pod("db", "nodeName: n1, " + claims) + Pod("web", "")) == "fits fits");
 }
 

@@ -42,6 +42,7 @@ void Foresight::UpdateDefinitions(const Simulation& simulation) {
   for (const SimulatedGroup& group : simulation.cloud().Groups()) {
     std::vector<kube::Node> kinds = {group.ReportedTemplate()};
     if (!simulation.habits().undeclared.contains(group.group.id)) {
+      kinds.front().resource_slices = group.node_template.resource_slices;
       for (const SimulatedGroup::Variant& variant : group.variants) {
         // A variant is declared over the template, so it lacks what that leaves out.
         kube::Labels& labels = kinds.emplace_back(variant.node).meta.labels;

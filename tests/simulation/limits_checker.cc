@@ -17,6 +17,8 @@ using cloudprovider::SimulatedGroup;
 using cloudprovider::SimulatedMachine;
 
 Charges::Charges(const World& world) {
+  for (const kube::ResourceSlice& slice : world.manifests.objects.resource_slices)
+    first_devices_[slice.nodes.name] += std::ssize(slice.devices);
   for (const kube::NodeGroupManifest& group : world.manifests.node_groups) {
     if (group.price_per_hour) own_prices_[group.meta.name] = *group.price_per_hour;
   }
@@ -27,6 +29,12 @@ int64_t Charges::Of(const Simulation& simulation, const kube::CapacityQuota& quo
   constexpr int64_t kUnknownPrice = 1'000'000'000'000;
   if (!kube::Matches(quota.selector, node.meta.labels)) return 0;
   if (resource == kube::kNodes) return 1000;
+  if (resource == kDevices) {
+    int64_t devices = 0;
+    for (const kube::ResourceSlice& slice : node.resource_slices)
+      devices += std::ssize(slice.devices);
+    return 1000 * std::max(devices, FindOr(first_devices_, node.meta.name));
+  }
   if (resource != kube::kPricePerHour) return FindOr(node.capacity, resource).MilliValue();
   if (const double* own = FindOrNull(own_prices_, FindOr(node.meta.labels, kube::kNodeGroupLabel)))
     return std::llround(*own * 1000);

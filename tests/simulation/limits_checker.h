@@ -22,7 +22,8 @@ class Charges {
                 const std::string& resource, const Foresight::Kinds& kinds) const;
 
  private:
-  std::map<std::string, double> own_prices_;  // By group.
+  std::map<std::string, double> own_prices_;      // By group.
+  std::map<std::string, int64_t> first_devices_;  // By node that was there at the start.
 };
 
 // No machine that the autoscaler asked for takes usage past a hard limit or its group past maxSize,

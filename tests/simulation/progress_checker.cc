@@ -52,7 +52,7 @@ std::vector<Outlook> Outlooks(const Simulation& simulation, const Foresight& for
     outlook.charged.insert(outlook.charged.end(), outlook.coming.begin(), outlook.coming.end());
     // Nobody can be expected to buy for a pod that the only word on the group says will not fit.
     if (foresight.IsUnproven(group.group.id, simulation.Now())) {
-      outlook.coming.push_back(std::make_shared<const kube::Node>(group.ReportedTemplate()));
+      outlook.coming.push_back(foresight.KindsOf(group.group.id, simulation.Now()).front());
     }
     simulation.cloud().ForEachMachine(
         [&](const SimulatedGroup& owner, const SimulatedMachine& one) {
@@ -73,15 +73,47 @@ bool HasBrokenMember(const Simulation& simulation, const SimulatedGroup& group) 
   });
 }
 
+// The pod, or as many of its gang as it is short of. None if the gang has too few.
+std::vector<const kube::Pod*> MustStartWith(const kube::Pod& pod, const kube::Objects& objects) {
+  int64_t missing = 0;
+  for (const kube::PodGroup& gang : objects.pod_groups) {
+    if (gang.meta.name == pod.spec.pod_group) missing = gang.min_count;
+  }
+  std::vector<const kube::Pod*> waiting;
+  for (const kube::Pod& other : objects.pods) {
+    if (other.spec.pod_group != pod.spec.pod_group || other.meta.deleted) continue;
+    if (other.node_name.empty()) {
+      waiting.push_back(&other);
+    } else {
+      --missing;
+    }
+  }
+  if (missing <= 1) return {&pod};
+  waiting.resize(std::ssize(waiting) < missing ? 0 : missing);
+  return waiting;
+}
+
+bool FitOnReadyNodes(const std::vector<const kube::Pod*>& pods, const kube::Objects& objects) {
+  ReferenceScheduler scheduler(objects);
+  for (const kube::Pod* pod : pods) {
+    const auto host = absl::c_find_if(objects.nodes, [&](const kube::Node& node) {
+      return node.ready && scheduler.Fits(*pod, node.meta.name);
+    });
+    if (host == objects.nodes.end()) return false;
+    scheduler.Bind(*pod, host->meta.name);
+  }
+  return true;
+}
+
 bool HasRoom(const Simulation& simulation, const Charges& charges, const std::vector<Outlook>& all,
-             const Outlook& next) {
-  if (next.size + next.unseen >= next.group.group.max_size) return false;
+             const Outlook& next, int64_t nodes, kube::ScaleReason reason) {
+  if (next.size + next.unseen + nodes > next.group.group.max_size) return false;
   for (const kube::CapacityQuota& quota : simulation.cluster().objects().quotas) {
-    if (quota.exempt.Has(kube::ScaleReason::kPendingPods)) continue;
+    if (quota.exempt.Has(reason)) continue;
     kube::ResourceList limits = quota.soft;
     limits.insert(quota.hard.begin(), quota.hard.end());
     for (const auto& limit : limits) {
-      int64_t used = charges.Worst(simulation, quota, limit.first, next.charged);
+      int64_t used = nodes * charges.Worst(simulation, quota, limit.first, next.charged);
       if (used == 0) continue;
       for (const Outlook& one : all)
         used += one.unseen * charges.Worst(simulation, quota, limit.first, one.charged);
@@ -142,6 +174,7 @@ Problems ProgressChecker::LooseEnds(const Simulation& simulation,
       absl::c_count_if(nodes, [](const kube::Node& node) { return !node.ready; });
   if (unready > 3 && unready == std::ssize(nodes)) return problems;
   FindRunnablePods(simulation, foresight, problems);
+  FindEmptyBuffers(simulation, foresight, problems);
   if (roll_ && !said_roll_is_blocked_) FindSilentRolls(simulation, problems);
   return problems;
 }
@@ -167,42 +200,71 @@ void ProgressChecker::FindUnfinished(const Simulation& simulation, Problems& pro
     }
   }
   const autoscaler::Ledger ledger = autoscaler::ParseLedger(simulation.cluster().ledger()).value();
-  if (!ledger.requests.empty() || !ledger.removals.empty() || !ledger.replacements.empty()) {
+  if (!ledger.requests.empty() || !ledger.removals.empty() || !ledger.replacements.empty() ||
+      !ledger.provisioning.empty()) {
     problems.push_back("the ledger holds " + simulation.cluster().ledger().substr(0, 600));
   }
+}
+
+std::optional<std::string> ProgressChecker::GroupFor(const std::vector<const kube::Pod*>& pods,
+                                                     kube::ScaleReason reason,
+                                                     const Simulation& simulation,
+                                                     const Foresight& foresight) const {
+  const ReferenceScheduler present(simulation.cluster().objects());
+  const std::vector<Outlook> outlooks = Outlooks(simulation, foresight);
+  for (const Outlook& outlook : outlooks) {
+    const auto holds_all = [&](const auto& kind) {
+      ReferenceScheduler grown = present;
+      for (size_t i = 0; i < pods.size(); ++i) grown.AddNode(*kind, absl::StrCat("new-", i));
+      for (size_t i = 0; i < pods.size(); ++i) {
+        if (!grown.Fits(*pods[i], absl::StrCat("new-", i))) return false;
+        grown.Bind(*pods[i], absl::StrCat("new-", i));
+      }
+      return true;
+    };
+    if (Works(outlook.group) && !HasBrokenMember(simulation, outlook.group) &&
+        HasRoom(simulation, charges_, outlooks, outlook, std::ssize(pods), reason) &&
+        absl::c_all_of(outlook.coming, holds_all))
+      return outlook.group.group.id;
+  }
+  return std::nullopt;
 }
 
 void ProgressChecker::FindRunnablePods(const Simulation& simulation, const Foresight& foresight,
                                        Problems& problems) const {
   const kube::Objects& objects = simulation.cluster().objects();
-  std::vector<const kube::Pod*> pending;
+  std::set<std::string> judged;  // An app's pods are alike, but for a StatefulSet's volumes.
   for (const kube::Pod& pod : objects.pods) {
-    if (kube::IsPending(pod) && pod.spec.priority >= kExpendableBelow) pending.push_back(&pod);
-  }
-  const auto report = [&](const std::vector<const kube::Pod*>& pods, const std::string& where) {
-    if (pods.empty()) return;
-    problems.push_back(absl::StrCat(pods[0]->meta.name, " is pending, and would run on ", where));
-  };
-  const ReferenceScheduler present(objects);
-  for (const kube::Node& node : objects.nodes) {
-    if (!node.ready) continue;
-    std::vector<const kube::Pod*> fitting = pending;
-    std::erase_if(fitting, [&](auto* pod) { return !present.Fits(*pod, node.meta.name); });
-    report(fitting, node.meta.name);
-  }
-  const std::vector<Outlook> outlooks = Outlooks(simulation, foresight);
-  for (const Outlook& outlook : outlooks) {
-    if (!Works(outlook.group) || HasBrokenMember(simulation, outlook.group) ||
-        !HasRoom(simulation, charges_, outlooks, outlook))
+    if (!kube::IsPending(pod) || pod.spec.priority < kExpendableBelow ||
+        (pod.spec.volumes.empty() && !judged.insert(pod.meta.controller->name).second))
       continue;
-    const std::string name = "a new node of " + outlook.group.group.id;
-    std::vector<const kube::Pod*> fitting = pending;
-    for (const auto& kind : outlook.coming) {
-      ReferenceScheduler grown = present;
-      grown.AddNode(*kind, name);
-      std::erase_if(fitting, [&](auto* pod) { return !grown.Fits(*pod, name); });
+    const std::vector<const kube::Pod*> together = MustStartWith(pod, objects);
+    if (together.empty()) continue;
+    if (FitOnReadyNodes(together, objects)) {
+      problems.push_back(pod.meta.name + " is pending, and would run on a ready node");
+    } else if (const auto group =
+                   GroupFor(together, kube::ScaleReason::kPendingPods, simulation, foresight)) {
+      problems.push_back(
+          absl::StrCat(pod.meta.name, " is pending, and would run on a new node of ", *group));
     }
-    report(fitting, name);
+  }
+}
+
+// Only with no pod pending, as a buffer leaves quota to those.
+void ProgressChecker::FindEmptyBuffers(const Simulation& simulation, const Foresight& foresight,
+                                       Problems& problems) const {
+  const kube::Objects& objects = simulation.cluster().objects();
+  if (Pending(simulation) > 0) return;
+  for (const kube::CapacityBuffer& buffer : objects.buffers) {
+    const kube::Workload& app = *absl::c_find_if(
+        objects.workloads,
+        [&](const kube::Workload& each) { return each.meta.name == buffer.scalable->name; });
+    const std::vector<const kube::Pod*> one = {&app.pod_template};
+    // A StatefulSet's next pod needs a volume that is not there yet.
+    if (app.kind == "StatefulSet" || FitOnReadyNodes(one, objects)) continue;
+    if (const auto group = GroupFor(one, kube::ScaleReason::kBuffer, simulation, foresight))
+      problems.push_back(
+          absl::StrCat("buffer ", buffer.meta.name, " has no room, and ", *group, " could grow"));
   }
 }
 

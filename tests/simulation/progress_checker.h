@@ -12,7 +12,7 @@ namespace plimsoll::testing {
 // nothing is left half done.
 //
 // A pod could run if it fits a ready node, or every variant of a group that works and has room for
-// its worst variant under each limit.
+// its worst variant under each limit. A gang's pods must all do so, and a buffer has room for one.
 class ProgressChecker {
  public:
   explicit ProgressChecker(const World& world);
@@ -29,6 +29,12 @@ class ProgressChecker {
   void FindUnfinished(const Simulation& simulation, Problems& problems) const;
   void FindRunnablePods(const Simulation& simulation, const Foresight& foresight,
                         Problems& problems) const;
+  void FindEmptyBuffers(const Simulation& simulation, const Foresight& foresight,
+                        Problems& problems) const;
+  // One that has room for a new node for each of the pods.
+  std::optional<std::string> GroupFor(const std::vector<const kube::Pod*>& pods,
+                                      kube::ScaleReason reason, const Simulation& simulation,
+                                      const Foresight& foresight) const;
   void FindSilentRolls(const Simulation& simulation, Problems& problems) const;
 
   const Charges charges_;

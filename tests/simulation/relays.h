@@ -23,6 +23,9 @@ struct ClusterRelay : autoscaler::Cluster {
   absl::Status Nominate(const kube::Pod& pod, const std::string& node) override {
     return real.Nominate(pod, node);
   }
+  absl::Status UpdateStatus(const autoscaler::StatusUpdate& object) override {
+    return real.UpdateStatus(object);
+  }
   absl::StatusOr<std::string> ReadLedger() override { return real.ReadLedger(); }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override {
     return real.WriteLedger(expected, text);

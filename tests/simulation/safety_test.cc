@@ -64,6 +64,17 @@ bool SomeWorldWithPoliciesSays(const char* words, const Simulation::Hooks& hooks
   return false;
 }
 
+bool SomeBatchWorldSays(const char* words, const Simulation::Hooks& hooks) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    World world = RandomWorld(seed, {});
+    AddBatchWork(world);
+    for (const std::string& problem : CheckedWorld(world, hooks).RunToRest()) {
+      if (problem.find(words) != std::string::npos) return true;
+    }
+  }
+  return false;
+}
+
 bool SomeSeedPassesALimit(const Simulation::Hooks& hooks) {
   for (uint64_t seed = 0; seed < 1000; ++seed) {
     for (const std::string& problem : CheckedWorld(RandomWorld(seed, {}), hooks).RunToRest()) {
@@ -83,8 +94,8 @@ std::vector<std::string> HabitsOf(uint64_t seed) {
 
 // PLIMSOLL_SEEDS=FIRST-LAST runs any range, PLIMSOLL_HABITS=NAME,... gives each world just those
 // habits, PLIMSOLL_REPLACING=1 turns rolls and savings on in all and not only in the odd ones,
-// PLIMSOLL_POLICIES=1 likewise adds prices, scopes and policies to all, and PLIMSOLL_TRACE=1 prints
-// all that happens.
+// PLIMSOLL_POLICIES=1 likewise adds prices, scopes and policies to all, PLIMSOLL_BATCH=1 adds
+// devices, gangs, buffers and requests to all, and PLIMSOLL_TRACE=1 prints all that happens.
 TEST_CASE("random worlds keep their limits, make progress, do no harm and come to rest",
           "[seeds]") {
   const char* range = std::getenv("PLIMSOLL_SEEDS");
@@ -97,6 +108,7 @@ TEST_CASE("random worlds keep their limits, make progress, do no harm and come t
     World world = RandomWorld(seed, HabitsOf(seed),
                               std::getenv("PLIMSOLL_REPLACING") != nullptr || seed % 2 == 1);
     if (std::getenv("PLIMSOLL_POLICIES") != nullptr || seed % 4 >= 2) AddPricesAndPolicies(world);
+    if (std::getenv("PLIMSOLL_BATCH") != nullptr || seed % 3 == 0) AddBatchWork(world);
     const Problems problems = CheckedWorld(world).RunToRest();
     INFO("seed " << seed << " (" << absl::StrJoin(world.habit_names, ",")
                  << "): " << absl::StrJoin(problems, "; "));
@@ -115,6 +127,15 @@ TEST_CASE("worlds with policies and rare coincidences hold too") {
                9750);  // One of a saving's two groups fails for good.
   World world = RandomWorld(seed, RandomHabits(seed), seed % 2 == 1);
   AddPricesAndPolicies(world);
+  CHECK(CheckedWorld(world).RunToRest() == Problems());
+}
+
+TEST_CASE("worlds with batch work and rare coincidences hold too") {
+  const uint64_t seed = GENERATE(39);  // A buffer's node comes in a zone that its pods cannot use.
+  CAPTURE(seed);
+  World world = RandomWorld(seed, RandomHabits(seed), seed % 2 == 1);
+  if (seed % 4 >= 2) AddPricesAndPolicies(world);
+  AddBatchWork(world);
   CHECK(CheckedWorld(world).RunToRest() == Problems());
 }
 
@@ -163,6 +184,18 @@ TEST_CASE("the checkers catch a loop that misreads prices, scopes or policies") 
                                         policy.budgets.clear();
                                     })));
   }
+}
+
+TEST_CASE("the checkers catch a loop that misreads device limits, gangs or buffers") {
+  CHECK(SomeBatchWorldSays("draDevices/any, past its limit", Editing([](kube::Objects& objects) {
+                             for (kube::CapacityQuota& quota : objects.quotas)
+                               quota.hard.erase(kDevices);
+                           })));
+  CHECK(SomeBatchWorldSays("would run on a new node", Editing([](kube::Objects& objects) {
+                             for (kube::PodGroup& gang : objects.pod_groups) gang.min_count = 99;
+                           })));
+  CHECK(SomeBatchWorldSays("has no room",
+                           Editing([](kube::Objects& objects) { objects.buffers.clear(); })));
 }
 
 TEST_CASE("the checker catches a loop that does not count upcoming nodes") {

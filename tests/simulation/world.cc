@@ -71,6 +71,53 @@ kube::PodDisruptionBudget& World::AddBudget(const std::string& app) {
   return manifests.objects.budgets.back();
 }
 
+void World::AddDevices(const std::string& group, int count) {
+  manifests.objects.device_classes = {{.meta = {.name = "any"}}};
+  kube::ResourceSlice slice = {.driver = "gpu.example.com"};
+  for (int i = 0; i < count; ++i) slice.devices.push_back({absl::StrCat("gpu-", i)});
+  const auto declare = [&](std::vector<kube::NodeGroupManifest>& groups) {
+    for (kube::NodeGroupManifest& each : groups) {
+      if (each.meta.name == group) each.resource_slices = {slice};
+    }
+  };
+  declare(manifests.node_groups);
+  for (kube::Scenario::Event& event : scenario.events) {
+    if (auto* apply = std::get_if<kube::Scenario::Apply>(&event.action))
+      declare(apply->node_groups);
+  }
+  for (const kube::Node& node : manifests.objects.nodes) {
+    if (node.meta.labels.at(kube::kNodeGroupLabel) != group) continue;
+    slice.meta.name = slice.pool = slice.nodes.name = node.meta.name;
+    manifests.objects.resource_slices.push_back(slice);
+  }
+}
+
+void World::ClaimDevices(kube::Workload& app, int count) {
+  manifests.objects.device_classes = {{.meta = {.name = "any"}}};
+  manifests.objects.resource_claim_templates.push_back(
+      {app.meta, {.requests = {{"gpu", {{.device_class = "any", .count = count}}}}}});
+  app.pod_template.spec.resource_claims = {{.name = "gpu", .template_name = app.meta.name}};
+}
+
+void World::MakeGang(kube::Workload& app, int min_count) {
+  manifests.objects.pod_groups.push_back({app.meta, min_count});
+  app.pod_template.spec.pod_group = app.meta.name;
+}
+
+void World::AddBuffer(const kube::Workload& app, int replicas) {
+  manifests.objects.buffers.push_back(
+      {.meta = app.meta, .scalable = {{app.kind, app.meta.name}}, .replicas = replicas});
+}
+
+void World::RequestAt(absl::Duration time, const std::string& name, const kube::Workload& app,
+                      int count) {
+  const kube::ObjectMeta meta = {.name = name, .namespace_name = "shop", .uid = name};
+  At(time,
+     kube::Scenario::Apply{.objects = {.pod_templates = {{meta, app.pod_template}},
+                                       .provisioning_requests = {
+                                           {meta, kube::kAtomicScaleUpClass, {{name, count}}}}}});
+}
+
 void World::At(absl::Duration time, Action action) {
   const auto later = std::find_if(scenario.events.begin(), scenario.events.end(),
                                   [&](const kube::Scenario::Event& e) { return e.at > time; });

@@ -14,6 +14,7 @@ using autoscaler::simulation::Simulation;
 using Problems = std::vector<std::string>;
 
 inline constexpr char kGpu[] = "nvidia.com/gpu";
+inline constexpr char kDevices[] = "draDevices/any";  // The limit on all devices.
 
 kube::Selector LabelIs(const std::string& key, const std::string& value);
 kube::ResourceList Amounts(const std::string& resource, int64_t amount);
@@ -47,6 +48,14 @@ struct World {
   kube::Workload& AddApp(const AppSpec& spec);
   kube::CapacityQuota& AddQuota(const std::string& name, kube::Selector selector = {});
   kube::PodDisruptionBudget& AddBudget(const std::string& app);
+  // For each node of the group, now and to come.
+  void AddDevices(const std::string& group, int count);
+  void ClaimDevices(kube::Workload& app, int count);
+  void MakeGang(kube::Workload& app, int min_count);
+  void AddBuffer(const kube::Workload& app, int replicas);
+  // An atomic request for pods like the app's.
+  void RequestAt(absl::Duration time, const std::string& name, const kube::Workload& app,
+                 int count);
   void At(absl::Duration time, Action action);
   // Someone else deletes running machines, or asks for instances that all fail.
   void ScaleIn(absl::Duration time, const std::string& group, int count);
@@ -81,5 +90,7 @@ void AddHabits(const std::vector<std::string>& names, World& world);
 
 // Adds spend caps, scopes and DisruptionPolicies, drawn by the world's seed.
 void AddPricesAndPolicies(World& world);
+// Adds devices and limits on them, gangs, buffers and ProvisioningRequests, likewise.
+void AddBatchWork(World& world);
 
 }  // namespace plimsoll::testing

@@ -46,6 +46,7 @@ class Generator {
     AddTroubles();
     if (knobs_.fine_points > 0) AddFinePoints();
     for (int i = 1; i <= apps_ && knobs_.resized > 0; ++i) MayResize(absl::StrCat("app", i));
+    if (knobs_.devices > 0) AddDevices();
     return std::move(state_);
   }
 
@@ -366,6 +367,33 @@ class Generator {
                                 .node_affinity = kube::NodeSelector{{.labels = host}},
                                 .claim = "shop/unmounted",
                                 .released = Odd()});
+  }
+
+  void AddDevices() {
+    objects_.device_classes = {{.meta = {.name = "any"}}};
+    for (autoscaler::NodeGroup& group : state_.groups) {
+      if (!dice_.Percent(knobs_.devices)) continue;
+      kube::ResourceSlice slice = {.driver = "gpu.example.com"};
+      for (int i = dice_.Between(1, 4); i > 0; --i)
+        slice.devices.push_back({absl::StrCat("gpu-", i)});
+      group.node_template->resource_slices = {slice};
+      for (const std::string& member : group.members) {
+        slice.meta.name = slice.pool = slice.nodes.name = member;
+        objects_.resource_slices.push_back(slice);
+      }
+    }
+    for (int i = 1; i <= apps_; ++i) {
+      if (!dice_.Percent(knobs_.devices)) continue;
+      const std::string app = absl::StrCat("app", i);
+      const kube::ResourceClaimSpec spec = {
+          .requests = {{"gpu", {{.device_class = "any", .count = dice_.Between(1, 2)}}}}};
+      for (const char* space : {"shop", "lab"})
+        objects_.resource_claim_templates.push_back({{.name = app, .namespace_name = space}, spec});
+      for (kube::Pod& pod : objects_.pods) {
+        if (pod.meta.labels.at("app") == app && pod.node_name.empty())
+          pod.spec.resource_claims = {{.name = "gpu", .template_name = app}};
+      }
+    }
   }
 
   void MayResize(const std::string& app) {

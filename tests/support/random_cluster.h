@@ -55,6 +55,7 @@ struct ClusterKnobs {
   // Pods that may not preempt, are not ready, prefer places or need a declared feature; storage
   // capacity, and volumes that are released or local.
   int fine_points = 0;
+  int devices = 0;  // Groups whose nodes publish some, and workloads whose pending pods claim some.
   int resized = 0;  // Workloads whose running pods ask for less than their template.
 };
 

@@ -110,6 +110,33 @@ bool ResourcesFit(const Pod& pod, const Host& host) {
   return true;
 }
 
+// Absent unless each claim is from a template that asks for so many devices, of any sort.
+std::optional<int64_t> DevicesWanted(const kube::Objects& objects, const Pod& pod) {
+  int64_t wanted = 0;
+  for (const kube::PodResourceClaim& claim : pod.spec.resource_claims) {
+    const auto found = absl::c_find_if(objects.resource_claim_templates, [&](const auto& each) {
+      return each.meta.name == claim.template_name;
+    });
+    if (found == objects.resource_claim_templates.end()) return INT32_MAX;  // No node will do.
+    for (const kube::DeviceRequest& request : found->spec.requests) {
+      if (!request.choices[0].selectors.empty()) return std::nullopt;
+      wanted += request.choices[0].count;
+    }
+  }
+  return wanted;
+}
+
+bool DevicesFit(const kube::Objects& objects, const Pod& pod, const Host& host) {
+  int64_t free = 0;
+  for (const kube::ResourceSlice& slice : host.node.resource_slices)
+    free += std::ssize(slice.devices);
+  for (const kube::ResourceSlice& slice : objects.resource_slices) {
+    if (slice.nodes.name == host.node.meta.name) free += std::ssize(slice.devices);
+  }
+  for (const Pod* other : host.pods) free -= DevicesWanted(objects, *other).value_or(0);
+  return DevicesWanted(objects, pod).value_or(0) <= std::max<int64_t>(free, 0);
+}
+
 bool CountsForSpread(const Pod& pod, const kube::SpreadConstraint& rule, const Node& node) {
   for (const kube::SpreadConstraint& any : pod.spec.spread) {
     if (any.required && !Label(node, any.topology_key)) return false;
@@ -305,7 +332,8 @@ std::vector<std::string> ReferenceScheduler::Refusers(const Pod& pod,
       {"PodTopologySpread", spreads},
       {"InterPodAffinity", Affinity(*objects_, hosts_, pod).Allows(host.node)},
       {"NodeDeclaredFeatures", DeclaresFeatures(*objects_, pod, host.node)},
-      {"Unsupported", !pod.spec.has_resource_claims && volumes.AreModelled()}};
+      {"DynamicResources", DevicesFit(*objects_, pod, host)},
+      {"Unsupported", DevicesWanted(*objects_, pod).has_value() && volumes.AreModelled()}};
   std::vector<std::string> refusers;
   for (const auto& [plugin, passes] : verdicts) {
     if (!passes) refusers.emplace_back(plugin);

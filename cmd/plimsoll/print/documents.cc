@@ -142,6 +142,19 @@ Json Kept(const autoscaler::Kept& kept) {
                  {"message", kept.message}});
 }
 
+Json Buffer(const autoscaler::BufferOutcome& buffer) {
+  return Object({{"buffer", buffer.buffer},
+                 {"wanted", buffer.wanted},
+                 {"placed", buffer.placed},
+                 {"message", IfAny(buffer.message)}});
+}
+
+Json ProvisioningRequest(const autoscaler::ProvisioningOutcome& request) {
+  return Object({{"request", request.request},
+                 {"provisioned", request.provisioned},
+                 {"message", request.message}});
+}
+
 Json LeftOut(const autoscaler::LeftOut& left_out) {
   return Object({{"object", left_out.object}, {"message", left_out.message}});
 }
@@ -216,10 +229,23 @@ Json Selector(const kube::Selector& selector) {
   return Object({{"matchLabels", Labels(labels)}, {"matchExpressions", std::move(expressions)}});
 }
 
+// Removes the amounts of devices, and returns them by class.
+kube::ResourceList TakeDevices(kube::ResourceList& amounts) {
+  kube::ResourceList by_class;
+  std::erase_if(amounts, [&](const auto& entry) {
+    return entry.first.starts_with(kube::kDraDevices) &&
+           by_class.emplace(entry.first.substr(kube::kDraDevices.size()), entry.second).second;
+  });
+  return by_class;
+}
+
 Json Resources(kube::ResourceList amounts) {
   const auto price = amounts.extract(kube::kPricePerHour);
-  return Object({{"resources", If(!amounts.empty() || !price, Amounts(amounts))},
-                 {kube::kPricePerHour, price ? Json(price.mapped().ToString()) : Json()}});
+  const kube::ResourceList devices = TakeDevices(amounts);
+  return Object(
+      {{"resources", If(!amounts.empty() || (!price && devices.empty()), Amounts(amounts))},
+       {kube::kPricePerHour, price ? Json(price.mapped().ToString()) : Json()},
+       {"draDevices", If(!devices.empty(), Amounts(devices))}});
 }
 
 // By the shorter of the two lists.
@@ -236,7 +262,9 @@ Json Scope(kube::ScaleReasons exempt) {
 
 Json Limits(const kube::CapacityQuota& quota) {
   // The form that upstream's CRD takes too.
-  if (quota.hard.empty() && !quota.soft.contains(kube::kPricePerHour)) return Resources(quota.soft);
+  kube::ResourceList soft = quota.soft;
+  if (quota.hard.empty() && !soft.contains(kube::kPricePerHour) && TakeDevices(soft).empty())
+    return Resources(quota.soft);
   return Object({{"soft", If(!quota.soft.empty(), Resources(quota.soft))},
                  {"hard", If(!quota.hard.empty(), Resources(quota.hard))}});
 }
@@ -341,6 +369,8 @@ void PrintPlan(DocumentPrinter& out, const autoscaler::Plan& plan,
   PrintList(out, "placements", plan.placements, Placement);
   PrintUnschedulable(out, plan.unschedulable);
   PrintList(out, "kept", plan.kept, Kept);
+  PrintList(out, "buffers", plan.buffers, Buffer);
+  PrintList(out, "provisioningRequests", plan.provisioning_requests, ProvisioningRequest);
   PrintList(out, "leftOut", plan.left_out, LeftOut);
   const std::optional<double> saving = Prices(state).Saving(plan);
   const auto change = [](const auto& of) {

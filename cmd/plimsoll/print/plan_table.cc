@@ -125,6 +125,26 @@ std::string TargetText(const autoscaler::AppliedScaleUp& up) {
   return StrCat(*up.target_before, " -> ", up.target_after ? StrCat(*up.target_after) : "?");
 }
 
+void ShowRequestsAndBuffers(Screen& screen, const autoscaler::Plan& plan) {
+  Table table{.columns = {{}, {}}};
+  for (const autoscaler::ProvisioningOutcome& each : plan.provisioning_requests)
+    table.rows.push_back(
+        {{"ProvisioningRequest/" + each.request, each.provisioned ? Tone::kGood : Tone::kBad},
+         {each.message}});
+  for (const autoscaler::BufferOutcome& each : plan.buffers) {
+    const std::string room =
+        StrCat("room for ", each.placed, " of ", Count(each.wanted, "pod"),
+               each.cut_by_resource_quota ? ", all that a ResourceQuota admits" : "",
+               each.message.empty() ? "" : ": ");
+    table.rows.push_back(
+        {{"CapacityBuffer/" + each.buffer, each.message.empty() ? Tone::kGood : Tone::kCaution},
+         {(each.valid ? room : "") + each.message}});
+  }
+  if (table.rows.empty()) return;
+  screen.Heading("Requests and buffers");
+  screen.ShowFirstRows(std::move(table), "-o json lists");
+}
+
 }  // namespace
 
 void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::ClusterState& state,
@@ -135,6 +155,7 @@ void ShowPlan(Screen& screen, const autoscaler::Plan& plan, const autoscaler::Cl
   ShowScaleUps(screen, plan, groups, Prices(state), tally);
   ShowTally(screen, tally);
   ShowStillPending(screen, plan, state.objects.pods);
+  ShowRequestsAndBuffers(screen, plan);
   ShowRemovals(screen, plan, state);
   ShowDifference(screen, plan, difference);
   ShowLeftOut(screen, plan.left_out);

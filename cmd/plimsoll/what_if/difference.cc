@@ -37,6 +37,8 @@ ClusterState StateAfter(const Steps& steps, const ClusterState& state) {
   ClusterState after{.groups = state.groups, .gpu_label = state.gpu_label, .now = state.now};
   after.objects.quotas = state.objects.quotas;
   after.objects.price_lists = state.objects.price_lists;
+  after.objects.device_classes = state.objects.device_classes;
+  after.objects.resource_slices = state.objects.resource_slices;
   for (const kube::Node& node : state.objects.nodes) {
     if (!steps.removed.contains(node.meta.name)) after.objects.nodes.push_back(node);
   }

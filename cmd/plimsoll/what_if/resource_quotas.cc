@@ -19,17 +19,6 @@
 namespace plimsoll::cli {
 namespace {
 
-// The request that a limit's name stands for, or empty if it is of something else.
-std::string_view RequestLimitedBy(std::string_view name) {
-  constexpr std::string_view kRequests = "requests.";
-  if (name == "count/pods") return "pods";
-  if (name == "requests.storage") return "";
-  if (name.starts_with(kRequests)) return name.substr(kRequests.size());
-  const bool plain = name == "pods" || name == "cpu" || name == "memory" ||
-                     name == "ephemeral-storage" || name.starts_with("hugepages-");
-  return plain ? name : "";
-}
-
 kube::ResourceList ChargeOf(const kube::Pod& pod) {
   kube::ResourceList charge = autoscaler::PodRequests(pod.spec);
   charge["pods"] = kube::Quantity::FromValue(1);
@@ -50,7 +39,7 @@ bool MayRefuse(const kube::ResourceQuota& quota, std::string_view limit, const k
   if (limit.starts_with("limits.")) return true;
   if (limit.ends_with("requests.storage") || limit.ends_with("persistentvolumeclaims"))
     return HasClaim(pod);
-  const std::string_view request = RequestLimitedBy(limit);
+  const std::string_view request = autoscaler::RequestLimitedBy(limit);
   if (quota.scoped) return !request.empty();
   // Each container must then ask for it, unless a LimitRange that the input lacks does so.
   return (request == "cpu" || request == "memory") && !pod.spec.pod_resources &&
@@ -73,7 +62,7 @@ class Admission {
     for (auto& [name, entry] : quotas_) {
       for (const auto& [limit, most] : entry.quota->hard) {
         if (MayRefuse(*entry.quota, limit, pod)) entry.unchecked.insert(limit);
-        const auto asked = charge.find(RequestLimitedBy(limit));
+        const auto asked = charge.find(autoscaler::RequestLimitedBy(limit));
         if (entry.quota->scoped || asked == charge.end() || asked->second.IsZero()) continue;
         kube::Quantity total = used_[asked->first];
         if ((total += asked->second) <= most) continue;
@@ -116,10 +105,10 @@ class Admission {
 }  // namespace
 
 void ApplyResourceQuotas(kube::Manifests& manifests) {
-  if (manifests.resource_quotas.empty()) return;
+  if (manifests.objects.resource_quotas.empty()) return;
   std::vector<kube::Pod>& pods = manifests.objects.pods;
   absl::flat_hash_map<std::string_view, Admission> by_namespace;
-  for (const kube::ResourceQuota& quota : manifests.resource_quotas)
+  for (const kube::ResourceQuota& quota : manifests.objects.resource_quotas)
     by_namespace[quota.meta.namespace_name].AddQuota(quota);
 
   std::vector<size_t> fresh;

@@ -57,6 +57,11 @@ struct InFlight {
   // Nodes that count toward no share of a policy's nodes: the new ones of unfinished replacements,
   // and those whose machines are gone.
   std::set<std::string> uncounted;
+
+  // ProvisioningRequests, as NAMESPACE/NAME. One that nodes have been asked for keeps its quota
+  // against pending pods. One that has failed is passed over, though its status may not say so yet.
+  std::set<std::string> begun_requests;
+  std::set<std::string> failed_requests;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -106,6 +106,14 @@ struct TaintOptions {
   std::vector<std::string> status_keys;
 };
 
+struct BatchOptions {
+  bool buffers = true;  // If not, a CapacityBuffer is sized, and given no room.
+  // If not, ProvisioningRequests are passed over, and the pods that consume them are as any others.
+  bool provisioning_requests = true;
+  // A check-capacity request is served only if this is its parameter processorInstance.
+  std::string processor_instance;
+};
+
 struct PlanOptions {
   ScaleUpOptions scale_up;
   ScaleDownOptions scale_down;
@@ -130,6 +138,7 @@ struct PlanOptions {
   absl::Duration max_node_startup_time = absl::Minutes(15);
 
   int threads = 1;  // Below 1 is 1. The plan is the same for any number.
+  BatchOptions batch;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -17,7 +17,7 @@ struct ScaleUp {
   std::string node_group;
   int32_t delta = 0;
   kube::ScaleReason reason =
-      kube::ScaleReason::kPendingPods;  // kMinSize only if no node is for pods.
+      kube::ScaleReason::kPendingPods;  // The first that any of its nodes has.
 };
 
 struct ScaleDown {
@@ -70,8 +70,8 @@ struct Placement {
 struct Reason {
   std::string node_group;  // Empty only if there is no group at all.
   // DoesNotFit, QuotaExceeded, MaxSizeReached, ClusterLimitReached, Backoff, Expendable,
-  // Unsupported, NoTemplate, NoNodeGroups, NoReadyNodes, OtherScheduler, TooYoung, VariantUnsure
-  // or ScaleUpLimitReached.
+  // Unsupported, NoTemplate, NoNodeGroups, NoReadyNodes, OtherScheduler, TooYoung, VariantUnsure,
+  // ScaleUpLimitReached, GangIncomplete or ProvisioningRequest.
   std::string code;
   std::string message;
   std::optional<quota::Refusal> limit;  // For QuotaExceeded and ClusterLimitReached.
@@ -87,6 +87,26 @@ struct Unschedulable {
 struct LeftOut {
   std::string object;  // KIND/NAMESPACE/NAME, or KIND/NAME.
   std::string message;
+};
+
+// The room that a plan keeps for a CapacityBuffer.
+struct BufferOutcome {
+  std::string buffer;  // NAMESPACE/NAME.
+  int32_t wanted = 0;
+  int32_t placed = 0;
+  std::string message;  // Why it is not valid, or why fewer are placed.
+  bool valid = true;
+  bool cut_by_resource_quota = false;
+  std::vector<ScaleUp> add;  // Its part of the plan's scale-ups.
+};
+
+struct ProvisioningOutcome {
+  std::string request;       // NAMESPACE/NAME.
+  bool provisioned = false;  // All its pods have room, once the plan's nodes have come.
+  std::string message;
+  bool ready = false;  // They have it on nodes that are ready now.
+  bool valid = true;
+  std::vector<ScaleUp> add;  // Its part of the plan's scale-ups.
 };
 
 struct Plan {
@@ -105,6 +125,12 @@ struct Plan {
   // nodes, every group has a price, and a useful bound was quick to find.
   std::optional<double> price_lower_bound;
   std::vector<LeftOut> left_out;
+
+  std::vector<BufferOutcome> buffers;  // By name.
+  // By name: those of the two classes that have neither failed nor expired.
+  std::vector<ProvisioningOutcome> provisioning_requests;
+  // Empty nodes that buffers give up, so that pending pods can have their quota.
+  std::vector<std::string> yielded;
 };
 
 // Whether a pod fits a node, or a new node of a group.

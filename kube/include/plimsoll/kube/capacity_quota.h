@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "plimsoll/kube/metadata.h"
@@ -13,8 +14,11 @@ namespace plimsoll::kube {
 // The limited name for what the nodes cost an hour, exact to a millionth.
 inline constexpr char kPricePerHour[] = "pricePerHour";
 
+// Followed by a DeviceClass's name, the limited name for the devices of that class.
+inline constexpr std::string_view kDraDevices = "draDevices/";
+
 // Limits on the summed capacity of the nodes that a selector matches. A limited name is "nodes",
-// any resource name, a GPU type, or kPricePerHour.
+// any resource name, a GPU type, kPricePerHour, or one that starts with kDraDevices.
 struct CapacityQuota {
   struct Status {
     ResourceList used;      // Registered nodes. Has every limited name.

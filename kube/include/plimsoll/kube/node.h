@@ -4,20 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "plimsoll/kube/device.h"
 #include "plimsoll/kube/metadata.h"
 #include "plimsoll/kube/quantity.h"
+#include "plimsoll/kube/taint.h"
 
 namespace plimsoll::kube {
-
-struct Taint {
-  enum class Effect : uint8_t { kNoSchedule, kPreferNoSchedule, kNoExecute };
-
-  std::string key;
-  std::string value;
-  Effect effect = Effect::kNoSchedule;
-
-  bool operator==(const Taint&) const = default;
-};
 
 struct Node {
   ObjectMeta meta;
@@ -31,6 +23,11 @@ struct Node {
   std::vector<std::string> declared_features;
   // Set while Ready is not True, if its condition says since when.
   std::optional<absl::Time> not_ready_since;
+
+  // Only for a node that does not exist yet: the slices that it will publish.
+  std::vector<ResourceSlice> resource_slices;
+  // The driver of each complete pool that it has published, sorted. The planner fills this in.
+  std::vector<std::string> pool_drivers;
 
   bool operator==(const Node&) const = default;
 };

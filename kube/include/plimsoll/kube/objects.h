@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "plimsoll/kube/batch.h"
 #include "plimsoll/kube/capacity_quota.h"
+#include "plimsoll/kube/device.h"
 #include "plimsoll/kube/disruption_policy.h"
 #include "plimsoll/kube/metadata.h"
 #include "plimsoll/kube/node.h"
@@ -45,6 +47,17 @@ struct Objects {
   std::vector<DisruptionPolicy> disruption_policies;
   // They price the registered nodes, and the groups, that have no price of their own.
   std::vector<PriceList> price_lists;
+
+  std::vector<ResourceSlice> resource_slices;
+  std::vector<DeviceClass> device_classes;
+  std::vector<ResourceClaim> resource_claims;
+  std::vector<ResourceClaimTemplate> resource_claim_templates;
+
+  std::vector<PodGroup> pod_groups;
+  std::vector<PodTemplate> pod_templates;
+  std::vector<CapacityBuffer> buffers;
+  std::vector<ProvisioningRequest> provisioning_requests;
+  std::vector<ResourceQuota> resource_quotas;  // The planner holds only buffers to them.
 };
 
 }  // namespace plimsoll::kube

@@ -31,29 +31,6 @@ struct Container {
   bool operator==(const Container&) const = default;
 };
 
-struct Toleration {
-  // kLt and kGt match no taint, as in a cluster that has not turned them on.
-  enum class Operator : uint8_t { kEqual, kExists, kLt, kGt };
-
-  std::string key;  // Empty matches any.
-  Operator op = Operator::kEqual;
-  std::string value;
-  std::optional<Taint::Effect> effect;  // Absent matches any.
-
-  bool operator==(const Toleration&) const = default;
-};
-
-// A term with no requirement at all matches no node.
-struct NodeSelectorTerm {
-  Selector labels;
-  Selector fields;  // On the key "metadata.name".
-
-  bool operator==(const NodeSelectorTerm&) const = default;
-};
-
-// Matches a node that any one term matches.
-using NodeSelector = std::vector<NodeSelectorTerm>;
-
 struct PodAffinityTerm {
   std::optional<Selector> selector;  // With matchLabelKeys and mismatchLabelKeys merged in.
   std::vector<std::string> namespaces;
@@ -106,6 +83,19 @@ struct Volume {
   bool operator==(const Volume&) const = default;
 };
 
+// An entry of spec.resourceClaims, which names either a claim or a template.
+struct PodResourceClaim {
+  std::string name;
+  std::string claim_name;
+  std::string template_name;
+  // The claim that was made from the template, once the status says. Empty if none is needed.
+  // An entry with nothing else is the claim that kube-scheduler made for extended resources.
+  std::optional<std::string> generated;
+
+  bool IsForExtendedResources() const { return claim_name.empty() && template_name.empty(); }
+  bool operator==(const PodResourceClaim&) const = default;
+};
+
 struct PodSpec {
   std::vector<Container> containers;
   std::vector<Container> init_containers;
@@ -125,11 +115,13 @@ struct PodSpec {
   int64_t termination_grace_seconds = 30;
   bool host_network = false;
   bool has_scheduling_gates = false;
-  bool has_resource_claims = false;
+
   bool may_preempt = true;  // Its preemptionPolicy is not Never.
   std::vector<PreferredNodeTerm> preferred_nodes;
   std::vector<PreferredPodTerm> preferred_pods;
   std::vector<std::string> required_features;  // Those that its node must declare.
+  std::vector<PodResourceClaim> resource_claims;
+  std::string pod_group;  // Of its namespace, whether its spec, a label or an annotation names it.
 
   bool operator==(const PodSpec&) const = default;
 };

@@ -34,6 +34,17 @@ struct Selector {
   bool operator==(const Selector&) const = default;
 };
 
+// A term with no requirement at all matches no node.
+struct NodeSelectorTerm {
+  Selector labels;
+  Selector fields;  // On the key "metadata.name".
+
+  bool operator==(const NodeSelectorTerm&) const = default;
+};
+
+// Matches a node that any one term matches.
+using NodeSelector = std::vector<NodeSelectorTerm>;
+
 bool Matches(const Requirement& requirement, const Labels& labels);
 bool Matches(const Selector& selector, const Labels& labels);
 

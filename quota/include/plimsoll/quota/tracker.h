@@ -22,6 +22,11 @@ struct TrackerOptions {
   // The node label whose value is a GPU type.
   std::string gpu_label;
   Totals totals;
+
+  // What a node's DRA devices add to limited names, which its capacity does not show. Where both
+  // name a resource, the larger counts. `group_template` is null unless SetNode was given one.
+  std::function<kube::ResourceList(const kube::Node& node, const kube::Node* group_template)>
+      devices;
 };
 
 // Which limits a request must stay within.
