@@ -23,6 +23,22 @@ bool IdentifiesDevice(const kube::DeviceAttribute& attribute) {
          (absl::StrContains(id, "uuid") || absl::StrContains(id, "serial"));
 }
 
+// A member's own taints may be passing, so a new node has only those that are declared.
+void AddDeclaredTaints(const Slices& declared, Slices& seen) {
+  std::map<std::pair<std::string_view, std::string_view>, const kube::Device*> tainted;
+  for (const kube::ResourceSlice& slice : declared) {
+    for (const kube::Device& device : slice.devices) {
+      if (!device.taints.empty()) tainted[{slice.driver, device.name}] = &device;
+    }
+  }
+  for (kube::ResourceSlice& slice : seen) {
+    for (kube::Device& device : slice.devices) {
+      if (const kube::Device* own = FindOr(tainted, {slice.driver, device.name}))
+        device.taints = own->taints;
+    }
+  }
+}
+
 // Cluster Autoscaler makes the same devices of them.
 Slices AnnotatedSlices(const kube::Labels& annotations) {
   const std::string driver = FindOr(annotations, kube::kDraDriverAnnotation);
@@ -68,6 +84,7 @@ Slices DeclaredSlices(const GroupFacts& facts) {
 Slices LayOver(const Slices& promised, Slices seen) {
   std::map<std::string, size_t> to_skip;  // By driver.
   for (const kube::ResourceSlice& slice : seen) to_skip[slice.driver] += slice.devices.size();
+  AddDeclaredTaints(promised, seen);
   for (kube::ResourceSlice slice : promised) {
     if (size_t* seen_devices = FindOrNull(to_skip, slice.driver)) {
       const size_t skipped = std::min(*seen_devices, slice.devices.size());

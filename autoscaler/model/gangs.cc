@@ -38,8 +38,9 @@ std::vector<Gang> FindGatheringGangs(const ClusterModel& model) {
       gang.running.push_back(id);
     }
   }
-  std::erase_if(gangs,
-                [](const Gang& gang) { return gang.waiting.empty() || gang.Missing() <= 0; });
+  std::erase_if(gangs, [](const Gang& gang) {
+    return (gang.waiting.empty() && gang.running.empty()) || gang.Missing() <= 0;
+  });
   std::sort(gangs.begin(), gangs.end(), [](const Gang& a, const Gang& b) {
     const kube::ObjectMeta& x = a.spec->meta;
     const kube::ObjectMeta& y = b.spec->meta;

@@ -24,6 +24,7 @@ class PodRounds {
   std::vector<OverQuota> Run(std::vector<PodId> pods, bool bounded) && {
     std::vector<const Gang*> gangs;
     for (const Gang& gang : model_.gangs) {
+      if (gang.waiting.empty()) continue;
       if (std::ssize(gang.waiting) >= gang.Missing()) {
         gangs.push_back(&gang);
         continue;

@@ -66,6 +66,12 @@ class ScaleUpTest(ProgramTest):
         self.assertEqual(growth(plan), {"main": 2})
         self.assertEqual([each.get("node") for each in plan["placements"]].count("n"), 1)
 
+    def test_a_declared_taint_outlasts_what_members_show(self):
+        declared = gpu_group(count=1)
+        declared["spec"]["resourceSlices"][0]["devices"][0]["taints"] = [{"key": "own", "effect": "NoSchedule"}]
+        objects = [device_class(), declared, *gpu_member("n", 1), allocated("held", "n", 0), *claiming("train", 1, 1)]
+        self.assertEqual(growth(self.plan(objects)), {})
+
     def test_no_second_node_is_bought_while_the_first_has_no_slices(self):
         young = member("n")
         young["metadata"]["creationTimestamp"] = "2027-01-01T00:00:00Z"

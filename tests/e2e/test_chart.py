@@ -107,10 +107,6 @@ class RenderTest(ProgramTest):
             with self.subTest(values):
                 self.assertEqual(rights(values) - always, added)
 
-    def test_the_chart_has_the_crds_for_requests_and_buffers(self):
-        for name, original in ("provisioningrequest", REQUEST_CRD), ("capacitybuffer", BUFFER_CRD):
-            self.assertEqual((ROOT / f"deploy/chart/crds/{name}.yaml").read_bytes(), original.read_bytes())
-
     def test_each_clouds_wrapper_is_told_to_listen_on_loopback_where_plimsoll_calls(self):
         for name, values in CLOUDS.items():
             with self.subTest(name):

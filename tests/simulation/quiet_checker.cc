@@ -29,6 +29,8 @@ void QuietChecker::AfterChange(const Simulation& simulation) {
 
 // A node that let a replacement finish has served, wherever the scheduler put the pods.
 void QuietChecker::NoteEvent(const autoscaler::Event& event) {
+  if (event.scale_reason == kube::ScaleReason::kProvisioningRequest)
+    provisioned_.insert(event.group);
   if (event.reason != "ReplacedNodes") return;
   const std::set<std::string> words = absl::StrSplit(event.message, absl::ByAnyChar(" ,"));
   used_.insert(words.begin(), words.end());
@@ -51,6 +53,7 @@ Problems QuietChecker::AfterEffect(const Simulation& simulation, const Effect& e
       return NoteUndone(simulation, "a drain was undone");
   }
   if (effect.kind != Effect::Kind::kDelete || failing_.contains(effect.group)) return {};
+  if (provisioned_.contains(effect.group)) return {};
   // Only a try can show which variant the cloud will give.
   for (const cloudprovider::SimulatedGroup& group : simulation.cloud().Groups()) {
     if (group.group.id == effect.group && group.variants.size() > 1) return {};

@@ -26,6 +26,7 @@ class QuietChecker {
   const std::set<std::string> failing_;
   std::set<std::string> drained_;  // Nodes that have lost a pod to an eviction, and are tainted.
   std::set<std::string> used_;     // Nodes that have had a pod of an app.
+  std::set<std::string> provisioned_;  // Groups that grew for a request, whose pods never come.
   std::map<std::string, int> undone_;
   absl::Duration rests_at_ = kCalmFrom + absl::Minutes(25);
 };

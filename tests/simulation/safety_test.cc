@@ -131,7 +131,9 @@ TEST_CASE("worlds with policies and rare coincidences hold too") {
 }
 
 TEST_CASE("worlds with batch work and rare coincidences hold too") {
-  const uint64_t seed = GENERATE(39);  // A buffer's node comes in a zone that its pods cannot use.
+  const uint64_t seed = GENERATE(
+      39,     // A buffer's node comes in a zone that its pods cannot use.
+      1236);  // A gang has fewer pods than its minimum, so an evicted one would not start again.
   CAPTURE(seed);
   World world = RandomWorld(seed, RandomHabits(seed), seed % 2 == 1);
   if (seed % 4 >= 2) AddPricesAndPolicies(world);

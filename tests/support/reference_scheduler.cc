@@ -331,8 +331,9 @@ std::vector<std::string> ReferenceScheduler::Refusers(const Pod& pod,
       {"VolumeZone", volumes.ZonesAllow(host.node)},
       {"PodTopologySpread", spreads},
       {"InterPodAffinity", Affinity(*objects_, hosts_, pod).Allows(host.node)},
-      {"NodeDeclaredFeatures", DeclaresFeatures(*objects_, pod, host.node)},
       {"DynamicResources", DevicesFit(*objects_, pod, host)},
+      {"NodeDeclaredFeatures", DeclaresFeatures(*objects_, pod, host.node)},
+
       {"Unsupported", DevicesWanted(*objects_, pod).has_value() && volumes.AreModelled()}};
   std::vector<std::string> refusers;
   for (const auto& [plugin, passes] : verdicts) {
