@@ -10,7 +10,7 @@ from helm import CHART, HelmError, helm, pod_spec, render
 from cluster import QUOTAS, ApiError, collection_of, load, path_of, wait_for
 from harness import EXAMPLE, ROOT, ProgramTest, node, quota
 from random_clusters import manifest
-from story import BUFFER_CRD, REQUEST_CRD, LiveTest, require_tools
+from story import LiveTest, require_tools
 
 CLOUDS = {name: load(ROOT / f"examples/clouds/{name}.yaml")[0] for name in ("aws", "azure", "gce")}
 REMOTE = {"cloudConfig": {"address": "my-plugin:8086"}}
