@@ -62,6 +62,10 @@ struct InFlight {
   // against pending pods. One that has failed is passed over, though its status may not say so yet.
   std::set<std::string> begun_requests;
   std::set<std::string> failed_requests;
+
+  // Where the last plan put pending pods. While they still fit, those on a new node stay together on
+  // one that has come since or is still to come, so that what was bought for them holds them.
+  std::vector<Placement> placements;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -64,6 +64,7 @@ struct Placement {
   std::string node_group;
   int32_t new_node = 0;
   std::string from_node;  // The node that it is displaced from. Empty for a pending pod.
+  std::string zone;       // Of a node that does not exist yet, if it has one.
 };
 
 // Why a group gets no node for a pod.
