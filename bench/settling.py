@@ -15,8 +15,10 @@ from pathlib import Path
 from cluster import NODES, PODS, Cluster, wait_for
 from harness import ROOT, Json, deployment
 from programs import Autoscaler, Plugin
+from story import chart_rbac
 
-BOOT_DELAY = "10s"
+# As on a cloud, a group's machines do not all come at once, and a Node registers before it is ready.
+CLOUD = ["--boot-delay=7s", "--ready-delay=3s", "--launch-gap=100ms"]
 QUIET_SECONDS = 40  # Longer than a boot and the waits below together.
 PATIENCE_SECONDS = 600
 
@@ -116,16 +118,18 @@ class Observer:
         return time.monotonic() - self.last_change > QUIET_SECONDS
 
 
-def settle(cluster: Cluster, seed: int, program: list[str | Path], flags: list[str]) -> None:
+def settle(cluster: Cluster, seed: int, program: list[str | Path], flags: list[str], cloud: list[str]) -> None:
     groups, deployments = make_mix(seed)
     total: int = sum(item["spec"]["replicas"] for item in deployments)
     seen = Observer(cluster, groups)
     cluster.create(*deployments)
     wait_for("every pod to be unschedulable", lambda: len(seen.waiting) == total, seconds=PATIENCE_SECONDS)
     first_pods = set(seen.waiting)
-    with Plugin(cluster.kubeconfig, groups, f"--boot-delay={BOOT_DELAY}") as plugin:
+    with Plugin(cluster.kubeconfig, groups, *cloud) as plugin:
+        # Another autoscaler may need other rights.
+        account = cluster.account(chart_rbac()) if program[1:] == ["run"] else cluster.kubeconfig
         start = time.monotonic()
-        with Autoscaler(*program, f"--kubeconfig={cluster.kubeconfig}", plugin.flag, *LIVE, *PACE, *flags) as scaler:
+        with Autoscaler(*program, f"--kubeconfig={account}", plugin.flag, *LIVE, *PACE, *flags) as scaler:
 
             def wait_until(what: str, probe: Callable[[], object]) -> None:
                 wait_for(what, lambda: scaler.process.poll() is not None or probe(), seconds=PATIENCE_SECONDS)

@@ -167,7 +167,7 @@ bool DisruptionGuard::Observe(PlanningSession& session, const Ledger& ledger, bo
   Stops stops;
   JudgeDisplaced(now, stops);
   // Plans take a reserved node to be open, and it is not to the pods of other nodes.
-  if (absl::c_any_of(session.state().objects.nodes, IsReserved)) may_drain_ = false;
+  if (session.nodes().any_reserved) may_drain_ = false;
   for (const NodeGroup& group : session.state().groups) {
     for (const Backoff<>* backoff : {&backoffs_.replacements, &backoffs_.outages}) {
       if (backoff->pauses().empty()) continue;

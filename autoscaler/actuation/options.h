@@ -73,6 +73,7 @@ struct LoopOptions {
   std::function<absl::StatusOr<std::vector<kube::CapacityQuota>>()> own_quotas;
 
   bool writes_buffer_status = true;
+  bool steer_pods = true;
 
   PaceOptions pace;
   HealthOptions health;

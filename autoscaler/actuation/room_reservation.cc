@@ -158,8 +158,7 @@ Names NodesOfWaitingReplacements(PlanningSession& session, const Ledger& ledger)
 void ReserveRoom(PlanningSession& session, const Ledger& ledger, const DisplacedPods& displaced,
                  Cluster& cluster) {
   Names held = NodesOfWaitingReplacements(session, ledger);
-  const bool any_pending =
-      !held.empty() && absl::c_any_of(session.state().objects.pods, kube::IsPending);
+  const bool any_pending = !held.empty() && !session.PendingPods().empty();
   for (const std::string& name : held) {
     const kube::Node* node = session.FindNode(name);
     if (!any_pending || node == nullptr || node->unschedulable ||
@@ -171,7 +170,7 @@ void ReserveRoom(PlanningSession& session, const Ledger& ledger, const Displaced
           EventOn("Node", node->meta, "ReservedForReplacement",
                   "cordoned until the pods of the node that it replaces are ready to move"));
   }
-  if (absl::c_none_of(session.state().objects.nodes, IsReserved)) return;
+  if (!session.nodes().any_reserved) return;
   held.merge(NodesThatAwaitPods(session, ledger, displaced));
 
   std::vector<std::string> released;

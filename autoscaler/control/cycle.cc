@@ -37,7 +37,10 @@ absl::Status Loop::Cycle::RunSteps(absl::Time now) {
   if (status.ok()) status = RefreshGroups();  // Also ends the requests that the cloud now shows.
   if (!status.ok()) return status;
 
-  PlanningSession session(*seen_.state, plan_options_);
+  PlanningSession& session = *session_;
+  // Any major change to the objects leads to a new publication.
+  if (std::exchange(session_publication_, registry_.publications()) != registry_.publications())
+    session.Reset();
   if (AdvanceInFlight(session)) {  // Takes each drain and replacement a step on.
     status = PlanAndStart(session);
   } else {
@@ -69,7 +72,8 @@ Loop::Cycle::Cycle(Context& context)
                disruption_, options_),
       replacer_(cluster_, registry_, store_, resizer_, backoffs_, displaced_, disruption_,
                 options_),
-      scale_up_(cluster_, thrash_guard_, disruption_, options_),
+      steering_(cluster_, displaced_, options_.steer_pods && !live_.dry_run),
+      scale_up_(cluster_, thrash_guard_, disruption_, steering_, options_),
       scale_down_(registry_, store_, resizer_, replacer_, backoffs_, thrash_guard_, disruption_,
                   options_),
       provisioning_(cluster_, registry_, store_, options_),
@@ -82,9 +86,10 @@ Loop::Cycle::Cycle(Context& context)
 
 absl::Status Loop::Cycle::Run() {
   const absl::Time now = clock_.Now();
-  status_.reset();
+  has_status_ = false;
   next_look_ = absl::InfiniteFuture();
   absl::Status status = RunSteps(now);
+  if (session_) own_quotas_added_ > 0 ? session_->Reset() : session_->EndCycle();
   for (; own_quotas_added_ > 0; --own_quotas_added_) seen_.state->objects.quotas.pop_back();
   pacer_.Ran(now, status.ok() ? std::min({drainer_.next_step(), scale_up_.next_step(), next_look_})
                               : absl::InfiniteFuture());
@@ -106,7 +111,10 @@ absl::Status Loop::Cycle::ReadLedger(absl::Time now) {
 absl::Status Loop::Cycle::Observe(absl::Time now) {
   seen_ = cluster_.Observe();
   if (!seen_.fresh.ok()) return seen_.fresh;
-  if (std::exchange(pools_joined_at_, seen_.revision) != seen_.revision)
+  if (seen_.pod_changes == nullptr) seen_.major_revision = seen_.revision;
+  if (!session_ || seen_.pod_changes == nullptr || &session_->state() != seen_.state)
+    session_.emplace(*seen_.state, plan_options_, seen_.pod_changes);
+  if (std::exchange(pools_joined_at_, seen_.major_revision) != seen_.major_revision)
     kube::SetPoolDrivers(seen_.state->objects);
   if (absl::Status added = AddOwnQuotas(); !added.ok()) return Halt("OwnQuotasUnreadable", added);
   SetPriceLists();
@@ -128,7 +136,7 @@ absl::Status Loop::Cycle::AddOwnQuotas() {
   }
   if (!absl::c_equal(*own, own_quotas_, IsSameQuota)) ++own_quotas_revision_;
   own_quotas_ = *std::move(own);
-  seen_.revision += own_quotas_revision_;
+  seen_.major_revision += own_quotas_revision_;
   absl::c_copy(own_quotas_, std::back_inserter(seen_.state->objects.quotas));
   own_quotas_added_ = own_quotas_.size();
   return absl::OkStatus();
@@ -141,14 +149,13 @@ void Loop::Cycle::SetPriceLists() {
     seen_.state->objects.price_lists = *price_lists_;
     ++price_lists_revision_;
   }
-  seen_.revision += price_lists_revision_;
+  seen_.major_revision += price_lists_revision_;
 }
 
 absl::Status Loop::Cycle::RefreshGroups() {
   const Ledger& ledger = store_.ledger();
   registry_.cache().SetIdle(ledger.requests.empty() && ledger.removals.empty() &&
-                            ledger.replacements.empty() &&
-                            absl::c_none_of(seen_.state->objects.pods, kube::IsPending));
+                            ledger.replacements.empty() && session_->PendingPods().empty());
   if (absl::Status read = registry_.Read(); !read.ok()) return read;
   resizer_.ResolveShrinks();
   JoinGroups();
@@ -163,9 +170,9 @@ absl::Status Loop::Cycle::RefreshGroups() {
 }
 
 void Loop::Cycle::JoinGroups() {
-  registry_.Join(seen_.state->objects, seen_.revision,
+  registry_.Join(seen_.state->objects, seen_.major_revision,
                  options_.declared_groups ? options_.declared_groups() : nullptr,
-                 resizer_.DeletedNodes());
+                 resizer_.DeletedNodes(), seen_.revision);
   resizer_.ResolveIncreases();
 }
 
@@ -176,6 +183,7 @@ bool Loop::Cycle::AdvanceInFlight(PlanningSession& session) {
     session.SetInFlight({replacer_.Steps(session),
                          [this](const kube::Pod& pod) { return scale_up_.IsUntried(pod); },
                          thrash_guard_.Barred(session.now())});
+    session.in_flight().placements = steering_.placements();
     provisioning_.AddTo(session.state().objects, session.in_flight());
     if (!session.rules().policies().empty())
       AddForBudgets(session, store_.ledger(), registry_.dead_nodes(), session.in_flight());
@@ -300,14 +308,18 @@ absl::Status Loop::Cycle::WriteLedger() {
 
 void Loop::Cycle::Report() {
   if (!live_.reports) return;
-  status_ = Summarise(*seen_.state, registry_, scale_up_, scale_down_);
-  status_->stops = Stops();
-  status_->rolls = std::move(rolls_);
-  status_->price_lists = price_lists_;
+  has_status_ = true;
+  const std::pair groups(registry_.publications(), registry_.revision());
+  status_.same_groups = std::exchange(summarised_, groups) == groups;
+  if (!status_.same_groups) status_ = SummariseGroups(*seen_.state, registry_);
+  SummariseSteps(scale_up_, scale_down_, seen_.state->now, status_);
+  status_.stops = Stops();
+  status_.rolls = std::move(rolls_);
+  status_.price_lists = price_lists_;
   if (!seen_.state->objects.quotas.empty() &&
-      std::exchange(devices_counted_at_, seen_.revision) != seen_.revision)
+      std::exchange(devices_counted_at_, seen_.major_revision) != seen_.major_revision)
     device_counts_ = kube::DeviceCounts::From(seen_.state->objects);
-  status_->devices = device_counts_;
+  status_.devices = device_counts_;
 }
 
 void Loop::Cycle::ReportDryRun(PlanningSession& session, const Wants& wants) {
@@ -335,15 +347,16 @@ absl::Status Loop::Cycle::Halt(const char* reason, const absl::Status& why, bool
 void Loop::Cycle::NoteChanges(const ClusterState& state) {
   const Ledger& ledger = store_.ledger();
   ReportProviderFaults(state.now);
-  if (registry_.revision() == planned_revision_ && ledger.removals == planned_removals_ &&
+  const std::pair revisions(registry_.revision(), seen_.revision);
+  if (revisions == planned_revisions_ && ledger.removals == planned_removals_ &&
       ledger.replacements == planned_replacements_) {
     return;
   }
-  planned_revision_ = registry_.revision();
+  const bool major = std::exchange(planned_revisions_, revisions).first != revisions.first;
   planned_removals_ = ledger.removals;
   planned_replacements_ = ledger.replacements;
   ++epoch_;
-  if (absl::c_linear_search(options_.plan.scale_up.expanders, Expander::kPriority))
+  if (major && absl::c_linear_search(options_.plan.scale_up.expanders, Expander::kPriority))
     ReadPriorities(state);
 }
 

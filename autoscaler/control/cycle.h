@@ -37,7 +37,8 @@ class Loop::Cycle {
   absl::Status Run();
 
   Pacer& pacer() { return pacer_; }
-  const LoopStatus* status() const { return status_ ? &*status_ : nullptr; }
+  const LoopStatus* status() const { return has_status_ ? &status_ : nullptr; }
+  bool AwaitsNodes() const { return steering_.AwaitsNodes(); }
 
  private:
   absl::Status RunSteps(absl::Time now);
@@ -81,6 +82,7 @@ class Loop::Cycle {
   DisruptionGuard disruption_;
   Drainer drainer_;
   Replacer replacer_;
+  Steering steering_;
   ScaleUpStep scale_up_;
   ScaleDownStep scale_down_;
   ProvisioningStep provisioning_;
@@ -88,6 +90,8 @@ class Loop::Cycle {
   RollWatcher roll_watcher_;
 
   Cluster::Observation seen_;
+  std::optional<PlanningSession> session_;
+  uint64_t session_publication_ = 0;  // Of the groups that it knows.
   std::vector<kube::CapacityQuota> own_quotas_;
   uint64_t own_quotas_revision_ = 0;
   size_t own_quotas_added_ =
@@ -100,13 +104,15 @@ class Loop::Cycle {
   std::optional<uint64_t> devices_counted_at_;
   std::shared_ptr<const kube::DeviceCounts> device_counts_;
   // All that a decision depends on, but for the time, as of the last change of `epoch_`.
-  uint64_t planned_revision_ = 0;
+  std::pair<uint64_t, uint64_t> planned_revisions_;  // The registry's and the objects'.
   std::vector<Ledger::Removal> planned_removals_;
   std::vector<Ledger::ReplacementRecord> planned_replacements_;
   uint64_t epoch_ = 1;
   bool has_planned_ = false;
   absl::Time next_look_;
-  std::optional<LoopStatus> status_;
+  LoopStatus status_;
+  bool has_status_ = false;
+  std::pair<uint64_t, uint64_t> summarised_;  // The registry's publications and revision.
   std::string last_dry_run_;
   std::string halted_;
   std::string priorities_fault_;

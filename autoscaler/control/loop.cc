@@ -44,6 +44,10 @@ void Loop::NoticePendingPod() {
   if (cycle_ != nullptr) cycle_->pacer().NoticePod(context_->clock.Now());
 }
 
+void Loop::NoticeNode() {
+  if (cycle_ != nullptr && cycle_->AwaitsNodes()) cycle_->pacer().NoticeNode();
+}
+
 void Loop::Wake() {
   if (cycle_ != nullptr) cycle_->pacer().Wake();
 }

@@ -39,6 +39,8 @@ class Loop {
 
   // Tells it that a pod has just been found unschedulable, which may bring Due forward.
   void NoticePendingPod();
+  // Tells it that a Node has just registered, which may too.
+  void NoticeNode();
   // Makes a cycle due at once, as when an operator has changed a DisruptionPolicy.
   void Wake();
   absl::Time Due() const;

@@ -21,21 +21,29 @@ class Pacer {
   }
 
   void Wake() { woken_ = true; }
+  // A node that pods are steered to must be seen before it is ready, whatever batch is open.
+  void NoticeNode() { new_node_ = true; }
 
   // A cycle began at `now`, and wants the next by `wanted` at the latest.
   void Ran(absl::Time now, absl::Time wanted) {
     woken_ = false;
+    new_node_ = false;
+    last_ = now;
     batch_.reset();
     next_ = std::min(now + options_.scan_interval, wanted);
   }
 
   absl::Time Due() const {
     if (woken_) return absl::InfinitePast();
-    if (!batch_) return next_;
-    return std::min(batch_->last + options_.batch_idle, batch_->first + options_.batch_max);
+    const absl::Time due =
+        batch_ ? std::min(batch_->last + options_.batch_idle, batch_->first + options_.batch_max)
+               : next_;
+    return new_node_ ? std::min(due, last_ + kGapForNodes) : due;
   }
 
  private:
+  static constexpr absl::Duration kGapForNodes = absl::Milliseconds(500);
+
   struct Batch {
     absl::Time first;
     absl::Time last;
@@ -43,7 +51,9 @@ class Pacer {
 
   const PaceOptions& options_;
   absl::Time next_ = absl::InfinitePast();
+  absl::Time last_ = absl::InfinitePast();
   std::optional<Batch> batch_;
+  bool new_node_ = false;
   bool woken_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "autoscaler/control/scale_up_step.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -23,8 +24,13 @@ bool IsBelowMinimum(const NodeGroup& group) {
 }  // namespace
 
 ScaleUpStep::ScaleUpStep(Cluster& cluster, ThrashGuard& thrash_guard,
-                         const DisruptionGuard& disruption, const LoopOptions& options)
-    : cluster_(cluster), thrash_guard_(thrash_guard), disruption_(disruption), options_(options) {}
+                         const DisruptionGuard& disruption, Steering& steering,
+                         const LoopOptions& options)
+    : cluster_(cluster),
+      thrash_guard_(thrash_guard),
+      disruption_(disruption),
+      steering_(steering),
+      options_(options) {}
 
 bool ScaleUpStep::IsUntried(const kube::Pod& pod) const {
   if (!pod.node_name.empty()) return false;
@@ -93,18 +99,22 @@ Wants ScaleUpStep::Decide(PlanningSession& session, uint64_t epoch) {
   placed_.clear();
   next_step_ = absl::InfiniteFuture();
   plan_ = nullptr;
-  if (std::exchange(epoch_, epoch) == epoch && session.now() < next_look_) return {};
+  if (std::exchange(epoch_, epoch) == epoch &&
+      session.now() < std::min(next_look_, steering_.next_timeout()))
+    return {};
   next_look_ = session.now() + (thrash_guard_.IsWatching() ? absl::Seconds(30) : kReminderInterval);
   Pods pending;
-  for (const kube::Pod& pod : session.state().objects.pods) {
-    if (kube::IsPending(pod) && !IsUntried(pod)) pending[kube::QualifiedName(pod.meta)] = &pod;
+  for (const PodId id : session.PendingPods()) {
+    const kube::Pod& pod = session.state().objects.pods[id];
+    if (!IsUntried(pod)) pending[kube::QualifiedName(pod.meta)] = &pod;
   }
   unschedulable_ = std::ssize(pending);
   thrash_guard_.CheckPurchases(session, pending);
-  scheduler_wait_.Observe(pending, session.state(), session.options());
+  scheduler_wait_.Observe(pending, session);
   if (pending.empty()) {
     refusals_.clear();
     NoteLimits({});
+    steering_.Stop();
   }
   yielded_.clear();
   const kube::Objects& objects = session.state().objects;
@@ -129,6 +139,7 @@ Wants ScaleUpStep::Decide(PlanningSession& session, uint64_t epoch) {
   TellBuffers(plan, objects.buffers);
   plan_ = &plan;
   yielded_ = plan.yielded;
+  if (!pending.empty()) steering_.Follow(session, pending);
   if (plan.scale_ups.empty()) return {};
   next_look_ = absl::InfinitePast();
   const ClusterModel& model = session.model();

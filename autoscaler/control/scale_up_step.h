@@ -9,6 +9,7 @@
 #include "autoscaler/actuation/cluster.h"
 #include "autoscaler/actuation/disruption_guard.h"
 #include "autoscaler/actuation/scale_up_sender.h"
+#include "autoscaler/actuation/steering.h"
 #include "autoscaler/actuation/thrash_guard.h"
 #include "autoscaler/control/scheduler_wait.h"
 #include "autoscaler/planner/planning_session.h"
@@ -20,7 +21,7 @@ namespace plimsoll::autoscaler {
 class ScaleUpStep {
  public:
   ScaleUpStep(Cluster& cluster, ThrashGuard& thrash_guard, const DisruptionGuard& disruption,
-              const LoopOptions& options);
+              Steering& steering, const LoopOptions& options);
 
   // Whether the pod is pending, and its scheduler has yet to refuse it.
   bool IsUntried(const kube::Pod& pod) const;
@@ -55,6 +56,7 @@ class ScaleUpStep {
   Cluster& cluster_;
   ThrashGuard& thrash_guard_;
   const DisruptionGuard& disruption_;
+  Steering& steering_;
   const LoopOptions& options_;
   const Plan* plan_ = nullptr;
   std::vector<std::string> yielded_;

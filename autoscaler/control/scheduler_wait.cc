@@ -30,21 +30,19 @@ bool AnyStarting(const std::set<std::string>& groups, const ClusterState& state,
 
 }  // namespace
 
-void SchedulerWait::Observe(const Pods& pending, const ClusterState& state,
-                            const PlanOptions& options) {
+void SchedulerWait::Observe(const Pods& pending, PlanningSession& session) {
+  const ClusterState& state = session.state();
   // Some of the room will not come, and its pods must not wait for it.
   for (const NodeGroup& group : state.groups) {
     if (!group.backoff.empty() && groups_.contains(group.name)) pods_.clear();
   }
   const size_t before = pods_.size();
   absl::erase_if(pods_, [&](const std::string& pod) { return !pending.contains(pod); });
-  const std::vector<kube::Node>& nodes = state.objects.nodes;
-  const int64_t ready =
-      std::count_if(nodes.begin(), nodes.end(), [](const kube::Node& node) { return node.ready; });
+  const int64_t ready = session.nodes().ready;
   if (ready > ready_nodes_ || pods_.size() < before) last_progress_ = state.now;
   ready_nodes_ = ready;
   any_bound_ |= pods_.size() < before;
-  any_starting_ = !pods_.empty() && AnyStarting(groups_, state, options);
+  any_starting_ = !pods_.empty() && AnyStarting(groups_, state, session.options());
 }
 
 absl::Time SchedulerWait::WaitUntil(const std::vector<const kube::Pod*>& pods, absl::Time now) {

@@ -9,8 +9,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/time/time.h"
-#include "plimsoll/autoscaler/cluster_state.h"
-#include "plimsoll/autoscaler/options.h"
+#include "autoscaler/planner/planning_session.h"
 
 namespace plimsoll::autoscaler {
 
@@ -29,7 +28,7 @@ class SchedulerWait {
   }
 
   // Call in each cycle in which the world has changed.
-  void Observe(const Pods& pending, const ClusterState& state, const PlanOptions& options);
+  void Observe(const Pods& pending, PlanningSession& session);
 
   // When more may be bought for these pods. It is in the past if any of them is new.
   absl::Time WaitUntil(const std::vector<const kube::Pod*>& pods, absl::Time now);

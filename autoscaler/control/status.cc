@@ -6,17 +6,11 @@
 
 namespace plimsoll::autoscaler {
 
-LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,
-                     const ScaleUpStep& scale_up, const ScaleDownStep& scale_down) {
+LoopStatus SummariseGroups(const ClusterState& state, const GroupRegistry& registry) {
   const HealthOptions& health = registry.health();
-  LoopStatus status = {.time = state.now,
-                       .gpu_label = state.gpu_label,
+  LoopStatus status = {.gpu_label = state.gpu_label,
                        .counts = registry.cluster_counts(),
-                       .healthy = IsHealthy(registry.cluster_counts(), health),
-                       .unschedulable_pods = scale_up.unschedulable(),
-                       .unneeded_nodes = std::ssize(scale_down.unneeded()),
-                       .unremovable_nodes = scale_down.unremovable(),
-                       .scale_down_paused = scale_down.IsPaused("", state.now)};
+                       .healthy = IsHealthy(registry.cluster_counts(), health)};
   const std::vector<std::optional<double>> prices = KnownPricesOfMembers(state);
   for (const NodeGroup& spec : state.groups) {
     const GroupRegistry::Group* known = registry.Find(spec.name);
@@ -25,19 +19,34 @@ LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,
     LoopStatus::Group group = {spec, counts, IsHealthy(counts, health),
                                pause == nullptr ? "" : pause->why};
     if (pause != nullptr) group.backoff_code = pause->code;
-    for (const std::string& node : spec.members)
-      group.unneeded += scale_down.unneeded().contains(node) ? 1 : 0;
     group.price_per_hour = prices[status.groups.size()];
     status.counts.overdue += counts.overdue;
     status.groups.push_back(std::move(group));
   }
-  for (const auto& [resource, groups] : scale_up.limited())
-    status.limited_groups[resource] = std::ssize(groups);
   for (const kube::Node& node : state.objects.nodes) {
     status.cores += static_cast<double>(SchedulerAmount(node.capacity, kube::kCpu)) / 1000;
     status.memory_bytes += static_cast<double>(SchedulerAmount(node.capacity, kube::kMemory));
   }
   return status;
+}
+
+void SummariseSteps(const ScaleUpStep& scale_up, const ScaleDownStep& scale_down, absl::Time now,
+                    LoopStatus& status) {
+  const auto& unneeded = scale_down.unneeded();
+  status.time = now;
+  status.unschedulable_pods = scale_up.unschedulable();
+  status.unneeded_nodes = std::ssize(unneeded);
+  status.unremovable_nodes = scale_down.unremovable();
+  status.scale_down_paused = scale_down.IsPaused("", now);
+  for (LoopStatus::Group& group : status.groups) {
+    group.unneeded = 0;
+    if (unneeded.empty()) continue;
+    for (const std::string& node : group.spec.members)
+      group.unneeded += unneeded.contains(node) ? 1 : 0;
+  }
+  status.limited_groups.clear();
+  for (const auto& [resource, groups] : scale_up.limited())
+    status.limited_groups[resource] = std::ssize(groups);
 }
 
 }  // namespace plimsoll::autoscaler

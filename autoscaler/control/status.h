@@ -44,6 +44,7 @@ struct LoopStatus {
   NodeCounts counts;
   bool healthy = true;
   std::vector<Group> groups;
+  bool same_groups = false;  // Their specs and nodes are as in the last status.
   int64_t unschedulable_pods = 0;
   int64_t unneeded_nodes = 0;
   std::map<std::string, int64_t> unremovable_nodes;  // By Kept::code.
@@ -59,7 +60,10 @@ struct LoopStatus {
   std::shared_ptr<const kube::DeviceCounts> devices;                // Likewise.
 };
 
-LoopStatus Summarise(const ClusterState& state, const GroupRegistry& registry,
-                     const ScaleUpStep& scale_up, const ScaleDownStep& scale_down);
+// The groups and the nodes, which are the costly part.
+LoopStatus SummariseGroups(const ClusterState& state, const GroupRegistry& registry);
+// Sets what changes while those do not.
+void SummariseSteps(const ScaleUpStep& scale_up, const ScaleDownStep& scale_down, absl::Time now,
+                    LoopStatus& status);
 
 }  // namespace plimsoll::autoscaler

@@ -74,11 +74,22 @@ ApiCluster::ApiCluster(kube::Client& client, kube::Lease& lease, const kube::Int
       lease_(lease),
       reads_quotas_(interest.quotas),
       record_(std::move(record)),
-      cache_(client, interest, state_.objects, std::move(listeners)) {}
+      nominator_(
+          client, [&lease] { return lease.term() != 0; }, record_),
+      cache_(client, interest, state_.objects, WithNominator(std::move(listeners))) {}
+
+kube::ClusterCache::Listeners ApiCluster::WithNominator(kube::ClusterCache::Listeners listeners) {
+  listeners.pods.put = [this, put = std::move(listeners.pods.put)](const kube::Pod& pod) {
+    nominator_.See(pod);
+    if (put) put(pod);
+  };
+  return listeners;
+}
 
 Cluster::Observation ApiCluster::Observe() {
   absl::Status fresh = cache_.Sync();
-  return {&state_, cache_.revision(), std::move(fresh)};
+  return {&state_, cache_.revision(), std::move(fresh), &cache_.changes().pods,
+          cache_.changes().major};
 }
 
 // Cluster Autoscaler's RBAC allows an update of a node, and no patch.
@@ -108,34 +119,10 @@ absl::Status ApiCluster::Evict(const kube::Pod& pod, int64_t grace_seconds) {
   return absl::IsNotFound(answer.status()) ? absl::OkStatus() : answer.status();
 }
 
-// Cluster Autoscaler's RBAC allows an update of a pod's status, and no patch. It allows no get of a
-// pod either, so the pod is read as a list of one.
 absl::Status ApiCluster::Nominate(const kube::Pod& pod, const std::string& node) {
-  constexpr int kTries = 3;
   if (lease_.term() == 0) return NotLeading();
-  const std::string pods =
-      absl::StrCat("/api/v1/namespaces/", kube::Escape(pod.meta.namespace_name), "/pods");
-  const std::string name = kube::Escape(pod.meta.name);
-  const auto nominate = [&](const absl::StatusOr<std::string>& text) -> kube::Write {
-    if (!text.ok()) return text.status();
-    json list = json::parse(*text, nullptr, /*allow_exceptions=*/false);
-    if (!list.is_object() || !list["items"].is_array() || list["items"].empty())
-      return std::nullopt;
-    json& stored = list["items"][0];
-    if (!stored.is_object() || !stored["status"].is_object() || stored["spec"].contains("nodeName"))
-      return std::nullopt;
-    stored["status"]["nominatedNodeName"] = node;
-    return kube::Call{.method = "PUT",
-                      .path = absl::StrCat(pods, "/", name, "/status"),
-                      .body = stored.dump(),
-                      .timeout = kWriteTimeout};
-  };
-  const absl::Status status =
-      kube::ReadModifyWrite(client_,
-                            {.path = absl::StrCat(pods, "?fieldSelector=metadata.name%3D", name),
-                             .timeout = kWriteTimeout},
-                            kTries, nominate);
-  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+  return WriteNomination(client_, kube::Lane::kUrgent, pod.meta, node,
+                         [](const std::string& /*current*/) { return true; });
 }
 
 absl::Status ApiCluster::UpdateStatus(const StatusUpdate& object) {

@@ -78,6 +78,7 @@ class Service {
     policies_.Publish({});
     if (term_ != 0) reporter_->StopLeading();
     loop_.reset();
+    cluster.StopSteering();
     lease.reset();
     for (const kube::Lane lane : {kube::Lane::kUrgent, kube::Lane::kStatus, kube::Lane::kEvents})
       client_.Cancel(lane);
@@ -87,14 +88,17 @@ class Service {
  private:
   kube::ClusterCache::Listeners Listeners() {
     const auto wants_node = [this](const kube::Pod& pod) {
-      if (kube::IsPending(pod) &&
+      // One that is nominated has room.
+      if (kube::IsPending(pod) && pod.nominated_node_name.empty() &&
           (pod.marked_unschedulable || !loop_options_.bypassed_schedulers.empty()))
         news_ = true;
     };
     const auto put_node = [this](const kube::Node& node) {
       quotas_.PutNode(node);
       // A replacement may be waiting for it, and the quotas' `upcoming` is now out of date.
-      if (node.meta.created > absl::Now() - absl::Seconds(5)) news_ = true;
+      const bool young = node.meta.created > absl::Now() - absl::Seconds(5);
+      if (young) news_ = true;
+      if (young || !node.ready) new_node_ = true;
     };
     return {.nodes = {[this](const auto& nodes) { quotas_.ReplaceNodes(nodes); }, put_node,
                       [this](const kube::Node& node) { quotas_.DeleteNode(node.meta.name); }},
@@ -149,6 +153,7 @@ class Service {
 
   void Drive(bool fresh) {
     if (news_.exchange(false)) loop_->NoticePendingPod();
+    if (new_node_.exchange(false)) loop_->NoticeNode();
     const bool recovered = fresh && !was_fresh_;
     was_fresh_ = fresh;
     if (!recovered && clock_.Now() < loop_->Due()) return;
@@ -172,6 +177,7 @@ class Service {
   std::optional<Loop> loop_;
 
   std::atomic<bool> news_ = false;
+  std::atomic<bool> new_node_ = false;
   uint64_t term_ = 0;
   absl::Duration next_standby_read_;  // By the clock's Uptime.
   bool has_synced_ = false;

@@ -154,6 +154,10 @@ ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, V
   ClusterModel model = {state, options, in_flight};
   SnapshotInput input = {&state.objects, NodesByName(state.objects)};
   input.threads = options.threads;
+  const bool planning = view != View::kAsItStands;
+  // The ids of stand-ins follow the pods', and their number depends on the pods and the time.
+  input.lasting = view == View::kLasting && state.objects.buffers.empty() &&
+                  state.objects.provisioning_requests.empty();
   JoinGroups(input.nodes, model);
   ForecastVariants(input.nodes, model);
   OrderFailures(model.groups);
@@ -171,9 +175,9 @@ ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, V
     model.node_states.push_back(leaving.contains(input.nodes[id]->meta.name)
                                     ? NodeState::kLeaving
                                     : StateOf(*input.nodes[id], spec, state, options));
-    if (view == View::kPlanning && IsReserved(*input.nodes[id]))
+    if (planning && IsReserved(*input.nodes[id]))
       input.nodes[id] = &model.started_nodes.emplace_back(Released(*input.nodes[id]));
-    if (view == View::kPlanning && model.node_states[id] == NodeState::kStarting) {
+    if (planning && model.node_states[id] == NodeState::kStarting) {
       input.nodes[id] = &model.started_nodes.emplace_back(
           OnceStarted(*input.nodes[id], ModelOf(model, id), options.taints));
     }
@@ -181,7 +185,7 @@ ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, V
   CountSizes(model);
   const std::vector<CommonTemplate> common = AddTemplates(model, input);
 
-  if (view == View::kPlanning) {
+  if (planning) {
     input.expendable_below = options.expendable_priority_cutoff;
     model.stand_ins = StandInsOf(state, options, in_flight);
   }
@@ -191,6 +195,8 @@ ClusterModel BuildModel(const ClusterState& state, const PlanOptions& options, V
   const auto take_snapshot = [&] {
     std::unique_ptr<Snapshot> snapshot = TakeSnapshot(input);
     for (const auto& [kinds, sizes] : common) AddCommonTemplate(kinds, sizes, *snapshot);
+    if (input.lasting && snapshot->devices == nullptr)
+      model.updater = std::make_unique<SnapshotUpdater>(state.objects, *snapshot);
     model.snapshot = std::move(snapshot);
   };
   ParallelDo(ThreadsFor(state.objects.pods.size(), options.threads),

@@ -17,6 +17,7 @@
 #include "autoscaler/model/stand_ins.h"
 #include "autoscaler/policy/disruption_rules.h"
 #include "autoscaler/scheduling/snapshot.h"
+#include "autoscaler/scheduling/snapshot_updater.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 #include "plimsoll/autoscaler/in_flight.h"
 #include "plimsoll/autoscaler/options.h"
@@ -71,6 +72,11 @@ struct ClusterModel {
   };
   bool TakesPods(NodeId node) const { return node_states[node] <= NodeState::kStarting; }
 
+  // Whether it is young enough to be still starting.
+  bool IsNew(NodeId node) const {
+    return NodeOf(node).meta.created > state.now - options.max_node_startup_time;
+  }
+
   const kube::Node& NodeOf(NodeId node) const { return *snapshot->nodes[node].node; }
 
   std::vector<const kube::Node*> NodesOf(const std::vector<NodeId>& nodes) const;
@@ -91,6 +97,7 @@ struct ClusterModel {
   std::deque<kube::Node> started_nodes;
 
   std::unique_ptr<const Snapshot> snapshot;
+  std::unique_ptr<SnapshotUpdater> updater;  // Null unless the model can follow its pods.
   std::unique_ptr<const quota::Tracker> tracker;
   std::shared_ptr<const DisruptionRules> rules;
 
@@ -100,6 +107,7 @@ struct ClusterModel {
 
 enum class View : uint8_t {
   kPlanning,  // Starting nodes are ready, and expendable pods take no room.
+  kLasting,   // The same, with an updater where one can work.
   kAsItStands,
 };
 

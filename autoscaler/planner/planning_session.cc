@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/algorithm/container.h"
+#include "autoscaler/groups/node_traits.h"
 #include "autoscaler/scaledown/disruption_planner.h"
 #include "autoscaler/scaleup/preemption.h"
 #include "autoscaler/scaleup/scale_up.h"
 #include "base/assert.h"
 #include "base/lookup.h"
 #include "base/parallel.h"
+#include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -16,7 +19,44 @@ namespace {
 constexpr size_t kPodsPerTask = 512;
 constexpr size_t kLookAhead = 8;
 
+bool ChangesNodes(const InFlight& in_flight) {
+  return absl::c_any_of(in_flight.steps, [](const InFlight::Step& step) {
+    return !step.remove.empty() || !step.held.empty();
+  });
+}
+
 }  // namespace
+
+void PlanningSession::DropModel() {
+  decided_.reset();
+  draft_.reset();
+  model_.reset();
+}
+
+void PlanningSession::EndCycle() {
+  decided_.reset();
+  rules_.reset();
+  model_is_behind_ = true;
+  if (model_ && model_->updater == nullptr) DropModel();
+}
+
+void PlanningSession::Reset() {
+  DropModel();
+  rules_.reset();
+  nodes_.clear();
+  survey_.reset();
+}
+
+const PlanningSession::NodeSurvey& PlanningSession::nodes() {
+  if (survey_) return *survey_;
+  NodeSurvey& survey = survey_.emplace();
+  for (const kube::Node& node : state_.objects.nodes) {
+    survey.ready += node.ready ? 1 : 0;
+    survey.any_reserved = survey.any_reserved || IsReserved(node);
+    if (HasTaint(node, kube::kDeletionCandidateTaint)) survey.soft_tainted.push_back(&node);
+  }
+  return survey;
+}
 
 const kube::Node* PlanningSession::FindNode(std::string_view name) {
   if (nodes_.empty()) {
@@ -56,7 +96,8 @@ std::vector<PodId> PlanningSession::IdsOf(const std::vector<const kube::Pod*>& p
 
 void PlanningSession::SetInFlight(InFlight in_flight) {
   decided_.reset();
-  model_.reset();
+  model_is_behind_ = true;
+  if (model_ && (model_->updater == nullptr || ChangesNodes(in_flight))) DropModel();
   in_flight_ = std::move(in_flight);
 }
 
@@ -65,28 +106,52 @@ const DisruptionRules& PlanningSession::rules() {
   return *rules_;
 }
 
+bool PlanningSession::UpdateModel() {
+  const auto changed = pod_changes_->Since(model_mark_);
+  if (!changed || !model_->updater->Update(*changed, draft())) return false;
+  rules();
+  model_->rules = rules_;
+  model_->gangs = FindGatheringGangs(*model_);
+  return true;
+}
+
 const ClusterModel& PlanningSession::model() {
-  if (!model_)
-    rules_ =
-        model_.emplace(BuildModel(state_, options_, View::kPlanning, in_flight_, rules_)).rules;
+  if (model_ && !model_is_behind_) return *model_;
+  model_is_behind_ = false;
+  if (!model_ || !UpdateModel()) {
+    DropModel();
+    const bool lasts = pod_changes_ != nullptr && !ChangesNodes(in_flight_);
+    model_.emplace(
+        BuildModel(state_, options_, lasts ? View::kLasting : View::kPlanning, in_flight_, rules_));
+    rules_ = model_->rules;
+    ++builds_;
+  }
+  if (pod_changes_ != nullptr) model_mark_ = pod_changes_->mark();
   return *model_;
 }
 
-PlanningSession::Decided::Decided(const ClusterModel& model)
-    : draft(*model.snapshot, model.options.threads),
+Draft& PlanningSession::draft() {
+  if (!draft_) draft_.emplace(*model_->snapshot, options_.threads);
+  return *draft_;
+}
+
+PlanningSession::Decided::Decided(const ClusterModel& model, Draft& draft)
+    : fork(model.updater == nullptr ? std::optional<Fork>()
+                                    : std::optional<Fork>(std::in_place, draft)),
       limits(model, MostNodesAdded(model) + MostNodesReplaced(model), draft) {}
 
 const Plan& PlanningSession::ScaleUpPlan(bool detail) {
   if (decided_) return decided_->plan;
-  auto& [draft, limits, plan] = decided_.emplace(model());
-  AddNodes(*model_, limits, detail, draft, plan);
-  if (detail) plan.left_out = FindPreemptors(*model_, draft);
-  return plan;
+  const ClusterModel& current = model();
+  Decided& decided = decided_.emplace(current, draft());
+  AddNodes(current, decided.limits, detail, *draft_, decided.plan);
+  if (detail) decided.plan.left_out = FindPreemptors(current, *draft_);
+  return decided.plan;
 }
 
 const Draft& PlanningSession::ScaleUpDraft() {
   ScaleUpPlan();
-  return decided_->draft;
+  return *draft_;
 }
 
 std::vector<Placement> PlanningSession::Placements() {
@@ -95,8 +160,9 @@ std::vector<Placement> PlanningSession::Placements() {
   std::vector<Placement> new_nodes;
   for (NodeId node = draft.registered_count(); node < draft.node_count(); ++node) {
     const GroupId group = model_->kinds[draft.TemplateOf(node)].group;
-    new_nodes.push_back(
-        {.node_group = model_->groups[group].spec->name, .new_node = added[group]++});
+    new_nodes.push_back({.node_group = model_->groups[group].spec->name,
+                         .new_node = added[group]++,
+                         .zone = std::string(ZoneOf(draft.RowOf(node).node->meta.labels))});
   }
   std::vector<PodId> pods = draft.PlacedInOrder();
   std::erase_if(pods, [&](PodId pod) { return model_->snapshot->IsStandIn(pod); });
@@ -129,16 +195,16 @@ std::vector<Placement> PlanningSession::Placements() {
 
 Plan PlanningSession::TryDisruptions(const DisruptionScope& scope) {
   ScaleUpPlan();
-  const Fork fork(decided_->draft);
+  const Fork fork(*draft_);
   Plan plan;
-  RemoveNodes(*model_, decided_->limits, scope, decided_->draft, plan);
+  RemoveNodes(*model_, decided_->limits, scope, *draft_, plan);
   return plan;
 }
 
 Plan PlanningSession::Finish(const DisruptionScope& scope) {
   ScaleUpPlan();
   Plan plan = std::move(decided_->plan);
-  RemoveNodes(*model_, decided_->limits, scope, decided_->draft, plan);
+  RemoveNodes(*model_, decided_->limits, scope, *draft_, plan);
   plan.placements = Placements();
   return plan;
 }

@@ -142,7 +142,7 @@ class QuotaStatusController::Impl {
     const Lock lock(mutex_);
     const bool repriced = usage_.SetPriceLists(status.price_lists);
     const bool reclassed = usage_.SetDevices(status.devices);
-    usage_.SetGroups(status.groups);
+    if (!status.same_groups) usage_.SetGroups(status.groups);
     const bool first = !std::exchange(groups_known_, true);
     if (usage_.SetGpuLabel(status.gpu_label) || first || repriced || reclassed) Recount();
     if (nodes_listed_ && audit_.IsDue(status.time)) Audit(status);

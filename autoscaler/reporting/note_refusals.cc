@@ -35,7 +35,9 @@ class NotingClient final : public kube::Client {
   absl::StatusOr<std::string> Send(const kube::Call& call) override {
     absl::StatusOr<std::string> answer = client_.Send(call);
     const std::string kind = KindOfCall(call.method, call.path);
-    if (!optional_.contains(kind)) rules_.Note(kind, answer.status(), Uptime());
+    // Steering tells of its own refusals, and can be done without.
+    if (!optional_.contains(kind) && call.lane != kube::Lane::kSteering)
+      rules_.Note(kind, answer.status(), Uptime());
     return answer;
   }
 

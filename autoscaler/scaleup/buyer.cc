@@ -202,6 +202,11 @@ Buyer::Outcome Buyer::TakeAtLeast(int64_t least, const std::vector<PodId>& pods,
   return failures_[std::move(key)] = std::move(failure);
 }
 
+NodeId Buyer::AddComing(GroupId group) {
+  --coming_[group];
+  return draft_.AddNode(model_.groups[group].KindAt(in_draft_[group]++));
+}
+
 void Buyer::AddUnusedNodes() {
   for (GroupId group = 0; group < coming_.size(); ++group) {
     for (int32_t i = 0; i < coming_[group]; ++i)

@@ -44,6 +44,9 @@ class Buyer {
   Draft& draft() { return draft_; }
   int32_t Unused(GroupId group) const { return coming_[group]; }
 
+  // Adds the next of the group's unused nodes to the draft.
+  NodeId AddComing(GroupId group);
+
   // The draft is left as it was.
   Round Find(const std::vector<PodId>& pods, kube::ScaleReason reason, Room room);
 

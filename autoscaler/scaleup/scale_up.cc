@@ -2,12 +2,18 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
 #include "autoscaler/scaleup/buffers.h"
 #include "autoscaler/scaleup/buyer.h"
+#include "autoscaler/scaleup/earlier_placements.h"
 #include "autoscaler/scaleup/pending_pods.h"
 #include "autoscaler/scaleup/provisioning.h"
+#include "autoscaler/scheduling/filters.h"
+#include "base/lookup.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -25,12 +31,23 @@ std::vector<PodId> RemoveLeavingNodes(const ClusterModel& model, Draft& draft) {
   return pods;
 }
 
-// kube-scheduler is clearing a node for a nominated pod, so it counts as placed there.
+bool HasPodsToPreempt(const Snapshot& snapshot, NodeId node, const Shape& shape) {
+  return absl::c_any_of(snapshot.Residents(node), [&](PodId pod) {
+    return snapshot.ShapeOf(pod).terminating || snapshot.ShapeOf(pod).priority < shape.priority;
+  });
+}
+
+// kube-scheduler is clearing a node for a nominated pod, so it counts as placed there. On a new
+// node the nomination may be steering's instead, and other pods may have taken the room since.
 bool PlaceIfNominated(const ClusterModel& model, PodId pod, Draft& draft) {
   const std::string& name = model.state.objects.pods[pod].nominated_node_name;
   if (name.empty() || !model.snapshot->ShapeOf(pod).takes_room) return false;
   const NodeId node = model.snapshot->FindNode(name);
   if (node == kNone || !model.TakesPods(node)) return false;
+  const Shape& shape = model.snapshot->ShapeOf(pod);
+  if (model.IsNew(node) && !Fits(draft, shape, node) &&
+      !HasPodsToPreempt(*model.snapshot, node, shape))
+    return false;
   draft.Place(pod, node);
   return true;
 }
@@ -56,8 +73,16 @@ int64_t MostNodesAdded(const ClusterModel& model) {
 void AddNodes(const ClusterModel& model, const Limits& limits, bool bounded, Draft& draft,
               Plan& plan) {
   std::vector<PodId> pods = RemoveLeavingNodes(model, draft);
+  absl::flat_hash_map<std::string_view, std::string_view> steered;
+  for (const Placement& placement : model.in_flight.placements)
+    steered[placement.pod] = placement.node;
+  const auto is_steered = [&](const kube::Pod& pod) {
+    return !steered.empty() && !pod.nominated_node_name.empty() &&
+           FindOr(steered, kube::QualifiedName(pod.meta)) == pod.nominated_node_name;
+  };
   for (const PodId pod : model.snapshot->pending) {
-    if (!PlaceIfNominated(model, pod, draft)) pods.push_back(pod);
+    if (is_steered(model.snapshot->PodAt(pod)) || !PlaceIfNominated(model, pod, draft))
+      pods.push_back(pod);
   }
 
   Buyer buyer(model, limits, draft);
@@ -69,6 +94,7 @@ void AddNodes(const ClusterModel& model, const Limits& limits, bool bounded, Dra
     }
   };
   provision(/*begun=*/true);
+  KeepEarlierPlacements(pods, buyer);
   std::vector<OverQuota> over_quota =
       BuyForPods(std::move(pods), bounded && model.stand_ins.empty(), buyer, plan);
   provision(/*begun=*/false);

@@ -37,6 +37,12 @@ class Draft {
   // Takes the room of `count` pods without naming them, for a trial.
   void Occupy(ShapeId shape, NodeId node, int32_t count);
 
+  // For a draft with no changes, whose snapshot has gained or lost pods. Its tallies go.
+  void Renew() {
+    place_of_.resize(snapshot_->shape_of.size());
+    tallies_.clear();
+  }
+
   // Makes a node take no more pods while it still counts for spread (+1), or undoes that (-1).
   void Cordon(NodeId node, int32_t delta);
 

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "autoscaler/scheduling/hashing.h"
@@ -96,17 +97,23 @@ void AddKeys(const std::optional<kube::Selector>& selector, KeySet& keys) {
   for (const kube::Requirement& requirement : selector->requirements) keys.insert(requirement.key);
 }
 
-KeySet SelectedLabelKeys(const Interner<SpecKey>& specs, const kube::Objects& objects) {
+void AddKeys(const kube::PodSpec& spec, KeySet& keys) {
+  for (const auto& term : spec.affinity) AddKeys(term.selector, keys);
+  for (const auto& term : spec.anti_affinity) AddKeys(term.selector, keys);
+  for (const auto& preferred : spec.preferred_pods) AddKeys(preferred.term.selector, keys);
+  for (const auto& constraint : spec.spread) AddKeys(constraint.selector, keys);
+}
+
+KeySet KeysOfPdbs(const kube::Objects& objects) {
   KeySet keys;
-  for (uint32_t id = 0; id < specs.size(); ++id) {
-    const kube::PodSpec& spec = specs[id].pod->spec;
-    for (const auto& term : spec.affinity) AddKeys(term.selector, keys);
-    for (const auto& term : spec.anti_affinity) AddKeys(term.selector, keys);
-    for (const auto& preferred : spec.preferred_pods) AddKeys(preferred.term.selector, keys);
-    for (const auto& constraint : spec.spread) AddKeys(constraint.selector, keys);
-  }
   for (const kube::PodDisruptionBudget& budget : objects.budgets) AddKeys(budget.selector, keys);
   return keys;
+}
+
+size_t SpecHash(const kube::Pod& pod) {
+  const size_t hash = absl::HashOf(pod.spec);
+  const auto& affinity = AffinityThatMatters(pod);
+  return affinity ? absl::HashOf(hash, *affinity) : hash;
 }
 
 class Sorter {
@@ -179,9 +186,7 @@ class Sorter {
       if (summary.leader != id) return summary;
     }
     summary.kind = PodSummary::Kind::kLeader;
-    summary.spec_hash = absl::HashOf(pod.spec);
-    if (const auto& affinity = AffinityThatMatters(pod))
-      summary.spec_hash = absl::HashOf(summary.spec_hash, *affinity);
+    summary.spec_hash = SpecHash(pod);
     return summary;
   }
 
@@ -206,7 +211,8 @@ class Sorter {
   }
 
   void FindSelectedLabels(int threads) {
-    const KeySet selected = SelectedLabelKeys(specs_, objects_);
+    KeySet selected = KeysOfPdbs(objects_);
+    for (uint32_t id = 0; id < specs_.size(); ++id) AddKeys(specs_[id].pod->spec, selected);
     ParallelFor(leaders_.size(), ThreadsFor(leaders_.size(), threads), [&](size_t i, int) {
       for (const auto& [key, value] : PodAt(leaders_[i].pod).meta.labels) {
         if (selected.contains(key)) leaders_[i].selected_labels.emplace_back(key, value);
@@ -275,6 +281,48 @@ bool GoesWithNode(const kube::Pod& pod) {
 PodShapes GroupIntoShapes(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra,
                           const std::vector<const kube::Node*>& nodes, int threads) {
   return Sorter(objects, extra).Sort(nodes, threads);
+}
+
+ShapeFinder::ShapeFinder(const std::vector<Shape>& shapes, const kube::Objects& objects)
+    : shapes_(shapes) {
+  KeySet keys = KeysOfPdbs(objects);
+  for (const Shape& shape : shapes) AddKeys(shape.pod->spec, keys);
+  for (const std::string_view key : keys) selected_keys_.emplace(key);
+  for (ShapeId id = 0; id < shapes.size(); ++id) {
+    if (shapes[id].volumes == nullptr) by_hash_[HashOf(*shapes[id].pod)].push_back(id);
+  }
+}
+
+size_t ShapeFinder::HashOf(const kube::Pod& pod) const {
+  size_t hash = absl::HashOf(SpecHash(pod), pod.meta.namespace_name);
+  for (const auto& [key, value] : pod.meta.labels) {
+    if (selected_keys_.contains(key)) hash = absl::HashOf(hash, key, value);
+  }
+  return hash;
+}
+
+bool ShapeFinder::HaveSameLabels(const kube::Pod& a, const kube::Pod& b) const {
+  const auto covers = [this](const kube::Labels& own, const kube::Labels& other) {
+    return absl::c_all_of(own, [&](const auto& label) {
+      const std::string* value = FindOrNull(other, label.first);
+      return (value != nullptr && *value == label.second) || !selected_keys_.contains(label.first);
+    });
+  };
+  return covers(a.meta.labels, b.meta.labels) && covers(b.meta.labels, a.meta.labels);
+}
+
+ShapeId ShapeFinder::Find(const kube::Pod& pod) const {
+  const std::vector<ShapeId>* candidates = FindOrNull(by_hash_, HashOf(pod));
+  if (candidates == nullptr || HasPlacedVolumes(pod) || !pod.spec.resource_claims.empty())
+    return kNone;
+  const auto found = absl::c_find_if(*candidates, [&](ShapeId id) {
+    const Shape& shape = shapes_[id];
+    return shape.terminating == pod.meta.deleted.has_value() &&
+           shape.goes_with_node == GoesWithNode(pod) &&
+           shape.pod->meta.namespace_name == pod.meta.namespace_name &&
+           HaveSameSpec(*shape.pod, pod) && HaveSameLabels(*shape.pod, pod);
+  });
+  return found == candidates->end() ? kNone : *found;
 }
 
 }  // namespace plimsoll::autoscaler

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "autoscaler/scheduling/ids.h"
 #include "autoscaler/scheduling/shape.h"
 #include "autoscaler/scheduling/volumes.h"
@@ -29,5 +32,23 @@ struct PodShapes {
 // that reads every pod.
 PodShapes GroupIntoShapes(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra,
                           const std::vector<const kube::Node*>& nodes, int threads);
+
+// Tells which of some shapes GroupIntoShapes would give a pod. It points into them.
+class ShapeFinder {
+ public:
+  ShapeFinder(const std::vector<Shape>& shapes, const kube::Objects& objects);
+
+  // kNone if it would be another, or the pod has volumes or claims, whose needs depend on other
+  // pods.
+  ShapeId Find(const kube::Pod& pod) const;
+
+ private:
+  size_t HashOf(const kube::Pod& pod) const;
+  bool HaveSameLabels(const kube::Pod& a, const kube::Pod& b) const;
+
+  const std::vector<Shape>& shapes_;
+  absl::flat_hash_set<std::string> selected_keys_;
+  absl::flat_hash_map<size_t, std::vector<ShapeId>> by_hash_;
+};
 
 }  // namespace plimsoll::autoscaler

@@ -34,6 +34,12 @@ kube::ResourceList LeastTotal(const kube::PodSpec& running, const kube::PodSpec&
 
 }  // namespace
 
+bool MayReturnLarger(const kube::Pod& pod) {
+  const kube::ObjectMeta& meta = pod.meta;
+  return meta.controller && (meta.generation > 1 || meta.controller->kind == "StatefulSet") &&
+         !meta.deleted && !pod.node_name.empty() && pod.phase != kube::Pod::Phase::kFinished;
+}
+
 std::vector<std::pair<PodId, kube::Pod>> PodsThatReturnLarger(const kube::Objects& objects) {
   absl::flat_hash_map<OwnerKey, const kube::Workload*> owners;
   bool any_revision = false;
@@ -47,9 +53,7 @@ std::vector<std::pair<PodId, kube::Pod>> PodsThatReturnLarger(const kube::Object
     const kube::Pod& pod = objects.pods[id];
     const kube::ObjectMeta& meta = pod.meta;
     if (meta.generation <= 1 && !any_revision) continue;
-    if (!meta.controller || (meta.generation <= 1 && meta.controller->kind != "StatefulSet") ||
-        meta.deleted || pod.node_name.empty() || pod.phase == kube::Pod::Phase::kFinished)
-      continue;
+    if (!MayReturnLarger(pod)) continue;
     const auto owner =
         owners.find({meta.namespace_name, meta.controller->kind, meta.controller->name});
     if (owner == owners.end() || !MayDifferFromNext(pod, *owner->second)) continue;

@@ -1,7 +1,7 @@
 #include "autoscaler/scheduling/snapshot.h"
 
 #include <algorithm>
-#include <numeric>
+
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
@@ -182,6 +182,25 @@ void AddStandIns(const SnapshotInput& input, const std::vector<ShapeId>& shapes,
   snapshot.home_of.resize(snapshot.shape_of.size(), kNone);
 }
 
+// A pod's number is below `count`, or kNone.
+PodLists ListPods(const std::vector<uint32_t>& number_of, size_t count) {
+  std::vector<uint32_t> sizes(count);
+  for (const uint32_t number : number_of) {
+    if (number != kNone) ++sizes[number];
+  }
+  PodLists lists(count);
+  for (size_t number = 0; number < count; ++number) lists[number].reserve(sizes[number]);
+  for (PodId pod = 0; pod < number_of.size(); ++pod) {
+    if (number_of[pod] != kNone) lists[number_of[pod]].push_back(pod);
+  }
+  return lists;
+}
+
+void CopyShapePods(Snapshot& snapshot) {
+  snapshot.shape_pods.reserve(snapshot.shapes.size());
+  for (Shape& shape : snapshot.shapes) shape.pod = &snapshot.shape_pods.emplace_back(*shape.pod);
+}
+
 // Compiles the shapes and the topology, and returns the class of each node, then of each template.
 std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>& seeks_node,
                              DeviceCompiler* devices, int threads, Snapshot& snapshot) {
@@ -200,8 +219,8 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>
     std::vector<const kube::ObjectMeta*> metas;
     for (const Shape& shape : snapshot.shapes) metas.push_back(&shape.pod->meta);
     snapshot.shape_index = std::make_unique<kube::LabelIndex>(std::move(metas));
-    snapshot.residents = PodLists(snapshot.home_of, input.nodes.size());
-    snapshot.pods_by_shape = PodLists(snapshot.shape_of, snapshot.shapes.size());
+    snapshot.residents = ListPods(snapshot.home_of, input.nodes.size());
+    snapshot.pods_by_shape = ListPods(snapshot.shape_of, snapshot.shapes.size());
   };
   std::vector<kube::ResourceList> requests;
   const auto add_up_requests = [&] {
@@ -231,18 +250,6 @@ std::vector<ClassId> Compile(const SnapshotInput& input, const std::vector<bool>
 }
 
 }  // namespace
-
-PodLists::PodLists(const std::vector<uint32_t>& number_of, size_t count) : first_(count + 1) {
-  for (const uint32_t number : number_of) {
-    if (number != kNone) ++first_[number + 1];
-  }
-  std::partial_sum(first_.begin(), first_.end(), first_.begin());
-  pods_.resize(first_.back());
-  std::vector<uint32_t> next = first_;
-  for (PodId pod = 0; pod < number_of.size(); ++pod) {
-    if (number_of[pod] != kNone) pods_[next[number_of[pod]]++] = pod;
-  }
-}
 
 bool Snapshot::IsServedByDra(ColumnId column, const Row& row) const {
   return columns[column].counts_devices &&
@@ -285,6 +292,7 @@ std::unique_ptr<Snapshot> TakeSnapshot(const SnapshotInput& input) {
   snapshot->shape_of = std::move(sorted.shape_of);
   snapshot->home_of = std::move(sorted.home_of);
   snapshot->pending = std::move(sorted.pending);
+  if (input.lasting && devices == nullptr) CopyShapePods(*snapshot);
 
   const std::vector<bool> seeks_node = ShapesThatSeekNodes(*snapshot, sorted.extra_shapes);
   const int threads = ThreadsFor(input.objects->pods.size(), input.threads);

@@ -40,26 +40,15 @@ struct SnapshotInput {
   // Pods of lower priority give up their room to any other that may preempt.
   int32_t expendable_below = std::numeric_limits<int32_t>::min();
   int threads = 1;
+  // It keeps no pointer to a pod or a workload, so that a SnapshotUpdater can follow them.
+  bool lasting = false;
 };
 
 // The pods that have each number, in order.
-class PodLists {
- public:
-  PodLists() = default;
-  // A pod's number is below `count`, or kNone.
-  PodLists(const std::vector<uint32_t>& number_of, size_t count);
-
-  absl::Span<const PodId> operator[](uint32_t number) const {
-    return {pods_.data() + first_[number], first_[number + 1] - first_[number]};
-  }
-
- private:
-  std::vector<PodId> pods_;
-  std::vector<uint32_t> first_;
-};
+using PodLists = std::vector<std::vector<PodId>>;
 
 // A cluster at one moment, reduced to shapes, classes and columns. It points into its input, and
-// never changes: a Draft holds what a plan does to it.
+// does not change during a plan: a Draft holds what the plan does to it.
 struct Snapshot {
   struct Column {
     std::string name;  // A resource, or a CSI driver whose volumes are limited.
@@ -114,6 +103,7 @@ struct Snapshot {
   std::vector<const kube::Pod*> stand_ins;  // They are in none of the lists of pods below.
   std::unique_ptr<DeviceModel> devices;     // Null if the cluster has nothing of DRA.
   std::vector<Shape> shapes;
+  std::vector<kube::Pod> shape_pods;  // If it is lasting, what the shapes point to.
   // Only for the selectors of pods' constraints and of PDBs, since other labels do not split
   // shapes.
   std::unique_ptr<kube::LabelIndex> shape_index;

@@ -85,6 +85,9 @@ class CrashingCluster final : public Cluster {
   absl::Status Nominate(const kube::Pod& pod, const std::string& node) override {
     return crash_.Make(Crash::Call::kClusterWrite, [&] { return cluster_.Nominate(pod, node); });
   }
+  void Steer(const std::vector<Nomination>& nominations) override {
+    if (!crash_.dead()) cluster_.Steer(nominations);
+  }
   absl::Status UpdateStatus(const StatusUpdate& object) override {
     return crash_.Make(Crash::Call::kClusterWrite, [&] { return cluster_.UpdateStatus(object); });
   }

@@ -32,6 +32,9 @@ class FaultyCluster final : public Cluster {
   absl::Status Nominate(const kube::Pod& pod, const std::string& node) override {
     return leading_.ok() ? cluster_.Nominate(pod, node) : leading_;
   }
+  void Steer(const std::vector<Nomination>& nominations) override {
+    if (leading_.ok()) cluster_.Steer(nominations);
+  }
   absl::Status UpdateStatus(const StatusUpdate& object) override {
     return leading_.ok() ? cluster_.UpdateStatus(object) : leading_;
   }

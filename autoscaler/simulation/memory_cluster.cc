@@ -6,6 +6,7 @@
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/scheduling/pod_shapes.h"
 #include "autoscaler/simulation/simulated_scheduler.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "kube/disruption.h"
 #include "kube/manifest/kinds.h"
@@ -85,6 +86,24 @@ absl::Status MemoryCluster::Nominate(const kube::Pod& pod, const std::string& no
   if (entry != nullptr && kube::IsPending(pods_[*entry]))
     pods_.Change(*entry, [&](kube::Pod& stored) { stored.nominated_node_name = node; });
   return absl::OkStatus();
+}
+
+void MemoryCluster::SetNomination(const std::string& pod, const std::string& from,
+                                  const std::string& to) {
+  PodEntry* entry = pods_.Find(pod);
+  if (entry != nullptr && kube::IsPending(pods_[*entry]) &&
+      pods_[*entry].nominated_node_name == from)
+    pods_.Change(*entry, [&](kube::Pod& stored) { stored.nominated_node_name = to; });
+}
+
+void MemoryCluster::Steer(const std::vector<Nomination>& nominations) {
+  const std::map<std::string, std::string> before = std::exchange(steered_, {});
+  for (const auto& [pod, node] : nominations) steered_[KeyOf(*pod)] = node;
+  for (const auto& [pod, node] : before) {
+    if (FindOr(steered_, pod) == node) continue;
+    SetNomination(pod, node, "");
+  }
+  for (const auto& [pod, node] : steered_) SetNomination(pod, "", node);
 }
 
 absl::Status MemoryCluster::UpdateStatus(const StatusUpdate& object) {
@@ -204,6 +223,8 @@ bool MemoryCluster::Settle() {
   Scheduled scheduled;
   if (std::exchange(store_.worth_scheduling, false) && !pods_.pending().empty())
     scheduled = BindPendingPods(store_, pods_, options_.threads);
+  // The scheduler has cleared the nominations of the pods that it could not place.
+  for (const auto& [pod, node] : steered_) SetNomination(pod, "", node);
   pods_preempted_ += std::ssize(scheduled.victims);
   for (PodEntry* victim : scheduled.victims)
     controllers_.Terminate(*victim, absl::Seconds(pods_[*victim].spec.termination_grace_seconds));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -31,10 +32,14 @@ class MemoryCluster final : public Cluster {
 
   MemoryCluster(kube::Objects objects, const Clock& clock, Options options);
 
-  Observation Observe() override { return {&store_.state, store_.revision}; }
+  Observation Observe() override {
+    return {&store_.state, store_.revision, absl::OkStatus(), &store_.pod_changes,
+            store_.revision - store_.minor_changes};
+  }
   absl::Status EditNode(const std::string& name, const NodeEdit& edit) override;
   absl::Status Evict(const kube::Pod& pod, int64_t grace_seconds) override;
   absl::Status Nominate(const kube::Pod& pod, const std::string& node) override;
+  void Steer(const std::vector<Nomination>& nominations) override;
   absl::Status UpdateStatus(const StatusUpdate& object) override;
   absl::StatusOr<std::string> ReadLedger() override { return ledger_; }
   absl::Status WriteLedger(const std::string& expected, const std::string& text) override;
@@ -53,6 +58,8 @@ class MemoryCluster final : public Cluster {
   void RemoveNode(const std::string& name);
   // The Node stays, not ready, and its pods go.
   void LoseKubelet(const std::string& name);
+  // Nothing renews or withdraws the nominations of a process that has died.
+  void ForgetSteering() { steered_.clear(); }
   // Puts back what the ledger was that many writes ago, or else nothing.
   void RollBackLedger(size_t writes);
   void Apply(const kube::Objects& objects);
@@ -73,12 +80,15 @@ class MemoryCluster final : public Cluster {
   int64_t pods_preempted() const { return pods_preempted_; }
 
  private:
+  void SetNomination(const std::string& pod, const std::string& from, const std::string& to);
+
   Options options_;
   const Clock& clock_;
   Store store_;
   PodTable pods_;
   Controllers controllers_;
   Daemons daemons_;
+  std::map<std::string, std::string> steered_;  // From pods to nodes.
   std::string ledger_;
   std::deque<std::string> earlier_ledgers_;  // The latest first.
   int64_t evictions_ = 0;

@@ -40,7 +40,9 @@ void PdbController::UpdateStatuses() {
         kube::DisruptionsAllowed(pdb, account.now.expected, account.now.healthy));
     pdb.current_healthy = static_cast<int32_t>(account.now.healthy);
     pdb.desired_healthy = static_cast<int32_t>(kube::DesiredHealthy(pdb, account.now.expected));
-    if (std::exchange(pdb.disruptions_allowed, allowed) != allowed) ++store_.revision;
+    if (std::exchange(pdb.disruptions_allowed, allowed) == allowed) continue;
+    ++store_.revision;
+    ++store_.minor_changes;
   }
   touched_.clear();
 }

@@ -31,7 +31,7 @@ PodEntry* PodTable::Find(const std::string& key) { return FindOrNull(by_key_, ke
 
 PodEntry& PodTable::Add(kube::Pod pod, std::string owner) {
   pods_.push_back(std::move(pod));
-  ++store_.revision;
+  NoteChange(pods_.size() - 1);
   store_.worth_scheduling = true;
   return Enter(pods_.size() - 1, std::move(owner));
 }
@@ -56,6 +56,8 @@ void PodTable::Remove(PodEntry& entry) {
   if (kube::IsPending(pods_[hole])) ++waits_[WorkloadOf(pods_[hole])][SecondsWaited(entry)];
   Index(entry, -1);
   const std::string key = KeyOf(pods_[hole]);
+  NoteChange(hole);
+  store_.pod_changes.Add(pods_.size() - 1);
   if (hole + 1 < pods_.size()) {
     pods_[hole] = std::move(pods_.back());
     entries_[hole] = entries_.back();
@@ -64,7 +66,6 @@ void PodTable::Remove(PodEntry& entry) {
   pods_.pop_back();
   entries_.pop_back();
   by_key_.erase(key);
-  ++store_.revision;
   store_.worth_scheduling = true;
 }
 
@@ -75,7 +76,15 @@ void PodTable::Change(PodEntry& entry, absl::FunctionRef<void(kube::Pod&)> chang
   change(pod);
   Index(entry, 1);
   if (waited && !kube::IsPending(pod)) ++waits_[WorkloadOf(pod)][SecondsWaited(entry)];
+  NoteChange(entry.position);
+}
+
+// Claims are made, bound and released along with their pods.
+void PodTable::NoteChange(size_t position) {
+  const kube::PodSpec& spec = pods_[position].spec;
   ++store_.revision;
+  store_.pod_changes.Add(position);
+  if (spec.volumes.empty() && spec.resource_claims.empty()) ++store_.minor_changes;
 }
 
 void PodTable::Index(PodEntry& entry, int sign) {

@@ -79,6 +79,7 @@ class PodTable {
 
   static const Set& Lookup(const Sets& sets, const std::string& key);
   PodEntry& Enter(size_t position, std::string owner);
+  void NoteChange(size_t position);
   void Index(PodEntry& entry, int sign);
   void CountForPdbs(const PodEntry& entry, int sign);
   void SetTimer(const PodEntry& entry, absl::Duration after, bool ends);

@@ -241,11 +241,16 @@ Scheduled BindPendingPods(Store& store, PodTable& pods, int threads) {
   std::vector<PodEntry*> queue;
   for (const auto& [serial, entry] : pods.pending()) queue.push_back(entry);
   Interleave(pods, queue);
-  std::stable_sort(queue.begin(), queue.end(), [&](const PodEntry* a, const PodEntry* b) {
-    // A nomination holds room against pods of the same priority, as if its pod came first.
-    return std::pair(pods[*a].spec.priority, !pods[*a].nominated_node_name.empty()) >
-           std::pair(pods[*b].spec.priority, !pods[*b].nominated_node_name.empty());
-  });
+  // A nomination holds room against pods of the same priority, as if its pod came first. One to a
+  // node that takes no pods yet gives no claim on any other.
+  const auto rank = [&](const PodEntry* entry) {
+    const kube::Pod& pod = pods[*entry];
+    const kube::Node* node =
+        pod.nominated_node_name.empty() ? nullptr : store.nodes.Find(pod.nominated_node_name);
+    return std::pair(pod.spec.priority, node != nullptr && node->ready);
+  };
+  std::stable_sort(queue.begin(), queue.end(),
+                   [&](const PodEntry* a, const PodEntry* b) { return rank(a) > rank(b); });
   SnapshotInput input = {.objects = &store.objects, .threads = threads};
   for (const kube::Node& node : store.objects.nodes) input.nodes.push_back(&node);
 
@@ -270,7 +275,7 @@ Scheduled BindPendingPods(Store& store, PodTable& pods, int threads) {
     const std::string node =
         nomination == pass.nominations.end() ? "" : nomination->second->meta.name;
     if (pods[*entry].marked_unschedulable && pods[*entry].nominated_node_name == node) continue;
-    scheduled.marked = true;
+    scheduled.marked = scheduled.marked || node.empty();
     pods.Change(*entry, [&](kube::Pod& pod) {
       pod.marked_unschedulable = true;
       pod.nominated_node_name = node;

@@ -142,7 +142,10 @@ LoopOptions Simulation::OptionsForLoop() const {
   return options;
 }
 
-void Simulation::Restart() { leader_ = std::make_unique<Process>(*this); }
+void Simulation::Restart() {
+  cluster_.ForgetSteering();
+  leader_ = std::make_unique<Process>(*this);
+}
 
 void Simulation::SetClockError(absl::Duration error) {
   clock_error_ = error;
@@ -209,6 +212,7 @@ void Simulation::AdvanceWorld() {
 void Simulation::Settle() {
   const bool new_node = simulated_nodes_.SyncNodes();
   if (cluster_.Settle() || new_node) leader_->loop.NoticePendingPod();
+  if (new_node) leader_->loop.NoticeNode();
 }
 
 void Simulation::RunLoop() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/change_log.h"
 #include "plimsoll/autoscaler/cluster_state.h"
 
 namespace plimsoll::autoscaler::simulation {
@@ -76,6 +77,8 @@ struct Store {
   Table<kube::ResourceClaim> resource_claims{objects.resource_claims};
 
   uint64_t revision = 1;
+  uint64_t minor_changes = 0;  // How many of the revisions were minor, as an Observation has it.
+  ChangeLog pod_changes;
   // Whether something has changed that might let a pending pod run.
   bool worth_scheduling = true;
 };

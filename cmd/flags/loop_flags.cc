@@ -13,6 +13,8 @@ std::vector<Flag> PaceFlags(autoscaler::LoopOptions& loop) {
        "The longest time between two loops"},
       {"frequent-loops-enabled", Switch(&pace.frequent_loops), "true",
        "New pending pods start a loop early"},
+      {"steer-pods", Switch(&loop.steer_pods), "true",
+       "Nominate pending pods to the nodes that were bought for them"},
       {"batch-idle-duration", Duration(&pace.batch_idle), "1s",
        "That loop starts once no pod has arrived for this long"},
       {"batch-max-duration", Duration(&pace.batch_max), "10s",

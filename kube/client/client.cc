@@ -75,7 +75,8 @@ class HttpClient final : public Client {
         credentials_(config_),
         lanes_{{{.limiter{0, 0}},
                 {.limiter{options.qps, options.burst}},
-                {.limiter{options.qps, options.burst}}}} {}
+                {.limiter{options.qps, options.burst}},
+                {.limiter{0, 0}}}} {}
 
   absl::Status LoadCredentials() { return credentials_.Load(); }
 
@@ -214,7 +215,7 @@ class HttpClient final : public Client {
   const Config config_;
   const std::string user_agent_;
   CredentialSource credentials_;
-  std::array<LaneState, 3> lanes_;
+  std::array<LaneState, 4> lanes_;
   std::atomic<uint64_t> unanswered_reads_ = 0;
 
   std::mutex mutex_;

@@ -30,6 +30,7 @@ enum class Lane : uint8_t {
   kUrgent,  // Not limited: the Lease, lists, watches, taints and evictions.
   kStatus,
   kEvents,
+  kSteering,  // Not limited either.
 };
 
 struct Call {

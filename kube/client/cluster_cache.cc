@@ -100,7 +100,10 @@ class ClusterCache::Impl {
       }
     }
     for (const auto& [kind, informer] : informers_) revision_ += informer->Deliver() ? 1 : 0;
-    revision_ += quotas_->Review(quotas_are_fresh, Uptime()) ? 1 : 0;
+    if (quotas_->Review(quotas_are_fresh, Uptime())) {
+      ++revision_;
+      ++changes_.major;
+    }
     for (const auto& [collection, watch] : watches_) {
       if (watch->is_forbidden()) health.Update(CheckDevicesAreCounted(collection, objects_.quotas));
     }
@@ -113,6 +116,7 @@ class ClusterCache::Impl {
   }
 
   uint64_t revision() const { return revision_; }
+  const StoreChanges& changes() const { return changes_; }
   bool AnyQuotaServed() const { return quotas_->AnyServed(); }
 
  private:
@@ -134,7 +138,7 @@ class ClusterCache::Impl {
   template <typename T>
   Store<T>& StoreFor(std::vector<T>& objects) {
     std::shared_ptr<void>& store = stores_[&objects];
-    if (!store) store = std::make_shared<Store<T>>(objects);
+    if (!store) store = std::make_shared<Store<T>>(objects, &changes_);
     return *static_cast<Store<T>*>(store.get());
   }
 
@@ -192,6 +196,7 @@ class ClusterCache::Impl {
   Objects& objects_;
   const bool keeps_templates_;
   std::set<std::string> unwatched_kinds_;
+  StoreChanges changes_;
   std::map<const void*, std::shared_ptr<void>> stores_;  // A Store<T>, by its list.
   std::map<std::string, std::unique_ptr<AnyInformer>> informers_;
   QuotaInformer* quotas_ = nullptr;  // One of `informers_`.
@@ -206,6 +211,7 @@ ClusterCache::ClusterCache(Client& client, const Interest& interest, Objects& ob
 ClusterCache::~ClusterCache() = default;
 absl::Status ClusterCache::Sync() { return impl_->Sync(); }
 uint64_t ClusterCache::revision() const { return impl_->revision(); }
+const StoreChanges& ClusterCache::changes() const { return impl_->changes(); }
 bool ClusterCache::AnyQuotaServed() const { return impl_->AnyQuotaServed(); }
 
 }  // namespace plimsoll::kube

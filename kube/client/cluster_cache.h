@@ -34,6 +34,7 @@ class ClusterCache {
   absl::Status Sync();
   // Rises with each Sync that changes something.
   uint64_t revision() const;
+  const StoreChanges& changes() const;
   // Whether the server had a quota at the last Sync. `objects` also has those that vanished with
   // their CRD, for ten minutes.
   bool AnyQuotaServed() const;

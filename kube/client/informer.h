@@ -11,16 +11,41 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/change_log.h"
 #include "kube/client/watch.h"
 #include "plimsoll/kube/metadata.h"
+#include "plimsoll/kube/workload.h"
 
 namespace plimsoll::kube {
+
+// What has changed in some stores, for a reader that keeps what it has worked out from them.
+struct StoreChanges {
+  ChangeLog pods;
+  uint64_t major = 0;  // Rises with each other change, unless IsMinor.
+};
+
+// Whether only numbers have changed, as they do whenever pods come and go.
+template <typename T>
+bool IsMinor(const T& /*before*/, const T& /*now*/) {
+  return false;
+}
+
+inline bool IsMinor(const PodDisruptionBudget& before, const PodDisruptionBudget& now) {
+  return before.selector == now.selector;
+}
+
+inline bool IsMinor(const Workload& before, const Workload& now) {
+  return now.kind != "DaemonSet" && (before.replicas == 0) == (now.replicas == 0) &&
+         before.update_revision == now.update_revision &&
+         before.pod_template.spec == now.pod_template.spec;
+}
 
 // A list with an index. Several kinds may share one, so a key starts with its kind.
 template <typename T>
 class Store {
  public:
-  explicit Store(std::vector<T>& objects) : objects_(objects) {}
+  explicit Store(std::vector<T>& objects, StoreChanges* changes = nullptr)
+      : objects_(objects), changes_(changes) {}
 
   // Each returns whether anything that a decision reads has changed.
   bool Put(const std::string& key, T object) {
@@ -28,19 +53,25 @@ class Store {
     if (added) {
       keys_.push_back(key);
       objects_.push_back(std::move(object));
+      Note(objects_.size() - 1);
       return true;
     }
     T& old = objects_[entry->second];
     if constexpr (requires { old.pool_drivers; }) object.pool_drivers = old.pool_drivers;
     bool changed = object.meta.generation == 0 || object.meta.generation != old.meta.generation ||
                    object.meta.uid != old.meta.uid;
-    if constexpr (std::equality_comparable<T>) changed = object != old;
+    if constexpr (std::equality_comparable<T>) {
+      // Readers may still point into it.
+      if (object == old) return false;
+      changed = true;
+    }
     if constexpr (requires { old.disruptions_allowed; })
       changed = changed || object.disruptions_allowed != old.disruptions_allowed;
     // An annotation can change a quota's limits, and leaves its generation alone.
     if constexpr (requires { old.exempt; })
       changed = changed || object.soft != old.soft || object.hard != old.hard ||
                 object.exempt != old.exempt;
+    if (changed && !IsMinor(old, object)) Note(entry->second);
     old = std::move(object);
     return changed;
   }
@@ -50,6 +81,8 @@ class Store {
     if (entry == positions_.end()) return false;
     const size_t position = entry->second;
     positions_.erase(entry);
+    Note(position);
+    Note(objects_.size() - 1);
     if (position + 1 < objects_.size()) {
       objects_[position] = std::move(objects_.back());
       keys_[position] = std::move(keys_.back());
@@ -71,7 +104,17 @@ class Store {
   void Reserve(size_t more) { objects_.reserve(objects_.size() + more); }
 
  private:
+  void Note(size_t position) {
+    if (changes_ == nullptr) return;
+    if constexpr (std::is_same_v<T, Pod>) {
+      changes_->pods.Add(position);
+    } else {
+      ++changes_->major;
+    }
+  }
+
   std::vector<T>& objects_;
+  StoreChanges* changes_;
   std::vector<std::string> keys_;
   absl::flat_hash_map<std::string, size_t> positions_;
 };

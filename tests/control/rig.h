@@ -27,6 +27,7 @@ struct HandCluster final : autoscaler::Cluster {
   absl::Status Nominate(const kube::Pod& /*pod*/, const std::string& /*node*/) override {
     return absl::OkStatus();
   }
+  void Steer(const std::vector<autoscaler::Nomination>& /*nominations*/) override {}
   absl::Status UpdateStatus(const autoscaler::StatusUpdate& /*object*/) override {
     return absl::OkStatus();
   }

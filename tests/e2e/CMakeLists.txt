@@ -6,7 +6,7 @@ target_compile_options(example-autoscaler PRIVATE -O0)
 
 # Each entry starts a real control plane of its own.
 foreach(name access batch commands demo docs drop_in embedded limits policies quotas rolls scaling
-             scheduler_agreement what_if)
+             scheduler_agreement steering what_if)
   plimsoll_python_test(e2e ${name})
 endforeach()
 

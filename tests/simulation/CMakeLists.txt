@@ -7,5 +7,5 @@ plimsoll_library(simulation_support
 
 plimsoll_test(simulation
   SOURCES batch_test.cc disruption_test.cc habits_test.cc limits_test.cc policy_test.cc
-          safety_test.cc scenario_test.cc
+          safety_test.cc scenario_test.cc steering_test.cc
   LIBRARIES plimsoll::simulation_support)

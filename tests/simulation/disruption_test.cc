@@ -74,6 +74,7 @@ struct ClusterThatHidesARule final : ClusterRelay {
     if (std::exchange(revision, seen.revision) != seen.revision) copy.objects = seen.state->objects;
     for (kube::Pod& pod : copy.objects.pods) pod.spec.node_selector.clear();
     seen.state = &copy;
+    seen.pod_changes = nullptr;
     return seen;
   }
 

@@ -23,6 +23,9 @@ struct ClusterRelay : autoscaler::Cluster {
   absl::Status Nominate(const kube::Pod& pod, const std::string& node) override {
     return real.Nominate(pod, node);
   }
+  void Steer(const std::vector<autoscaler::Nomination>& nominations) override {
+    real.Steer(nominations);
+  }
   absl::Status UpdateStatus(const autoscaler::StatusUpdate& object) override {
     return real.UpdateStatus(object);
   }

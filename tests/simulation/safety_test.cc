@@ -42,6 +42,7 @@ Simulation::Hooks Editing(void (*edit)(kube::Objects&)) {
       Observation seen = real.Observe();
       apply(copy.objects = seen.state->objects);
       seen.state = &copy;
+      seen.pod_changes = nullptr;
       return seen;
     }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/registry/group_registry.h"
@@ -119,24 +120,38 @@ std::string GroupRegistry::ObstacleTo(const Group& group) const {
   return "";
 }
 
-NodeGroup GroupRegistry::Charged(Group& group) {
-  // However it came about: a target that fell back, instances that vanished, a call with no effect.
-  if (const int32_t lost = group.missing() - group.requested.in_time; lost > 0) {
-    *group.owed -= lost;
-    BackOff(group, "ScaleUpFailed",
-            absl::StrCat("the cloud does not show ", Count(lost, "node"), " that it was asked for"),
-            "cloudProviderError");
+// However it came about: a target that fell back, instances that vanished, a call with no effect.
+void GroupRegistry::NoteLostNodes(Group& group) {
+  const int32_t lost = group.missing() - group.requested.in_time;
+  if (lost <= 0) return;
+  *group.owed -= lost;
+  BackOff(group, "ScaleUpFailed",
+          absl::StrCat("the cloud does not show ", Count(lost, "node"), " that it was asked for"),
+          "cloudProviderError");
+}
+
+std::vector<GroupRegistry::GroupStatus> GroupRegistry::Statuses() {
+  for (auto& [name, group] : groups_) NoteLostNodes(group);
+  // A silent failure takes longer to show than a back-off lasts. So that several groups do not
+  // take turns for ever, each stays a last choice until none has failed for a good while.
+  absl::Time latest_failure = absl::InfinitePast();
+  for (const auto& [name, pause] : growth_backoff_.pauses())
+    latest_failure = std::max(latest_failure, pause.failed);
+  absl::Duration lately = options_.health.backoff.max;
+  for (const auto& [name, group] : groups_)
+    lately = std::max(lately, 2 * group.options.max_provision_time);
+  const bool failed_lately = clock_.Now() - latest_failure < lately;
+
+  std::vector<GroupStatus> statuses;
+  for (const auto& [name, group] : groups_) {
+    // What makes a request look shown may be no machine of its own, such as an ID that is listed
+    // twice.
+    const int32_t awaited =
+        std::clamp(group.missing(), 0, group.requested.awaited + group.spec.doubtful);
+    statuses.push_back({group.requested.unshown, awaited, group.overdue.upcoming, ObstacleTo(group),
+                        failed_lately ? LastFailure(name) : std::nullopt});
   }
-  NodeGroup spec = group.spec;
-  spec.upcoming -= group.overdue.upcoming;
-  spec.doubtful += group.overdue.upcoming;
-  spec.backoff = ObstacleTo(group);
-  // What makes a request look shown may be no machine of its own, such as an ID that is listed
-  // twice.
-  const int32_t awaited =
-      std::clamp(group.missing(), 0, group.requested.awaited + group.spec.doubtful);
-  AddRequested(group.requested, awaited, spec);
-  return spec;
+  return statuses;
 }
 
 void GroupRegistry::CountNodes(ClusterState& state, const PlanOptions& options) {
@@ -160,30 +175,37 @@ void GroupRegistry::CountNodes(ClusterState& state, const PlanOptions& options) 
 }
 
 void GroupRegistry::Publish(ClusterState& state, const PlanOptions& options) {
+  std::vector<GroupStatus> statuses = Statuses();
+  if (published_to_ == &state && statuses == statuses_ && unknown_requested_.empty()) return;
+  statuses_ = std::move(statuses);
+  ++publications_;
   state.gpu_label = cache_.gpu_label();
   state.groups.clear();
-  for (auto& [name, group] : groups_) state.groups.push_back(Charged(group));
+  auto status = statuses_.begin();
+  for (const auto& [name, group] : groups_) {
+    NodeGroup& spec = state.groups.emplace_back(group.spec);
+    spec.upcoming -= status->overdue;
+    spec.doubtful += status->overdue;
+    spec.backoff = status->obstacle;
+    spec.failed_at = std::max(spec.failed_at, status->failed_at);
+    AddRequested(group.requested, status->awaited, spec);
+    ++status;
+  }
   for (const auto& [name, requested] : unknown_requested_)
     AddRequested(requested, 0, state.groups.emplace_back(NodeGroup{.name = name}));
   FreezeOutsized(state.groups, options.scale_up.enforce_min_size);
   CountNodes(state, options);
-
-  // A silent failure takes longer to show than a back-off lasts. So that several groups do not
-  // take turns for ever, each stays a last choice until none has failed for a good while.
-  absl::Time latest_failure = absl::InfinitePast();
-  for (const auto& [name, pause] : growth_backoff_.pauses())
-    latest_failure = std::max(latest_failure, pause.failed);
-  absl::Duration lately = options_.health.backoff.max;
-  for (const auto& [name, group] : groups_)
-    lately = std::max(lately, 2 * group.options.max_provision_time);
+  // A node that is starting stops being so with the time alone.
+  const bool lasts =
+      cluster_counts_.starting == 0 && unknown_requested_.empty() &&
+      absl::c_none_of(statuses_, [](const GroupStatus& each) { return each.unshown > 0; });
+  published_to_ = lasts ? &state : nullptr;
 
   std::vector<GroupHealth> healths = {{.counts = cluster_counts_}};
   auto spec = state.groups.begin();
   for (const auto& [name, group] : groups_) {
     if (!IsHealthy(group.counts, options_.health))
       spec->backoff = "too many of the group's nodes are not ready";
-    if (clock_.Now() - latest_failure < lately)
-      spec->failed_at = std::max(spec->failed_at, LastFailure(name));
     healths.push_back({group.counts, spec->doubtful, spec->backoff, spec->failed_at});
     ++spec;
   }

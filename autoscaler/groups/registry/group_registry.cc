@@ -301,11 +301,22 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
                                           " is not one of the provider's groups, and is ignored"));
   }
   joined_ = true;
+  published_to_ = nullptr;
   ++revision_;
 }
 
+// A pod that tolerates such a taint explains it, which is all that a join learns from pods.
+bool GroupRegistry::HasTaintsInDoubt() const {
+  return absl::c_any_of(groups_, [](const auto& group) {
+    return absl::c_any_of(group.second.history.machine_types,
+                          [](const auto& type) { return type.taints_in_doubt == true; });
+  });
+}
+
 void GroupRegistry::Join(const kube::Objects& objects, uint64_t revision, const Declared& declared,
-                         const std::set<std::string>& deleted) {
+                         const std::set<std::string>& deleted, uint64_t pods_revision) {
+  if (std::exchange(pods_revision_, pods_revision) != pods_revision && HasTaintsInDoubt())
+    stale_ = true;
   const absl::Time now = clock_.Now();
   const bool read_anew = cache_.TakeChanged();
   if (std::exchange(stale_, false) || read_anew || revision != objects_revision_ ||

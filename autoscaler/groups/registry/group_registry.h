@@ -85,11 +85,15 @@ class GroupRegistry {
   // Fails only if the provider as a whole does.
   absl::Status Read();
   // Sets what was read against the cluster's Nodes. `revision` differs from the last one if any
-  // object does. `deleted` has the nodes that the cloud has been seen to delete.
+  // object but a pod does, and `pods_revision` if a pod does. `deleted` has the nodes that the
+  // cloud has been seen to delete.
   void Join(const kube::Objects& objects, uint64_t revision, const Declared& declared,
-            const std::set<std::string>& deleted);
-  // Sets the state's groups: what each is charged, and why it may not grow. Call it after Join.
+            const std::set<std::string>& deleted, uint64_t pods_revision = 0);
+  // Sets the state's groups: what each is charged, and why it may not grow. Call it after Join. It
+  // leaves them untouched if it set them last time and nothing has changed.
   void Publish(ClusterState& state, const PlanOptions& options);
+  // Rises each time that Publish writes the groups.
+  uint64_t publications() const { return publications_; }
 
   ProviderCache& cache() { return cache_; }
   void SetRequested(std::map<std::string, Requested> requested);
@@ -138,6 +142,17 @@ class GroupRegistry {
     bool operator==(const GroupHealth&) const = default;
   };
 
+  // All that Publish reads of a group that Rejoin does not set.
+  struct GroupStatus {
+    int32_t unshown = 0;
+    int32_t awaited = 0;
+    int32_t overdue = 0;
+    std::string obstacle;
+    std::optional<absl::Time> failed_at;
+
+    bool operator==(const GroupStatus&) const = default;
+  };
+
   bool IsDead(const kube::Node& node, const FormerMembers::Machine& machine, bool deleted);
   bool IsWithinSettleTime(absl::Time since);
   Joined JoinNodes(const Readings& readings, const std::vector<kube::Node>& nodes,
@@ -148,7 +163,9 @@ class GroupRegistry {
   void Rejoin(const kube::Objects& objects, const std::set<std::string>& deleted);
   void FindOverdue(Group& group);
   void BackOff(const Group& group, const char* reason, std::string why, std::string code);
-  NodeGroup Charged(Group& group);
+  void NoteLostNodes(Group& group);
+  std::vector<GroupStatus> Statuses();
+  bool HasTaintsInDoubt() const;
   std::string ObstacleTo(const Group& group) const;
   void CountNodes(ClusterState& state, const PlanOptions& options);
 
@@ -167,6 +184,7 @@ class GroupRegistry {
   bool joined_ = false;
 
   uint64_t objects_revision_ = 0;
+  uint64_t pods_revision_ = 0;
   Declared declared_;
   absl::Time rejoin_at_ = absl::InfiniteFuture();
   Names joined_nodes_;  // Those that are members, or have been.
@@ -174,6 +192,9 @@ class GroupRegistry {
 
   NodeCounts cluster_counts_;
   std::vector<GroupHealth> healths_;
+  std::vector<GroupStatus> statuses_;
+  const ClusterState* published_to_ = nullptr;  // Null if its groups are out of date.
+  uint64_t publications_ = 0;
   uint64_t revision_ = 0;
 };
 
