@@ -49,8 +49,7 @@ programs, and the C++ libraries that other autoscalers and plugins link.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
   # Only those who link the libraries need these, and each component only some of them.
-  set(suggested bash-completion coinor-libclp-dev libabsl-dev libcli11-dev libcsv-dev
-      libcurl4-openssl-dev
+  set(suggested bash-completion libabsl-dev libcli11-dev libcsv-dev libcurl4-openssl-dev
       libgrpc++-dev libhwy-dev libmicrohttpd-dev libprotobuf-dev libre2-dev libsimdjson-dev
       libspdlog-dev libyaml-dev nlohmann-json3-dev pkg-config prometheus-cpp-dev
       protobuf-compiler-grpc zlib1g-dev)

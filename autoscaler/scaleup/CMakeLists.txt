@@ -1,3 +1,3 @@
 plimsoll_library(scaleup PART_OF autoscaler
   PUBLIC plimsoll::model
-  PRIVATE absl::str_format PkgConfig::PLIMSOLL_CLP)
+  PRIVATE absl::str_format)

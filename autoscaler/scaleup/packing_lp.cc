@@ -1,162 +1,144 @@
 // Column generation. The programme has a row for each item, which must be covered, and one for each
-// bin, whose count binds. A column is a pattern, and a knapsack search finds those worth adding.
+// bin whose count may bind. A column is a pattern, and a knapsack search finds those worth adding.
 //
-// The optimum is a bound only once no pattern is missing. So a bin whose search cannot show that is
-// made fluid: it gets rows for its resources, and takes any fractions of items that fit them, which
-// includes every pattern. Large nodes end so, and pack almost like fluids anyway.
+// The bound is not the solver's optimum. Whatever values the items are given, a packing costs at
+// least their sum, less what each bin can hold beyond its price. That is true in any round, and
+// however the solver rounds.
 #include "autoscaler/scaleup/packing_lp.h"
 
-#include <ClpSimplex.hpp>
 #include <algorithm>
+#include <optional>
 #include <utility>
+
+#include "autoscaler/scaleup/fluid_knapsack.h"
+#include "autoscaler/scaleup/knapsack.h"
+#include "autoscaler/scaleup/simplex.h"
 
 namespace plimsoll::autoscaler {
 namespace {
 
-// Up to the first, a search that is cut short may still add its pattern. After the second, none
-// may.
-constexpr int kPatientRounds = 8;
-constexpr int kMostRounds = 32;
-constexpr int kMostPivots = 10'000;
-// A fluid bin keeps its limit on an item of which it holds no more than this.
-constexpr int64_t kFew = 3;
-// Costs are scaled to about 1 an item, and the solver is right to 1e-7 in each.
-constexpr double kLeastGain = 5e-7;
-constexpr double kMargin = 1e-6;
+constexpr int kMostRounds = 100;
+constexpr size_t kMostPivotsPerRow = 10;
+constexpr double kLeastGain = 10 * Simplex::kLeastGain;
+constexpr double kMargin = 1e-9;
 
-// Columns that are yet to be given to the solver.
-struct Columns {
-  void Start(double cost) {
-    costs.push_back(cost);
-    starts.push_back(starts.back());
-  }
-  void Put(size_t row, double amount) {
-    rows.push_back(static_cast<int>(row));
-    amounts.push_back(amount);
-    ++starts.back();
-  }
-
-  std::vector<double> costs;
-  std::vector<CoinBigIndex> starts = {0};
-  std::vector<int> rows;
-  std::vector<double> amounts;
-};
-
+// Prices are shares of the known one.
 class PackingLp {
  public:
   PackingLp(const std::vector<Item>& items, const std::vector<Bin>& bins, double known_price)
-      : items_(items), bins_(bins), known_price_(known_price), fluid_(bins.size()) {
-    double total = 0;
-    for (const Item& item : items) total += static_cast<double>(item.count);
-    item_count_ = total;
-    for (const Item& item : items) {
-      // Leaving an item out costs as much as the known packing, so there is always a solution.
-      columns_.Start(total);
-      columns_.Put(AddRow(static_cast<double>(item.count), COIN_DBL_MAX), 1);
-    }
-    for (size_t bin = 0; bin < bins.size(); ++bin) {
-      AddRow(-COIN_DBL_MAX, std::min(static_cast<double>(bins[bin].count), total));
-      for (size_t item = 0; item < items.size(); ++item) {
-        if (bins[bin].most[item] == 0) continue;
-        StartBin(bin);
-        columns_.Put(item, static_cast<double>(bins[bin].most[item]));
-      }
-    }
-    solver_.setLogLevel(0);
-    solver_.scaling(0);
+      : items_(items), bins_(bins), known_price_(known_price), solver_(MakeRows()) {
+    for (size_t item = 0; item < items.size(); ++item) solver_.AddColumn(0, {{item, -1}});
+    for (size_t item = 0; item < items.size(); ++item) AddCheapestPurePattern(item);
+    fluids_.reserve(bins.size());
+    for (const Bin& bin : bins) fluids_.emplace_back(bin, items);
   }
 
-  std::optional<double> Solve() && {
-    for (int round = 0; !columns_.costs.empty(); ++round) {
-      if (!Optimise()) return std::nullopt;
-      const double* duals = solver_.dualRowSolution();
-      const std::vector<double> values(duals, duals + items_.size());
-      for (size_t bin = 0; bin < bins_.size(); ++bin) {
-        if (!fluid_[bin]) Improve(bin, values, CostOf(bin) - duals[RowOf(bin)], round);
+  double Solve() && {
+    double best = 0;
+    for (int round = 0; round < kMostRounds; ++round) {
+      solver_.Optimise(kMostPivotsPerRow * solver_.duals().size());
+      std::vector<double> values;
+      double least = 0;
+      for (size_t item = 0; item < items_.size(); ++item) {
+        values.push_back(std::clamp(solver_.duals()[item], 0.0, 1.0));
+        least += values[item] * static_cast<double>(items_[item].count);
       }
+      bool grew = false;
+      for (size_t bin = 0; bin < bins_.size(); ++bin) {
+        const Terms& terms = terms_[bin];
+        const double to_beat =
+            terms.cost + kLeastGain - (terms.row ? std::min(solver_.duals()[*terms.row], 0.0) : 0);
+        const Filling filling = Fill(bin, values, to_beat);
+        least -= terms.count * std::max(filling.most_value - terms.cost, 0.0);
+        if (filling.most_value <= to_beat) continue;
+        AddPattern(bin, filling.pattern);
+        grew = true;
+      }
+      best = std::max(best, least);
+      if (!grew) break;
     }
-    return solver_.objectiveValue() * (1 - kMargin) / item_count_ * known_price_;
+    return best * (1 - kMargin) * known_price_;
   }
 
  private:
-  size_t RowOf(size_t bin) const { return items_.size() + bin; }
-  // The solver aborts on a huge cost, and lowering one keeps the bound true.
-  double CostOf(size_t bin) const {
-    return std::min(bins_[bin].price / known_price_, 1.0) * item_count_;
-  }
+  struct Terms {
+    double cost;
+    double count;  // The most of the bin that the cheapest packing has.
+    std::optional<size_t> row;
+    bool fluid = false;
+  };
 
-  size_t AddRow(double least, double most) {
-    rows_.emplace_back(least, most);
-    return rows_.size() - 1;
-  }
-
-  void StartBin(size_t bin) {
-    columns_.Start(CostOf(bin));
-    columns_.Put(RowOf(bin), 1);
-  }
-
-  bool Optimise() {
-    const int known_rows = solver_.numberRows();
-    solver_.resize(static_cast<int>(rows_.size()), solver_.numberColumns());
-    for (int row = known_rows; row < solver_.numberRows(); ++row)
-      solver_.setRowBounds(row, rows_[row].first, rows_[row].second);
-    const Columns added = std::exchange(columns_, {});
-    solver_.addColumns(static_cast<int>(added.costs.size()), nullptr, nullptr, added.costs.data(),
-                       added.starts.data(), added.rows.data(), added.amounts.data());
-    solver_.setMaximumIterations(pivots_left_);
-    solver_.primal();
-    pivots_left_ -= solver_.numberIterations();
-    return solver_.isProvenOptimal();
-  }
-
-  void Improve(size_t bin, const std::vector<double>& values, double cost, int round) {
-    const Filling filling = FillBin(bins_[bin], items_, values, cost + kLeastGain);
-    if (filling.pattern.empty() && filling.searched_all) return;
-    if (filling.pattern.empty() || round >= (filling.searched_all ? kMostRounds : kPatientRounds))
-      return MakeFluid(bin);
-    StartBin(bin);
-    for (size_t item = 0; item < items_.size(); ++item) {
-      if (filling.pattern[item] > 0) columns_.Put(item, static_cast<double>(filling.pattern[item]));
+  std::vector<Simplex::Row> MakeRows() {
+    std::vector<Simplex::Row> rows;
+    // Leaving an item out costs as much as the known packing, so there is always a solution.
+    for (const Item& item : items_) rows.push_back({static_cast<double>(item.count), 1});
+    for (const Bin& bin : bins_) {
+      // Lowering a huge cost keeps the bound true.
+      const double cost = std::min(bin.price / known_price_, 1.0);
+      double of_use = 0;
+      for (size_t item = 0; item < items_.size(); ++item)
+        of_use += bin.most[item] > 0 ? static_cast<double>(items_[item].count) : 0;
+      if (cost * of_use > 1) of_use = 1 / cost;
+      const auto count = static_cast<double>(bin.count);
+      terms_.push_back({cost, std::min(count, of_use)});
+      if (count >= of_use) continue;
+      terms_.back().row = rows.size();
+      rows.push_back({count, 0});
     }
+    return rows;
   }
 
-  // A column for each item uses up shares of a bin, and one more column buys them.
-  void MakeFluid(size_t id) {
-    fluid_[id] = true;
-    const Bin& bin = bins_[id];
-    const size_t first_row = rows_.size();
-    rows_.resize(first_row + bin.room.size(), {-COIN_DBL_MAX, 0});
-    for (size_t item = 0; item < items_.size(); ++item) {
-      if (bin.most[item] == 0) continue;
-      columns_.Start(0);
-      columns_.Put(item, 1);
-      for (size_t resource = 0; resource < bin.room.size(); ++resource) {
-        const auto size = static_cast<double>(items_[item].size[resource]);
-        if (size > 0)
-          columns_.Put(first_row + resource, size / static_cast<double>(bin.room[resource]));
-      }
-      if (bin.most[item] <= kFew)
-        columns_.Put(AddRow(-COIN_DBL_MAX, 0), 1 / static_cast<double>(bin.most[item]));
+  // Without these the first rounds would go to finding any solution.
+  void AddCheapestPurePattern(size_t item) {
+    std::optional<size_t> best;
+    const auto each = [&](size_t bin) {
+      return terms_[bin].cost / static_cast<double>(bins_[bin].most[item]);
+    };
+    for (size_t bin = 0; bin < bins_.size(); ++bin) {
+      if (bins_[bin].most[item] == 0 || bins_[bin].price == 0) continue;
+      if (!best || each(bin) < each(*best)) best = bin;
     }
-    StartBin(id);
-    for (size_t row = first_row; row < rows_.size(); ++row) columns_.Put(row, -1);
+    if (!best) return;
+    std::vector<double> pattern(items_.size());
+    pattern[item] = static_cast<double>(bins_[*best].most[item]);
+    AddPattern(*best, pattern);
+  }
+
+  // A bin with too many patterns to search is fluid from then on: it takes fractions of items.
+  // Large nodes end so, and pack almost like fluids anyway.
+  Filling Fill(size_t bin, const std::vector<double>& values, double to_beat) {
+    const double most_value = fluids_[bin].Fill(values);
+    if (most_value <= to_beat) return {.most_value = most_value};
+    if (!terms_[bin].fluid) {
+      std::optional<Filling> whole =
+          FillBin(bins_[bin], items_, values, fluids_[bin].ResourceValues(), to_beat);
+      if (whole) return *std::move(whole);
+      terms_[bin].fluid = true;
+    }
+    return {fluids_[bin].Pattern(), most_value};
+  }
+
+  void AddPattern(size_t bin, const std::vector<double>& pattern) {
+    std::vector<Simplex::Entry> entries;
+    for (size_t item = 0; item < pattern.size(); ++item) {
+      if (pattern[item] > 0) entries.push_back({item, pattern[item]});
+    }
+    if (terms_[bin].row) entries.push_back({*terms_[bin].row, 1});
+    solver_.AddColumn(terms_[bin].cost, entries);
   }
 
   const std::vector<Item>& items_;
   const std::vector<Bin>& bins_;
   const double known_price_;
-  double item_count_ = 0;
-  std::vector<bool> fluid_;                      // By bin.
-  std::vector<std::pair<double, double>> rows_;  // The least and the most of each.
-  Columns columns_;
-  ClpSimplex solver_;
-  int pivots_left_ = kMostPivots;
+  std::vector<Terms> terms_;           // By bin.
+  std::vector<FluidKnapsack> fluids_;  // By bin.
+  Simplex solver_;
 };
 
 }  // namespace
 
-std::optional<double> LeastPackingPrice(const std::vector<Item>& items,
-                                        const std::vector<Bin>& bins, double known_price) {
+double LeastPackingPrice(const std::vector<Item>& items, const std::vector<Bin>& bins,
+                         double known_price) {
   return PackingLp(items, bins, known_price).Solve();
 }
 

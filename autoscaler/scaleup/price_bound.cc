@@ -14,7 +14,7 @@
 namespace plimsoll::autoscaler {
 namespace {
 
-// These keep the bound to about a tenth of a second. A pair is a demand and a node or group, and a
+// These keep the bound to a few milliseconds. A pair is a demand and a node or group, and a
 // match is such a pair that fits, with alike nodes counted once.
 constexpr size_t kMostDemands = 100;
 constexpr size_t kMostPairs = 50'000;
@@ -49,9 +49,9 @@ class Relaxation {
     for (const Bin& bin : bins_)
       matches += std::ssize(bin.most) - std::count(bin.most.begin(), bin.most.end(), 0);
     if (matches > kMostMatches) return std::nullopt;
-    const std::optional<double> least = LeastPackingPrice(items_, bins_, known_price);
-    if (!least || *least < kLeastUsefulShare * known_price) return std::nullopt;
-    return std::min(InWholeNodes(*least), known_price);
+    const double least = LeastPackingPrice(items_, bins_, known_price);
+    if (least < kLeastUsefulShare * known_price) return std::nullopt;
+    return std::min(InWholeNodes(least), known_price);
   }
 
  private:

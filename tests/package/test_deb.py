@@ -45,8 +45,6 @@ class DebTest(ProjectTest):
         build, _ = self.configure(examples / "autoscaler", f"-DCMAKE_PREFIX_PATH={self.usr}")
         cache = (build / "CMakeCache.txt").read_text()
         files = re.findall(r"^\w\S*:(?:FILE)?PATH=(/usr/\S+(?:\.so|/cmake/\S+))$", cache, re.MULTILINE)
-        # A library such as BLAS is a link into /etc/alternatives, which no package owns.
-        files = [file for file in files if not (Path(file).is_symlink() and os.readlink(file).startswith("/etc/"))]
         owners = {line.split(":")[0] for line in run("dpkg-query", "--search", *files).splitlines()}
         self.assertIn("libspdlog-dev", owners)
         self.assertEqual(owners - with_dependencies(self.field("Suggests") + ", g++"), set())

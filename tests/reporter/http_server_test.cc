@@ -11,8 +11,8 @@ namespace {
 
 using Page = HttpServer::Page;
 
-// Thread-local data comes out of every thread's stack, and some builds of LAPACK, which the solver
-// links, have 140 KiB of it.
+// Thread-local data comes out of every thread's stack, and a library that an embedding program
+// links may have over 100 KiB of it.
 TEST_CASE("pages are served in a process with much thread-local data") {
   static thread_local std::array<volatile char, size_t{256} << 10> scratch;
   const auto page = [] {
