@@ -12,6 +12,7 @@ namespace {
 
 // Candidates are sorted dearest first, and looking further than this finds little.
 constexpr int kLookAhead = 64;
+constexpr size_t kUsualPortions = 16;
 // Where pods are counted, later tiers and the price only break ties.
 constexpr double kLaterTierWeight = 1e-3;
 constexpr double kPriceWeight = 1e-7;
@@ -68,6 +69,7 @@ std::vector<BinPacker::Candidate> BinPacker::CandidatesFor(GroupId group, uint32
   for (const DemandId demand : demands_of_[group]) {
     if (waiting_[demand].empty()) continue;
     if (candidates.empty() && strategy_.tier_of[demand] > tier) break;
+    if (candidates.empty()) candidates.reserve(demands_of_[group].size());
     candidates.push_back({demand, static_cast<int32_t>(waiting_[demand].size())});
   }
   steps_ += std::ssize(candidates);
@@ -241,6 +243,7 @@ Option BinPacker::FillNode(GroupId group, uint32_t tier, TemplateId picked, int6
   const NodeId node = draft_.AddNode(picked == kNone ? NextKind(group, skipped) : picked);
   option.loads.resize(skipped + 1);
   Load& load = option.loads.back();
+  load.reserve(kUsualPortions);
   std::vector<Candidate*> awaiting_affinity;
   while (Candidate* candidate = Pick(candidates, node, awaiting_affinity)) {
     const Shape& shape = problem_.ShapeOf(candidate->demand);

@@ -57,6 +57,31 @@ class GreedyPass {
     open_nodes_.Fill(order_);
     Grow(Source::kPreferred);
     for (const TemplateId kind : expected) draft_.Foresee(kind, -1);
+    return Buy();
+  }
+
+  Purchase Resume(const Purchase& start) && {
+    first_bought_ = first_new_;
+    for (const Purchase::Node& node : start.nodes) {
+      const bool is_coming = Spare(node.group) > 0;
+      if (!is_coming) problem_.limits.Grow(draft_, node.group, 1, node.kind);
+      AddNode(node.group, node.kind);
+      if (is_coming) first_bought_ = draft_.node_count();
+    }
+    for (GroupId group = 0; group < coming_.size(); ++group) {
+      if (Spare(group) == 0) continue;
+      AddComingNodes(group);
+      first_bought_ = draft_.node_count();
+    }
+    for (const auto& [pod, node] : start.placements) draft_.Place(pod, node);
+    steps_ += std::ssize(start.placements);
+    for (std::vector<PodId>& pods : waiting_)
+      std::erase_if(pods, [&](PodId pod) { return draft_.PlaceOf(pod) != kNone; });
+    return Buy();
+  }
+
+ private:
+  Purchase Buy() {
     for (int round = 0; round < kMostBuyingRounds; ++round) {
       open_nodes_.Fill(order_);
       Grow(Source::kBought);
@@ -66,7 +91,6 @@ class GreedyPass {
     return Finish();
   }
 
- private:
   // kube-scheduler hands out existing room by priority, whatever the tiers.
   OrderKey FillOrder(DemandId id) const {
     const uint32_t tier = strategy_.tier_of[id];
@@ -109,19 +133,24 @@ class GreedyPass {
     return problem_.Headroom(draft_, group);
   }
 
+  bool AnyHasRoom(Source source) const {
+    for (GroupId group = 0; group < coming_.size(); ++group) {
+      if (RoomIn(group, source) > 0) return true;
+    }
+    return false;
+  }
+
   void Grow(Source source) {
-    std::vector<int64_t> room(coming_.size());
     packer_.SetBuying(source != Source::kComing);
-    for (uint32_t tier = 0; tier < tiers_; ++tier) {
+    for (uint32_t tier = 0; tier < tiers_ && AnyHasRoom(source); ++tier) {
       std::vector<bool> withdrawn(coming_.size());
+      const auto room_in = [&](GroupId group) {
+        return withdrawn[group] ? 0 : RoomIn(group, source);
+      };
       OptionSelector selector(problem_, packer_, waiting_, tier);
       while (true) {
-        for (GroupId group = 0; group < room.size(); ++group) {
-          room[group] = withdrawn[group] ? 0 : RoomIn(group, source);
-        }
-        steps_ += std::ssize(room);
-        if (std::all_of(room.begin(), room.end(), [](int64_t nodes) { return nodes == 0; })) break;
-        const Option* option = selector.Best(room);
+        steps_ += std::ssize(coming_);
+        const Option* option = selector.Best(room_in);
         if (option == nullptr) break;
         withdrawn[option->group] = !Take(*option, source);
         std::vector<DemandId> placed;
@@ -267,7 +296,10 @@ class GreedyPass {
         in_order.emplace_back(draft_.TurnOf(pod), pod, node);
       }
     }
-    std::sort(in_order.begin(), in_order.end());
+    // A demand's pods are mostly placed one after another, which suits a merge.
+    std::stable_sort(in_order.begin(), in_order.end(),
+                     [](const auto& a, const auto& b) { return std::get<0>(a) < std::get<0>(b); });
+    purchase_.placements.reserve(in_order.size());
     for (const auto& [sequence, pod, node] : in_order) purchase_.placements.emplace_back(pod, node);
 
     for (GroupId group = 0; group < coming_.size(); ++group) {
@@ -306,6 +338,12 @@ Purchase RunGreedyPass(const PackingProblem& problem, const Strategy& strategy,
                        const std::vector<int32_t>& coming, Draft& draft) {
   const Fork fork(draft);
   return GreedyPass(problem, strategy, coming, draft).Run();
+}
+
+Purchase ResumeGreedyPass(const PackingProblem& problem, const Strategy& strategy,
+                          const std::vector<int32_t>& coming, const Purchase& start, Draft& draft) {
+  const Fork fork(draft);
+  return GreedyPass(problem, strategy, coming, draft).Resume(start);
 }
 
 void Apply(const PackingProblem& problem, const Purchase& purchase, Draft& draft) {

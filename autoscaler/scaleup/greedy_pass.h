@@ -38,6 +38,11 @@ struct Purchase {
 Purchase RunGreedyPass(const PackingProblem& problem, const Strategy& strategy,
                        const std::vector<int32_t>& coming, Draft& draft);
 
+// Carries on from the nodes and placements of `start`, which are within the limits and fit by size.
+// It checks their spread and affinity, and places whatever else it can.
+Purchase ResumeGreedyPass(const PackingProblem& problem, const Strategy& strategy,
+                          const std::vector<int32_t>& coming, const Purchase& start, Draft& draft);
+
 // Makes a purchase's changes to the draft that it was found on.
 void Apply(const PackingProblem& problem, const Purchase& purchase, Draft& draft);
 

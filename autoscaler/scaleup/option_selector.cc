@@ -71,21 +71,31 @@ void OptionSelector::Renew(GroupId group, int64_t room) {
   cached.blocked_waiting = BlockedWaiting(cached.option);
 }
 
-const Option* OptionSelector::BestAmong(const std::vector<GroupId>& groups,
-                                        const std::vector<int64_t>& room) {
-  std::vector<GroupId> order;
+const Option* OptionSelector::BestAmong(const std::vector<GroupId>& groups, RoomIn room_in) {
+  order_.clear();
   for (const GroupId group : groups) {
-    if (room[group] > 0 && cache_[group].bound > 0) order.push_back(group);
+    if (cache_[group].bound > 0) order_.push_back(group);
   }
-  std::sort(order.begin(), order.end(), [&](GroupId a, GroupId b) {
-    return cache_[a].bound != cache_[b].bound ? cache_[a].bound > cache_[b].bound : a < b;
-  });
+  // A heap, since few of them are reached.
+  const auto is_later = [&](GroupId a, GroupId b) {
+    return cache_[a].bound != cache_[b].bound ? cache_[a].bound < cache_[b].bound : a > b;
+  };
+  std::make_heap(order_.begin(), order_.end(), is_later);
   std::vector<const Option*> options;
   double best = 0;
-  for (const GroupId group : order) {
+  while (!order_.empty() && cache_[order_.front()].bound >= best * (1 - kScoreTolerance)) {
+    const GroupId group = order_.front();
+    std::pop_heap(order_.begin(), order_.end(), is_later);
+    order_.pop_back();
     CachedOption& cached = cache_[group];
-    if (cached.bound < best * (1 - kScoreTolerance)) break;
-    if (!cached.current) Renew(group, room[group]);
+    const int64_t room = room_in(group);
+    if (room == 0) {
+      cached = {.bound = 0, .added = packer_.Added(group)};
+      continue;
+    }
+    if (!cached.current || (cached.round != round_ && !StillHolds(cached.option, room)))
+      Renew(group, room);
+    cached.round = round_;
     if (cached.option.loads.empty()) continue;
     options.push_back(&cached.option);
     best = std::max(best, cached.option.score);
@@ -93,20 +103,18 @@ const Option* OptionSelector::BestAmong(const std::vector<GroupId>& groups,
   return ChooseOption(problem_, packer_, std::move(options));
 }
 
-const Option* OptionSelector::BestByRank(const std::vector<int64_t>& room) {
+const Option* OptionSelector::BestByRank(RoomIn room_in) {
   for (const std::vector<GroupId>& groups : ranks_) {
-    if (const Option* option = BestAmong(groups, room)) return option;
+    if (const Option* option = BestAmong(groups, room_in)) return option;
   }
   return nullptr;
 }
 
-const Option* OptionSelector::Best(const std::vector<int64_t>& room) {
+const Option* OptionSelector::Best(RoomIn room_in) {
+  ++round_;
   for (GroupId group = 0; group < cache_.size(); ++group) {
     CachedOption& cached = cache_[group];
-    if (room[group] == 0) {
-      cached.current = false;
-    } else if (problem_.model.groups[group].CloudPicksVariant() &&
-               cached.added != packer_.Added(group)) {
+    if (problem_.model.groups[group].CloudPicksVariant() && cached.added != packer_.Added(group)) {
       // Its next node is in another zone, which may suit better.
       cached.current = false;
       cached.bound = kUnknown;
@@ -114,11 +122,9 @@ const Option* OptionSelector::Best(const std::vector<int64_t>& room) {
       cached.current = false;
       cached.bound = kUnknown;
       if (cached.peak > 0) cached.bound = cached.peak;
-    } else if (cached.current) {
-      cached.current = StillHolds(cached.option, room[group]);
     }
   }
-  if (const Option* option = BestByRank(room)) return option;
+  if (const Option* option = BestByRank(room_in)) return option;
 
   // Pods of one shape may have made way for another's, which the bounds do not see.
   for (CachedOption& cached : cache_) {
@@ -126,7 +132,7 @@ const Option* OptionSelector::Best(const std::vector<int64_t>& room) {
     cached.current = false;
     cached.bound = kUnknown;
   }
-  return BestByRank(room);
+  return BestByRank(room_in);
 }
 
 }  // namespace plimsoll::autoscaler

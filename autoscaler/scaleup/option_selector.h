@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "autoscaler/scaleup/bin_packer.h"
 #include "autoscaler/scaleup/packing_problem.h"
 
@@ -15,14 +16,17 @@ class OptionSelector {
   OptionSelector(const PackingProblem& problem, BinPacker& packer,
                  const std::vector<std::vector<PodId>>& waiting, uint32_t tier);
 
-  // `room` is how many nodes each group may offer. Returns null if none can help. The option lasts
-  // until the next call.
-  const Option* Best(const std::vector<int64_t>& room);
+  // How many nodes a group may offer. It never rises from one call of Best to the next.
+  using RoomIn = absl::FunctionRef<int64_t(GroupId)>;
+
+  // Returns null if no group can help. The option lasts until the next call.
+  const Option* Best(RoomIn room_in);
 
  private:
   struct CachedOption {
     Option option;
     bool current = false;
+    int64_t round = 0;  // When it was last known to be.
     double bound;
     double peak = 0;
     size_t blocked_waiting = 0;  // How many blocked pods there were when it was made.
@@ -32,8 +36,8 @@ class OptionSelector {
   size_t BlockedWaiting(const Option& option) const;
   bool StillHolds(const Option& option, int64_t room);
   void Renew(GroupId group, int64_t room);
-  const Option* BestAmong(const std::vector<GroupId>& groups, const std::vector<int64_t>& room);
-  const Option* BestByRank(const std::vector<int64_t>& room);
+  const Option* BestAmong(const std::vector<GroupId>& groups, RoomIn room_in);
+  const Option* BestByRank(RoomIn room_in);
 
   const PackingProblem& problem_;
   BinPacker& packer_;
@@ -42,7 +46,11 @@ class OptionSelector {
   bool by_cost_;
   std::vector<std::vector<GroupId>> ranks_;  // In the order in which they are tried.
   std::vector<CachedOption> cache_;
-  std::vector<size_t> taken_;  // Scratch, by demand.
+  int64_t round_ = 0;
+
+  // Scratch.
+  std::vector<size_t> taken_;  // By demand.
+  std::vector<GroupId> order_;
 };
 
 }  // namespace plimsoll::autoscaler

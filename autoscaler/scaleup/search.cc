@@ -1,20 +1,26 @@
 #include "autoscaler/scaleup/search.h"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <map>
 #include <random>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "autoscaler/model/prices.h"
 #include "autoscaler/scaleup/expanders.h"
+#include "autoscaler/scaleup/repack.h"
 
 namespace plimsoll::autoscaler {
 namespace {
 
-// Roughly 30 ms. A small problem is searched to the end within it, and in a large one the last few
-// nodes, which are what the search improves, matter little.
+// Tens of milliseconds. A small problem is searched to the end within it, and in a large one the
+// last few nodes, which are what the passes improve, matter little.
 constexpr int64_t kMaxSteps = 2'000'000;
+// Enough to search a handful of pods to the end.
+constexpr int64_t kMaxStepsBeforeRepacking = 40'000;
+constexpr int64_t kStepsOfSmallPass = 2000;
 constexpr int kMostContentionRounds = 3;
 constexpr int kShuffles = 12;
 constexpr double kPriceTolerance = 1e-9;
@@ -33,18 +39,60 @@ class Search {
         pass_steps_(best_.steps) {}
 
   Purchase Run() && {
+    const bool any_coming = absl::c_any_of(coming_, [](int32_t nodes) { return nodes > 0; });
+    if (any_coming && (best_.price > 0 || LeavesPods()) && RepeatLastPurchase())
+      return std::move(best_);
     if (best_.undid_placements) RethinkSpread();
-    const bool buys_again = best_.price > 0 && std::any_of(coming_.begin(), coming_.end(),
-                                                           [](int32_t n) { return n > 0; });
-    if (buys_again || LeavesPods()) ShareScarceRoom();
-    if (best_.price > 0 || LeavesPods()) PackTighter();
+    if ((any_coming && best_.price > 0) || LeavesPods()) ShareScarceRoom();
+    if (best_.price > 0 || LeavesPods()) FitExistingRoomTighter();
     if (best_.price > 0) BeginSetsElsewhere();
-    if (by_cost_ && best_.price > 0) SwapNodes();
-    if (by_cost_ && (best_.price > 0 || LeavesPods())) ShuffleFavours();
+    if (best_.price > 0 && LeavesPriceToRepacking()) most_steps_ = kMaxStepsBeforeRepacking;
+    if (best_.price > 0 || LeavesPods()) PackTighter();
+    if (by_cost_ && (best_.price > 0 || LeavesPods())) LowerPrice();
     return std::move(best_);
   }
 
  private:
+  // No pass can find a repacking again. But if these are the pods that the coming nodes were bought
+  // for, a search that knows of no coming nodes ends on just those. Returns whether it did.
+  bool RepeatLastPurchase() {
+    if (!by_cost_ || !problem_.may_buy) return false;
+    Purchase last;
+    {
+      const Fork fork(draft_);
+      for (GroupId group = 0; group < coming_.size(); ++group)
+        problem_.limits.Grow(draft_, group, -coming_[group]);
+      last = FindPurchase(problem_, std::vector<int32_t>(coming_.size()), draft_);
+    }
+    const std::vector<int32_t> bought = Bought(last);
+    if (bought == coming_) {
+      best_ = Resume(last);
+      return true;
+    }
+    if (absl::c_equal(bought, coming_, std::less_equal<>())) Keep(best_strategy_, Resume(last));
+    return false;
+  }
+
+  Purchase Resume(const Purchase& start) {
+    return ResumeGreedyPass(problem_, best_strategy_, coming_, start, draft_);
+  }
+
+  // Where most nodes can be packed again by size, that saves more than passes do, and sooner.
+  bool LeavesPriceToRepacking() const {
+    const std::vector<int32_t> bought = Bought(best_);
+    return by_cost_ &&
+           2 * std::ssize(NodesToRepack(problem_, best_)) > absl::c_accumulate(bought, 0);
+  }
+
+  void LowerPrice() {
+    if (best_.price > 0) SwapNodes();
+    ShuffleFavours();
+    const std::vector<size_t> nodes = NodesToRepack(problem_, best_);
+    if (nodes.empty()) return;
+    if (const std::optional<Purchase> repacked = Repack(problem_, best_, nodes, draft_))
+      Keep(best_strategy_, Resume(*repacked));
+  }
+
   // Balancing can only even out what is left once the pods with least choice have their nodes.
   Strategy FirstStrategy() const {
     const std::vector<bool> all(problem_.demands.size(), true);
@@ -54,7 +102,7 @@ class Search {
   }
 
   bool HasStepsLeft(int64_t passes) const {
-    return steps_used_ + passes * pass_steps_ <= kMaxSteps;
+    return steps_used_ + passes * pass_steps_ <= most_steps_;
   }
 
   bool LeavesPods() const {
@@ -181,23 +229,31 @@ class Search {
   void ShareScarceRoom() {
     std::vector<bool> contended(problem_.demands.size());
     bool grew = MarkContended(best_, contended);
+    const std::vector<int64_t> placed_by_price = best_.placed;
     for (int round = 0; grew && round < kMostContentionRounds; ++round) {
       const Strategy strategy = ContendedFirst(contended, /*counted=*/true, /*narrow_first=*/false);
       Purchase purchase = Evaluate(strategy);
       grew = MarkContended(purchase, contended) && (problem_.levels > 1 || HasStepsLeft(1));
       Keep(strategy, std::move(purchase));
     }
+    // Where counting pods places more of them, going by price is a long shot.
+    const bool must_count = best_.placed > placed_by_price && pass_steps_ > kStepsOfSmallPass;
     for (const auto& [counted, narrow_first] :
          {std::pair(false, false), {true, true}, {false, true}}) {
-      if (HasStepsLeft(1)) Try(ContendedFirst(contended, counted, narrow_first));
+      if ((counted || !must_count) && HasStepsLeft(1))
+        Try(ContendedFirst(contended, counted, narrow_first));
     }
+  }
+
+  void FitExistingRoomTighter() {
+    if (problem_.demands.size() < 2 || draft_.node_count() == 0 || !HasStepsLeft(2)) return;
+    Strategy best_fit = best_strategy_;
+    best_fit.best_fit = true;
+    Try(best_fit);
   }
 
   void PackTighter() {
     if (problem_.demands.size() < 2) return;
-    Strategy best_fit = best_strategy_;
-    best_fit.best_fit = true;
-    if (draft_.node_count() > 0 && HasStepsLeft(2)) Try(best_fit);
     Strategy dearest = best_strategy_;
     dearest.dearest_first = true;
     if (by_cost_ && HasStepsLeft(1)) Try(dearest);
@@ -301,6 +357,7 @@ class Search {
   Purchase best_;
   const int64_t pass_steps_;
   int64_t steps_used_ = 0;
+  int64_t most_steps_ = kMaxSteps;
 };
 
 }  // namespace
