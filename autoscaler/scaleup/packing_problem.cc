@@ -1,6 +1,7 @@
 #include "autoscaler/scaleup/packing_problem.h"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
@@ -83,6 +84,25 @@ void FindGroups(const ClusterModel& model, Draft& draft, std::vector<Demand>& de
   }
 }
 
+// A pool is named after one of its groups.
+void FindPools(size_t groups, std::vector<Demand>& demands) {
+  std::vector<GroupId> leaders(groups);
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto leader_of = [&](GroupId group) {
+    while (leaders[group] != group) group = leaders[group] = leaders[leaders[group]];
+    return group;
+  };
+  for (const Demand& demand : demands) {
+    for (const GroupId group : demand.groups) {
+      const GroupId leader = leader_of(demand.groups[0]);
+      leaders[leader_of(group)] = leader;
+    }
+  }
+  for (Demand& demand : demands)
+    demand.pool =
+        demand.groups.empty() ? static_cast<uint32_t>(groups) : leader_of(demand.groups[0]);
+}
+
 // Pods for which nothing can be bought get first pick of the room that there is.
 void Rank(PackingProblem& problem) {
   const auto key = [&](const Demand& demand) {
@@ -109,6 +129,7 @@ PackingProblem BuildPackingProblem(const ClusterModel& model, const Limits& limi
   problem.in_draft.resize(model.groups.size());
   FindGroups(model, draft, problem.demands);
   FindColocatedSets(model, draft, problem.demands);
+  FindPools(model.groups.size(), problem.demands);
   Rank(problem);
   problem.similar = SimilarGroups(model, draft);
   return problem;

@@ -30,6 +30,8 @@ struct Demand {
   std::vector<GroupId> groups;  // Those whose new node is sure to have room for one.
   double value = 0;             // The least that a pod costs on nodes full of its like.
   bool takes_room = true;       // On the nodes that there are.
+  // Demands in different pools have no group in common. It is at most the number of groups.
+  uint32_t pool = 0;
   // If its first pod begins a set that must share a node: what counts them, and all they request.
   CounterId set_counter = kNone;
   std::vector<Request> set_requests;

@@ -63,29 +63,6 @@ std::vector<bool> FindPlainGroups(const PackingProblem& problem, const Purchase&
   return plain;
 }
 
-// Splits the nodes into sets that no plain group has pods of two of. A search of all together would
-// let a loss in one hide a gain in another.
-std::vector<std::vector<size_t>> SplitIntoPools(const PackingProblem& problem,
-                                                const Purchase& purchase,
-                                                const std::vector<size_t>& nodes) {
-  std::vector<GroupId> leaders(problem.model.groups.size());
-  absl::c_iota(leaders, 0);
-  const auto leader_of = [&](GroupId group) {
-    while (leaders[group] != group) group = leaders[group] = leaders[leaders[group]];
-    return group;
-  };
-  for (const size_t node : nodes) {
-    const GroupId leader = leader_of(purchase.nodes[node].group);
-    for (const DemandId demand : purchase.nodes[node].demands) {
-      for (const GroupId group : problem.demands[demand].groups) leaders[leader_of(group)] = leader;
-    }
-  }
-  std::vector<std::vector<size_t>> pools(leaders.size());
-  for (const size_t node : nodes) pools[leader_of(purchase.nodes[node].group)].push_back(node);
-  std::erase_if(pools, [](const std::vector<size_t>& pool) { return pool.empty(); });
-  return pools;
-}
-
 struct FilledNode {
   GroupId group;
   std::vector<std::pair<DemandId, PodId>> pods;
@@ -312,14 +289,16 @@ std::optional<Purchase> Repack(const PackingProblem& problem, const Purchase& pu
   }
   const std::vector<bool> plain = FindPlainGroups(problem, purchase);
   std::vector<FilledNode> filled = FilledNodesOf(problem, purchase, draft);
+  // A search of all pools together would let a loss in one hide a gain in another.
+  std::map<uint32_t, std::vector<FilledNode>> pools;
+  for (const size_t node : nodes)
+    pools[problem.demands[purchase.nodes[node].demands[0]].pool].push_back(std::move(filled[node]));
 
   const Strategy strategy = {.tier_of = std::vector<uint32_t>(problem.demands.size())};
   const std::vector<std::vector<PodId>> none_waiting;
   const BinPacker sizes(problem, strategy, none_waiting, added, draft);
   std::vector<FilledNode> repacked;
-  for (const std::vector<size_t>& positions : SplitIntoPools(problem, purchase, nodes)) {
-    std::vector<FilledNode> pool;
-    for (const size_t position : positions) pool.push_back(std::move(filled[position]));
+  for (const auto& [id, pool] : pools) {
     absl::c_move(Pool(problem, plain, pool, draft).Repack(sizes, added),
                  std::back_inserter(repacked));
   }

@@ -44,10 +44,8 @@ class Search {
       return std::move(best_);
     if (best_.undid_placements) RethinkSpread();
     if ((any_coming && best_.price > 0) || LeavesPods()) ShareScarceRoom();
-    if (best_.price > 0 || LeavesPods()) FitExistingRoomTighter();
-    if (best_.price > 0) BeginSetsElsewhere();
-    if (best_.price > 0 && LeavesPriceToRepacking()) most_steps_ = kMaxStepsBeforeRepacking;
     if (best_.price > 0 || LeavesPods()) PackTighter();
+    if (best_.price > 0) BeginSetsElsewhere();
     if (by_cost_ && (best_.price > 0 || LeavesPods())) LowerPrice();
     return std::move(best_);
   }
@@ -77,22 +75,6 @@ class Search {
     return ResumeGreedyPass(problem_, best_strategy_, coming_, start, draft_);
   }
 
-  // Where most nodes can be packed again by size, that saves more than passes do, and sooner.
-  bool LeavesPriceToRepacking() const {
-    const std::vector<int32_t> bought = Bought(best_);
-    return by_cost_ &&
-           2 * std::ssize(NodesToRepack(problem_, best_)) > absl::c_accumulate(bought, 0);
-  }
-
-  void LowerPrice() {
-    if (best_.price > 0) SwapNodes();
-    ShuffleFavours();
-    const std::vector<size_t> nodes = NodesToRepack(problem_, best_);
-    if (nodes.empty()) return;
-    if (const std::optional<Purchase> repacked = Repack(problem_, best_, nodes, draft_))
-      Keep(best_strategy_, Resume(*repacked));
-  }
-
   // Balancing can only even out what is left once the pods with least choice have their nodes.
   Strategy FirstStrategy() const {
     const std::vector<bool> all(problem_.demands.size(), true);
@@ -104,6 +86,8 @@ class Search {
   bool HasStepsLeft(int64_t passes) const {
     return steps_used_ + passes * pass_steps_ <= most_steps_;
   }
+
+  bool IsSmall() const { return pass_steps_ <= kStepsOfSmallPass; }
 
   bool LeavesPods() const {
     for (DemandId id = 0; id < best_.left.size(); ++id) {
@@ -226,6 +210,22 @@ class Search {
     return strategy;
   }
 
+  // A strategy may place more pods in one pool and fewer in another. If so, marks the demands that
+  // it counted in the pools that gained. Returns nothing otherwise.
+  std::vector<bool> GainersBesideLosers(const Purchase& purchase, const Strategy& strategy) const {
+    std::vector<int64_t> gains(coming_.size() + 1);
+    for (DemandId id = 0; id < purchase.left.size(); ++id)
+      gains[problem_.demands[id].pool] +=
+          std::ssize(best_.left[id]) - std::ssize(purchase.left[id]);
+    if (*absl::c_min_element(gains) >= 0 || *absl::c_max_element(gains) <= 0) return {};
+    std::vector<bool> gainers;
+    for (DemandId id = 0; id < purchase.left.size(); ++id) {
+      gainers.push_back(strategy.tier_of[id] < strategy.counted_tiers &&
+                        gains[problem_.demands[id].pool] > 0);
+    }
+    return gainers;
+  }
+
   void ShareScarceRoom() {
     std::vector<bool> contended(problem_.demands.size());
     bool grew = MarkContended(best_, contended);
@@ -234,10 +234,13 @@ class Search {
       const Strategy strategy = ContendedFirst(contended, /*counted=*/true, /*narrow_first=*/false);
       Purchase purchase = Evaluate(strategy);
       grew = MarkContended(purchase, contended) && (problem_.levels > 1 || HasStepsLeft(1));
+      const std::vector<bool> gainers = GainersBesideLosers(purchase, strategy);
       Keep(strategy, std::move(purchase));
+      if (!gainers.empty() && HasStepsLeft(1))
+        Try(ContendedFirst(gainers, /*counted=*/true, /*narrow_first=*/false));
     }
     // Where counting pods places more of them, going by price is a long shot.
-    const bool must_count = best_.placed > placed_by_price && pass_steps_ > kStepsOfSmallPass;
+    const bool must_count = best_.placed > placed_by_price && !IsSmall();
     for (const auto& [counted, narrow_first] :
          {std::pair(false, false), {true, true}, {false, true}}) {
       if ((counted || !must_count) && HasStepsLeft(1))
@@ -245,18 +248,20 @@ class Search {
     }
   }
 
-  void FitExistingRoomTighter() {
-    if (problem_.demands.size() < 2 || draft_.node_count() == 0 || !HasStepsLeft(2)) return;
-    Strategy best_fit = best_strategy_;
-    best_fit.best_fit = true;
-    Try(best_fit);
+  // Where most nodes can be packed again by size, that saves more than passes do, and sooner.
+  bool LeavesPriceToRepacking() const {
+    const std::vector<int32_t> bought = Bought(best_);
+    return 2 * std::ssize(NodesToRepack(problem_, best_)) > absl::c_accumulate(bought, 0);
   }
 
   void PackTighter() {
     if (problem_.demands.size() < 2) return;
+    Strategy best_fit = best_strategy_;
+    best_fit.best_fit = true;
+    if (draft_.node_count() > 0 && HasStepsLeft(2)) Try(best_fit);
     Strategy dearest = best_strategy_;
     dearest.dearest_first = true;
-    if (by_cost_ && HasStepsLeft(1)) Try(dearest);
+    if (by_cost_ && HasStepsLeft(1) && (IsSmall() || !LeavesPriceToRepacking())) Try(dearest);
     const std::vector<bool> all(problem_.demands.size(), true);
     if (HasStepsLeft(2)) Try(ContendedFirst(all, /*counted=*/false, /*narrow_first=*/true));
   }
@@ -275,6 +280,16 @@ class Search {
         if (Evaluate(strategy).placed > best_.placed) Try(strategy);
       }
     }
+  }
+
+  void LowerPrice() {
+    if (LeavesPriceToRepacking()) most_steps_ = kMaxStepsBeforeRepacking;
+    if (best_.price > 0) SwapNodes();
+    ShuffleFavours();
+    const std::vector<size_t> nodes = NodesToRepack(problem_, best_);
+    if (nodes.empty()) return;
+    if (const std::optional<Purchase> repacked = Repack(problem_, best_, nodes, draft_))
+      Keep(best_strategy_, Resume(*repacked));
   }
 
   // One rule for filling a node misses mixes that are best. A small problem can afford to try a few

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import unittest
-from pathlib import Path
 
 from harness import growth
 from projects import BUILD, ProjectTest, run
