@@ -26,12 +26,15 @@ Cluster NodesOfThreeSizes(const std::vector<std::string>& zones) {
   return cluster;
 }
 
+kube::Pod WithMemory(kube::Pod pod, int mebibytes) {
+  pod.spec.containers[0].requests["memory"] = Q(absl::StrCat(mebibytes, "Mi"));
+  return pod;
+}
+
 kube::Pod OddlySized(int number, testing::Dice& dice) {
   const int tenths = dice.Between(2, 70);
-  kube::Pod pod = App(absl::StrCat("app", number), absl::StrCat(tenths * 100, "m"));
-  pod.spec.containers[0].requests["memory"] =
-      Q(absl::StrCat(tenths * dice.Between(100, 700), "Mi"));
-  return pod;
+  return WithMemory(App(absl::StrCat("app", number), absl::StrCat(tenths * 100, "m")),
+                    tenths * dice.Between(100, 700));
 }
 
 void AddOddPods(testing::Dice& dice, Cluster& cluster) {
@@ -132,6 +135,26 @@ TEST_CASE("a tight packing buys nothing from a cheaper group of lower rank") {
   cluster.options.scale_up.group_priorities = {{"a4", 9}, {"a16", 9}, {"a32", 9}, {"bargain", 1}};
   AddOddPods(dice, cluster);
   CHECK(!Added(cluster.MakePlan()).contains("bargain"));
+}
+
+TEST_CASE("a scarce node is the largest, though putting small pods first loses in another pool") {
+  testing::Dice dice(1);
+  Cluster cluster = NodesOfThreeSizes(kThreeZones);
+  for (int app = 0; app < 20; ++app)
+    cluster.Pending(20, Only(OddlySized(app, dice), {{"size", "32"}}));
+
+  cluster.Group("scarce4", 4, 1, {{"pool", "scarce"}});
+  cluster.Group("scarce8", 8, 3, {{"pool", "scarce"}});
+  cluster.Quota("one", "pool=scarce", {{"nodes", Q("1")}});
+  cluster.Pending(8, Only(App("job", "1"), {{"pool", "scarce"}}));
+
+  // The smaller pods would take the memory that is left.
+  cluster.Group("full", 9, 1, {{"pool", "full"}}).max_size = 1;
+  cluster.Node("n", "full", {WithMemory(App("cache", "1"), 32 << 10)});
+  cluster.Pending(2, Only(WithMemory(App("small", "100m"), 2048), {{"pool", "full"}}));
+  cluster.Pending(8, Only(WithMemory(App("large", "1"), 512), {{"pool", "full"}}));
+
+  CHECK(Left(cluster.MakePlan()) == Counts{{"small", 2}});
 }
 
 }  // namespace
