@@ -20,6 +20,15 @@ const std::vector<std::string>* BarredGroups(const ClusterModel& model, const ku
   return FindOrNull(barred, WorkloadOf(pod));
 }
 
+// Names break ties, so that the order of the input does not. Shorter ones are first, as 9 is
+// before 10.
+bool IsOlder(const kube::Pod& a, const kube::Pod& b) {
+  if (a.meta.created != b.meta.created) return a.meta.created < b.meta.created;
+  if (a.meta.name.size() != b.meta.name.size()) return a.meta.name.size() < b.meta.name.size();
+  return std::tie(a.meta.name, a.meta.namespace_name) <
+         std::tie(b.meta.name, b.meta.namespace_name);
+}
+
 std::vector<Demand> SortIntoDemands(const ClusterModel& model, const std::vector<PodId>& pods) {
   const PodEligibility eligibility(model);
   const Snapshot& snapshot = *model.snapshot;
@@ -40,12 +49,14 @@ std::vector<Demand> SortIntoDemands(const ClusterModel& model, const std::vector
     demands[position->second].pods.push_back(pod);
   }
   const auto older = [&](PodId a, PodId b) {
-    return snapshot.PodAt(a).meta.created < snapshot.PodAt(b).meta.created;
+    return IsOlder(snapshot.PodAt(a), snapshot.PodAt(b));
   };
   for (Demand& demand : demands) {
     if (std::is_sorted(demand.pods.begin(), demand.pods.end(), older)) continue;
     std::stable_sort(demand.pods.begin(), demand.pods.end(), older);
   }
+  std::stable_sort(demands.begin(), demands.end(),
+                   [&](const Demand& a, const Demand& b) { return older(a.pods[0], b.pods[0]); });
   return demands;
 }
 

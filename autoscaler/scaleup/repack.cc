@@ -234,7 +234,8 @@ std::vector<FilledNode> FilledNodesOf(const PackingProblem& problem, const Purch
     if (node >= draft.node_count())
       nodes[node - draft.node_count()].pods.emplace_back(demand_of[pod], pod);
   }
-  for (FilledNode& node : nodes) absl::c_sort(node.pods);
+  for (FilledNode& node : nodes)
+    absl::c_stable_sort(node.pods, [](const auto& a, const auto& b) { return a.first < b.first; });
   return nodes;
 }
 

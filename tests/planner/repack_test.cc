@@ -90,6 +90,15 @@ TEST_CASE("a tight packing keeps to spread, selectors and quotas, and leaves no 
   CHECK(findings.missed == Words());
 }
 
+TEST_CASE("the order of the pending pods changes nothing") {
+  Cluster cluster = BurstUnderQuota(GENERATE(range(0, 4)));
+  for (const std::string& zone : kThreeZones)
+    cluster.Pending(7, Only(App("twin-" + zone, "3"), {{kZone, zone}}));
+  const std::string plan = testing::Show(cluster.MakePlan());
+  std::reverse(cluster.state.objects.pods.begin(), cluster.state.objects.pods.end());
+  CHECK(testing::Show(cluster.MakePlan()) == plan);
+}
+
 TEST_CASE("nothing more is bought while tightly packed nodes boot") {
   const int seed = GENERATE(range(0, 20));
   CAPTURE(seed);
