@@ -15,7 +15,7 @@ struct Bin {
   std::vector<int64_t> room;  // By resource.
   std::vector<int64_t> most;  // By item: how many one bin may hold. So many fit its room.
   double price = 0;
-  int64_t count = 0;
+  int64_t count = 0;  // Repacking has a BinSupply instead.
 };
 
 }  // namespace plimsoll::autoscaler

@@ -18,7 +18,7 @@ namespace plimsoll::autoscaler {
 namespace {
 
 constexpr int kMostRounds = 100;
-constexpr size_t kMostPivotsPerRow = 10;
+constexpr int kMostPivots = 10'000;
 constexpr double kLeastGain = 10 * Simplex::kLeastGain;
 constexpr double kMargin = 1e-9;
 
@@ -35,8 +35,9 @@ class PackingLp {
 
   double Solve() && {
     double best = 0;
-    for (int round = 0; round < kMostRounds; ++round) {
-      solver_.Optimise(kMostPivotsPerRow * solver_.duals().size());
+    int pivots_left = kMostPivots;
+    for (int round = 0; round < kMostRounds && pivots_left > 0; ++round) {
+      pivots_left -= solver_.Optimise(pivots_left);
       std::vector<double> values;
       double least = 0;
       for (size_t item = 0; item < items_.size(); ++item) {

@@ -14,8 +14,8 @@
 namespace plimsoll::autoscaler {
 namespace {
 
-// These keep the bound to a few milliseconds. A pair is a demand and a node or group, and a
-// match is such a pair that fits, with alike nodes counted once.
+// These keep the bound to tens of milliseconds at worst. A pair is a demand and a node or group,
+// and a match is such a pair that fits, with alike nodes counted once.
 constexpr size_t kMostDemands = 100;
 constexpr size_t kMostPairs = 50'000;
 constexpr int64_t kMostMatches = 1500;
@@ -83,6 +83,14 @@ class Relaxation {
       const Shape& shape = *shapes_[item];
       const int64_t room = HasRoom(draft_, shape, node) ? RoomFor(draft_, shape, node) : 0;
       bin.most.push_back(std::min(room, IsOneToANode(shape, node) ? 1 : items_[item].count));
+    }
+    // Room that the items could never use would only make alike nodes seem to differ.
+    for (size_t resource = 0; resource < columns_.size(); ++resource) {
+      int64_t usable = 0;
+      for (size_t item = 0; item < items_.size(); ++item)
+        usable +=
+            std::min(bin.most[item] * items_[item].size[resource], bin.room[resource] - usable);
+      bin.room[resource] = usable;
     }
     return bin;
   }

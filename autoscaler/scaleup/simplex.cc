@@ -37,9 +37,10 @@ inline double Simplex::GainOf(size_t column) const {
 }
 
 // Most columns never gain again, so all are looked at only when none of those that did is left.
-void Simplex::Optimise(size_t most_pivots) {
+int Simplex::Optimise(int most_pivots) {
   std::vector<size_t> gaining;
-  for (size_t pivots = 0; pivots < most_pivots;) {
+  int pivots = 0;
+  while (pivots < most_pivots) {
     const bool sees_all = gaining.empty();
     if (sees_all) {
       gaining.resize(costs_.size());
@@ -58,9 +59,10 @@ void Simplex::Optimise(size_t most_pivots) {
     }
     gaining.resize(kept);
     if (gaining.empty() && !sees_all) continue;
-    if (gaining.empty() || !Pivot(best, best_gain)) return;
+    if (gaining.empty() || !Pivot(best, best_gain)) break;
     ++pivots;
   }
+  return pivots;
 }
 
 // Returns false if nothing limits the column's amount.

@@ -27,8 +27,8 @@ class Simplex {
   explicit Simplex(const std::vector<Row>& rows);
 
   void AddColumn(double cost, const std::vector<Entry>& entries);
-  // Stops at the optimum, or after `most_pivots`.
-  void Optimise(size_t most_pivots);
+  // Stops at the optimum, or after `most_pivots`. Returns how many it made.
+  int Optimise(int most_pivots);
 
   // By row: what a unit more of its total would cost.
   const std::vector<double>& duals() const { return duals_; }
