@@ -72,12 +72,12 @@ void KeepEarlierPlacements(std::vector<PodId>& pods, Buyer& buyer) {
       ids[kube::QualifiedName(object.meta)] = pod;
   }
 
-  struct Kept {
+  struct Earlier {
     PodId pod;
     NodeId node;
     const Bin* bin;
   };
-  std::vector<Kept> kept;
+  std::vector<Earlier> kept;
   std::map<GroupId, Bins> bins;
   absl::flat_hash_set<NodeId> taken;
   for (const Placement& placement : model.in_flight.placements) {
@@ -95,7 +95,7 @@ void KeepEarlierPlacements(std::vector<PodId>& pods, Buyer& buyer) {
   for (auto& [group, own] : bins) FindNodes(group, own, taken, buyer);
 
   // A spread or an affinity may need a pod that comes later, now that others have been bound.
-  const auto place = [&](const Kept& each) {
+  const auto place = [&](const Earlier& each) {
     const NodeId node = each.bin == nullptr ? each.node : each.bin->node;
     if (node == kNone) return true;
     const Shape& shape = snapshot.ShapeOf(each.pod);

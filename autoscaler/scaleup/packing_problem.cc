@@ -1,6 +1,7 @@
 #include "autoscaler/scaleup/packing_problem.h"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
@@ -17,6 +18,15 @@ const std::vector<std::string>* BarredGroups(const ClusterModel& model, const ku
   const auto& barred = model.in_flight.barred;
   if (barred.empty()) return nullptr;
   return FindOrNull(barred, WorkloadOf(pod));
+}
+
+// Names break ties, so that the order of the input does not. Shorter ones are first, as 9 is
+// before 10.
+bool IsOlder(const kube::Pod& a, const kube::Pod& b) {
+  if (a.meta.created != b.meta.created) return a.meta.created < b.meta.created;
+  if (a.meta.name.size() != b.meta.name.size()) return a.meta.name.size() < b.meta.name.size();
+  return std::tie(a.meta.name, a.meta.namespace_name) <
+         std::tie(b.meta.name, b.meta.namespace_name);
 }
 
 std::vector<Demand> SortIntoDemands(const ClusterModel& model, const std::vector<PodId>& pods) {
@@ -39,12 +49,14 @@ std::vector<Demand> SortIntoDemands(const ClusterModel& model, const std::vector
     demands[position->second].pods.push_back(pod);
   }
   const auto older = [&](PodId a, PodId b) {
-    return snapshot.PodAt(a).meta.created < snapshot.PodAt(b).meta.created;
+    return IsOlder(snapshot.PodAt(a), snapshot.PodAt(b));
   };
   for (Demand& demand : demands) {
     if (std::is_sorted(demand.pods.begin(), demand.pods.end(), older)) continue;
     std::stable_sort(demand.pods.begin(), demand.pods.end(), older);
   }
+  std::stable_sort(demands.begin(), demands.end(),
+                   [&](const Demand& a, const Demand& b) { return older(a.pods[0], b.pods[0]); });
   return demands;
 }
 
@@ -83,6 +95,25 @@ void FindGroups(const ClusterModel& model, Draft& draft, std::vector<Demand>& de
   }
 }
 
+// A pool is named after one of its groups.
+void FindPools(size_t groups, std::vector<Demand>& demands) {
+  std::vector<GroupId> leaders(groups);
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto leader_of = [&](GroupId group) {
+    while (leaders[group] != group) group = leaders[group] = leaders[leaders[group]];
+    return group;
+  };
+  for (const Demand& demand : demands) {
+    for (const GroupId group : demand.groups) {
+      const GroupId leader = leader_of(demand.groups[0]);
+      leaders[leader_of(group)] = leader;
+    }
+  }
+  for (Demand& demand : demands)
+    demand.pool =
+        demand.groups.empty() ? static_cast<uint32_t>(groups) : leader_of(demand.groups[0]);
+}
+
 // Pods for which nothing can be bought get first pick of the room that there is.
 void Rank(PackingProblem& problem) {
   const auto key = [&](const Demand& demand) {
@@ -109,6 +140,7 @@ PackingProblem BuildPackingProblem(const ClusterModel& model, const Limits& limi
   problem.in_draft.resize(model.groups.size());
   FindGroups(model, draft, problem.demands);
   FindColocatedSets(model, draft, problem.demands);
+  FindPools(model.groups.size(), problem.demands);
   Rank(problem);
   problem.similar = SimilarGroups(model, draft);
   return problem;
