@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -19,6 +20,13 @@ class ClassSet {
   void Remove(ClassId id) { words_[id / 64] &= ~(uint64_t{1} << (id % 64)); }
   // Makes room for classes up to `id`.
   void Extend(ClassId id) { words_.resize(id / 64 + 1); }
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (size_t i = 0; i < words_.size(); ++i) {
+      for (uint64_t word = words_[i]; word != 0; word &= word - 1)
+        visit(static_cast<ClassId>(i * 64 + std::countr_zero(word)));
+    }
+  }
 
   ClassSet& operator&=(const ClassSet& other) {
     for (size_t i = 0; i < words_.size(); ++i) words_[i] &= other.words_[i];

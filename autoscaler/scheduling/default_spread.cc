@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 
-#include "absl/container/inlined_vector.h"
+#include "absl/container/flat_hash_map.h"
+#include "autoscaler/scheduling/interner.h"
+#include "base/lookup.h"
 #include "kube/well_known.h"
 
 namespace plimsoll::autoscaler {
@@ -14,11 +17,13 @@ constexpr float kZoneMaxSkew = 5;
 constexpr uint32_t kNoZone = 0;
 // Among more replicas than this, the few that a plan moves hardly change the zones' shares.
 constexpr size_t kMostCountedOneByOne = 256;
+constexpr size_t kLookAhead = 8;
 
 // A Deployment owns pods directly only where it stands for those that it is short of.
-bool SpreadsItsPods(const kube::OwnerReference& owner) {
-  return owner.kind.starts_with("Replica") || owner.kind == "StatefulSet" ||
-         owner.kind == "Deployment";
+bool IsSpreadByOwner(const kube::Pod& pod) {
+  if (!pod.meta.controller) return false;
+  const std::string_view kind = pod.meta.controller->kind;
+  return kind.starts_with("Replica") || kind == "StatefulSet" || kind == "Deployment";
 }
 
 }  // namespace
@@ -28,92 +33,111 @@ const DefaultSpread::Replicas* DefaultSpread::ReplicasOf(PodId pod) {
   if (!snapshot_.shapes[shape].pod->spec.spread.empty()) return nullptr;
   if (is_split_.empty()) {
     is_split_.resize(snapshot_.shapes.size());
-    replicas_.resize(snapshot_.shape_of.size());
-    zone_of_.assign(snapshot_.nodes.size() + snapshot_.templates.size(), kNone);
-    zones_.Intern("");
+    owner_of_.assign(snapshot_.shape_of.size(), kNone);
   }
   if (!is_split_[shape]) SplitByOwner(shape);
-  const Replicas* replicas = replicas_[pod];
-  return replicas != nullptr && replicas->pods.size() > 1 ? replicas : nullptr;
+  const uint32_t owner = owner_of_[pod];
+  return owner != kNone && owners_[owner].pods.size() > 1 ? &owners_[owner] : nullptr;
 }
 
 void DefaultSpread::SplitByOwner(ShapeId shape) {
   is_split_[shape] = true;
-  absl::flat_hash_map<std::string_view, Replicas*> by_name;
-  for (const PodId pod : snapshot_.PodsOf(shape)) {
-    const std::optional<kube::OwnerReference>& owner = (*snapshot_.pods)[pod].meta.controller;
-    if (!owner || !SpreadsItsPods(*owner)) continue;
-    Replicas*& replicas = by_name[owner->name];
-    if (replicas == nullptr) replicas = &owners_.emplace_back();
-    replicas->pods.push_back(pod);
-    replicas_[pod] = replicas;
-  }
-  for (const PodId pod : snapshot_.PodsOf(shape)) {
-    Replicas* replicas = replicas_[pod];
-    const NodeId home = snapshot_.home_of[pod];
-    if (replicas == nullptr || replicas->pods.size() <= kMostCountedOneByOne || home == kNone)
-      continue;
-    replicas->by_host.Add(home, 1);
-    replicas->by_zone.Add(ZoneOf(snapshot_.nodes[home], home), 1);
-  }
-}
-
-uint32_t DefaultSpread::ZoneOf(const Snapshot::Row& row, uint32_t slot) {
-  if (zone_of_[slot] == kNone) {
-    const auto zone = row.node->meta.labels.find(kube::kZoneLabel);
-    zone_of_[slot] = zone == row.node->meta.labels.end() ? kNoZone : zones_.Intern(zone->second);
-    in_zone_.resize(zones_.size());
-  }
-  return zone_of_[slot];
-}
-
-uint32_t DefaultSpread::ZoneOf(const Draft& draft, NodeId node) {
-  const NodeId registered = draft.registered_count();
-  const uint32_t slot = node < registered ? node : registered + draft.TemplateOf(node);
-  return zone_of_[slot] != kNone ? zone_of_[slot] : ZoneOf(draft.RowOf(node), slot);
-}
-
-void DefaultSpread::Count(const Draft& draft, const Replicas& replicas, int32_t delta) {
-  for (const PodId pod : replicas.pods) {
-    const NodeId node = draft.PlaceOf(pod) != kNone ? draft.PlaceOf(pod) : snapshot_.home_of[pod];
-    if (node == kNone || draft.IsRemoved(node)) continue;
-    const uint32_t zone = ZoneOf(draft, node);
-    on_host_[node] += delta;
-    in_zone_[zone] += delta;
-  }
-}
-
-void DefaultSpread::Measure(const Draft& draft, PodId pod, absl::Span<const NodeId> nodes,
-                            std::vector<float>& crowding) {
-  const Replicas& replicas = *ReplicasOf(pod);
-  const bool one_by_one = replicas.pods.size() <= kMostCountedOneByOne;
-  on_host_.resize(std::max<size_t>(on_host_.size(), draft.node_count()));
-  if (one_by_one) Count(draft, replicas, 1);
-
-  absl::InlinedVector<uint32_t, 8> zones;
-  for (const NodeId node : nodes) {
-    const uint32_t zone = ZoneOf(draft, node);
-    if (std::find(zones.begin(), zones.end(), zone) == zones.end()) zones.push_back(zone);
-  }
-  const float host_weight = std::log(static_cast<float>(nodes.size() + 2));
-  const float zone_weight = std::log(static_cast<float>(zones.size() + 2));
-  crowding.clear();
-  for (const NodeId node : nodes) {
-    const uint32_t zone = ZoneOf(draft, node);
-    int64_t on_host = on_host_[node];
-    int64_t in_zone = in_zone_[zone];
-    if (!one_by_one) {
-      const std::vector<PodId>& arrivals = draft.Arrivals(node);
-      on_host = replicas.by_host.Get(node) +
-                std::count_if(arrivals.begin(), arrivals.end(),
-                              [&](PodId other) { return replicas_[other] == &replicas; });
-      in_zone = replicas.by_zone.Get(zone);
+  const size_t first = owners_.size();
+  absl::flat_hash_map<std::string_view, uint32_t> by_name;
+  const absl::Span<const PodId> pods = snapshot_.PodsOf(shape);
+  for (size_t i = 0; i < pods.size(); ++i) {
+    if (i + kLookAhead < pods.size()) {
+      const auto* ahead = &(*snapshot_.pods)[pods[i + kLookAhead]].meta.controller;
+      __builtin_prefetch(ahead);
+      __builtin_prefetch(ahead + 1);
     }
-    float score = static_cast<float>(on_host) * host_weight + kHostMaxSkew - 1;
-    if (zone != kNoZone) score += static_cast<float>(in_zone) * zone_weight + kZoneMaxSkew - 1;
-    crowding.push_back(score);
+    const kube::Pod& pod = (*snapshot_.pods)[pods[i]];
+    if (!IsSpreadByOwner(pod)) continue;
+    const auto [entry, added] = by_name.try_emplace(pod.meta.controller->name, owners_.size());
+    if (added) owners_.emplace_back();
+    owners_[entry->second].pods.push_back(pods[i]);
+    owner_of_[pods[i]] = entry->second;
   }
-  if (one_by_one) Count(draft, replicas, -1);
+  if (!owners_.empty() && zones_.empty()) FindZones();
+  for (size_t owner = first; owner < owners_.size(); ++owner) {
+    Replicas& replicas = owners_[owner];
+    if (replicas.pods.size() <= kMostCountedOneByOne) continue;
+    replicas.start = std::make_unique<Start>();
+    for (const PodId pod : replicas.pods) {
+      const NodeId home = snapshot_.home_of[pod];
+      if (home == kNone) continue;
+      replicas.start->by_host.Add(home, 1);
+      replicas.start->by_zone.Add(zone_of_[home], 1);
+    }
+  }
+}
+
+void DefaultSpread::FindZones() {
+  Interner<std::string_view> names;
+  names.Intern("");
+  const auto zone_of = [&](const Snapshot::Row& row) {
+    const std::string* zone = FindOrNull(row.node->meta.labels, kube::kZoneLabel);
+    return zone == nullptr ? kNoZone : names.Intern(*zone);
+  };
+  for (const Snapshot::Row& row : snapshot_.nodes) zone_of_.push_back(zone_of(row));
+  for (const Snapshot::Template& kind : snapshot_.templates)
+    zone_of_template_.push_back(zone_of(kind.row));
+  zones_.resize(names.size());
+}
+
+inline uint32_t DefaultSpread::ZoneOf(const Draft& draft, NodeId node) const {
+  return node < zone_of_.size() ? zone_of_[node] : zone_of_template_[draft.TemplateOf(node)];
+}
+
+void DefaultSpread::Count(const Draft& draft, const Replicas& replicas) {
+  counted_.resize(replicas.pods.size());
+  size_t count = 0;
+  for (const PodId pod : replicas.pods) {
+    const NodeId home = snapshot_.home_of[pod];
+    const NodeId place = draft.PlaceOf(pod);
+    const NodeId node = place != kNone ? place : home;
+    if (node == kNone || draft.IsRemoved(node)) continue;
+    ++on_host_[node];
+    ++zones_[ZoneOf(draft, node)].replicas;
+    counted_[count++] = node;
+  }
+  counted_.resize(count);
+}
+
+void DefaultSpread::Estimate(const Draft& draft, PodId pod, absl::Span<const NodeId> nodes) {
+  const uint32_t owner = owner_of_[pod];
+  const Start& start = *owners_[owner].start;
+  for (uint32_t zone = 0; zone < zones_.size(); ++zone)
+    zones_[zone].replicas = start.by_zone.Get(zone);
+  for (const NodeId node : nodes) {
+    on_host_[node] = start.by_host.Get(node);
+    for (const PodId other : draft.Arrivals(node))
+      on_host_[node] += owner_of_[other] == owner ? 1 : 0;
+  }
+  counted_.assign(nodes.begin(), nodes.end());
+}
+
+bool DefaultSpread::Measure(const Draft& draft, PodId pod, absl::Span<const NodeId> nodes,
+                            float* crowding) {
+  const Replicas* replicas = ReplicasOf(pod);
+  if (replicas == nullptr) return false;
+  on_host_.resize(std::max<size_t>(on_host_.size(), draft.node_count()));
+  replicas->start ? Estimate(draft, pod, nodes) : Count(draft, *replicas);
+
+  for (const NodeId node : nodes) zones_[ZoneOf(draft, node)].seen = true;
+  const auto seen =
+      std::count_if(zones_.begin(), zones_.end(), [](Zone zone) { return zone.seen; });
+  const float host_weight = std::log(static_cast<float>(nodes.size() + 2));
+  const float zone_weight = std::log(static_cast<float>(seen + 2));
+  for (Zone& zone : zones_)
+    zone = {.crowding = static_cast<float>(zone.replicas) * zone_weight + kZoneMaxSkew - 1};
+  zones_[kNoZone].crowding = 0;
+  for (const NodeId node : nodes) {
+    *crowding++ = static_cast<float>(on_host_[node]) * host_weight + kHostMaxSkew - 1 +
+                  zones_[ZoneOf(draft, node)].crowding;
+  }
+  for (const NodeId node : counted_) on_host_[node] = 0;
+  return true;
 }
 
 }  // namespace plimsoll::autoscaler

@@ -19,8 +19,20 @@ class DomainCounts {
 
   int32_t Get(DomainId domain) const {
     if (domain < slots_.size()) return slots_[domain];
-    if (others_.empty()) return 0;
-    return FindOr(others_, domain);
+    return !others_.empty() && IsMarked(domain) ? FindOr(others_, domain) : 0;
+  }
+
+  // Calls `loop` with a function that does what Get does, and whose branches go the same way for
+  // most domains.
+  template <typename Loop>
+  void Read(Loop loop) const {
+    if (others_.empty()) {
+      loop([slots = slots_.data(), size = slots_.size()](DomainId domain) {
+        return domain < size ? slots[domain] : 0;
+      });
+    } else {
+      loop([this](DomainId domain) { return IsMarked(domain) ? Get(domain) : 0; });
+    }
   }
 
   void Add(DomainId domain, int32_t delta) {
@@ -32,6 +44,7 @@ class DomainCounts {
     const int32_t after = count += delta;
     total_ += delta;
     occupied_ += (after > 0 ? 1 : 0) - (before > 0 ? 1 : 0);
+    if ((before == 0) != (after == 0)) FlipMark(domain);
     if (after == 0 && !has_slot) others_.erase(domain);
     if (needs_minimum_) Recount(before, after);
   }
@@ -42,6 +55,15 @@ class DomainCounts {
 
  private:
   static constexpr DomainId kSlotsPerOccupied = 32;
+
+  bool IsMarked(DomainId domain) const {
+    return ((marks_[std::min<size_t>(domain / 64, marks_.size() - 1)] >> (domain % 64)) & 1) != 0;
+  }
+
+  void FlipMark(DomainId domain) {
+    if (domain / 64 + 1 >= marks_.size()) marks_.resize(std::bit_ceil(domain / 64 + 2));
+    marks_[domain / 64] ^= uint64_t{1} << (domain % 64);
+  }
 
   void Widen(DomainId domain) {
     slots_.resize(std::bit_ceil(std::max<DomainId>(domain + 1, 8)));
@@ -67,6 +89,8 @@ class DomainCounts {
 
   std::vector<int32_t> slots_;
   absl::flat_hash_map<DomainId, int32_t> others_;
+  // A bit for each domain whose count is not zero, to spare most lookups. The last word is empty.
+  std::vector<uint64_t> marks_;
   int32_t total_ = 0;
   int32_t occupied_ = 0;
   bool needs_minimum_;

@@ -10,7 +10,8 @@
 namespace plimsoll::autoscaler {
 
 // The registered nodes' free cpu, memory and pod slots, laid out for scanning. Names sort by group,
-// so each node has a seat in a scattered order, in which any run has every zone in it.
+// so each node has a seat in a scattered order, in which any run has every zone in it. Pools that
+// no pod may choose between sit apart, so that a scan passes only its own.
 class RoomTable {
  public:
   static constexpr float kMaxScore = 100;
@@ -30,11 +31,10 @@ class RoomTable {
   }
 
   const std::vector<RoomBlock>& blocks() const { return blocks_; }
-  const std::vector<NodeId>& nodes_by_seat() const { return nodes_by_seat_; }
+  NodeId NodeAt(uint32_t seat) const { return blocks_[seat / kLanes].nodes[seat % kLanes]; }
 
  private:
   std::vector<RoomBlock> blocks_;
-  std::vector<NodeId> nodes_by_seat_;
   std::vector<uint32_t> seat_of_;
 };
 

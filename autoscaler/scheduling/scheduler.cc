@@ -1,7 +1,6 @@
 #include "autoscaler/scheduling/scheduler.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -35,46 +34,10 @@ bool IsDiscouraged(const kube::Node& node) {
   return std::any_of(node.taints.begin(), node.taints.end(), IsSoft);
 }
 
-Lanes FirstLanes(Lanes lanes, size_t count) {
-  if (count >= kLanes) return lanes;
-  Lanes rest = lanes;
-  for (; count > 0 && rest != 0; --count) rest &= rest - 1;
-  return lanes ^ rest;
-}
-
-template <typename Passes>
-Lanes Keep(Lanes lanes, const NodeId* nodes, Passes passes) {
-  Lanes kept = 0;
-  for (; lanes != 0; lanes &= lanes - 1) {
-    const int lane = std::countr_zero(lanes);
-    kept |= Lanes{passes(nodes[lane])} << lane;
-  }
-  return kept;
-}
-
 // Whether the RoomTable has every resource that the shape requests.
 bool HasCommonRequests(const Shape& shape) {
   return std::all_of(shape.requests.begin(), shape.requests.end(),
                      [](const Request& request) { return request.column <= kPodsColumn; });
-}
-
-// The filters that look at other pods, a rule at a time. Agrees with OtherPodsAllow.
-Lanes AllowedByOtherPods(const Draft& draft, const Shape& shape, const NodeId* nodes, Lanes lanes) {
-  const Topology& topology = draft.snapshot().topology;
-  for (const SpreadRule& rule : shape.spread) {
-    const DomainId* domains = draft.Domains(topology.counters[rule.counter].key).data();
-    const DomainCounts& counts = draft.Counts(rule.counter);
-    const int64_t most = MostPerDomain(draft, rule);
-    lanes = Keep(lanes, nodes, [&](NodeId node) {
-      return domains[node] != kNone && counts.Get(domains[node]) <= most;
-    });
-  }
-  if (!shape.repelled_by.empty() || !shape.drawn_to.empty())
-    lanes = Keep(lanes, nodes, [&](NodeId node) { return AffinityAllows(draft, shape, node); });
-  if (!shape.has_tokens) return lanes;
-  return Keep(lanes, nodes, [&](NodeId node) {
-    return PortOrVolumeConflict(draft, shape, node) == Filter::kPasses;
-  });
 }
 
 }  // namespace
@@ -83,22 +46,19 @@ Scheduler::Scheduler(const Snapshot& snapshot, const std::vector<NodeId>& nodes)
     : snapshot_(snapshot),
       takes_pods_(snapshot.nodes.size()),
       discouraged_(snapshot.nodes.size()),
-      default_spread_(snapshot),
-      room_scores_(std::min(kSampleSize + 1, snapshot.nodes.size() / kLanes + 3) * kLanes) {
+      hosts_(snapshot.class_sets.size()),
+      default_spread_(snapshot) {
   for (const NodeId node : nodes) {
     takes_pods_[node] = true;
     discouraged_[node] = IsDiscouraged(*snapshot.nodes[node].node) ? 1 : 0;
   }
 }
 
-const Scheduler::Hosts& Scheduler::HostsAllowedBy(const Draft& draft, ClassSetId allowed) {
-  const auto [entry, added] = hosts_.try_emplace(allowed);
-  Hosts& hosts = entry->second;
-  if (!added) return hosts;
-  const std::vector<NodeId>& nodes = draft.room().nodes_by_seat();
+Scheduler::Hosts Scheduler::HostsAllowedBy(const Draft& draft, ClassSetId allowed) const {
+  Hosts hosts;
   hosts.lanes.resize(draft.room().blocks().size());
-  for (uint32_t seat = 0; seat < nodes.size(); ++seat) {
-    const NodeId node = nodes[seat];
+  for (uint32_t seat = 0; seat < draft.registered_count(); ++seat) {
+    const NodeId node = draft.room().NodeAt(seat);
     if (!takes_pods_[node] || !snapshot_.class_sets[allowed].Has(draft.ClassOf(node))) continue;
     hosts.seats.push_back(seat);
     hosts.lanes[seat / kLanes] |= Lanes{1} << (seat % kLanes);
@@ -107,172 +67,162 @@ const Scheduler::Hosts& Scheduler::HostsAllowedBy(const Draft& draft, ClassSetId
   return hosts;
 }
 
+void Scheduler::ListAdded(const Draft& draft, const Shape& shape, absl::Span<const NodeId> added) {
+  for (const NodeId node : added) {
+    if (!Fits(draft, shape, node)) continue;
+    const Snapshot::Row& row = draft.RowOf(node);
+    const auto points = [&](ColumnId column, int64_t request) {
+      return static_cast<float>(draft.Free(column)[node] - request) *
+             RoomTable::PointsPerUnit(row, column);
+    };
+    float score = points(kCpuColumn, shape.cpu) + points(kMemoryColumn, shape.memory) +
+                  static_cast<float>(draft.Free(kPodsColumn)[node]) * RoomBlock::kPointsPerFreeSlot;
+    if (MindsTaints(shape.pod->spec, *row.node)) score -= kTaintWeight * kMaxScore;
+    feasible_[count_] = node;
+    scores_[count_++] = score;
+  }
+}
+
+template <typename Passes>
+void Scheduler::Keep(size_t first, Passes passes) {
+  NodeId* nodes = feasible_.data();
+  float* scores = scores_.data();
+  size_t kept = first;
+  for (size_t i = first, end = count_; i < end; ++i) {
+    const NodeId node = nodes[i];
+    nodes[kept] = node;
+    scores[kept] = scores[i];
+    kept += passes(node) ? 1 : 0;
+  }
+  count_ = kept;
+}
+
+// The filters that a scan leaves out, a rule at a time, for the nodes listed from `first` on.
+// Agrees with OtherPodsAllow.
+void Scheduler::Sift(const Draft& draft, const Shape& shape, size_t first, bool exact) {
+  if (exact) Keep(first, [&](NodeId node) { return HasRoom(draft, shape, node); });
+  const auto keep_up_to = [&](CounterId counter, int64_t most, bool needs_label) {
+    const DomainId* domains = draft.Domains(snapshot_.topology.counters[counter].key).data();
+    draft.Counts(counter).Read([&](auto count_in) {
+      Keep(first, [&](NodeId node) {
+        return domains[node] == kNone ? !needs_label : count_in(domains[node]) <= most;
+      });
+    });
+  };
+  for (const SpreadRule& rule : shape.spread)
+    keep_up_to(rule.counter, MostPerDomain(draft, rule), /*needs_label=*/true);
+  for (const CounterId counter : shape.repelled_by) keep_up_to(counter, 0, /*needs_label=*/false);
+  if (!shape.drawn_to.empty())
+    Keep(first, [&](NodeId node) { return AffinityAllows(draft, shape, node); });
+  if (!shape.has_tokens) return;
+  Keep(first,
+       [&](NodeId node) { return PortOrVolumeConflict(draft, shape, node) == Filter::kPasses; });
+}
+
 // Goes once round the hosts, from one that depends on the pod, until it has found enough.
-template <typename Sift>
-void Scheduler::Sample(const Draft& draft, PodId pod, const Hosts& hosts, Sift sift) {
-  finds_.clear();
-  if (hosts.seats.empty()) return;
+void Scheduler::Sample(const Draft& draft, PodId pod, const Hosts& hosts, bool exact) {
   const Shape& shape = snapshot_.ShapeOf(pod);
   constexpr float kAny = std::numeric_limits<float>::lowest();
   const Amounts request = {static_cast<float>(shape.cpu), static_cast<float>(shape.memory)};
   const Amounts least = {shape.cpu > 0 ? request.cpu : kAny,
                          shape.memory > 0 ? request.memory : kAny};
+  RoomSearch search = {draft.room().blocks().data(), hosts.lanes.data(), least, request};
 
-  const uint32_t start =
-      hosts.seats[(uint64_t{RoomTable::Scatter(pod)} * hosts.seats.size()) >> 32];
-  const Lanes from_start = ~Lanes{0} << (start % kLanes);
-  const size_t blocks = hosts.lanes.size();
-  size_t seen = 0;
-  size_t found = 0;
-  for (size_t step = 0, block = start / kLanes; step <= blocks && found < kSampleSize;
-       ++step, block = block + 1 == blocks ? 0 : block + 1) {
-    Lanes looked_at = hosts.lanes[block];
-    if (step == 0) looked_at &= from_start;
-    if (step == blocks) looked_at &= ~from_start;
-    if (looked_at == 0) continue;
-    if (seen >= kMostSeenOnceFound && found > 0) break;
-
-    const NodeId* nodes = &draft.room().nodes_by_seat()[block * kLanes];
-    float* scores = &room_scores_[finds_.size() * kLanes];
-    Lanes lanes =
-        sift(nodes, looked_at & ScanRoom(draft.room().blocks()[block], least, request, scores));
-    const size_t may_see = kMostSeenOnceFound - std::min(seen, kMostSeenOnceFound);
-    seen += std::popcount(looked_at);
-    if (seen > kMostSeenOnceFound) {
-      const Lanes in_time = lanes & FirstLanes(looked_at, may_see);
-      lanes = found > 0 || in_time != 0 ? in_time : FirstLanes(lanes, 1);
+  const size_t size = hosts.seats.size();
+  size_t next = (uint64_t{RoomTable::Scatter(pod)} * size) >> 32;
+  const auto look_at = [&](size_t unseen, size_t enough) {
+    while (unseen > 0 && count_ < enough) {
+      const size_t end = std::min(next + unseen, size);
+      search.next_seat = hosts.seats[next];
+      search.end_seat = hosts.seats[end - 1] + 1;
+      while (search.next_seat < search.end_seat && count_ < enough) {
+        const size_t first = count_;
+        count_ += ScanRoom(search, enough - count_, &feasible_[first], &scores_[first]);
+        Sift(draft, shape, first, exact);
+      }
+      unseen -= end - next;
+      next = end == size ? 0 : end;
     }
-    lanes = FirstLanes(lanes, kSampleSize - found);
-    found += std::popcount(lanes);
-    if (lanes != 0) finds_.push_back({nodes, lanes, scores});
-  }
-}
-
-NodeId Scheduler::BestByRoom() const {
-  NodeId best = kNone;
-  float best_score = 0;
-  for (const Find& find : finds_) {
-    const size_t lane = BestLane(find.scores, find.lanes);
-    if (best != kNone && find.scores[lane] <= best_score) continue;
-    best = find.nodes[lane];
-    best_score = find.scores[lane];
-  }
-  return best;
-}
-
-NodeId Scheduler::BestByAllScores(const Draft& draft, PodId pod, absl::Span<const NodeId> also) {
-  const Shape& shape = snapshot_.ShapeOf(pod);
-  feasible_.resize(also.size() + kSampleSize);
-  scores_.resize(feasible_.size());
-  size_t count = 0;
-  const auto add = [&](NodeId node, float score, bool discouraged) {
-    if (discouraged && MindsTaints(shape.pod->spec, *draft.RowOf(node).node))
-      score -= kTaintWeight * kMaxScore;
-    feasible_[count] = node;
-    scores_[count++] = score;
+    count_ = std::min(count_, enough);
   };
-  for (const NodeId node : also) {
-    if (!Fits(draft, shape, node)) continue;
-    const auto points = [&](ColumnId column, int64_t request) {
-      return static_cast<float>(draft.Free(column)[node] - request) *
-             RoomTable::PointsPerUnit(draft.RowOf(node), column);
-    };
-    add(node,
-        points(kCpuColumn, shape.cpu) + points(kMemoryColumn, shape.memory) +
-            static_cast<float>(draft.Free(kPodsColumn)[node]) * RoomBlock::kPointsPerFreeSlot,
-        IsDiscouraged(*draft.RowOf(node).node));
+  const size_t first = count_;
+  look_at(std::min(size, kMostSeenOnceFound), first + kSampleSize);
+  if (count_ == first && size > kMostSeenOnceFound) look_at(size - kMostSeenOnceFound, first + 1);
+
+  for (size_t i = first; hosts.any_discouraged && i < count_; ++i) {
+    const NodeId node = feasible_[i];
+    if (discouraged_[node] != 0 && MindsTaints(shape.pod->spec, *draft.RowOf(node).node))
+      scores_[i] -= kTaintWeight * kMaxScore;
   }
-  for (const Find& find : finds_) {
-    for (Lanes lanes = find.lanes; lanes != 0; lanes &= lanes - 1) {
-      const int lane = std::countr_zero(lanes);
-      add(find.nodes[lane], find.scores[lane], discouraged_[find.nodes[lane]] != 0);
-    }
-  }
-  if (count == 0) return kNone;
-  feasible_.resize(count);
-  scores_.resize(count);
-  if (!shape.soft_spread.empty()) {
-    MeasureSpread(draft, shape);
-    AddSpreadScores();
-  } else if (default_spread_.AppliesTo(pod)) {
-    default_spread_.Measure(draft, pod, feasible_, raw_);
-    AddSpreadScores();
-  }
+}
+
+NodeId Scheduler::Best(const Draft& draft, PodId pod) {
+  if (count_ <= 1) return count_ == 0 ? kNone : feasible_[0];
+  const Shape& shape = snapshot_.ShapeOf(pod);
+  const bool spreads = !shape.soft_spread.empty();
+  if (spreads) MeasureSpread(draft, shape);
+  if (spreads || default_spread_.Measure(draft, pod, {feasible_.data(), count_}, raw_.data()))
+    AddSpreadShares(raw_.data(), count_, kSpreadWeight * kMaxScore, scores_.data());
   if (!shape.preferred_nodes.empty()) AddNodeAffinityScores(draft, shape);
   if (!shape.preferred_pods.empty()) AddPodAffinityScores(draft, shape);
-  return feasible_[std::max_element(scores_.begin(), scores_.end()) - scores_.begin()];
+  return feasible_[FirstHighest(scores_.data(), count_)];
 }
 
 void Scheduler::MeasureSpread(const Draft& draft, const Shape& shape) {
-  const size_t count = feasible_.size();
-  raw_.assign(count, 0);
+  std::fill_n(raw_.begin(), count_, 0);
   for (const SpreadRule& rule : shape.soft_spread) {
     const Topology::Counter& counter = snapshot_.topology.counters[rule.counter];
     const DomainId* domain_of = draft.Domains(counter.key).data();
-    const DomainCounts& counts = draft.Counts(rule.counter);
-    const size_t domains = std::min<size_t>(draft.DomainsIn(counter.scope), count);
+    const size_t domains = std::min<size_t>(draft.DomainsIn(counter.scope), count_);
     const float weight = std::log(static_cast<float>(domains + 2));
     const auto slack = static_cast<float>(rule.max_skew - 1);
-    for (size_t i = 0; i < count; ++i) {
-      const DomainId domain = domain_of[feasible_[i]];
-      raw_[i] +=
-          domain == kNone ? kUnlabelled : static_cast<float>(counts.Get(domain)) * weight + slack;
-    }
-  }
-}
-
-void Scheduler::AddSpreadScores() {
-  const size_t count = feasible_.size();
-  float least = kUnlabelled;
-  float most = 0;
-  for (const float crowding : raw_) {
-    least = std::min(least, crowding);
-    if (crowding != kUnlabelled) most = std::max(most, crowding);
-  }
-  for (size_t i = 0; i < count; ++i) {
-    if (raw_[i] == kUnlabelled) continue;
-    const float share = most == 0 ? 1 : (most + least - raw_[i]) / most;
-    scores_[i] += kSpreadWeight * kMaxScore * share;
+    draft.Counts(rule.counter).Read([&](auto count_in) {
+      for (size_t i = 0; i < count_; ++i) {
+        const DomainId domain = domain_of[feasible_[i]];
+        raw_[i] +=
+            domain == kNone ? kUnlabelled : static_cast<float>(count_in(domain)) * weight + slack;
+      }
+    });
   }
 }
 
 void Scheduler::AddNodeAffinityScores(const Draft& draft, const Shape& shape) {
-  raw_.clear();
-  for (const NodeId node : feasible_)
-    raw_.push_back(static_cast<float>(PreferenceFor(snapshot_, shape, draft.ClassOf(node))));
-  const float most = *std::max_element(raw_.begin(), raw_.end());
-  for (size_t i = 0; i < raw_.size() && most > 0; ++i)
+  for (size_t i = 0; i < count_; ++i)
+    raw_[i] = static_cast<float>(PreferenceFor(snapshot_, shape, draft.ClassOf(feasible_[i])));
+  const float most = *std::max_element(raw_.data(), raw_.data() + count_);
+  for (size_t i = 0; i < count_ && most > 0; ++i)
     scores_[i] += kAffinityWeight * kMaxScore * raw_[i] / most;
 }
 
 void Scheduler::AddPodAffinityScores(const Draft& draft, const Shape& shape) {
-  raw_.assign(feasible_.size(), 0);
+  std::fill_n(raw_.begin(), count_, 0);
   for (const auto& [counter, weight] : shape.preferred_pods) {
     const KeyId key = snapshot_.topology.counters[counter].key;
-    for (size_t i = 0; i < raw_.size(); ++i) {
+    for (size_t i = 0; i < count_; ++i) {
       const DomainId domain = draft.DomainOf(key, feasible_[i]);
       if (domain != kNone)
         raw_[i] += static_cast<float>(weight * draft.Counts(counter).Get(domain));
     }
   }
-  const auto [least, most] = std::minmax_element(raw_.begin(), raw_.end());
-  for (size_t i = 0; i < raw_.size() && *most > *least; ++i)
+  const auto [least, most] = std::minmax_element(raw_.data(), raw_.data() + count_);
+  for (size_t i = 0; i<count_&& * most> * least; ++i)
     scores_[i] += kAffinityWeight * kMaxScore * (raw_[i] - *least) / (*most - *least);
 }
 
 NodeId Scheduler::Choose(const Draft& draft, PodId pod, absl::Span<const NodeId> also) {
   const Shape& shape = snapshot_.ShapeOf(pod);
-  const Hosts& hosts = HostsAllowedBy(draft, shape.allowed);
-  const bool room_decides = also.empty() && shape.soft_spread.empty() && !hosts.any_discouraged &&
-                            shape.preferred_nodes.empty() && shape.preferred_pods.empty() &&
-                            !default_spread_.AppliesTo(pod);
+  std::unique_ptr<Hosts>& hosts = hosts_[shape.allowed];
+  if (!hosts) hosts = std::make_unique<Hosts>(HostsAllowedBy(draft, shape.allowed));
+  if (const size_t most = also.size() + kSampleSize + kLanes; feasible_.size() < most) {
+    feasible_.resize(most);
+    scores_.resize(most);
+    raw_.resize(most);
+  }
   const auto choose = [&](bool exact) {
-    Sample(draft, pod, hosts, [&](const NodeId* nodes, Lanes lanes) {
-      if (exact)
-        lanes = Keep(lanes, nodes, [&](NodeId node) { return HasRoom(draft, shape, node); });
-      return AllowedByOtherPods(draft, shape, nodes, lanes);
-    });
-    return room_decides ? BestByRoom() : BestByAllScores(draft, pod, also);
+    count_ = 0;
+    ListAdded(draft, shape, also);
+    Sample(draft, pod, *hosts, exact);
+    return Best(draft, pod);
   };
   const NodeId node = choose(/*exact=*/!HasCommonRequests(shape) || shape.devices != kNone);
   // The table's amounts are rounded.

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "autoscaler/scheduling/default_spread.h"
 #include "autoscaler/scheduling/draft.h"
@@ -29,32 +29,26 @@ class Scheduler {
     std::vector<Lanes> lanes;  // By block.
     bool any_discouraged = false;
   };
-  // Nodes of one block that passed the filters.
-  struct Find {
-    const NodeId* nodes;
-    Lanes lanes;
-    const float* scores;
-  };
 
-  const Hosts& HostsAllowedBy(const Draft& draft, ClassSetId allowed);
-  template <typename Sift>
-  void Sample(const Draft& draft, PodId pod, const Hosts& hosts, Sift sift);
-  NodeId BestByRoom() const;
-  NodeId BestByAllScores(const Draft& draft, PodId pod, absl::Span<const NodeId> also);
+  Hosts HostsAllowedBy(const Draft& draft, ClassSetId allowed) const;
+  void ListAdded(const Draft& draft, const Shape& shape, absl::Span<const NodeId> added);
+  void Sample(const Draft& draft, PodId pod, const Hosts& hosts, bool exact);
+  void Sift(const Draft& draft, const Shape& shape, size_t first, bool exact);
+  template <typename Passes>
+  void Keep(size_t first, Passes passes);
+  NodeId Best(const Draft& draft, PodId pod);
   void MeasureSpread(const Draft& draft, const Shape& shape);
-  void AddSpreadScores();
   void AddNodeAffinityScores(const Draft& draft, const Shape& shape);
   void AddPodAffinityScores(const Draft& draft, const Shape& shape);
 
   const Snapshot& snapshot_;
   std::vector<bool> takes_pods_;
-  std::vector<uint8_t> discouraged_;  // By node: it has a PreferNoSchedule taint.
-  absl::flat_hash_map<ClassSetId, Hosts> hosts_;
+  std::vector<uint8_t> discouraged_;           // By node: it has a PreferNoSchedule taint.
+  std::vector<std::unique_ptr<Hosts>> hosts_;  // By class set. Null until it is needed.
   DefaultSpread default_spread_;
 
-  // For the pod at hand.
-  std::vector<Find> finds_;
-  std::vector<float> room_scores_;
+  // For the pod at hand. The lists have room to spare beyond `count_`.
+  size_t count_ = 0;
   std::vector<NodeId> feasible_;
   std::vector<float> scores_;
   std::vector<float> raw_;  // One plugin's scores, before they are normalised.
