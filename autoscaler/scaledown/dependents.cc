@@ -1,8 +1,12 @@
 #include "autoscaler/scaledown/dependents.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
+#include "autoscaler/scheduling/filters.h"
+#include "autoscaler/scheduling/reorder.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -16,16 +20,36 @@ void Append(std::vector<ShapeId>& shapes, const std::vector<ShapeId>& more) {
 Dependents::Dependents(const Snapshot& snapshot)
     : snapshot_(snapshot),
       readers_(snapshot.topology.counters.size()),
-      repelled_(snapshot.topology.counters.size()) {
+      repelled_(snapshot.topology.counters.size()),
+      spread_counters_(snapshot.topology.scopes.size()) {
   for (ShapeId id = 0; id < snapshot.shapes.size(); ++id) {
     const Shape& shape = snapshot.shapes[id];
     for (const SpreadRule& rule : shape.spread) {
-      if (readers_[rule.counter].empty()) spread_counters_.push_back(rule.counter);
+      if (readers_[rule.counter].empty())
+        spread_counters_[snapshot.topology.counters[rule.counter].scope].push_back(rule.counter);
       readers_[rule.counter].push_back(id);
       if (rule.min_domains > 1) with_min_domains_.push_back(id);
     }
     for (const CounterId counter : shape.drawn_to) readers_[counter].push_back(id);
     for (const CounterId counter : shape.repelled_by) repelled_[counter].push_back(id);
+  }
+  FindSelfContained();
+}
+
+void Dependents::FindSelfContained() {
+  std::vector<bool> counts_others(readers_.size());
+  for (ShapeId id = 0; id < snapshot_.shapes.size(); ++id) {
+    for (const CounterId counter : snapshot_.shapes[id].counted_by) {
+      if (!absl::c_binary_search(readers_[counter], id)) counts_others[counter] = true;
+    }
+  }
+  self_contained_.assign(snapshot_.shapes.size(), true);
+  for (CounterId counter = 0; counter < readers_.size(); ++counter) {
+    for (const ShapeId id : readers_[counter]) {
+      if (counts_others[counter] ||
+          !absl::c_linear_search(snapshot_.shapes[id].counted_by, counter))
+        self_contained_[id] = false;
+    }
   }
 }
 
@@ -39,14 +63,17 @@ void Dependents::AddUnsettled(const Draft& draft, NodeId added, size_t added_cou
       Append(shapes, repelled_[counter]);
     }
   }
-  for (const CounterId id : spread_counters_) {
-    const Topology::Counter& counter = snapshot_.topology.counters[id];
-    const DomainId domain = draft.DomainOf(counter.key, added);
-    const DomainCounts& counts = draft.Counts(id);
-    const auto empty_domains =
-        static_cast<size_t>(draft.DomainsIn(counter.scope) - counts.occupied());
-    if (domain != kNone && counts.Get(domain) == 0 && empty_domains <= added_count)
-      Append(shapes, readers_[id]);
+  for (ScopeId id = 0; id < spread_counters_.size(); ++id) {
+    const Topology::Scope& scope = snapshot_.topology.scopes[id];
+    const DomainId domain = draft.DomainOf(scope.key, added);
+    if (domain == kNone || !snapshot_.class_sets[scope.classes].Has(draft.ClassOf(added))) continue;
+    const int32_t domains = draft.DomainsIn(id);
+    for (const CounterId counter : spread_counters_[id]) {
+      const DomainCounts& counts = draft.Counts(counter);
+      if (static_cast<size_t>(domains - counts.occupied()) <= added_count &&
+          counts.Get(domain) == 0)
+        Append(shapes, readers_[counter]);
+    }
   }
 }
 
@@ -81,6 +108,24 @@ std::vector<PodId> Dependents::Find(const Draft& draft, const std::vector<NodeId
     if (pods.size() > before) lower(snapshot_.shapes[shape]);
   }
   return pods;
+}
+
+// If the pods' rules count no other placed pod, then the counts at each one's turn follow from
+// theirs alone. Most are still allowed at that turn, and keep it.
+std::vector<PodId> Dependents::Recheck(Draft& draft, std::vector<PodId> pods) const {
+  if (!absl::c_all_of(pods, [&](PodId pod) { return self_contained_[snapshot_.shape_of[pod]]; }))
+    return Reorder(draft, std::move(pods));
+  std::vector<uint64_t> turns;
+  turns.reserve(pods.size());
+  for (const PodId pod : pods) turns.push_back(uint64_t{draft.TurnOf(pod)} << 32 | pod);
+  std::sort(turns.begin(), turns.end());
+  for (size_t i = 0; i < pods.size(); ++i) pods[i] = static_cast<PodId>(turns[i]);
+  return Reorder(draft, draft.Recount(pods, [&](PodId pod) {
+    const Shape& shape = snapshot_.ShapeOf(pod);
+    const NodeId node = draft.PlaceOf(pod);
+    const auto allows = [&](const SpreadRule& rule) { return SpreadAllows(draft, rule, node); };
+    return absl::c_all_of(shape.spread, allows) && AffinityAllows(draft, shape, node);
+  }));
 }
 
 }  // namespace plimsoll::autoscaler

@@ -18,15 +18,22 @@ class Dependents {
                           const std::vector<PodId>& unplaced,
                           const std::vector<NodeId>& added) const;
 
+  // Gives the pods that Find returned an order in which each passes the filters where it is.
+  // Returns those for which there is none, unplaced.
+  std::vector<PodId> Recheck(Draft& draft, std::vector<PodId> pods) const;
+
  private:
+  void FindSelfContained();
   void AddUnsettled(const Draft& draft, NodeId added, size_t added_count,
                     std::vector<ShapeId>& shapes) const;
 
   const Snapshot& snapshot_;
   std::vector<std::vector<ShapeId>> readers_;   // By counter: those with spread or affinity on it.
   std::vector<std::vector<ShapeId>> repelled_;  // By counter.
-  std::vector<CounterId> spread_counters_;
+  std::vector<std::vector<CounterId>> spread_counters_;  // By scope.
   std::vector<ShapeId> with_min_domains_;
+  // By shape: each of its spread and affinity rules counts it, and no pod without that rule.
+  std::vector<bool> self_contained_;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -166,18 +166,12 @@ class DisruptionPlanner {
   // Those with least to move for their price go first, which frees most for the room there is.
   std::vector<NodeId> Candidates(bool rolled) const {
     std::vector<std::tuple<bool, bool, double, double, NodeId>> keys;
-    std::vector<PodId> pods;
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       if (!nodes_[id].unneeded || nodes_[id].to_roll != rolled || draft_.IsRemoved(id)) continue;
-      pods.clear();
-      simulator_.AppendDisplaced(id, pods);
-      double bulk = 0;
-      for (const PodId pod : pods)
-        bulk += static_cast<double>(model_.snapshot->ShapeOf(pod).Bulk() + 1);
-      const double price = model_.node_prices[id].per_hour;
+      const double bulk = simulator_.BulkPerPrice(id);
       // A node that takes no pods is no use to the others.
-      keys.emplace_back(model_.TakesPods(id), bulk > 0 && !scope_.goes_first(id), bulk / price,
-                        -price, id);
+      keys.emplace_back(model_.TakesPods(id), bulk > 0 && !scope_.goes_first(id), bulk,
+                        -model_.node_prices[id].per_hour, id);
     }
     std::sort(keys.begin(), keys.end());
     std::vector<NodeId> order;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/filters.h"
 #include "kube/well_known.h"
@@ -108,7 +109,7 @@ class DrainReplay {
 
   // A ReplicaSet's pod is back at once, and others only when the old one has stopped.
   void EvictRound(std::vector<PodId>& pods) {
-    std::map<PdbId, int64_t> down;
+    absl::flat_hash_map<PdbId, int64_t> down;
     for (const PodId pod : waiting_) MayEvict(pod, down);
     std::vector<PodId> slow;
     std::vector<PodId> later;
@@ -136,7 +137,7 @@ class DrainReplay {
   }
 
   // A pod that is not ready now may be by then.
-  bool MayEvict(PodId pod, std::map<PdbId, int64_t>& down) const {
+  bool MayEvict(PodId pod, absl::flat_hash_map<PdbId, int64_t>& down) const {
     for (const PdbId pdb : constraints_.pdbs.Covering(pod)) {
       if (down[pdb] >= std::max<int64_t>(constraints_.pdbs.Allowed(pdb), 1)) return false;
       ++down[pdb];
@@ -198,6 +199,7 @@ bool WouldDrawBacklog(const DrainConstraints& constraints, const Disruption& dis
 }  // namespace
 
 bool ToleratesDrain(const kube::PodSpec& spec) {
+  if (spec.tolerations.empty()) return false;
   const auto tolerates = [&](std::string_view key) {
     return absl::c_any_of(spec.tolerations, [&](const kube::Toleration& t) {
       return t.op == kube::Toleration::Operator::kExists && (t.key.empty() || t.key == key) &&
@@ -254,14 +256,8 @@ std::optional<PodsWithoutPlace> ReplayDrain(const DrainConstraints& constraints,
   }
   if (!matters && !(any_depends_on_order && BacklogDependsOnOrder(constraints)))
     return std::nullopt;
-  const auto rank = [&](PodId pod) {
-    const Shape& shape = snapshot.ShapeOf(pod);
-    return std::pair(
-        RankForEviction(shape.pod->spec, shape.Bulk(),
-                        adds ? EvictionOrder::kLargestFirst : EvictionOrder::kSmallestFirst),
-        pod);
-  };
-  absl::c_sort(pods, [&](PodId a, PodId b) { return rank(a) < rank(b); });
+  for (const PodId pod : pods) __builtin_prefetch(&(*snapshot.pods)[pod].meta.controller);
+  SortByRank(snapshot, adds ? EvictionOrder::kLargestFirst : EvictionOrder::kSmallestFirst, pods);
   const Fork fork(draft);
   return DrainReplay(constraints, disruption, scheduler, draft)
       .Run(kinds, arrived, std::move(pods));

@@ -23,9 +23,12 @@ constexpr char kDoNotDisrupt[] = "karpenter.sh/do-not-disrupt";
 constexpr std::string_view kKnownOwners[] = {"ReplicaSet", "ReplicationController", "StatefulSet",
                                              "Job", "Deployment"};
 
+// Few annotations are kept, and their lengths mostly tell them apart without a look at the text.
 absl::string_view Annotation(const kube::ObjectMeta& meta, std::string_view key) {
-  const auto entry = meta.annotations.find(key);
-  return entry == meta.annotations.end() ? absl::string_view() : entry->second;
+  for (const auto& [name, value] : meta.annotations) {
+    if (name == key) return value;
+  }
+  return {};
 }
 
 Kept KeptBy(const kube::Pod& pod, const char* code, const std::string& why) {
@@ -55,6 +58,29 @@ const kube::Volume* UnsafeLocalVolume(const kube::Pod& pod, const LocalVolumes& 
   return nullptr;
 }
 
+// A node's pods lie far apart. Each pass follows one more pointer, for all of them at once. GCC
+// drops a call to a function that only prefetches, unless it is inlined first.
+[[gnu::always_inline]] inline void Prefetch(const std::vector<kube::Pod>& pods,
+                                            absl::Span<const PodId> ids) {
+  for (const PodId id : ids) {
+    __builtin_prefetch(&pods[id].meta.annotations);
+    __builtin_prefetch(&pods[id].meta.controller);
+    __builtin_prefetch(&pods[id].meta.deleted);
+  }
+  for (const PodId id : ids) {
+    const auto& annotations = pods[id].meta.annotations;
+    if (!annotations.empty()) __builtin_prefetch(&*annotations.begin());
+  }
+  for (const PodId id : ids) {
+    const auto& annotations = pods[id].meta.annotations;
+    if (annotations.empty()) continue;
+    const auto& [key, value] = *annotations.begin();
+    __builtin_prefetch(key.data());
+    __builtin_prefetch(key.data() + key.size());
+    __builtin_prefetch(&value + 1);
+  }
+}
+
 }  // namespace
 
 bool IsLongTerminating(const kube::Pod& pod, absl::Time now) {
@@ -73,12 +99,7 @@ DrainRules::DrainRules(const ClusterModel& model, const PdbTracker& pdbs)
 
 std::optional<Kept> DrainRules::Blocker(NodeId node) const {
   if (std::optional<Kept> kept = NodeBlocker(node)) return kept;
-  for (const PodId pod : model_.snapshot->Residents(node)) {
-    const kube::ObjectMeta& meta = model_.state.objects.pods[pod].meta;
-    __builtin_prefetch(&meta.annotations);
-    __builtin_prefetch(&meta.controller);
-    __builtin_prefetch(&meta.deleted);
-  }
+  Prefetch(model_.state.objects.pods, model_.snapshot->Residents(node));
   for (const PodId pod : model_.snapshot->Residents(node)) {
     if (std::optional<Kept> kept = PodBlocker(pod)) return kept;
   }

@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/scaledown/drain_replay.h"
 #include "autoscaler/scaledown/utilization.h"
 #include "autoscaler/scheduling/filters.h"
-#include "autoscaler/scheduling/reorder.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -31,6 +31,44 @@ bool WouldWaitForExpendablePod(const DrainConstraints& constraints, NodeId node)
   });
 }
 
+void AppendResidentsToMove(const Snapshot& snapshot, NodeId node, std::vector<PodId>& pods) {
+  for (const PodId pod : snapshot.Residents(node)) {
+    if (snapshot.ShapeOf(pod).NeedsNewPlace()) pods.push_back(pod);
+  }
+}
+
+// By id, which is the order in which those of equal rank are evicted.
+std::vector<PodId> ResidentsToMove(const Snapshot& snapshot, const std::vector<NodeId>& nodes) {
+  std::vector<PodId> pods;
+  for (const NodeId node : nodes) {
+    const std::ptrdiff_t sorted = std::ssize(pods);
+    AppendResidentsToMove(snapshot, node, pods);
+    std::inplace_merge(pods.begin(), pods.begin() + sorted, pods.end());
+  }
+  return pods;
+}
+
+// Of the disruption just made.
+bool LeavesNodeEmpty(const Draft& draft, const Disruption& disruption) {
+  for (NodeId i = 1; i <= disruption.add.size(); ++i) {
+    if (draft.Arrivals(draft.node_count() - i).empty()) return true;
+  }
+  return false;
+}
+
+EvictionOrder EvictionOrderOf(const Disruption& disruption) {
+  const bool launches =
+      !disruption.add.empty() && disruption.order == Replacement::Order::kLaunchFirst;
+  return launches ? EvictionOrder::kLargestFirst : EvictionOrder::kSmallestFirst;
+}
+
+// One number in the same order, which sorts quicker. The low 32 bits are left for breaking ties.
+absl::uint128 Packed(const EvictionRank& rank) {
+  const auto [stays_away, priority, bulk] = rank;
+  return absl::uint128(stays_away) << 127 | absl::uint128(priority + (int64_t{1} << 32)) << 92 |
+         absl::uint128(bulk + (int64_t{1} << 59)) << 32;
+}
+
 }  // namespace
 
 // A pod that tolerates the drain goes first, while its node is too full to draw it back.
@@ -38,6 +76,23 @@ EvictionRank RankForEviction(const kube::PodSpec& spec, int64_t bulk,
                              EvictionOrder eviction_order) {
   return {!ToleratesDrain(spec), -int64_t{spec.priority},
           eviction_order == EvictionOrder::kLargestFirst ? -bulk : bulk};
+}
+
+void SortByRank(const Snapshot& snapshot, EvictionOrder eviction_order, std::vector<PodId>& pods) {
+  std::vector<absl::uint128> keys;
+  keys.reserve(pods.size());
+  const Shape* last = nullptr;
+  absl::uint128 rank = 0;
+  for (const PodId pod : pods) {
+    const Shape& shape = snapshot.ShapeOf(pod);
+    if (std::exchange(last, &shape) != &shape)
+      rank = Packed(RankForEviction(shape.pod->spec, shape.Bulk(), eviction_order));
+    keys.push_back(rank | keys.size());
+  }
+  std::sort(keys.begin(), keys.end());
+  std::vector<PodId> sorted(pods.size());
+  for (size_t i = 0; i < pods.size(); ++i) sorted[i] = pods[static_cast<uint32_t>(keys[i])];
+  pods = std::move(sorted);
 }
 
 Kept KeptForStandIn(const ClusterModel& model, PodId pod) {
@@ -56,22 +111,31 @@ DrainSimulator::DrainSimulator(const DrainConstraints& constraints, Draft& draft
 std::optional<Rejection> DrainSimulator::Make(Disruption& disruption, Pace pace) {
   Fork fork(draft_);
   if (std::optional<Rejection> rejection = Admit(disruption, pace)) return rejection;
-  const bool launches =
-      !disruption.add.empty() && disruption.order == Replacement::Order::kLaunchFirst;
-  const EvictionOrder eviction_order =
-      launches ? EvictionOrder::kLargestFirst : EvictionOrder::kSmallestFirst;
   std::optional<PodsWithoutPlace> on_the_way = WithoutPlaceDuringDrain(disruption);
   // The plainer cause comes first, and it names all the pods that a new node would be for.
-  if (std::optional<Rejection> rejection = MovePods(disruption, eviction_order)) return rejection;
+  if (std::optional<Rejection> rejection = MovePods(disruption, EvictionOrderOf(disruption)))
+    return rejection;
   if (on_the_way) return *std::move(on_the_way);
   fork.Commit();
   return std::nullopt;
 }
 
+Trial DrainSimulator::Try(Disruption& disruption) {
+  const Fork fork(draft_);
+  if (std::optional<Rejection> rejection = Admit(disruption, Pace::kOneByOne))
+    return {std::move(rejection)};
+  {
+    const Fork moves(draft_);
+    if (std::optional<Rejection> rejection = MovePods(disruption, EvictionOrderOf(disruption)))
+      return {std::move(rejection)};
+    if (LeavesNodeEmpty(draft_, disruption)) return {.leaves_node_empty = true};
+  }
+  return {WithoutPlaceDuringDrain(disruption)};
+}
+
 std::optional<PodsWithoutPlace> DrainSimulator::WithoutPlaceDuringDrain(
     const Disruption& disruption, const std::vector<NodeId>& arrived) {
-  std::vector<PodId> residents;
-  for (const NodeId node : disruption.remove) AppendDisplaced(node, residents);
+  std::vector<PodId> residents = ResidentsToMove(draft_.snapshot(), disruption.remove);
   std::erase_if(residents, [&](PodId pod) { return draft_.PlaceOf(pod) != kNone; });
   const Fork fork(draft_);
   if (!residents.empty()) LiftStandIns({}, /*all=*/true);
@@ -114,11 +178,17 @@ kube::ScaleReason DrainSimulator::ReasonFor(const Disruption& disruption) const 
 }
 
 void DrainSimulator::AppendDisplaced(NodeId node, std::vector<PodId>& pods) const {
-  const Snapshot& snapshot = draft_.snapshot();
-  for (const PodId pod : snapshot.Residents(node)) {
-    if (snapshot.ShapeOf(pod).NeedsNewPlace()) pods.push_back(pod);
-  }
+  AppendResidentsToMove(draft_.snapshot(), node, pods);
   pods.insert(pods.end(), draft_.Arrivals(node).begin(), draft_.Arrivals(node).end());
+}
+
+double DrainSimulator::BulkPerPrice(NodeId node) const {
+  std::vector<PodId> pods;
+  AppendDisplaced(node, pods);
+  double bulk = 0;
+  for (const PodId pod : pods)
+    bulk += static_cast<double>(draft_.snapshot().ShapeOf(pod).Bulk() + 1);
+  return bulk / constraints_.model.node_prices[node].per_hour;
 }
 
 std::vector<TemplateId> DrainSimulator::KindsOf(const Disruption& disruption,
@@ -167,16 +237,15 @@ std::optional<Rejection> DrainSimulator::Replay(const Disruption& disruption,
       draft_.snapshot().stand_ins.empty()
           ? Places()
           : LiftStandIns(disruption.remove, absl::c_any_of(disruption.remove, has_real_pods));
-  std::vector<PodId> pods;
   std::vector<PodId> unplaced;
   for (const NodeId node : disruption.remove) {
-    AppendDisplaced(node, pods);
-    while (!draft_.Arrivals(node).empty()) {
-      unplaced.push_back(draft_.Arrivals(node).back());
-      draft_.Unplace(unplaced.back());
-    }
+    const std::vector<PodId>& arrivals = draft_.Arrivals(node);
+    unplaced.insert(unplaced.end(), arrivals.begin(), arrivals.end());
+    while (!arrivals.empty()) draft_.Unplace(arrivals.back());
     draft_.RemoveNode(node);
   }
+  std::vector<PodId> pods = ResidentsToMove(draft_.snapshot(), disruption.remove);
+  pods.insert(pods.end(), unplaced.begin(), unplaced.end());
   std::vector<NodeId> added;
   for (const TemplateId kind : kinds) added.push_back(draft_.AddNode(kind));
 
@@ -187,7 +256,7 @@ std::optional<Rejection> DrainSimulator::Replay(const Disruption& disruption,
     if (draft_.PlaceOf(pod) >= draft_.registered_count())
       on_new_nodes.emplace_back(pod, draft_.PlaceOf(pod));
   }
-  for (const PodId pod : Reorder(draft_, dependents)) pods.push_back(pod);
+  for (const PodId pod : constraints_.dependents.Recheck(draft_, dependents)) pods.push_back(pod);
   // A node that another step adds must not lose the pods that it is for.
   for (const auto& [pod, node] : on_new_nodes) {
     if (draft_.Arrivals(node).empty()) return PodsWithoutPlace{{pod}};
@@ -238,17 +307,8 @@ void DrainSimulator::SortForEviction(std::vector<PodId>& pods, EvictionOrder evi
   const bool largest_first =
       eviction_order == EvictionOrder::kLargestFirst &&
       std::all_of(pods.begin(), pods.end(), [&](PodId pod) { return ReturnsInEvictionOrder(pod); });
-  std::vector<std::pair<EvictionRank, PodId>> ranks;
-  ranks.reserve(pods.size());
-  for (const PodId pod : pods) {
-    const Shape& shape = draft_.snapshot().ShapeOf(pod);
-    ranks.emplace_back(RankForEviction(shape.pod->spec, shape.Bulk(),
-                                       largest_first ? EvictionOrder::kLargestFirst
-                                                     : EvictionOrder::kSmallestFirst),
-                       pod);
-  }
-  std::sort(ranks.begin(), ranks.end());
-  for (size_t i = 0; i < pods.size(); ++i) pods[i] = ranks[i].second;
+  SortByRank(draft_.snapshot(),
+             largest_first ? EvictionOrder::kLargestFirst : EvictionOrder::kSmallestFirst, pods);
 }
 
 std::vector<PodId> DrainSimulator::Schedule(std::vector<PodId> pods,

@@ -54,6 +54,8 @@ enum class EvictionOrder : uint8_t {
 // Lower goes first.
 using EvictionRank = std::tuple<bool, int64_t, int64_t>;
 EvictionRank RankForEviction(const kube::PodSpec& spec, int64_t bulk, EvictionOrder eviction_order);
+// Pods of equal rank keep their order.
+void SortByRank(const Snapshot& snapshot, EvictionOrder eviction_order, std::vector<PodId>& pods);
 
 // A ReplicaSet makes a new pod as soon as the old is evicted. Other controllers may wait until it
 // has stopped.
@@ -63,6 +65,13 @@ inline bool ReturnsAtOnce(const kube::Pod& pod) {
 }
 
 Kept KeptForStandIn(const ClusterModel& model, PodId pod);
+
+struct Trial {
+  bool Works() const { return !rejection && !leaves_node_empty; }
+
+  std::optional<Rejection> rejection;
+  bool leaves_node_empty = false;  // A new node would get no pod. No other fault is then sought.
+};
 
 // Makes disruptions in one draft. Each thread needs its own, on a draft of its own.
 class DrainSimulator {
@@ -79,6 +88,9 @@ class DrainSimulator {
   // Pods go where kube-scheduler would put them, on ready nodes that stay and on the disruption's
   // own new ones. They must find places whichever zone the cloud gives those.
   std::optional<Rejection> Make(Disruption& disruption, Pace pace = Pace::kOneByOne);
+
+  // What Make would say, with the draft left as it was. It is the quicker where most are rejected.
+  Trial Try(Disruption& disruption);
 
   // Make without the limits and PDBs, and without undoing on a rejection. If any pod may come back
   // out of order, they are replayed smallest first whatever the order.
@@ -101,6 +113,9 @@ class DrainSimulator {
 
   // The pods that would need a new place if the node went.
   void AppendDisplaced(NodeId node, std::vector<PodId>& pods) const;
+  // How much of them there is for each unit of the node's price. The lower, the more its removal
+  // saves for the room that it takes.
+  double BulkPerPrice(NodeId node) const;
 
   // The result names no node.
   Kept Describe(const Rejection& rejection, NodeId node) const;

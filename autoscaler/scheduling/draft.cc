@@ -69,7 +69,8 @@ void Draft::Foresee(TemplateId kind, int32_t delta) {
 
 void Draft::Place(PodId pod, NodeId node) {
   Assert(PlaceOf(pod) == kNone, "a pod has one place");
-  Arrive(pod, {node, ++turns_});
+  turns_.push_back(pod);
+  Arrive(pod, {node, static_cast<uint32_t>(turns_.size())});
   CountDevices(snapshot_->ShapeOf(pod), node, 1, /*planned=*/true);
   Record({Change::Kind::kPlace, pod, node, 0});
 }
@@ -85,6 +86,19 @@ void Draft::Occupy(ShapeId shape, NodeId node, int32_t count) {
   CountPods(snapshot_->shapes[shape], node, count);
   CountDevices(snapshot_->shapes[shape], node, count, /*planned=*/false);
   Record({Change::Kind::kOccupy, shape, node, count});
+}
+
+std::vector<PodId> Draft::Recount(absl::Span<const PodId> pods,
+                                  absl::FunctionRef<bool(PodId)> allowed) {
+  const auto count = [&](PodId pod, int32_t delta) {
+    for (const CounterId counter : snapshot_->ShapeOf(pod).counted_by)
+      CountIn(counter, PlaceOf(pod), delta);
+  };
+  for (const PodId pod : pods) count(pod, -1);
+  std::vector<PodId> refused;
+  for (const PodId pod : pods) allowed(pod) ? count(pod, 1) : refused.push_back(pod);
+  for (const PodId pod : refused) count(pod, 1);
+  return refused;
 }
 
 void Draft::Cordon(NodeId node, int32_t delta) {
@@ -116,16 +130,10 @@ int32_t Draft::DomainsIn(ScopeId scope) const {
 int32_t Draft::Holders(TokenId token, NodeId node) const { return FindOr(holders_, {token, node}); }
 
 std::vector<PodId> Draft::PlacedInOrder() const {
-  std::vector<std::pair<uint64_t, PodId>> turns;
-  for (PodId pod = 0; pod < place_of_.size(); ++pod) {
-    if (PlaceOf(pod) != kNone) turns.emplace_back(TurnOf(pod), pod);
-  }
-  // Neighbours are mostly placed one after another, which suits a merge.
-  std::stable_sort(turns.begin(), turns.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<PodId> pods;
-  pods.reserve(turns.size());
-  for (const auto& [turn, pod] : turns) pods.push_back(pod);
+  for (size_t i = 0; i < turns_.size(); ++i) {
+    if (TurnOf(turns_[i]) == i + 1) pods.push_back(turns_[i]);
+  }
   return pods;
 }
 
@@ -191,15 +199,17 @@ void Draft::CountDomains(NodeId node, int32_t delta) {
 void Draft::CountNode(NodeId node, int32_t delta) {
   removed_[node] = delta < 0 ? 1 : 0;
   CountDomains(node, delta);
-  ShowRoom(node);
+  const auto count = [&](ShapeId id) {
+    const Shape& shape = snapshot_->shapes[id];
+    TakeRoom(shape, node, delta);
+    for (const CounterId counter : shape.counted_by) CountIn(counter, node, delta);
+  };
   if (node >= registered_count()) {
-    for (const ShapeId shape : snapshot_->templates[TemplateOf(node)].daemons) {
-      CountPods(snapshot_->shapes[shape], node, delta);
-    }
+    for (const ShapeId shape : snapshot_->templates[TemplateOf(node)].daemons) count(shape);
     return;
   }
-  for (const PodId pod : snapshot_->Residents(node))
-    CountPods(snapshot_->shapes[snapshot_->RunningShapeOf(pod)], node, delta);
+  for (const PodId pod : snapshot_->Residents(node)) count(snapshot_->RunningShapeOf(pod));
+  ShowRoom(node);
 }
 
 void Draft::CountZones(TemplateId kind, int32_t delta) {
@@ -307,9 +317,10 @@ void Draft::UndoTo(size_t mark) {
         break;
       case Change::Kind::kPlace:
         Leave(change.subject);
+        turns_.pop_back();
         break;
       case Change::Kind::kUnplace:
-        Arrive(change.subject, {change.node, static_cast<uint64_t>(change.amount)});
+        Arrive(change.subject, {change.node, static_cast<uint32_t>(change.amount)});
         break;
       case Change::Kind::kOccupy:
         CountPods(snapshot_->shapes[change.subject], change.node, -count);

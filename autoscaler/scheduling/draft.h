@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/types/span.h"
 #include "autoscaler/scheduling/device_draft.h"
 #include "autoscaler/scheduling/domain_counts.h"
 #include "autoscaler/scheduling/ids.h"
@@ -36,6 +38,9 @@ class Draft {
   void Unplace(PodId pod);
   // Takes the room of `count` pods without naming them, for a trial.
   void Occupy(ShapeId shape, NodeId node, int32_t count);
+  // Takes placed pods out of the spread and affinity counts, and asks `allowed` about each in turn,
+  // with only those counted that it has allowed so far. Returns the others, and changes nothing.
+  std::vector<PodId> Recount(absl::Span<const PodId> pods, absl::FunctionRef<bool(PodId)> allowed);
 
   // Makes a node take no more pods while it still counts for spread (+1), or undoes that (-1).
   void Cordon(NodeId node, int32_t delta);
@@ -65,7 +70,7 @@ class Draft {
   int32_t Holders(TokenId token, NodeId node) const;
 
   NodeId PlaceOf(PodId pod) const { return place_of_[pod].node; }   // kNone unless placed here.
-  uint64_t TurnOf(PodId pod) const { return place_of_[pod].turn; }  // Rises with each Place.
+  uint32_t TurnOf(PodId pod) const { return place_of_[pod].turn; }  // Higher if placed later.
   const std::vector<PodId>& Arrivals(NodeId node) const { return arrivals_[node]; }
   std::vector<PodId> PlacedInOrder() const;
 
@@ -74,7 +79,7 @@ class Draft {
 
   struct Spot {
     NodeId node = kNone;
-    uint64_t turn = 0;
+    uint32_t turn = 0;  // Its position in `turns_`, from 1.
   };
   struct Change {
     enum class Kind : uint8_t {
@@ -132,7 +137,7 @@ class Draft {
   std::vector<DomainCounts> scope_nodes_;
   absl::flat_hash_map<std::pair<TokenId, NodeId>, int32_t> holders_;
   std::vector<Spot> place_of_;
-  uint64_t turns_ = 0;
+  std::vector<PodId> turns_;  // The pod of each Place that has not been undone.
   std::vector<int64_t> tallies_;
 
   std::vector<Change> changes_;
