@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -37,21 +38,20 @@ class Consolidator {
         scope_(scope),
         allowance_(allowance),
         policies_(policies),
-        simulator_(simulator),
-        searcher_(nodes, simulator) {
-    const size_t threads =
-        std::min<size_t>(std::max(model_.options.threads, 1),
-                         std::min(nodes.size(), scope.most_seeds) / kNodesPerThread);
-    for (size_t i = 1; i < threads; ++i)
-      helpers_.emplace_back(simulator.constraints(), drafts_.emplace_back(simulator.draft()));
-  }
+        simulator_(simulator) {}
 
   Consolidation Run() && {
     const PlanOptions& options = model_.options;
     result_.cursor = scope_.cursor;
+    const absl::Duration single_time =
+        std::min(options.replace.single_node_timeout, scope_.slice / 2);
+    Timer removals(options.clock, single_time / 2);
+    if (options.scale_down.enabled) RemoveOutright(removals);
+
+    StartSearchers();
     Search single = {
         &ConsolidationSearch::ForOne,
-        Timer(options.clock, std::min(options.replace.single_node_timeout, scope_.slice / 2)),
+        Timer(options.clock, single_time / 2 + std::max(removals.left(), absl::ZeroDuration())),
         result_.cursor.single_node};
     Search multi = {
         &ConsolidationSearch::ForSeveral,
@@ -67,20 +67,53 @@ class Consolidator {
   }
 
  private:
-  void Screen(Search& search) {
+  std::vector<NodeId> NodesFrom(const std::string& cursor) const {
     std::vector<NodeId> order = nodes_;
     const auto start = std::partition_point(order.begin(), order.end(), [&](NodeId node) {
-      return model_.NodeOf(node).meta.name < search.cursor;
+      return model_.NodeOf(node).meta.name < cursor;
     });
     std::rotate(order.begin(), start, order.end());
+    return order;
+  }
 
+  // No swap saves a larger share than a removal. Nearly every swap that was found before these took
+  // their room would have to be searched for again.
+  void RemoveOutright(Timer& timer) {
+    std::vector<std::pair<double, NodeId>> order;
+    for (const NodeId node : NodesFrom(scope_.cursor.single_node)) {
+      if (order.size() < scope_.most_seeds) order.emplace_back(simulator_.BulkPerPrice(node), node);
+    }
+    std::sort(order.begin(), order.end());
+    timer.Start();
+    for (const auto& [bulk, node] : order) {
+      if (timer.Expired()) break;
+      Disruption disruption = {{node}};
+      if (Admitted(disruption)) Make(disruption);
+    }
+    timer.Stop();
+  }
+
+  void StartSearchers() {
+    std::vector<NodeId> left = nodes_;
+    std::erase_if(left, [&](NodeId node) { return simulator_.draft().IsRemoved(node); });
+    searcher_.emplace(left, simulator_);
+    const size_t threads =
+        std::min<size_t>(std::max(model_.options.threads, 1),
+                         std::min(left.size(), scope_.most_seeds) / kNodesPerThread);
+    for (size_t i = 1; i < threads; ++i)
+      helpers_.emplace_back(simulator_.constraints(), drafts_.emplace_back(simulator_.draft()));
+  }
+
+  void Screen(Search& search) {
+    const std::vector<NodeId> order = NodesFrom(search.cursor);
     std::vector<Finding> found(order.size());
     std::vector<uint8_t> tried(order.size());
     search.timer.Start();
     ParallelFor(order.size(), static_cast<int>(helpers_.size()) + 1, [&](size_t i, int worker) {
       if (i >= scope_.most_seeds || search.timer.Expired()) return;
-      found[i] =
-          (searcher_.*search.find)(worker == 0 ? simulator_ : helpers_[worker - 1], order[i]);
+      DrainSimulator& simulator = worker == 0 ? simulator_ : helpers_[worker - 1];
+      if (!simulator.draft().IsRemoved(order[i]))
+        found[i] = ((*searcher_).*search.find)(simulator, order[i]);
       tried[i] = 1;
     });
     search.timer.Stop();
@@ -107,8 +140,9 @@ class Consolidator {
         })) {
       return false;
     }
+    if (!simulator_.Try(disruption).Works()) return false;
     Fork fork(draft);
-    if (simulator_.Make(disruption) || LeavesNodeEmpty(draft, disruption)) return false;
+    if (simulator_.Make(disruption)) return false;
     if (!disruption.add.empty() && scope_.objection && scope_.objection(disruption)) return false;
     fork.Commit();
     allowance_.Take(disruption, simulator_.BusyNodes(disruption));
@@ -127,7 +161,7 @@ class Consolidator {
     if (search.timer.Expired()) {
       result_.truncated = true;
     } else {
-      Finding found = (searcher_.*search.find)(simulator_, candidate.node);
+      Finding found = ((*searcher_).*search.find)(simulator_, candidate.node);
       if (found.obstacle) result_.obstacles.insert_or_assign(candidate.node, *found.obstacle);
       if (found.saving && Admitted(found.saving->disruption)) Make(found.saving->disruption);
     }
@@ -140,7 +174,7 @@ class Consolidator {
   Allowance& allowance_;
   PolicyCheck& policies_;
   DrainSimulator& simulator_;
-  const ConsolidationSearch searcher_;
+  std::optional<ConsolidationSearch> searcher_;
   std::deque<Draft> drafts_;
   std::deque<DrainSimulator> helpers_;
   std::vector<Candidate> candidates_;

@@ -17,9 +17,10 @@ struct Consolidation {
   Cursor cursor;
 };
 
-// Replaces some of `nodes`, which are sorted and may be drained, with cheaper ones or none. Every
-// node is tried, alone and as the seed of a set, against the same draft and on all threads. Then
-// the disruptions are made one by one, the largest share saved first.
+// Replaces some of `nodes`, which are sorted and may be drained, with cheaper ones or none. Those
+// that can simply go do so first. Every other node is tried, alone and as the seed of a set,
+// against the same draft and on all threads. Then the disruptions are made one by one, the largest
+// share saved first.
 Consolidation Consolidate(const std::vector<NodeId>& nodes, const DisruptionScope& scope,
                           Allowance& allowance, PolicyCheck& policies, DrainSimulator& simulator);
 

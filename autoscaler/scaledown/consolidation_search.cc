@@ -1,9 +1,11 @@
 #include "autoscaler/scaledown/consolidation_search.h"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "autoscaler/groups/node_traits.h"
 #include "autoscaler/model/prices.h"
 #include "autoscaler/scheduling/filters.h"
@@ -41,38 +43,7 @@ double LeastShare(const DrainConstraints& constraints, const std::vector<NodeId>
   return share;
 }
 
-// Cheapest first. Among equals, pods are likelier to fit in the zones that they came from.
-void Rank(const ClusterModel& model, const std::vector<NodeId>& old,
-          std::vector<Proposal>& proposals) {
-  const auto key = [&](const Proposal& proposal) {
-    const auto zones_left = std::count_if(old.begin(), old.end(), [&](NodeId node) {
-      return std::none_of(proposal.nodes.begin(), proposal.nodes.end(), [&](GroupId group) {
-        return ZoneOf(model.groups[group].spec->node_template->meta.labels) ==
-               ZoneOf(model.NodeOf(node).meta.labels);
-      });
-    });
-    return std::pair(proposal.nodes.size(), zones_left);
-  };
-  std::sort(proposals.begin(), proposals.end(), [](const Proposal& a, const Proposal& b) {
-    return std::tie(a.price, a.nodes) < std::tie(b.price, b.nodes);
-  });
-  proposals.erase(
-      std::unique(proposals.begin(), proposals.end(),
-                  [](const Proposal& a, const Proposal& b) { return a.nodes == b.nodes; }),
-      proposals.end());
-  std::stable_sort(proposals.begin(), proposals.end(), [&](const Proposal& a, const Proposal& b) {
-    return a.price != b.price ? a.price < b.price : key(a) < key(b);
-  });
-}
-
 }  // namespace
-
-bool LeavesNodeEmpty(const Draft& draft, const Disruption& disruption) {
-  for (NodeId i = 1; i <= disruption.add.size(); ++i) {
-    if (draft.Arrivals(draft.node_count() - i).empty()) return true;
-  }
-  return false;
-}
 
 ConsolidationSearch::ConsolidationSearch(const std::vector<NodeId>& nodes,
                                          DrainSimulator& simulator)
@@ -80,15 +51,20 @@ ConsolidationSearch::ConsolidationSearch(const std::vector<NodeId>& nodes,
       proposer_(model_, simulator.draft()),
       coming_end_(simulator.draft().node_count()),
       position_(model_.group_of.size()) {
+  for (const ClusterModel::Group& group : model_.groups) {
+    const std::optional<kube::Node>& node = group.spec->node_template;
+    zone_of_group_.push_back(node ? ZoneOf(node->meta.labels) : std::string_view());
+  }
   for (const NodeId node : nodes) {
     std::vector<PodId> pods;
     simulator.AppendDisplaced(node, pods);
     entries_.push_back({node, model_.node_prices[node].per_hour,
+                        ZoneOf(model_.NodeOf(node).meta.labels),
                         proposer_.TotalRequestsOf(pods, GroupFilterFor({node}))});
   }
   const auto key = [&](const Entry& entry) {
-    return std::tuple(ZoneOf(model_.NodeOf(entry.node).meta.labels),
-                      entry.total_requests.amounts[kCpuColumn] / entry.price, entry.node);
+    return std::tuple(entry.zone, entry.total_requests.amounts[kCpuColumn] / entry.price,
+                      entry.node);
   };
   std::sort(entries_.begin(), entries_.end(), [&](const Entry& a, const Entry& b) {
     return a.total_requests.groups != b.total_requests.groups
@@ -124,6 +100,28 @@ bool ConsolidationSearch::FitOnComingNodes(Draft& draft, const std::vector<PodId
   });
 }
 
+// Cheapest first. Among equals, pods are likelier to fit in the zones that they came from.
+void ConsolidationSearch::Rank(const std::vector<NodeId>& old,
+                               std::vector<Proposal>& proposals) const {
+  for (Proposal& proposal : proposals) {
+    proposal.zones_left = absl::c_count_if(old, [&](NodeId node) {
+      return absl::c_none_of(proposal.nodes, [&](GroupId group) {
+        return zone_of_group_[group] == entries_[position_[node]].zone;
+      });
+    });
+  }
+  const auto key = [](const Proposal& proposal) {
+    return std::make_tuple(proposal.price, proposal.nodes.size(), proposal.zones_left,
+                           std::cref(proposal.nodes));
+  };
+  std::sort(proposals.begin(), proposals.end(),
+            [&](const Proposal& a, const Proposal& b) { return key(a) < key(b); });
+  proposals.erase(
+      std::unique(proposals.begin(), proposals.end(),
+                  [](const Proposal& a, const Proposal& b) { return a.nodes == b.nodes; }),
+      proposals.end());
+}
+
 Finding ConsolidationSearch::Replace(DrainSimulator& simulator,
                                      const std::vector<NodeId>& nodes) const {
   const GroupFilter filter = GroupFilterFor(nodes);
@@ -143,8 +141,7 @@ Finding ConsolidationSearch::Replace(DrainSimulator& simulator,
   const size_t most_replays =
       std::clamp<size_t>(kMostPodsReplayed / (pods.size() + 1), 2, kMostReplays);
   if (model_.options.scale_down.enabled && nodes.size() <= kFewNodes) {
-    const Fork fork(simulator.draft());
-    const std::optional<Rejection> rejection = simulator.Make(disruption);
+    const std::optional<Rejection> rejection = simulator.Try(disruption).rejection;
     if (!rejection) return {Saving{disruption, 1}};
     if (std::holds_alternative<PdbViolation>(*rejection)) return {.obstacle = rejection};
     if (const auto* without_place = std::get_if<PodsWithoutPlace>(&*rejection)) {
@@ -161,20 +158,18 @@ Finding ConsolidationSearch::Replace(DrainSimulator& simulator,
   std::optional<Saving> best;
   std::optional<Rejection> obstacle;
   for (std::vector<Proposal>* list : {&whole, &proposals}) {
-    Rank(model_, nodes, *list);
+    Rank(nodes, *list);
     size_t replays = 0;
     for (const Proposal& proposal : *list) {
       const double share = 1 - proposal.price / price;
       if (replays == most_replays || (best && share <= best->share)) break;
       disruption.add = proposal.nodes;
-      const Fork fork(simulator.draft());
-      const std::optional<Rejection> rejection = simulator.Make(disruption);
-      if (!rejection && !LeavesNodeEmpty(simulator.draft(), disruption))
-        best = Saving{disruption, share};
-      if (!rejection || std::holds_alternative<PodsWithoutPlace>(*rejection)) {
+      const Trial trial = simulator.Try(disruption);
+      if (trial.Works()) best = Saving{disruption, share};
+      if (!trial.rejection || std::holds_alternative<PodsWithoutPlace>(*trial.rejection)) {
         ++replays;
       } else if (!obstacle) {
-        obstacle = rejection;
+        obstacle = trial.rejection;
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "autoscaler/scaledown/drain_simulator.h"
@@ -19,9 +20,6 @@ struct Finding {
       obstacle;  // The PDB or limit that refused the cheapest disruption, if one did.
 };
 
-// Whether the disruption just made adds a node that got no pod.
-bool LeavesNodeEmpty(const Draft& draft, const Disruption& disruption);
-
 // Finds the best disruption that a given node is part of. Each call leaves the simulator's draft as
 // it was. Threads share it, each with a simulator of its own.
 class ConsolidationSearch {
@@ -36,6 +34,7 @@ class ConsolidationSearch {
   struct Entry {
     NodeId node;
     double price;
+    std::string_view zone;
     TotalRequests total_requests;
   };
 
@@ -44,6 +43,7 @@ class ConsolidationSearch {
                    const Entry* partner) const;
   std::vector<const Entry*> Gather(DrainSimulator& simulator, size_t seed) const;
   bool FitOnComingNodes(Draft& draft, const std::vector<PodId>& pods) const;
+  void Rank(const std::vector<NodeId>& old, std::vector<Proposal>& proposals) const;
   Finding Replace(DrainSimulator& simulator, const std::vector<NodeId>& nodes) const;
 
   const ClusterModel& model_;
@@ -51,6 +51,7 @@ class ConsolidationSearch {
   NodeId coming_end_;             // Nodes up to this come whatever is replaced.
   std::vector<Entry> entries_;    // Those that could share new nodes are together.
   std::vector<size_t> position_;  // By node.
+  std::vector<std::string_view> zone_of_group_;
 };
 
 }  // namespace plimsoll::autoscaler

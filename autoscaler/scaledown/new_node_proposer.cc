@@ -141,25 +141,34 @@ void NewNodeProposer::Propose(std::vector<PodId> pods, GroupFilter filter, doubl
     return snapshot.ShapeOf(a).Bulk() > snapshot.ShapeOf(b).Bulk();
   });
   const TotalRequests total_requests = TotalRequestsOf(pods, filter);
-  const auto offer = [&](std::vector<GroupId> nodes) {
+  const auto offer = [&](const std::vector<GroupId>& nodes) {
     double price = 0;
     for (const GroupId group : nodes) price += model_.groups[group].dearest.per_hour;
-    std::sort(nodes.begin(), nodes.end());
-    if (price <= most) proposals.push_back({std::move(nodes), price});
+    if (price > most) return;
+    proposals.push_back({nodes, price});
+    std::sort(proposals.back().nodes.begin(), proposals.back().nodes.end());
   };
+  std::vector<Room> packed;
+  GroupId packed_as = kNone;
+  std::vector<GroupId> nodes;
   for (const GroupId group : total_requests.groups) {
-    const double affordable =
-        std::min(std::floor(most / model_.groups[group].dearest.per_hour), kMostNewNodes);
+    const double price = model_.groups[group].dearest.per_hour;
+    const double affordable = std::min(std::floor(most / price), kMostNewNodes);
     if (affordable < 1 || NodesNeeded(total_requests, group) > affordable + 1) continue;
-    const std::vector<Room> packed = Pack(pods, group, static_cast<size_t>(affordable) + 1);
+    // Groups that differ only in their zone are mostly neighbours, and pack alike.
+    if (packed_as == kNone || room_[group] != room_[packed_as] ||
+        price != model_.groups[packed_as].dearest.per_hour)
+      packed = Pack(pods, packed_as = group, static_cast<size_t>(affordable) + 1);
     if (packed.empty()) continue;
-    std::vector<GroupId> trimmed;
+    nodes.clear();
     for (const Room& left : packed)
-      trimmed.push_back(CheapestFor(left, group, total_requests.groups));
-    offer(std::move(trimmed));
+      nodes.push_back(CheapestFor(left, group, total_requests.groups));
+    offer(nodes);
     // Anti-affinity, or the scheduler's looser packing, may call for more.
-    for (size_t count = packed.size(); count <= packed.size() + 2; ++count)
-      offer(std::vector(count, group));
+    for (size_t count = packed.size(); count <= packed.size() + 2; ++count) {
+      nodes.assign(count, group);
+      offer(nodes);
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "autoscaler/model/cluster_model.h"
 #include "autoscaler/scheduling/draft.h"
 
@@ -30,6 +31,7 @@ struct TotalRequests {
 struct Proposal {
   std::vector<GroupId> nodes;
   double price = 0;
+  int64_t zones_left = 0;  // For ranking: the old nodes in whose zone it has none.
 };
 
 // Proposes new nodes for pods by their labels, taints and resources alone, which is cheap. Only a
@@ -49,7 +51,7 @@ class NewNodeProposer {
                std::vector<Proposal>& proposals) const;
 
  private:
-  using Room = std::vector<int64_t>;  // By column.
+  using Room = absl::InlinedVector<int64_t, 6>;  // By column.
 
   double NodesNeeded(const TotalRequests& total_requests, GroupId group) const;
   std::vector<Room> Pack(const std::vector<PodId>& pods, GroupId group, size_t most_nodes) const;

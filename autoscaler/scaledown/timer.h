@@ -14,6 +14,7 @@ class Timer {
 
   void Start() { started_ = Now(); }
   void Stop() { left_ -= Now() - started_; }
+  absl::Duration left() const { return left_; }  // As of the last Stop.
   // Between Start and Stop, from any thread.
   bool Expired() const { return Now() - started_ >= left_; }
 

@@ -67,6 +67,30 @@ TEST_CASE("large pods take the new node, and small ones fill gaps elsewhere") {
   }
 }
 
+TEST_CASE("room for one node's pods goes to the node whose removal saves most") {
+  Cluster cluster = Consolidating();
+  cluster.Group("large", 16, 0.8);
+  cluster.Group("cheap", 4, 0.2);
+  cluster.Group("dear", 4, 0.21);
+  cluster.Node("home", "large", {App("fixed", "13")});
+  cluster.Budget("fixed", 0);
+  const bool dear_first = GENERATE(true, false);
+  cluster.Node("n1", dear_first ? "dear" : "cheap", {App("web", "3")});
+  cluster.Node("n2", dear_first ? "cheap" : "dear", {App("web", "3")});
+  CHECK(Steps(cluster.MakePlan()) == Words{dear_first ? "n1" : "n2"});
+}
+
+TEST_CASE("a node that loses its room to a removal is swapped instead") {
+  Cluster cluster = Consolidating();
+  cluster.Group("large", 16, 0.8);
+  cluster.Group("cheap", 3, 0.1);
+  cluster.Group("dear", 4, 0.4);
+  cluster.Node("home", "large", {App("fixed", "13")});
+  cluster.Budget("fixed", 0);
+  for (const char* name : {"n1", "n2"}) cluster.Node(name, "dear", {App("web", "3")});
+  CHECK(Steps(cluster.MakePlan()) == Words{"n1", "n2 after 1 cheap"});
+}
+
 TEST_CASE("no node is swapped for a trivial saving") {
   Cluster cluster = Consolidating();
   cluster.Group("old", 4, 1);
