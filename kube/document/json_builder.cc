@@ -17,19 +17,26 @@ namespace {
 
 using absl::InvalidArgumentError;
 
+constexpr size_t kUsualDocumentBytes = 1000;
+constexpr size_t kUsualMembers = 8;
+
 void AppendString(std::string_view text, std::string& json) {
   json += '"';
-  for (const char c : text) {
+  size_t written = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c != '"' && c != '\\' && static_cast<unsigned char>(c) >= ' ') continue;
+    json += text.substr(written, i - written);
+    written = i + 1;
     if (c == '"' || c == '\\') {
       json += {'\\', c};
     } else if (c == '\n') {
       json += "\\n";
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      absl::StrAppendFormat(&json, "\\u%04x", c);
     } else {
-      json += c;
+      absl::StrAppendFormat(&json, "\\u%04x", c);
     }
   }
+  json += text.substr(written);
   json += '"';
 }
 
@@ -107,6 +114,7 @@ absl::Status JsonBuilder::Open(Type type, std::string_view anchor, bool merges_a
   open_.push_back({.value = {type, json_.size(), values_++},
                    .anchor = std::string(anchor),
                    .merges_all = merges_all});
+  if (type == Type::kMapping) open_.back().value.members.reserve(kUsualMembers);
   json_ += type == Type::kList ? '[' : '{';
   return absl::OkStatus();
 }
@@ -132,7 +140,9 @@ bool JsonBuilder::IsBetweenObjects() const {
 
 std::string JsonBuilder::TakeDocument() {
   anchors_.clear();
-  return std::exchange(json_, "");
+  std::string document = std::exchange(json_, "");
+  json_.reserve(kUsualDocumentBytes);
+  return document;
 }
 
 bool JsonBuilder::ExpectsKey() const {

@@ -60,8 +60,10 @@ class Envelope {
   std::optional<TypeMeta> item_type_;
 };
 
+}  // namespace
+
 // Keeps its memory from one text to the next.
-class Decoder {
+class JsonDecoder {
  public:
   absl::Status AddDocument(std::string_view padded_text, Origin origin, ObjectSet& object_set) {
     if (padded_text.size() > kMaxObjectBytes) {
@@ -99,9 +101,11 @@ class Decoder {
   Document document_;
 };
 
+namespace {
+
 absl::StatusOr<ObjectSet> DecodeRuns(const std::vector<Run>& runs, TypeMeta type, Origin origin,
                                      const JsonOptions& options) {
-  std::vector<Decoder> decoders(std::min<size_t>(std::max(options.threads, 1), runs.size()));
+  std::vector<JsonDecoder> decoders(std::min<size_t>(std::max(options.threads, 1), runs.size()));
   return DecodeChunks(runs.size(), options.threads, options.room, [&](size_t run, int worker) {
     return decoders[worker].DecodeRun(runs[run], type, origin);
   });
@@ -129,7 +133,7 @@ std::optional<ObjectSet> ReadListByGuess(std::string_view text, Origin origin,
 }
 
 absl::Status AddOutlined(const Outline& outline, Origin origin, const JsonOptions& options,
-                         Decoder& decoder, ObjectSet& object_set) {
+                         JsonDecoder& decoder, ObjectSet& object_set) {
   if (outline.runs.size() < 2) return decoder.AddDocument(outline.text, origin, object_set);
   const Envelope envelope(outline.text, outline.items);
   if (!envelope.item_type()) return decoder.AddDocument(outline.text, origin, object_set);
@@ -146,7 +150,7 @@ absl::StatusOr<ObjectSet> ReadJson(std::string_view padded_text, Origin origin,
   std::optional<ObjectSet> quick = ReadListByGuess(padded_text, origin, options);
   size_t at = quick ? padded_text.size() : 0;
   ObjectSet object_set = quick ? *std::move(quick) : ObjectSet();
-  Decoder decoder;
+  JsonDecoder decoder;
   for (size_t count = 0; (count = CountObjects(object_set)) <= options.room;) {
     at = padded_text.find_first_not_of(kJsonSpace, at);
     if (at == padded_text.npos) return object_set;
@@ -158,6 +162,20 @@ absl::StatusOr<ObjectSet> ReadJson(std::string_view padded_text, Origin origin,
     if (!status.ok()) return status;
     at += outline->text.size();
   }
+  return TooManyObjects(origin);
+}
+
+ShortJsonReader::ShortJsonReader() : decoder_(std::make_unique<JsonDecoder>()) {}
+
+ShortJsonReader::~ShortJsonReader() = default;
+
+absl::Status ShortJsonReader::Add(std::string_view padded_text, Origin origin,
+                                  ObjectSet& object_set) {
+  const absl::Status status = decoder_->AddDocument(padded_text, origin, object_set);
+  return status.ok() && CountObjects(object_set) > kMaxObjects ? TooManyObjects(origin) : status;
+}
+
+absl::Status TooManyObjects(Origin origin) {
   return From(origin, absl::InvalidArgumentError(absl::StrCat(
                           "brings the input past the limit of ", kMaxObjects,
                           " objects, in which a workload counts as ", kWorkloadWeight)));

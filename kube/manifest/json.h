@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -24,5 +25,25 @@ struct JsonOptions {
 // `threads`.
 absl::StatusOr<ObjectSet> ReadJson(std::string_view padded_text, Origin origin,
                                    const JsonOptions& options);
+
+class JsonDecoder;
+
+// Decodes short documents one at a time, far faster than ReadJson would for each.
+class ShortJsonReader {
+ public:
+  static constexpr size_t kMostBytes = JsonOptions().run_bytes / 2;
+
+  ShortJsonReader();
+  ~ShortJsonReader();
+
+  // After a failure `object_set` may hold a part of the document.
+  absl::Status Add(std::string_view padded_text, Origin origin, ObjectSet& object_set);
+
+ private:
+  std::unique_ptr<JsonDecoder> decoder_;
+};
+
+// The refusal of input that has more than kMaxObjects.
+absl::Status TooManyObjects(Origin origin);
 
 }  // namespace plimsoll::kube

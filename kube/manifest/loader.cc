@@ -14,6 +14,7 @@
 #include "kube/manifest/json.h"
 #include "kube/manifest/json_outline.h"
 #include "kube/manifest/object_set.h"
+#include "kube/manifest/yaml_outline.h"
 
 namespace plimsoll::kube {
 namespace {
@@ -84,10 +85,11 @@ class Reader {
   }
 
  private:
+  size_t Room() const { return kMaxObjects - std::min(CountObjects(all_), kMaxObjects); }
+
   absl::Status AddJson(std::string_view padded_text, Origin origin) {
     origin.default_namespace = default_namespace_;
-    const size_t room = kMaxObjects - std::min(CountObjects(all_), kMaxObjects);
-    absl::StatusOr<ObjectSet> read = ReadJson(padded_text, origin, {threads_, room});
+    absl::StatusOr<ObjectSet> read = ReadJson(padded_text, origin, {threads_, Room()});
     if (!read.ok()) return read.status();
     Append(*std::move(read), all_);
     return absl::OkStatus();
@@ -100,11 +102,17 @@ class Reader {
     if (text.find(marked_line) != std::string_view::npos) {
       text = unmarked = absl::StrReplaceAll(ToAbsl(text), {{marked_line, "\n"}});
     }
+    if (const std::optional<int> line = LinePastRoom(text, Room()))
+      return TooManyObjects({source, *line});
     bool has_document = false;
     const absl::Status status =
         ConvertYaml(text, {source}, copied_, [&](std::string json, int line) {
           has_document = true;
-          return AddJson(Pad(json), {source, line});
+          Origin origin = {source, line};
+          origin.default_namespace = default_namespace_;
+          return json.size() > ShortJsonReader::kMostBytes
+                     ? AddJson(Pad(json), origin)
+                     : short_documents_.Add(Pad(json), origin, all_);
         });
     if (!has_document) Warn(source, "has no objects");
     return status.ok() ? status : absl::InvalidArgumentError(status.message());
@@ -118,6 +126,7 @@ class Reader {
   const int threads_;
   const std::string_view default_namespace_;
   Copied copied_;
+  ShortJsonReader short_documents_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "kube/manifest/input_limits.h"
 #include "kube/manifest/json.h"
+#include "kube/manifest/yaml_outline.h"
 #include "tests/kube/manifests.h"
 #include "tests/support/scratch.h"
 
@@ -156,6 +157,37 @@ TEST_CASE("a YAML file's documents and items are counted before any is parsed") 
   const std::string broken = "a: b: c\n" + half + Repeat(500'000, "- kind: Node\n  x:\n  - 1\n");
   CHECK(ErrorIn(broken).starts_with("in.yaml: line 1, "));
   CheckRefused(broken + "---", "the limit of 1000000 documents and unindented list items");
+}
+
+TEST_CASE("a YAML file with too many workloads is refused before any is parsed") {
+  const std::string most = "a: b: c\n" + Repeat(333'333, "---\nkind: Job\n");
+  CHECK(ErrorIn(most).starts_with("in.yaml: line 1, "));
+  CheckRefused(most + "---\nkind: Job\n",
+               "line 666669: brings the input past the limit of 1000000 objects, in which a "
+               "workload counts as 3");
+}
+
+TEST_CASE("YAML's lines give the count that parsing does") {
+  const std::string text = GENERATE(
+      "kind: Node\nmetadata: {name: a}\n---\napiVersion: apps/v1\nkind: 'Deployment'\r\n"
+      "metadata: {name: a}\n",
+      "items:\n- kind: Pod\n  metadata: {name: a}\n# b\n- metadata: {name: b}\n  kind: Job\n"
+      "kind: List\n",
+      "{metadata: {name: a, kind: Job}, x: 'a, kind: Job', kind: Node}\n---\n"
+      R"(- {"kind": "Job", "x": ["\"]"], "metadata": {"name": "a"}})"
+      "\n",
+      "kind: NodeList\nitems:\n  - metadata: {name: a}\n  - metadata: {name: b}\n  - {}\n",
+      "- kind: Node\n  metadata: {name: a}\n  x:\n  - kind: Node\n    y:\n      kind: Node\n");
+  const std::string skipped =
+      "---\nkind: Node\napiVersion: longhorn.io/v1beta2\nmetadata: {name: a}\n"
+      "---\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: |\n    ---\n    kind: Pod\n"
+      "---\nkind: Pod\nmetadata:\n  name: a\n  annotations: {helm.sh/hook: test}\n"
+      "---\napiVersion: example.com/v1\nkind: Bundle\nitems:\n- kind: Node\n"
+      "---\nkind: RoleBinding\nsubjects:\n- kind: Node\n";
+  CAPTURE(text);
+  const size_t objects = CountObjects(ParseObjectSet(text + skipped, "in").value());
+  CHECK_FALSE(LinePastRoom(text + skipped, objects));
+  CHECK(LinePastRoom(text + skipped, objects - 1));
 }
 
 TEST_CASE("depth and merges cannot multiply the work on a large object") {
