@@ -2,8 +2,10 @@
 // by rack and cost centre, and selectors of every form.
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <random>
 #include <string>
 #include <utility>
@@ -15,6 +17,7 @@
 #include "kube/well_known.h"
 #include "plimsoll/quota/tracker.h"
 #include "quota/accounts.h"
+#include "quota/charge_table.h"
 
 namespace plimsoll::quota {
 namespace {
@@ -155,13 +158,17 @@ void TrackerBuild(benchmark::State& state) {
 void TrackerAccounts(benchmark::State& state) {
   const bench::PeakMemory peak(state);
   const SimulatedNodes fleet(state.range(0), state.range(1));
+  std::vector<Variant> variants(kGroups);
+  for (int i = 0; i < kGroups; ++i) variants[i].node = &fleet.templates[i];
   for (auto _ : state) {
     const std::unique_ptr<Tracker> tracker = fleet.Track();
     const Accounts accounts(*tracker);
-    benchmark::DoNotOptimize(accounts.All());
-    for (const kube::Node& node : fleet.templates) {
-      benchmark::DoNotOptimize(accounts.OfVariant({&node}));
-    }
+    std::vector<uint32_t> all(accounts.All().size());
+    std::iota(all.begin(), all.end(), 0);
+    std::stable_sort(all.begin(), all.end(), [&](uint32_t a, uint32_t b) {
+      return accounts.ResourceOf(a) < accounts.ResourceOf(b);
+    });
+    benchmark::DoNotOptimize(accounts.OfVariants(variants).ChargesTo(all, 0));
   }
 }
 

@@ -1,5 +1,10 @@
 #include "quota/accounts.h"
 
+#include <utility>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "quota/charge_table.h"
 #include "quota/tracker_impl.h"
 
 namespace plimsoll::quota {
@@ -12,14 +17,23 @@ std::string Accounts::FirstUnpriced(uint32_t account) const {
   return tracker_.impl_->FirstUnpriced(account, /*worst_case=*/true);
 }
 
-std::vector<Charge> Accounts::OfVariant(const Variant& variant) const {
-  return tracker_.impl_->usage_table.ChargesOf(tracker_.impl_->ChargeOfNewNode(variant));
+ChargeTable Accounts::OfVariants(const std::vector<Variant>& variants) const {
+  std::vector<NodeCharge> owned(variants.size());
+  std::vector<const NodeCharge*> rows(variants.size());
+  for (size_t i = 0; i < variants.size(); ++i)
+    rows[i] = &(owned[i] = tracker_.impl_->ChargeOfNewNode(variants[i]));
+  return {tracker_.impl_->usage_table, std::move(rows), std::move(owned)};
 }
 
-std::vector<Charge> Accounts::OfRegisteredNode(std::string_view name) const {
-  const auto found = tracker_.impl_->nodes.find(std::string(name));
-  if (found == tracker_.impl_->nodes.end()) return {};
-  return tracker_.impl_->usage_table.ChargesOf(found->second);
+ChargeTable Accounts::OfRegisteredNodes(const std::vector<std::string_view>& names) const {
+  std::vector<NodeCharge> nothing(1);
+  std::vector<const NodeCharge*> rows;
+  rows.reserve(names.size());
+  for (const std::string_view name : names) {
+    const NodeCharge* found = FindOrNull(tracker_.impl_->nodes, ToAbsl(name));
+    rows.push_back(found == nullptr ? nothing.data() : found);
+  }
+  return {tracker_.impl_->usage_table, std::move(rows), std::move(nothing)};
 }
 
 std::vector<std::string> Accounts::QuotasOfVariant(const Variant& variant) const {
@@ -30,6 +44,10 @@ std::vector<std::string> Accounts::QuotasOfRegisteredNode(std::string_view name)
   const auto found = tracker_.impl_->nodes.find(std::string(name));
   if (found == tracker_.impl_->nodes.end()) return {};
   return tracker_.impl_->usage_table.QuotasCharged(found->second);
+}
+
+const std::string& Accounts::ResourceOf(uint32_t account) const {
+  return tracker_.impl_->usage_table.LimitOf(account).resource.text();
 }
 
 bool Accounts::Precedes(uint32_t account, uint32_t other) const {

@@ -10,6 +10,7 @@
 
 #include "plimsoll/kube/node.h"
 #include "plimsoll/quota/tracker.h"
+#include "quota/sparse_bits.h"
 
 namespace plimsoll::quota {
 
@@ -25,36 +26,40 @@ struct Account {
   int64_t worst = used;
   kube::ScaleReasons exempt;
   bool is_on_price = false;
+  uint32_t counter = 0;  // The same for accounts on one resource under one selector.
 };
 
-// What one node adds to one account. Always positive.
+// What one node adds to each of some accounts. Always positive.
 struct Charge {
-  uint32_t account = 0;
+  SparseBits accounts;
   int64_t amount = 0;
 };
 
-// A view of a tracker, which must outlive it and stay unchanged meanwhile. OfVariant and
-// OfRegisteredNode fill the tracker's caches, so only Precedes and Describe suit many threads.
+class ChargeTable;
+
+// A view of a tracker, which must outlive it and stay unchanged meanwhile. Most calls fill the
+// tracker's caches, so only ResourceOf, Precedes and Describe suit many threads.
 class Accounts {
  public:
   explicit Accounts(const Tracker& tracker) : tracker_(tracker) {}
 
-  // Indexed by Charge::account. Unused numbers are unlimited.
+  // Indexed by account. Unused numbers are unlimited.
   std::vector<Account> All() const;
 
-  // Sorted by account. Where two limits refuse a node, the one to name is the first by Precedes.
+  // One row for each, in their order. A node that the tracker lacks is charged nothing.
+  ChargeTable OfVariants(const std::vector<Variant>& variants) const;
+  ChargeTable OfRegisteredNodes(const std::vector<std::string_view>& names) const;
 
-  std::vector<Charge> OfVariant(const Variant& variant) const;
-  std::vector<Charge> OfRegisteredNode(std::string_view name) const;
-
-  // The names of the quotas that a node adds to, each once and in no order. These fill caches too.
+  // The names of the quotas that a node adds to, each once and in no order.
   std::vector<std::string> QuotasOfVariant(const Variant& variant) const;
   std::vector<std::string> QuotasOfRegisteredNode(std::string_view name) const;
 
-  // What the account counts that has no known price, or empty. This fills caches too.
+  // What the account counts that has no known price, or empty.
   std::string FirstUnpriced(uint32_t account) const;
 
-  // Quotas by name and resource, then the Totals.
+  const std::string& ResourceOf(uint32_t account) const;
+
+  // Quotas by name and resource, then the Totals. Of limits that refuse a node, name the first.
   bool Precedes(uint32_t account, uint32_t other) const;
 
   // Names an account's limit, with the caller's figures for what is used and needed.

@@ -11,7 +11,7 @@ constexpr size_t kBytesPerClass = 1024;  // Its tables, and the strings that it 
 
 }  // namespace
 
-absl::InlinedVector<CounterId, 4> CounterIndex::Ensure(Filter filter,
+absl::InlinedVector<CounterId, 4> CounterIndex::Ensure(Filter&& filter,
                                                        absl::Span<const Symbol> resources) {
   absl::InlinedVector<CounterId, 4> ids;
   if (resources.empty()) return ids;
@@ -32,7 +32,10 @@ absl::InlinedVector<CounterId, 4> CounterIndex::Ensure(Filter filter,
     }
     ids.push_back(scope_of_.Add(&scope));
     scope.counters.push_back({resource, ids.back()});
-    uncounted_.insert(&scope);
+    if (!scope.uncounted_at) {
+      scope.uncounted_at = uncounted_.size();
+      uncounted_.push_back(&scope);
+    }
     ForgetClasses();
   }
   return ids;
@@ -47,20 +50,34 @@ void CounterIndex::Remove(CounterId counter) {
   ForgetClasses();
   if (!scope.counters.empty()) return;
   Unregister(scope);
-  uncounted_.erase(&scope);
+  if (const std::optional<uint32_t> place = scope.uncounted_at) {
+    uncounted_[*place] = uncounted_.back();
+    uncounted_[*place]->uncounted_at = place;
+    uncounted_.pop_back();
+  }
   scopes_.erase(scopes_.find(*scope.filter));
 }
 
 void CounterIndex::VisitUncounted(
     absl::FunctionRef<void(const Filter&, const CounterList&)> visit) {
-  for (const Scope* scope : uncounted_) visit(*scope->filter, scope->counters);
+  for (Scope* scope : uncounted_) {
+    visit(*scope->filter, scope->counters);
+    scope->uncounted_at.reset();
+  }
   uncounted_.clear();
+}
+
+std::vector<Symbol> CounterIndex::Keys() const {
+  std::vector<Symbol> keys;
+  keys.reserve(key_mentions_.size());
+  for (const auto& [key, mentions] : key_mentions_) keys.push_back(key);
+  return keys;
 }
 
 void CounterIndex::Register(Scope& scope) {
   absl::InlinedVector<ByAnchor::AnyOf, 4> needed;
   for (const Term& term : *scope.filter) {
-    ++key_mentions_[term.key.id()];
+    if (++key_mentions_[term.key] == 1) ++keys_added_;
     if (term.AcceptsAbsence()) continue;
     ByAnchor::AnyOf& anchors = needed.emplace_back();
     if (term.op == Term::Operator::kIn) {
@@ -75,7 +92,7 @@ void CounterIndex::Register(Scope& scope) {
 void CounterIndex::Unregister(Scope& scope) {
   by_anchor_.Remove(&scope, scope.anchors);
   for (const Term& term : *scope.filter) {
-    if (--key_mentions_[term.key.id()] == 0) key_mentions_.erase(term.key.id());
+    if (--key_mentions_[term.key] == 0) key_mentions_.erase(term.key);
   }
 }
 
@@ -83,7 +100,7 @@ LabelSet CounterIndex::ClassOf(const LabelSet& labels) const {
   LabelSet mentioned{.any_subset = labels.any_subset};
   mentioned.all.reserve(std::min(labels.all.size(), key_mentions_.size()));
   for (size_t i = 0; i < labels.all.size(); ++i) {
-    if (!key_mentions_.contains(labels.all[i].key.id())) continue;
+    if (!key_mentions_.contains(labels.all[i].key)) continue;
     mentioned.all.push_back(labels.all[i]);
     if (i < labels.own_count) ++mentioned.own_count;
   }

@@ -3,11 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/functional/function_ref.h"
@@ -28,10 +28,10 @@ class CounterIndex {
     CounterId id;
   };
   using CounterList = absl::InlinedVector<Counter, 3>;
-  using ByResource = absl::flat_hash_map<Symbol, std::vector<CounterId>>;
+  using ByResource = SymbolMap<std::vector<CounterId>>;
 
   // The counter of each resource under the selector, made if it is new.
-  absl::InlinedVector<CounterId, 4> Ensure(Filter filter, absl::Span<const Symbol> resources);
+  absl::InlinedVector<CounterId, 4> Ensure(Filter&& filter, absl::Span<const Symbol> resources);
   void Remove(CounterId counter);
 
   // Valid until the next call of any method.
@@ -41,6 +41,11 @@ class CounterIndex {
   void VisitUncounted(absl::FunctionRef<void(const Filter&, const CounterList&)> visit);
   bool AnyUncounted() const { return !uncounted_.empty(); }
   bool AllUncounted() const { return uncounted_.size() == scopes_.size(); }
+
+  const Filter& FilterOf(CounterId counter) const { return *scope_of_[counter]->filter; }
+  // The label keys that selectors read, and a number that rises when they gain one.
+  std::vector<Symbol> Keys() const;
+  uint64_t keys_added() const { return keys_added_; }
 
   // Above every counter's number.
   uint32_t size() const { return scope_of_.size(); }
@@ -57,6 +62,7 @@ class CounterIndex {
     const Filter* filter = nullptr;
     ByAnchor::AnyOf anchors;
     CounterList counters;
+    std::optional<uint32_t> uncounted_at;  // Its place in `uncounted_`.
   };
 
   void Register(Scope& scope);
@@ -66,11 +72,12 @@ class CounterIndex {
   ByResource Search(const LabelSet& labels) const;
   void ForgetClasses();
 
-  absl::node_hash_map<Filter, Scope> scopes_;
+  absl::node_hash_map<Filter, Scope, FilterHash> scopes_;
   Slots<Scope*> scope_of_;
-  absl::flat_hash_set<const Scope*> uncounted_;
+  std::vector<Scope*> uncounted_;
   ByAnchor by_anchor_;
-  absl::flat_hash_map<Symbol::Id, size_t> key_mentions_;
+  SymbolMap<size_t> key_mentions_;
+  uint64_t keys_added_ = 0;
 
   // Nodes alike in the labels that selectors mention are one class, and share one search.
   absl::flat_hash_map<LabelSet, ByResource> classes_;

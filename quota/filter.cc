@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace plimsoll::quota {
 namespace {
@@ -37,17 +38,27 @@ bool Term::Accepts(const Symbol& value) const {
                        {{key.text(), value.text()}});
 }
 
+size_t FilterHash::operator()(const Filter& filter) const {
+  size_t hash = 0;
+  for (const Term& term : filter) {
+    hash = (hash + static_cast<size_t>(term.op)) * kGoldenRatio + term.key.Hash();
+    for (const Symbol& value : term.values) hash = hash * kGoldenRatio + value.Hash();
+  }
+  return hash;
+}
+
 Filter MakeFilter(absl::Span<const kube::Requirement* const> requirements, SymbolTable& symbols) {
   Filter filter;
-  filter.reserve(requirements.size());
   for (const kube::Requirement* requirement : requirements) {
-    Term term{.key = symbols.Intern(requirement->key), .op = requirement->op};
+    Term& term = filter.emplace_back();
+    term.key = symbols.Intern(requirement->key);
+    term.op = requirement->op;
     for (const std::string& value : requirement->values) {
       term.values.push_back(symbols.Intern(value));
     }
+    if (term.values.size() < 2) continue;
     std::sort(term.values.begin(), term.values.end());
     term.values.erase(std::unique(term.values.begin(), term.values.end()), term.values.end());
-    filter.push_back(std::move(term));
   }
   std::sort(filter.begin(), filter.end(), [](const Term& a, const Term& b) {
     return std::tie(a.key, a.op, a.values) < std::tie(b.key, b.op, b.values);
@@ -55,14 +66,19 @@ Filter MakeFilter(absl::Span<const kube::Requirement* const> requirements, Symbo
   return filter;
 }
 
+absl::Span<const Term> TakeTermsOnOneKey(absl::Span<const Term>& terms) {
+  size_t count = 1;
+  while (count < terms.size() && terms[count].key == terms.front().key) ++count;
+  return std::exchange(terms, terms.subspan(count)).first(count);
+}
+
 bool Selects(const Filter& filter, const LabelSet& labels) {
   if (AllAccept(filter, labels.own())) return true;
   if (!labels.awaits_labels()) return false;
   if (!labels.any_subset) return AllAccept(filter, labels.all);
   // A term reads one key, so each label can be there or not as suits the terms on its key.
-  for (size_t first = 0, end = 0; first < filter.size(); first = end) {
-    while (end < filter.size() && filter[end].key == filter[first].key) ++end;
-    const absl::Span<const Term> terms(&filter[first], end - first);
+  for (absl::Span<const Term> rest = filter; !rest.empty();) {
+    const absl::Span<const Term> terms = TakeTermsOnOneKey(rest);
     if (!AllAccept(terms, labels.own()) && !AllAccept(terms, labels.all)) return false;
   }
   return true;

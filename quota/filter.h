@@ -1,8 +1,7 @@
 // A label selector over symbols, in a form in which selectors that differ only in order are equal.
 #pragma once
 
-#include <utility>
-#include <vector>
+#include <cstddef>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
@@ -25,15 +24,18 @@ struct Term {
   bool AcceptsAbsence() const { return op == Operator::kNotIn || op == Operator::kDoesNotExist; }
 
   bool operator==(const Term&) const = default;
-  template <typename H>
-  friend H AbslHashValue(H state, const Term& term) {
-    return H::combine(std::move(state), term.key, term.op, term.values);
-  }
 };
 
-using Filter = std::vector<Term>;
+using Filter = absl::InlinedVector<Term, 2>;
+
+struct FilterHash {
+  size_t operator()(const Filter& filter) const;
+};
 
 Filter MakeFilter(absl::Span<const kube::Requirement* const> requirements, SymbolTable& symbols);
+
+// Moves past the terms on the first key, and returns them.
+absl::Span<const Term> TakeTermsOnOneKey(absl::Span<const Term>& terms);
 
 bool Selects(const Filter& filter, const LabelSet& labels);
 

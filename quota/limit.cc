@@ -12,14 +12,15 @@ namespace {
 
 // A limit too large to count still refuses a sum that is too large to count.
 int64_t LimitAmount(std::string_view resource, int64_t units) {
-  return std::min(ToAmount(resource, kube::Quantity::FromValue(units)), kUnlimited - 1);
+  const Sum amount = Sum(std::max<int64_t>(units, 0)) * (resource == kube::kCpu ? 1000 : 1);
+  return std::min(Saturate(amount), kUnlimited - 1);
 }
 
 void Report(Rules& rules, std::string problem) {
   if (rules.problem.empty()) rules.problem = std::move(problem);
 }
 
-int64_t ReadLimit(const char* kind, const std::string& resource, const kube::Quantity& written,
+int64_t ReadLimit(const char* kind, std::string_view resource, const kube::Quantity& written,
                   Rules& rules) {
   if (resource == kube::kPricePerHour && !written.IsNegative()) {
     const int64_t amount = written.MicroValue();

@@ -24,12 +24,6 @@ int64_t GpusIn(const kube::ResourceList& resources) {
   return 0;
 }
 
-bool IsCharged(const NodeCharge& node_charge, const std::string& resource) {
-  return std::any_of(
-      node_charge.amounts.begin(), node_charge.amounts.end(),
-      [&](const auto& entry) { return entry.second > 0 && entry.first.text() == resource; });
-}
-
 int64_t& AmountIn(NodeCharge& node_charge, Symbol resource) {
   for (auto& [name, held] : node_charge.amounts) {
     if (name == resource) return held;
@@ -57,15 +51,17 @@ void AddAmounts(NodeCharge& node_charge, const kube::Node& node, const kube::Nod
   node_charge.amounts.emplace_back(symbols.Intern(kube::kPricePerHour),
                                    PriceAmount(price_per_hour));
   for (const auto& [name, quantity] : node.capacity) {
-    if (name == kube::kNodes || name == kube::kPricePerHour) continue;
-    node_charge.amounts.emplace_back(symbols.Intern(name), ToAmount(name, quantity));
+    Symbol resource = symbols.Intern(name);
+    if (resource == node_charge.amounts[0].first || resource == node_charge.amounts[1].first)
+      continue;
+    node_charge.amounts.emplace_back(std::move(resource), ToAmount(name, quantity));
   }
 
   std::string_view gpu_type = LabelOf(node, gpu_label);
   if (group_template != nullptr) {
     for (const auto& [name, quantity] : group_template->capacity) {
-      if (IsCharged(node_charge, name)) continue;
-      SetIfZero(node_charge, symbols.Intern(name), ToAmount(name, quantity));
+      int64_t& held = AmountIn(node_charge, symbols.Intern(name));
+      if (held == 0) held = ToAmount(name, quantity);
     }
     if (gpu_type.empty()) gpu_type = LabelOf(*group_template, gpu_label);
   }

@@ -30,7 +30,7 @@ struct Label {
 struct LabelSet {
   std::vector<Label> all;
   size_t own_count = 0;
-  bool any_subset = false;  // Only in an UncertainCharge, since a BulkCounter cannot count it.
+  bool any_subset = false;  // Only while the node's kind is not known.
 
   absl::Span<const Label> own() const { return {all.data(), own_count}; }
   bool awaits_labels() const { return own_count < all.size(); }

@@ -1,7 +1,9 @@
 // Interned strings that compare by address, and leave their table with their last user.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,6 +13,8 @@
 #include "absl/strings/string_view.h"
 
 namespace plimsoll::quota {
+
+inline constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;  // Spreads the bits of a product.
 
 class SymbolTable;
 
@@ -38,7 +42,13 @@ class Symbol {
   friend bool operator<(const Symbol& a, const Symbol& b) { return std::less<>()(a.id(), b.id()); }
   template <typename H>
   friend H AbslHashValue(H state, const Symbol& symbol) {
-    return H::combine(std::move(state), symbol.id());
+    return H::combine(std::move(state), symbol.Hash());
+  }
+
+  // No input chooses an address, so one product mixes it well enough.
+  size_t Hash() const {
+    const uint64_t product = reinterpret_cast<uintptr_t>(entry_) * kGoldenRatio;
+    return product ^ (product >> 32);
   }
 
  private:
@@ -58,6 +68,13 @@ class Symbol {
   Entry* entry_ = nullptr;
 };
 
+struct SymbolHash {
+  size_t operator()(const Symbol& symbol) const { return symbol.Hash(); }
+};
+
+template <typename T>
+using SymbolMap = absl::flat_hash_map<Symbol, T, SymbolHash>;
+
 class SymbolTable {
  public:
   SymbolTable() = default;
@@ -69,7 +86,15 @@ class SymbolTable {
 
  private:
   friend class Symbol;
+
+  static constexpr int kRecentBits = 11;
+
+  Symbol::Entry*& RecentLike(std::string_view text);
+  Symbol::Entry* FindOrAdd(std::string_view text);
+
   absl::flat_hash_map<absl::string_view, std::unique_ptr<Symbol::Entry>> entries_;
+  // Most strings are a few hundred keys and values, which this finds without hashing all of them.
+  std::array<Symbol::Entry*, size_t{1} << kRecentBits> recent_{};
 };
 
 }  // namespace plimsoll::quota

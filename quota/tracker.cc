@@ -52,7 +52,9 @@ std::vector<const UncertainCharge*> Tracker::Impl::AllUncertainCharges() const {
 
 UsageTable& Tracker::Impl::CountedUsageTable() {
   if (usage_table.NeedsCount()) {
-    if (!bulk_counter_) bulk_counter_.emplace(AllNodeCharges());
+    if (!bulk_counter_ || keys_indexed_ != usage_table.keys_added())
+      bulk_counter_.emplace(AllNodeCharges(), usage_table.SelectedKeys());
+    keys_indexed_ = usage_table.keys_added();
     usage_table.Count(*bulk_counter_, AllUncertainCharges());
   }
   return usage_table;

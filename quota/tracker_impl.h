@@ -87,7 +87,9 @@ class Tracker::Impl {
   uint64_t last_request = 0;
 
  private:
-  std::optional<BulkCounter> bulk_counter_;  // Serves every new quota until a node changes.
+  // Serves every new quota until a node changes, or a selector reads a new key.
+  std::optional<BulkCounter> bulk_counter_;
+  uint64_t keys_indexed_ = 0;
 };
 
 }  // namespace plimsoll::quota

@@ -18,20 +18,24 @@ int64_t RoomUnder(int64_t limit, int64_t used) {
 
 }  // namespace
 
-UsageTable::AccountIds UsageTable::Open(const std::string* quota, Filter filter, Limits limits) {
+UsageTable::AccountIds UsageTable::Open(const std::string* quota, Filter&& filter,
+                                        Limits&& limits) {
   absl::InlinedVector<Symbol, 4> resources;
   for (const Limit& limit : limits) resources.push_back(limit.resource);
   const auto counters = counter_index_.Ensure(std::move(filter), resources);
-  tallies_.resize(counter_index_.size());
-  for (std::vector<int64_t>& room : room_) room.resize(counter_index_.size());
+  while (tallies_.size() < counter_index_.size()) {
+    tallies_.emplace_back();
+    for (std::vector<int64_t>& room : room_) room.push_back(0);
+  }
 
   AccountIds accounts;
   for (size_t i = 0; i < limits.size(); ++i) {
     Tally& tally = tallies_[counters[i]];
     Tighten(tally, limits[i]);
     ever_exempt_.Add(limits[i].exempt);
-    UpdateRoom(counters[i]);
-    accounts.push_back(accounts_.Add({std::move(limits[i]), quota, counters[i]}));
+    if (!counter_index_.AllUncounted()) UpdateRoom(counters[i]);
+    const auto place = static_cast<uint32_t>(tally.accounts.size());
+    accounts.push_back(accounts_.Add({std::move(limits[i]), quota, counters[i], place}));
     tally.accounts.push_back(accounts.back());
   }
   return accounts;
@@ -40,12 +44,14 @@ UsageTable::AccountIds UsageTable::Open(const std::string* quota, Filter filter,
 void UsageTable::Close(const AccountIds& accounts) {
   for (const uint32_t account : accounts) {
     const CounterId counter = accounts_[account].counter;
-    accounts_.Free(account);
+    const uint32_t place = accounts_[account].place;
     Tally& tally = tallies_[counter];
-    tally.accounts.erase(std::find(tally.accounts.begin(), tally.accounts.end(), account));
+    tally.accounts[place] = tally.accounts.back();
+    accounts_[tally.accounts[place]].place = place;
+    tally.accounts.pop_back();
     if (tally.accounts.empty()) counter_index_.Remove(counter);
-    tally.lowest_limit.fill(kUnlimited);
-    for (const uint32_t other : tally.accounts) Tighten(tally, LimitOf(other));
+    Loosen(tally, LimitOf(account));
+    accounts_.Free(account);
     UpdateRoom(counter);
   }
 }
@@ -54,6 +60,17 @@ void UsageTable::Tighten(Tally& tally, const Limit& limit) {
   for (const Bound bound : kBounds) {
     int64_t& lowest = tally.lowest_limit[IndexOf(bound)];
     lowest = std::min(lowest, limit.At(bound));
+  }
+}
+
+// Thousands of quotas may share a tally, so this looks at no more of them than it must.
+void UsageTable::Loosen(Tally& tally, const Limit& closed) {
+  for (const Bound bound : kBounds) {
+    int64_t& lowest = tally.lowest_limit[IndexOf(bound)];
+    if (closed.At(bound) > lowest) continue;
+    lowest = kUnlimited;
+    for (size_t i = 0; i < tally.accounts.size() && lowest > closed.At(bound); ++i)
+      lowest = std::min(lowest, LimitOf(tally.accounts[i]).At(bound));
   }
 }
 
@@ -133,8 +150,9 @@ std::vector<Account> UsageTable::AllAccounts() const {
     const Limit& limit = LimitOf(account);
     if (limit.resource == Symbol()) continue;
     const Tally& tally = tallies_[accounts_[account].counter];
-    all[account] = {limit.soft,         limit.hard,   limit.minimum,    tally.Total(),
-                    tally.WorstTotal(), limit.exempt, limit.IsOnPrice()};
+    all[account] = {
+        limit.soft,         limit.hard,   limit.minimum,     tally.Total(),
+        tally.WorstTotal(), limit.exempt, limit.IsOnPrice(), accounts_[account].counter};
     // Many unknown prices say no more than one, and would leave a planner's sums no room.
     for (int64_t* usage : {&all[account].used, &all[account].worst}) {
       if (limit.IsOnPrice() && *usage >= kUnknownPrice)
@@ -142,26 +160,6 @@ std::vector<Account> UsageTable::AllAccounts() const {
     }
   }
   return all;
-}
-
-std::vector<Charge> UsageTable::ChargesOf(const NodeCharge& node_charge) {
-  // A fair share of all accounts is charged, so a pass over them beats a sort.
-  std::vector<int64_t> by_account(accounts_.size());
-  size_t count = 0;
-  for (const auto& [resource, counters] : counter_index_.Selecting(node_charge.labels)) {
-    const int64_t amount = node_charge.AmountOf(resource);
-    if (amount == 0) continue;
-    for (const CounterId counter : counters) {
-      for (const uint32_t account : tallies_[counter].accounts) by_account[account] = amount;
-      count += tallies_[counter].accounts.size();
-    }
-  }
-  std::vector<Charge> charges;
-  charges.reserve(count);
-  for (uint32_t account = 0; charges.size() < count; ++account) {
-    if (by_account[account] > 0) charges.push_back({account, by_account[account]});
-  }
-  return charges;
 }
 
 std::vector<std::string> UsageTable::QuotasCharged(const NodeCharge& node_charge) {

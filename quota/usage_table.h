@@ -25,7 +25,7 @@ class UsageTable {
   using AccountIds = absl::InlinedVector<uint32_t, 4>;
 
   // One account for each limit. `quota` is null for the Totals, and must outlive the accounts.
-  AccountIds Open(const std::string* quota, Filter filter, Limits limits);
+  AccountIds Open(const std::string* quota, Filter&& filter, Limits&& limits);
   void Close(const AccountIds& accounts);
 
   void AddCharge(const NodeCharge& node_charge) { Add(node_charge, 1); }
@@ -33,11 +33,18 @@ class UsageTable {
   void AddCharge(const UncertainCharge& uncertain) { Add(uncertain, 1, nullptr); }
   void RemoveCharge(const UncertainCharge& uncertain) { Add(uncertain, -1, nullptr); }
 
+  // The label keys that selectors read, and a number that rises when they gain one.
+  std::vector<Symbol> SelectedKeys() const { return counter_index_.Keys(); }
+  uint64_t keys_added() const { return counter_index_.keys_added(); }
+
   bool NeedsCount() const { return counter_index_.AnyUncounted(); }
   void Count(BulkCounter& bulk_counter,
              const std::vector<const UncertainCharge*>& uncertain_charges);
 
   const Limit& LimitOf(uint32_t account) const { return accounts_[account].limit; }
+  const Filter& FilterOf(uint32_t account) const {
+    return counter_index_.FilterOf(accounts_[account].counter);
+  }
   int64_t WorstTotalOf(uint32_t account) const {
     return tallies_[accounts_[account].counter].WorstTotal();
   }
@@ -45,7 +52,6 @@ class UsageTable {
     return tallies_[accounts_[account].counter].usage;
   }
   std::vector<Account> AllAccounts() const;
-  std::vector<Charge> ChargesOf(const NodeCharge& node_charge);
   std::vector<std::string> QuotasCharged(const NodeCharge& node_charge);
 
   bool Selects(uint32_t account, const NodeCharge& node_charge);
@@ -65,6 +71,7 @@ class UsageTable {
     Limit limit;  // Its resource is null in a free slot.
     const std::string* quota = nullptr;
     CounterId counter = 0;
+    uint32_t place = 0;  // Among its tally's accounts.
   };
 
   struct Tally {
@@ -92,6 +99,7 @@ class UsageTable {
   Refusal RefusalBy(uint32_t account, Cost cost, Bound bound) const;
   void Add(const NodeCharge& node_charge, int sign);
   void Tighten(Tally& tally, const Limit& limit);
+  void Loosen(Tally& tally, const Limit& closed);
   void UpdateRoom(CounterId counter);
   std::optional<Refusal> RefuseAmong(const CounterIndex::ByResource& selecting,
                                      const NodeCharge& node, int64_t count, Bound bound,

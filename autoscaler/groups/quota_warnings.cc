@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "kube/resource_hint.h"
 #include "kube/well_known.h"
+#include "quota/sparse_bits.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -26,21 +27,8 @@ namespace {
 using Operator = kube::Requirement::Operator;
 using Names = std::vector<std::string_view>;
 
-constexpr size_t kWordBits = 64;
-
-// A set of nodes and variants by number, as the words of a bitset that are not zero.
-struct Rows {
-  void Add(size_t row) {
-    if (words.empty() || words.back().first != row / kWordBits)
-      words.emplace_back(row / kWordBits, 0);
-    words.back().second |= uint64_t{1} << (row % kWordBits);
-  }
-  void AddTo(std::vector<uint64_t>& bits) const {
-    for (const auto& [word, mask] : words) bits[word] |= mask;
-  }
-
-  std::vector<std::pair<size_t, uint64_t>> words;
-};
+using quota::kWordBits;
+using Rows = quota::SparseBits;  // Nodes and variants by number.
 
 struct LabelKey {
   bool selected_on = false;  // Only then are the rest filled in.
@@ -92,7 +80,7 @@ class NodeIndex {
     all_.assign(rows_.size() / kWordBits, ~uint64_t{0});
     all_.push_back((uint64_t{1} << (rows_.size() % kWordBits)) - 1);
     sorted_keys_ = SortedKeys(
-        keys_, [](const LabelKey& key) { return !key.selected_on || !key.with_key.words.empty(); });
+        keys_, [](const LabelKey& key) { return !key.selected_on || !key.with_key.empty(); });
     sorted_names_.assign(names_.begin(), names_.end());
     absl::c_sort(sorted_names_);
   }
@@ -179,7 +167,7 @@ class NodeIndex {
   std::string ClosestTo(const kube::Requirement& term) {
     if (IsNegative(term)) return "";
     LabelKey& key = keys_.at(term.key);
-    if (key.with_key.words.empty()) return std::string(SimilarName(term.key, sorted_keys_));
+    if (key.with_key.empty()) return std::string(SimilarName(term.key, sorted_keys_));
     if (term.values.empty() || key.by_value.empty()) return "";
     if (key.sorted_values.empty())
       key.sorted_values = SortedKeys(key.by_value, [](const Rows& /*rows*/) { return true; });

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/node_state.h"
+#include "autoscaler/groups/prefetch.h"
 #include "autoscaler/groups/variant_forecast.h"
 #include "base/lookup.h"
 #include "kube/quantity_range.h"
@@ -16,8 +17,18 @@ namespace {
 
 using Members = std::vector<const kube::Node*>;
 
+constexpr size_t kBatch = 32;  // Small enough to stay in the nearest caches.
+
+void TrackQuotas(absl::Span<const kube::CapacityQuota> quotas, quota::Tracker& tracker) {
+  for (size_t i = 0; i < quotas.size(); ++i) {
+    if (i % kBatch == 0) Prefetch(quotas.subspan(i, kBatch));
+    tracker.SetQuota(quotas[i]);
+  }
+}
+
 void TrackVariants(const NodeGroup& group, const Members& members, const ClusterState& state,
                    const PlanOptions& options, const PriceIndex& prices, quota::Tracker& tracker) {
+  Prefetch(members);
   const VariantForecast forecast(group, members);
   for (const kube::Node* node : members) {
     const size_t own = forecast.VariantOf(*node);
@@ -56,9 +67,7 @@ std::unique_ptr<quota::Tracker> TrackUsage(const ClusterState& state, const Plan
       .totals = options.totals,
       .devices =
           ChargeForDevices(counts_devices ? kube::DeviceCounts::From(state.objects) : nullptr)});
-  if (options.quotas_enabled) {
-    for (const kube::CapacityQuota& quota : state.objects.quotas) tracker->SetQuota(quota);
-  }
+  if (options.quotas_enabled) TrackQuotas(state.objects.quotas, *tracker);
 
   absl::flat_hash_map<absl::string_view, const NodeGroup*> group_of;
   group_of.reserve(state.objects.nodes.size());

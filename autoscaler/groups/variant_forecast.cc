@@ -87,6 +87,10 @@ VariantForecast::VariantForecast(const NodeGroup& group,
 
 void VariantForecast::ChooseLikelyNodes() {
   const std::vector<NodeVariant>& variants = group_->variants;
+  if (variants.size() == 1) {
+    zones_[0].likely = variants[0];
+    return;
+  }
   const std::optional<kube::Node>& given = group_->node_template;
   std::vector<size_t> expected;
   for (const Zone& zone : zones_)
@@ -152,6 +156,7 @@ const kube::Node& VariantForecast::SurePartOf(size_t variant) const {
 
 size_t VariantForecast::VariantOf(const kube::Node& member) const {
   const std::vector<NodeVariant>& variants = group_->variants;
+  if (variants.size() == 1) return 0;
   const auto awaited = awaited_zones_.find(member.meta.name);
   const std::string_view zone =
       awaited == awaited_zones_.end() ? ZoneOf(member.meta.labels) : zones_[awaited->second].name;
@@ -177,8 +182,8 @@ size_t VariantForecast::VariantOf(const kube::Node& member) const {
 
 std::vector<const NodeVariant*> VariantForecast::MayBecome(const kube::Node& member,
                                                            bool starting) const {
-  const bool awaits_zone = ZoneOf(member.meta.labels).empty() && !zones_.back().name.empty();
   if (!starting && Compare(member, SurePartOf(VariantOf(member))).missing == 0) return {};
+  const bool awaits_zone = ZoneOf(member.meta.labels).empty() && !zones_.back().name.empty();
   std::vector<const NodeVariant*> matching;
   std::vector<const NodeVariant*> incomplete;
   bool any_matches = false;

@@ -73,10 +73,7 @@ std::unique_ptr<quota::Tracker> CountedUsage(const ClusterState& state,
   std::unique_ptr<quota::Tracker> tracker =
       TrackUsage(state, options,
                  /*counts_devices=*/!state.objects.quotas.empty() || !options.totals.gpus.empty());
-  for (const NodeGroup& group : state.groups) {
-    if (group.node_template && !state.objects.quotas.empty())
-      tracker->HeadroomFor(*group.node_template);
-  }
+  if (!state.objects.quotas.empty()) tracker->HeadroomFor(kube::Node());
   return tracker;
 }
 

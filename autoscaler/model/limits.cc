@@ -1,8 +1,8 @@
 #include "autoscaler/model/limits.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
-#include <map>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -10,9 +10,11 @@
 #include "autoscaler/groups/known_prices.h"
 #include "autoscaler/groups/node_template.h"
 #include "autoscaler/groups/node_traits.h"
+#include "autoscaler/model/accounts_in_reach.h"
 #include "base/lookup.h"
 #include "kube/well_known.h"
 #include "quota/amount.h"
+#include "quota/charge_table.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -51,31 +53,56 @@ std::string DescribeVariant(const NodeVariant& variant) {
   return text;
 }
 
-// `charges` are sorted by account.
-int64_t AmountIn(const std::vector<quota::Charge>& charges, uint32_t account) {
-  const auto found = std::partition_point(
-      charges.begin(), charges.end(), [&](const quota::Charge& c) { return c.account < account; });
-  return found != charges.end() && found->account == account ? found->amount : 0;
+int64_t AmountIn(const std::vector<quota::Charge>& charges, uint32_t limit) {
+  for (const quota::Charge& charge : charges) {
+    if (charge.accounts.Has(limit)) return charge.amount;
+  }
+  return 0;
 }
 
-// What a new node would add to each account as a machine type or in a zone that only a roll
-// keeps from being expected: the most, if there are several.
-std::map<uint32_t, int64_t> RolledCharges(const ClusterModel& model,
-                                          const ClusterModel::Group& group,
-                                          const quota::Accounts& accounts) {
-  std::map<uint32_t, int64_t> most;
+// Divides the limits that any of the variants is charged to into sets that each is charged alike.
+std::vector<quota::SparseBits> AlikeLimits(absl::Span<const std::vector<quota::Charge>> variants) {
+  std::vector<quota::SparseBits> sets;
+  for (const std::vector<quota::Charge>& charges : variants) {
+    for (const quota::Charge& charge : charges) {
+      quota::SparseBits rest = charge.accounts;
+      for (size_t i = 0, count = sets.size(); i < count && !rest.empty(); ++i) {
+        const quota::SparseBits common = rest.Extract(sets[i]);
+        if (!common.empty() && common != sets[i]) sets.push_back(sets[i].Extract(common));
+      }
+      if (!rest.empty()) sets.push_back(std::move(rest));
+    }
+  }
+  return sets;
+}
+
+// The group's template, or its variants and then the likely one of each zone.
+std::vector<quota::Variant> ChargedVariants(const ClusterModel::Group& group) {
+  if (group.kind == kNone) return {};
+  if (!group.forecast) return {{&*group.spec->node_template, {}, group.spec->price_per_hour}};
+  std::vector<quota::Variant> variants;
+  for (const NodeVariant& variant : group.spec->variants)
+    variants.push_back(ForTracker(*group.spec, variant));
+  for (size_t zone = 0; zone < group.zone_kinds.size(); ++zone)
+    variants.push_back(ForTracker(*group.spec, group.forecast->LikelyIn(zone)));
+  return variants;
+}
+
+// The machine types and zones that only a roll keeps from being expected.
+std::vector<size_t> RolledVariants(const ClusterModel& model, const ClusterModel::Group& group) {
+  std::vector<size_t> rolled;
   const std::vector<kube::Selector>& rolls = model.rules->roll_selectors();
-  if (rolls.empty() || !group.CloudPicksVariant()) return most;
-  for (const NodeVariant& variant : group.spec->variants) {
+  if (rolls.empty() || !group.CloudPicksVariant()) return rolled;
+  for (size_t i = 0; i < group.spec->variants.size(); ++i) {
+    const NodeVariant& variant = group.spec->variants[i];
     const auto is_rolled = [&](const auto& label) {
       return (IsTopologyLabel(label.first) || IsMachineLabel(label.first, model.state.gpu_label)) &&
              SelectsLabel(rolls, label.first, variant.node.meta.labels);
     };
-    if (!variant.unlikely || absl::c_none_of(variant.node.meta.labels, is_rolled)) continue;
-    for (const quota::Charge& charge : accounts.OfVariant(ForTracker(*group.spec, variant)))
-      most[charge.account] = std::max(most[charge.account], charge.amount);
+    if (variant.unlikely && absl::c_any_of(variant.node.meta.labels, is_rolled))
+      rolled.push_back(i);
   }
-  return most;
+  return rolled;
 }
 
 bool AnyIsDue(const ClusterModel& model) {
@@ -84,35 +111,49 @@ bool AnyIsDue(const ClusterModel& model) {
                         [&](const kube::Node& node) { return model.rules->DueFor(node).Any(); });
 }
 
+// Whether a node may go with others coming in its place.
+bool MayReplace(const ClusterModel& model) {
+  return model.rules->AnyConsolidation() || !model.state.objects.buffers.empty() ||
+         AnyIsDue(model) || absl::c_any_of(model.in_flight.steps, [](const InFlight::Step& step) {
+           return !step.held.empty() || !step.launched.empty();
+         });
+}
+
 }  // namespace
 
 Limits::Limits(const ClusterModel& model, int64_t most_new_nodes, Draft& draft)
     : model_(model),
       may_add_(draft.NewTally(model.options.scale_up.max_nodes.value_or(kNoCap))),
       costs_(model.groups.size()),
-      entries_of_node_(model.group_of.size()) {
+      charges_of_node_(model.group_of.size()) {
   for (GroupId id = 0; id < model.groups.size(); ++id) {
     const ClusterModel::Group& group = model.groups[id];
     const NodeGroup& spec = *group.spec;
     const int64_t instances = std::ssize(group.members) + spec.upcoming + spec.doubtful;
     AddLimit({spec.max_size, spec.max_size, spec.min_size, instances}, kNoAccount, draft);
-    costs_[id].choices[0].push_back({id, 1});
-    for (const NodeId node : group.members) entries_of_node_[node].push_back({id, 1});
+    for (const NodeId node : group.members)
+      charges_of_node_[node].push_back({quota::SparseBits::Of(id), 1});
   }
   const uint32_t new_nodes = AddLimit({most_new_nodes, most_new_nodes}, kNoAccount, draft);
-  for (GroupCosts& costs : costs_) costs.choices[0].push_back({new_nodes, 1});
+  for (GroupId id = 0; id < costs_.size(); ++id) {
+    costs_[id].limits = {quota::SparseBits::Of(id), quota::SparseBits::Of(new_nodes)};
+    costs_[id].choices = {Costs(2, Cost{1})};
+  }
   AddAccounts(most_new_nodes, draft);
   // A doubtful instance may be gone at any time, so it holds up no minimum.
   for (GroupId id = 0; id < model.groups.size(); ++id) {
     const int32_t doubtful = model.groups[id].spec->doubtful;
     if (doubtful == 0) continue;
-    for (const Cost& cost : costs_[id].choices[0]) {
-      const Draft::TallyId lowest = limits_[cost.limit].lowest;
-      draft.Adjust(lowest, -std::min(cost.worst, draft.Tally(lowest) / doubtful) * doubtful);
+    for (size_t i = 0; i < costs_[id].limits.size(); ++i) {
+      const int64_t worst = costs_[id].choices[0][i].worst;
+      for (const uint32_t limit : costs_[id].limits[i]) {
+        const Draft::TallyId lowest = limits_[limit].lowest;
+        draft.Adjust(lowest, -std::min(worst, draft.Tally(lowest) / doubtful) * doubtful);
+      }
     }
   }
 
-  for (NodeId node = 0; node < entries_of_node_.size(); ++node) {
+  for (NodeId node = 0; node < charges_of_node_.size(); ++node) {
     if (model.node_states[node] == NodeState::kLeaving) Charge(draft, {{node}});
   }
   for (const InFlight::Step& step : model.in_flight.steps) ChargeInFlight(step, draft);
@@ -145,122 +186,105 @@ void Limits::ChargeInFlight(const InFlight::Step& step, Draft& draft) const {
 }
 
 uint32_t Limits::AddLimit(const quota::Account& bounds, uint32_t account, Draft& draft) {
-  limits_.push_back({bounds, account, draft.NewTally(bounds.used), draft.NewTally(bounds.worst),
-                     draft.NewTally(bounds.used), draft.NewTally(bounds.worst - bounds.used)});
-  return static_cast<uint32_t>(limits_.size() - 1);
-}
-
-std::vector<Limits::Costs> Limits::AccountCosts(const ClusterModel::Group& group,
-                                                const quota::Accounts& accounts,
-                                                const std::vector<quota::Account>& all) {
-  std::vector<Costs> choices;
-  if (group.kind == kNone) return {{}};
-  if (!group.forecast) {
-    choices.emplace_back();
-    for (const quota::Charge& charge :
-         accounts.OfVariant({&*group.spec->node_template, {}, group.spec->price_per_hour}))
-      choices[0].push_back({charge.account, charge.amount});
-    return choices;
-  }
-  std::vector<std::vector<quota::Charge>> likely;
-  struct Range {
-    size_t variants = 0;  // How many the account charges.
-    int64_t least = quota::kUnlimited;
-    int64_t worst = 0;
-  };
-  std::map<uint32_t, Range> ranges;  // By account.
-  for (const NodeVariant& variant : group.spec->variants) {
-    likely.push_back(accounts.OfVariant(ForTracker(*group.spec, variant)));
-    for (const quota::Charge& charge : likely.back()) {
-      Range& range = ranges[charge.account];
-      range = {range.variants + 1, std::min(range.least, charge.amount),
-               std::max(range.worst, charge.amount)};
-    }
-  }
-  if (group.CloudPicksVariant()) likely.clear();
-  for (size_t zone = 0; zone < group.zone_kinds.size(); ++zone) {
-    const NodeVariant& variant = group.forecast->LikelyIn(zone);
-    likely.push_back(accounts.OfVariant(ForTracker(*group.spec, variant)));
-  }
-  for (const std::vector<quota::Charge>& charges : likely) {
-    Costs& costs = choices.emplace_back();
-    for (const auto& [account, range] : ranges) {
-      // Any variant that has no price blocks a soft limit too, unless the plan can pick another.
-      const bool unpriced =
-          all[account].is_on_price && range.worst >= quota::kUnknownPrice && !group.picks;
-      costs.push_back(
-          {account, unpriced ? range.worst : std::min(AmountIn(charges, account), range.worst),
-           range.worst, range.variants == group.spec->variants.size() ? range.least : 0});
-    }
-  }
-  return choices;
+  const auto limit = static_cast<uint32_t>(limits_.size());
+  limits_.push_back({bounds, account, limit, draft.NewTally(bounds.used),
+                     draft.NewTally(bounds.worst), draft.NewTally(bounds.used),
+                     draft.NewTally(bounds.worst - bounds.used)});
+  return limit;
 }
 
 void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
   const quota::Accounts accounts(*model_.tracker);
   const std::vector<quota::Account> all = accounts.All();
-  std::vector<uint32_t> limit_of(all.size(), kNone);
-  const auto keep = [&](uint32_t account) {
-    if (limit_of[account] != kNone) return;
-    limit_of[account] = AddLimit(all[account], account, draft);
-    if (all[account].is_on_price) unpriced_[limit_of[account]] = accounts.FirstUnpriced(account);
-  };
-
-  bool needs_nodes = model_.rules->AnyConsolidation() || !model_.state.objects.buffers.empty() ||
-                     AnyIsDue(model_) ||
-                     std::any_of(model_.in_flight.steps.begin(), model_.in_flight.steps.end(),
-                                 [](const InFlight::Step& step) {
-                                   return !step.held.empty() || !step.launched.empty();
-                                 });
-  for (uint32_t account = 0; account < all.size(); ++account) {
-    if (all[account].minimum == 0) continue;
-    keep(account);
-    needs_nodes = true;
-  }
-  std::vector<std::vector<Costs>> by_account;
-  for (const ClusterModel::Group& group : model_.groups) {
-    for (const Cost& cost : by_account.emplace_back(AccountCosts(group, accounts, all)).front()) {
-      const quota::Account& account = all[cost.limit];
-      if ((account.soft - account.worst) / cost.worst <= most_new_nodes) keep(cost.limit);
-    }
-  }
+  std::vector<quota::Variant> variants;
+  std::vector<GroupId> group_of_row;
   for (GroupId id = 0; id < costs_.size(); ++id) {
-    std::vector<Costs>& choices = costs_[id].choices;
-    choices.resize(by_account[id].size(), Costs(choices[0]));
-    for (size_t choice = 0; choice < choices.size(); ++choice) {
-      for (Cost cost : by_account[id][choice]) {
-        cost.limit = limit_of[cost.limit];
-        if (cost.limit != kNone) choices[choice].push_back(cost);
-      }
-    }
-    ChargeAsUnrolled(id, accounts, draft);
+    absl::c_move(ChargedVariants(model_.groups[id]), std::back_inserter(variants));
+    group_of_row.resize(variants.size(), id);
+  }
+  quota::ChargeTable table = accounts.OfVariants(variants);
+
+  const auto first_limit = static_cast<uint32_t>(limits_.size());
+  std::vector<uint32_t> kept;
+  for (const auto [account, order] :
+       AccountsInReach(accounts, all, table, group_of_row, most_new_nodes)) {
+    kept.push_back(account);
+    const uint32_t limit = AddLimit(all[account], account, draft);
+    limits_[limit].order = first_limit + order;
+    if (all[account].is_on_price) unpriced_[limit] = accounts.FirstUnpriced(account);
+  }
+
+  const std::vector<Charges> charges = table.ChargesTo(kept, first_limit);
+  for (size_t begin = 0, end = 0; begin < charges.size(); begin = end) {
+    const GroupId id = group_of_row[begin];
+    while (end < charges.size() && group_of_row[end] == id) ++end;
+    const absl::Span<const Charges> of_group(&charges[begin], end - begin);
+    AddCosts(id, of_group);
+    ChargeAsUnrolled(id, of_group, draft);
     if (model_.groups[id].CloudPicksVariant()) StartZoneRotation(id, draft);
   }
-  for (NodeId node = 0; needs_nodes && node < entries_of_node_.size(); ++node) {
-    for (const quota::Charge& charge : accounts.OfRegisteredNode(model_.NodeOf(node).meta.name)) {
-      if (limit_of[charge.account] != kNone)
-        entries_of_node_[node].push_back({limit_of[charge.account], charge.amount});
+  const auto has_minimum = [&](uint32_t account) { return all[account].minimum > 0; };
+  if (!kept.empty() && (absl::c_any_of(kept, has_minimum) || MayReplace(model_)))
+    AddNodeCharges(kept, first_limit);
+}
+
+void Limits::AddNodeCharges(const std::vector<uint32_t>& accounts, size_t first_limit) {
+  std::vector<std::string_view> names(charges_of_node_.size());
+  for (NodeId node = 0; node < names.size(); ++node) names[node] = model_.NodeOf(node).meta.name;
+  std::vector<Charges> charges =
+      quota::Accounts(*model_.tracker).OfRegisteredNodes(names).ChargesTo(accounts, first_limit);
+  for (NodeId node = 0; node < names.size(); ++node)
+    absl::c_move(charges[node], std::back_inserter(charges_of_node_[node]));
+}
+
+void Limits::AddCosts(GroupId id, absl::Span<const Charges> variants) {
+  const ClusterModel::Group& group = model_.groups[id];
+  const auto possible = variants.first(variants.size() - group.zone_kinds.size());
+  const auto likely = group.CloudPicksVariant() ? variants.last(group.zone_kinds.size()) : possible;
+  GroupCosts& costs = costs_[id];
+  costs.choices.resize(likely.size(), Costs(costs.choices[0]));
+  for (quota::SparseBits& limits : AlikeLimits(variants)) {
+    const uint32_t limit = *limits.begin();
+    int64_t least = quota::kUnlimited;
+    int64_t worst = 0;
+    for (const Charges& variant : possible) {
+      const int64_t amount = AmountIn(variant, limit);
+      least = std::min(least, amount);
+      worst = std::max(worst, amount);
     }
+    if (worst == 0) continue;
+    // Any variant that has no price blocks a soft limit too, unless the plan can pick another.
+    const bool unpriced =
+        limits_[limit].bounds.is_on_price && worst >= quota::kUnknownPrice && !group.picks;
+    for (size_t choice = 0; choice < likely.size(); ++choice) {
+      costs.choices[choice].push_back(
+          {unpriced ? worst : std::min(AmountIn(likely[choice], limit), worst), worst, least});
+    }
+    costs.limits.push_back(std::move(limits));
   }
 }
 
 // No flag lowers a charge, of new nodes or of those that the tracker has counted as coming.
-void Limits::ChargeAsUnrolled(GroupId id, const quota::Accounts& accounts, Draft& draft) {
+void Limits::ChargeAsUnrolled(GroupId id, absl::Span<const Charges> variants, Draft& draft) {
   const ClusterModel::Group& group = model_.groups[id];
-  const std::map<uint32_t, int64_t> rolled = RolledCharges(model_, group, accounts);
+  const std::vector<size_t> rolled = RolledVariants(model_, group);
   if (rolled.empty()) return;
   const int64_t coming = int64_t{group.spec->upcoming} + group.spec->doubtful;
-  for (size_t zone = 0; zone < costs_[id].choices.size(); ++zone) {
-    for (Cost& cost : costs_[id].choices[zone]) {
-      const TrackedLimit& limit = limits_[cost.limit];
-      const auto found = rolled.find(limit.account);
-      if (found == rolled.end() || found->second <= cost.likely) continue;
-      const int64_t more = std::min(
-          SaturatingProduct(found->second - cost.likely, group.forecast->CountIn(zone, coming)),
-          draft.Tally(limit.margin));
-      draft.Adjust(limit.settled, more);
-      draft.Adjust(limit.margin, -more);
-      cost.likely = found->second;
+  GroupCosts& costs = costs_[id];
+  for (size_t i = 0; i < costs.limits.size(); ++i) {
+    int64_t most = 0;
+    for (const size_t variant : rolled)
+      most = std::max(most, AmountIn(variants[variant], *costs.limits[i].begin()));
+    for (size_t zone = 0; zone < costs.choices.size(); ++zone) {
+      int64_t& likely = costs.choices[zone][i].likely;
+      if (most <= likely) continue;
+      const int64_t rise = SaturatingProduct(most - likely, group.forecast->CountIn(zone, coming));
+      for (const uint32_t limit : costs.limits[i]) {
+        const int64_t more = std::min(rise, draft.Tally(limits_[limit].margin));
+        draft.Adjust(limits_[limit].settled, more);
+        draft.Adjust(limits_[limit].margin, -more);
+      }
+      likely = most;
     }
   }
 }
@@ -299,27 +323,25 @@ int64_t Limits::LikelyCostOfNext(const Draft& draft, GroupId group, size_t index
   return sum;
 }
 
-int64_t Limits::NodesThatFit(const Draft& draft, const Cost& cost) const {
-  const TrackedLimit& limit = limits_[cost.limit];
-  const int64_t soft = std::max<int64_t>(limit.bounds.soft - draft.Tally(limit.settled), 0);
-  const int64_t hard = std::max<int64_t>(limit.bounds.hard - draft.Tally(limit.peak), 0);
-  if (cost.likely == cost.worst) return std::min(soft, hard) / cost.worst;
-  return std::min(cost.likely == 0 ? quota::kUnlimited : soft / cost.likely, hard / cost.worst);
+Limits::Room Limits::RoomUnder(const Draft& draft, const TrackedLimit& limit) const {
+  return {std::max<int64_t>(limit.bounds.soft - draft.Tally(limit.settled), 0),
+          std::max<int64_t>(limit.bounds.hard - draft.Tally(limit.peak), 0)};
 }
 
-int64_t Limits::NodesThatFit(const Draft& draft, GroupId group, TemplateId picked,
-                             size_t index) const {
-  const Cost& cost = CostsOf(draft, group, picked, 0)[index];
-  if (!costs_[group].by_zone) return NodesThatFit(draft, cost);
-  const TrackedLimit& limit = limits_[cost.limit];
-  const int64_t room = std::max<int64_t>(limit.bounds.soft - draft.Tally(limit.settled), 0);
+int64_t Limits::NodesThatFit(const Draft& draft, GroupId group, const Costs& costs, size_t index,
+                             Room room) const {
+  const Cost& cost = costs[index];
+  if (!costs_[group].by_zone) {
+    if (cost.likely == cost.worst) return std::min(room.soft, room.hard) / cost.worst;
+    return std::min(cost.likely == 0 ? quota::kUnlimited : room.soft / cost.likely,
+                    room.hard / cost.worst);
+  }
   int64_t fit = 0;
-  int64_t most = std::min<int64_t>(NodesThatFit(draft, {cost.limit, 0, cost.worst}),
-                                   model_.groups[group].spec->max_size);
-  if (LikelyCostOfNext(draft, group, index, most) <= room) return most;
+  int64_t most = std::min<int64_t>(room.hard / cost.worst, model_.groups[group].spec->max_size);
+  if (LikelyCostOfNext(draft, group, index, most) <= room.soft) return most;
   while (fit < most) {
     const int64_t middle = (fit + most + 1) / 2;
-    if (LikelyCostOfNext(draft, group, index, middle) <= room) {
+    if (LikelyCostOfNext(draft, group, index, middle) <= room.soft) {
       fit = middle;
     } else {
       most = middle - 1;
@@ -340,12 +362,17 @@ int64_t Limits::Headroom(const Draft& draft, GroupId id, TemplateId picked,
     return most;
   }
   const Costs& costs = CostsOf(draft, id, picked, 0);
-  const bool by_zone = costs_[id].by_zone;
   int64_t nodes = draft.Tally(may_add_);
-  for (size_t i = 0; i < costs.size(); ++i) {
-    if (limits_[costs[i].limit].bounds.exempt.Has(reason)) continue;
-    nodes = std::min(nodes,
-                     by_zone ? NodesThatFit(draft, id, picked, i) : NodesThatFit(draft, costs[i]));
+  for (size_t i = 0; i < costs.size() && nodes != 0; ++i) {
+    Room least = {quota::kUnlimited, quota::kUnlimited};
+    bool any_checked = false;
+    for (const uint32_t limit : costs_[id].limits[i]) {
+      if (limits_[limit].bounds.exempt.Has(reason)) continue;
+      const Room room = RoomUnder(draft, limits_[limit]);
+      least = {std::min(least.soft, room.soft), std::min(least.hard, room.hard)};
+      any_checked = true;
+    }
+    if (any_checked) nodes = std::min(nodes, NodesThatFit(draft, id, costs, i, least));
   }
   return nodes < Step(draft, id) ? 0 : nodes;
 }
@@ -354,13 +381,14 @@ void Limits::Grow(Draft& draft, GroupId group, int64_t count, TemplateId picked)
   const Costs& costs = CostsOf(draft, group, picked, 0);
   const bool by_zone = costs_[group].by_zone;
   for (size_t i = 0; i < costs.size(); ++i) {
-    const TrackedLimit& limit = limits_[costs[i].limit];
     const int64_t likely =
         by_zone ? LikelyCostOfNext(draft, group, i, count) : costs[i].likely * count;
     const int64_t worst = costs[i].worst * count;
-    draft.Adjust(limit.settled, likely);
-    draft.Adjust(limit.peak, worst);
-    if (worst != likely) draft.Adjust(limit.margin, worst - likely);
+    for (const uint32_t limit : costs_[group].limits[i]) {
+      draft.Adjust(limits_[limit].settled, likely);
+      draft.Adjust(limits_[limit].peak, worst);
+      if (worst != likely) draft.Adjust(limits_[limit].margin, worst - likely);
+    }
   }
   if (by_zone) draft.Adjust(costs_[group].assigned, count);
   if (model_.options.scale_up.max_nodes) draft.Adjust(may_add_, -count);
@@ -368,52 +396,66 @@ void Limits::Grow(Draft& draft, GroupId group, int64_t count, TemplateId picked)
 
 int64_t Limits::Step(const Draft& draft, GroupId group) const {
   if (!model_.groups[group].spec->zero_or_max) return 1;
-  return std::max<int64_t>(NodesThatFit(draft, {group, 1}), 1);
+  const Room room = RoomUnder(draft, limits_[group]);
+  return std::max<int64_t>(std::min(room.soft, room.hard), 1);
 }
 
 void Limits::Release(Draft& draft, NodeId node, int64_t delta) const {
-  for (const Entry entry : entries_of_node_[node]) {
-    draft.Adjust(limits_[entry.limit].settled, -delta * entry.amount);
-    draft.Adjust(limits_[entry.limit].peak, -delta * entry.amount);
+  for (const quota::Charge& charge : charges_of_node_[node]) {
+    for (const uint32_t limit : charge.accounts) {
+      draft.Adjust(limits_[limit].settled, -delta * charge.amount);
+      draft.Adjust(limits_[limit].peak, -delta * charge.amount);
+    }
   }
+}
+
+std::optional<std::pair<uint32_t, size_t>> Limits::FirstToRefuse(const Draft& draft, GroupId group,
+                                                                 const Costs& costs, int64_t count,
+                                                                 kube::ScaleReason reason) const {
+  const auto refuses = [&](uint32_t limit, size_t index) {
+    return !limits_[limit].bounds.exempt.Has(reason) &&
+           NodesThatFit(draft, group, costs, index, RoomUnder(draft, limits_[limit])) < count;
+  };
+  if (refuses(group, 0)) return {{group, 0}};
+  const quota::Accounts accounts(*model_.tracker);
+  std::optional<std::pair<uint32_t, size_t>> first;
+  for (size_t i = 0; i < costs.size(); ++i) {
+    for (const uint32_t limit : costs_[group].limits[i]) {
+      const uint32_t account = limits_[limit].account;
+      if (account == kNoAccount || !refuses(limit, i)) continue;
+      if (!first || accounts.Precedes(account, limits_[first->first].account)) first = {limit, i};
+      break;  // A set is on one resource, so it is in the order of Precedes.
+    }
+  }
+  return first;
 }
 
 std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, TemplateId picked,
                                        kube::ScaleReason launch) const {
   const NodeGroup& spec = *model_.groups[group].spec;
-  const quota::Accounts accounts(*model_.tracker);
   const int64_t step = Step(draft, group);
   const Costs& costs = CostsOf(draft, group, picked, 0);
-  const Cost* first = nullptr;
-  for (size_t i = 0; i < costs.size(); ++i) {
-    const uint32_t account = limits_[costs[i].limit].account;
-    if (account == kNoAccount && costs[i].limit != group) continue;
-    if (limits_[costs[i].limit].bounds.exempt.Has(launch)) continue;
-    if (NodesThatFit(draft, group, picked, i) >= step) continue;
-    if (first == nullptr || accounts.Precedes(account, limits_[first->limit].account))
-      first = &costs[i];
-    if (costs[i].limit == group) break;
-  }
-  if (first == nullptr) {
+  const auto first = FirstToRefuse(draft, group, costs, step, launch);
+  if (!first) {
     if (!spec.backoff.empty()) return Reason{spec.name, "Backoff", spec.backoff};
     if (draft.Tally(may_add_) >= step) return std::nullopt;
     return Reason{spec.name, "ScaleUpLimitReached",
                   "--max-nodes-per-scaleup allows no more in this scale-up"};
   }
-  const TrackedLimit& limit = limits_[first->limit];
-  const int64_t likely = costs_[group].by_zone
-                             ? LikelyCostOfNext(draft, group, first - costs.data(), step)
-                             : SaturatingProduct(first->likely, step);
-  const int64_t worst = SaturatingProduct(first->worst, step);
+  const auto [id, index] = *first;
+  const TrackedLimit& limit = limits_[id];
+  const int64_t likely = costs_[group].by_zone ? LikelyCostOfNext(draft, group, index, step)
+                                               : SaturatingProduct(costs[index].likely, step);
+  const int64_t worst = SaturatingProduct(costs[index].worst, step);
   const int64_t peak = draft.Tally(limit.peak);
   const int64_t margin = draft.Tally(limit.margin);
   // A limit that is only hard is named with the figures that it counts.
   const bool soft = likely > std::max<int64_t>(limit.bounds.soft - draft.Tally(limit.settled), 0) &&
                     (limit.bounds.soft < limit.bounds.hard || (worst == likely && margin == 0));
   const bool likely_fits = likely <= std::max<int64_t>(limit.bounds.hard - (peak - margin), 0);
-  Reason reason = Describe(
-      soft ? Breach{Side::kSoft, first->limit, draft.Tally(limit.settled), likely, false, {group}}
-           : Breach{Side::kHard, first->limit, peak, worst, likely_fits, {group}});
+  Reason reason =
+      Describe(soft ? Breach{Side::kSoft, id, draft.Tally(limit.settled), likely, false, {group}}
+                    : Breach{Side::kHard, id, peak, worst, likely_fits, {group}});
   reason.node_group = spec.name;
   return reason;
 }
@@ -421,16 +463,22 @@ std::optional<Reason> Limits::Obstacle(const Draft& draft, GroupId group, Templa
 std::vector<Limits::Flow> Limits::FlowsOf(const Draft& draft, const Disruption& disruption) const {
   std::vector<Flow> parts;
   for (const NodeId node : disruption.remove) {
-    for (const Entry entry : entries_of_node_[node]) parts.push_back({entry.limit, entry.amount});
+    for (const quota::Charge& charge : charges_of_node_[node]) {
+      for (const uint32_t limit : charge.accounts) parts.push_back({limit, charge.amount});
+    }
   }
   for (auto group = disruption.add.begin(); group != disruption.add.end(); ++group) {
     const int64_t ahead =
         costs_[*group].by_zone ? std::count(disruption.add.begin(), group, *group) : 0;
-    for (const Cost& cost : CostsOf(draft, *group, disruption.picked, ahead))
-      parts.push_back({cost.limit, 0, cost.likely, cost.worst, cost.least});
+    const Costs& costs = CostsOf(draft, *group, disruption.picked, ahead);
+    for (size_t i = 0; i < costs.size(); ++i) {
+      for (const uint32_t limit : costs_[*group].limits[i])
+        parts.push_back({limit, 0, costs[i].likely, costs[i].worst, costs[i].least});
+    }
   }
-  std::sort(parts.begin(), parts.end(),
-            [](const Flow& a, const Flow& b) { return a.limit < b.limit; });
+  std::sort(parts.begin(), parts.end(), [&](const Flow& a, const Flow& b) {
+    return limits_[a.limit].order < limits_[b.limit].order;
+  });
   std::vector<Flow> flows;
   flows.reserve(parts.size());
   for (const Flow& part : parts) {

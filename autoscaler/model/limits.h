@@ -4,8 +4,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "autoscaler/model/cluster_model.h"
 #include "autoscaler/scheduling/draft.h"
 #include "plimsoll/autoscaler/plan.h"
@@ -77,30 +79,32 @@ class Limits {
   struct TrackedLimit {
     quota::Account bounds;
     uint32_t account;        // In the tracker, or kNoAccount.
+    uint32_t order;          // Where a disruption breaches several, it names the lowest.
     Draft::TallyId settled;  // With each replacement at the larger of its old and new nodes.
     Draft::TallyId peak;     // With old and new overlapping.
     Draft::TallyId lowest;   // With every removal done and no scale-up.
     Draft::TallyId margin;   // How much of `peak` is there only in the worst case.
   };
-  // What a registered node adds to a limit.
-  struct Entry {
-    uint32_t limit;
-    int64_t amount;
-  };
-  // What a new one does.
+  // What a new node adds to each of some limits. These are a set, and not one entry each, since
+  // thousands of quotas may each select thousands of groups.
   struct Cost {
-    uint32_t limit;
     int64_t likely;
     int64_t worst = likely;
     int64_t least = likely;
   };
   using Costs = std::vector<Cost>;
+  using Charges = std::vector<quota::Charge>;  // With limits in place of accounts.
   struct GroupCosts {
+    std::vector<quota::SparseBits> limits;  // Disjoint. The first is the group's own size.
     // One list, or one for each zone that the cloud may choose or variant that the plan may pick.
-    // All have the same limits in the same order.
-    std::vector<Costs> choices = {{}};
+    // Each has a cost for each of `limits`.
+    std::vector<Costs> choices;
     bool by_zone = false;         // Zones differ in their likely costs, so their order matters.
     Draft::TallyId assigned = 0;  // Then this is how many nodes have a zone so far.
+  };
+  struct Room {
+    int64_t soft;
+    int64_t hard;
   };
   struct Flow {
     uint32_t limit;
@@ -111,20 +115,24 @@ class Limits {
   };
 
   uint32_t AddLimit(const quota::Account& bounds, uint32_t account, Draft& draft);
-  // As GroupCosts::choices, but with accounts in place of limits.
-  static std::vector<Costs> AccountCosts(const ClusterModel::Group& group,
-                                         const quota::Accounts& accounts,
-                                         const std::vector<quota::Account>& all);
   void AddAccounts(int64_t most_new_nodes, Draft& draft);
-  void ChargeAsUnrolled(GroupId id, const quota::Accounts& accounts, Draft& draft);
+  void AddNodeCharges(const std::vector<uint32_t>& accounts, size_t first_limit);
+  // `variants` has the charges of the group's variants, and then of its zones' likely ones.
+  void AddCosts(GroupId id, absl::Span<const Charges> variants);
+  void ChargeAsUnrolled(GroupId id, absl::Span<const Charges> variants, Draft& draft);
   void StartZoneRotation(GroupId group, Draft& draft);
   void ChargeInFlight(const InFlight::Step& step, Draft& draft) const;
   // Of the node that has `ahead` more of the group's charged before it.
   const Costs& CostsOf(const Draft& draft, GroupId group, TemplateId picked, int64_t ahead) const;
-  // What the group's next `count` nodes are likely to add to the limit of its cost number `index`.
+  // What the group's next `count` nodes are likely to add to the limits of its cost number `index`.
   int64_t LikelyCostOfNext(const Draft& draft, GroupId group, size_t index, int64_t count) const;
-  int64_t NodesThatFit(const Draft& draft, const Cost& cost) const;
-  int64_t NodesThatFit(const Draft& draft, GroupId group, TemplateId picked, size_t index) const;
+  Room RoomUnder(const Draft& draft, const TrackedLimit& limit) const;
+  int64_t NodesThatFit(const Draft& draft, GroupId group, const Costs& costs, size_t index,
+                       Room room) const;
+  // The limit to name of those with no room for `count` nodes, and the number of its cost.
+  std::optional<std::pair<uint32_t, size_t>> FirstToRefuse(const Draft& draft, GroupId group,
+                                                           const Costs& costs, int64_t count,
+                                                           kube::ScaleReason reason) const;
   std::vector<Flow> FlowsOf(const Draft& draft, const Disruption& disruption) const;
   void AddToPeak(Draft& draft, const Flow& flow, Replacement::Order order) const;
   void AdvanceZoneRotation(Draft& draft, const Disruption& disruption) const;
@@ -133,9 +141,9 @@ class Limits {
 
   const ClusterModel& model_;
   Draft::TallyId may_add_;            // How many more nodes the scale-ups may have.
-  std::vector<TrackedLimit> limits_;  // The groups' sizes come first.
+  std::vector<TrackedLimit> limits_;  // The groups' sizes come first, and the accounts last.
   std::vector<GroupCosts> costs_;
-  std::vector<std::vector<Entry>> entries_of_node_;
+  std::vector<Charges> charges_of_node_;
   std::map<uint32_t, std::string>
       unpriced_;  // By limit on the price: what it counts that has none.
 };

@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <random>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "plimsoll/quota/tracker.h"
 #include "quota/accounts.h"
+#include "quota/charge_table.h"
 #include "quota/symbol.h"
 #include "tests/quota/reference_tracker.h"
 #include "tests/quota/shorthand.h"
@@ -43,6 +46,33 @@ TrackerOptions OptionsFor(int seed) {
   return options;
 }
 
+struct AccountCharge {
+  uint32_t account;
+  int64_t amount;
+};
+
+// What the table charges to all accounts in use.
+std::vector<std::vector<AccountCharge>> ChargesByRow(const Accounts& accounts, ChargeTable& table) {
+  constexpr size_t kFirstNumber = 60;  // So that a few accounts span two words.
+  std::vector<uint32_t> in_use;
+  const std::vector<Account> all = accounts.All();
+  for (uint32_t account = 0; account < all.size(); ++account) {
+    if (all[account].soft != kUnlimited) in_use.push_back(account);
+  }
+  std::sort(in_use.begin(), in_use.end(), [&](uint32_t a, uint32_t b) {
+    return accounts.ResourceOf(a) < accounts.ResourceOf(b);
+  });
+  std::vector<std::vector<AccountCharge>> rows;
+  for (const std::vector<Charge>& charges : table.ChargesTo(in_use, kFirstNumber)) {
+    rows.emplace_back();
+    for (const Charge& charge : charges) {
+      for (const uint32_t number : charge.accounts)
+        rows.back().push_back({in_use.at(number - kFirstNumber), charge.amount});
+    }
+  }
+  return rows;
+}
+
 // Gives both trackers the same random events, and compares their answers.
 class Trial {
  public:
@@ -68,6 +98,37 @@ class Trial {
     if (event < 17) return CompareHeadroom();
     if (event < 18) return CompareCharges();
     CompareStatus();
+  }
+
+  // The table matches many nodes at once, and QuotasOfVariant one at a time.
+  void CompareTable() {
+    Tracker tracker;
+    for (int i = 0; i < 100; ++i) {
+      kube::CapacityQuota quota =
+          shorthand::Quota(absl::StrCat(i), "", OneOf({"cpu=1", "nodes=1"}));
+      for (int j = Below(4); j > 0; --j) quota.selector.requirements.push_back(AnyRequirement());
+      tracker.SetQuota(quota);
+    }
+    std::vector<kube::Node> nodes(128);
+    std::vector<Variant> variants(nodes.size());
+    for (size_t i = 0; i < nodes.size(); ++i)
+      variants[i] = {&(nodes[i] = AnyNode()), {AnyKey(), OneOf({"none", AnyKey()})}};
+
+    const Accounts accounts(tracker);
+    ChargeTable table = accounts.OfVariants(variants);
+    const auto rows = ChargesByRow(accounts, table);
+    std::vector<std::optional<size_t>> first_over(100);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      std::multiset<std::string> got;
+      for (const auto [account, amount] : rows[row]) {
+        got.insert(accounts.Describe(account, Bound::kSoft, 0, 0).quota);
+        if (amount > 4000 && !first_over[account]) first_over[account] = row;
+      }
+      const std::vector<std::string> want = accounts.QuotasOfVariant(variants[row]);
+      REQUIRE(got == std::multiset<std::string>(want.begin(), want.end()));
+    }
+    for (uint32_t account = 0; account < first_over.size(); ++account)
+      REQUIRE(table.FirstRowOver(account, 4000) == first_over[account]);
   }
 
  private:
@@ -190,14 +251,14 @@ class Trial {
 
   void CompareCharges() {
     const Accounts accounts(fast_);
-    const auto compare = [&](std::vector<Charge> charges, const ReferenceTracker::Machines& node) {
-      REQUIRE(std::is_sorted(charges.begin(), charges.end(),
-                             [](Charge a, Charge b) { return a.account < b.account; }));
-      std::sort(charges.begin(), charges.end(),
-                [&](Charge a, Charge b) { return accounts.Precedes(a.account, b.account); });
+    const auto compare = [&](ChargeTable table, const ReferenceTracker::Machines& node) {
+      std::vector<AccountCharge> charges = ChargesByRow(accounts, table).at(0);
+      std::sort(charges.begin(), charges.end(), [&](AccountCharge a, AccountCharge b) {
+        return accounts.Precedes(a.account, b.account);
+      });
       const std::vector<Account> all = accounts.All();
       std::vector<std::string> got, want;
-      for (const Charge& charge : charges) {
+      for (const AccountCharge& charge : charges) {
         got.push_back(Show(accounts.Describe(charge.account, Bound::kSoft, all[charge.account].used,
                                              charge.amount)));
       }
@@ -205,9 +266,9 @@ class Trial {
       REQUIRE(got == want);
     };
     const kube::Node node = AnyNode();
-    compare(accounts.OfVariant({&node}), {node, {}, 1, State::kReserved});
+    compare(accounts.OfVariants({{&node}}), {node, {}, 1, State::kReserved});
     const bool known = plain_.machines.contains(node.meta.name);
-    compare(accounts.OfRegisteredNode(node.meta.name),
+    compare(accounts.OfRegisteredNodes({node.meta.name}),
             known ? plain_.machines[node.meta.name] : ReferenceTracker::Machines{.count = 0});
   }
 
@@ -238,6 +299,12 @@ TEST_CASE("the tracker answers as the plain one does, whatever happens in whatev
   CAPTURE(seed);
   Trial trial(seed);
   for (int step = 0; step < (seed % 4 == 0 ? 60 : 300); ++step) trial.Step();
+}
+
+TEST_CASE("a table charges each variant as the tracker does, with labels that may not come") {
+  const int seed = GENERATE(range(1, 4));
+  CAPTURE(seed);
+  Trial(seed).CompareTable();
 }
 
 TEST_CASE("accounts do not pile up as quotas come and go") {
