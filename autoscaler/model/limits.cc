@@ -214,13 +214,14 @@ void Limits::AddAccounts(int64_t most_new_nodes, Draft& draft) {
     if (all[account].is_on_price) unpriced_[limit] = accounts.FirstUnpriced(account);
   }
 
-  const std::vector<Charges> charges = table.ChargesTo(kept, first_limit);
+  std::vector<Charges> charges = table.ChargesTo(kept, first_limit);
   for (size_t begin = 0, end = 0; begin < charges.size(); begin = end) {
     const GroupId id = group_of_row[begin];
     while (end < charges.size() && group_of_row[end] == id) ++end;
     const absl::Span<const Charges> of_group(&charges[begin], end - begin);
     AddCosts(id, of_group);
     ChargeAsUnrolled(id, of_group, draft);
+    for (size_t row = begin; row < end; ++row) charges[row].clear();  // They may be most of memory.
     if (model_.groups[id].CloudPicksVariant()) StartZoneRotation(id, draft);
   }
   const auto has_minimum = [&](uint32_t account) { return all[account].minimum > 0; };
@@ -323,7 +324,7 @@ int64_t Limits::LikelyCostOfNext(const Draft& draft, GroupId group, size_t index
   return sum;
 }
 
-Limits::Room Limits::RoomUnder(const Draft& draft, const TrackedLimit& limit) const {
+inline Limits::Room Limits::RoomUnder(const Draft& draft, const TrackedLimit& limit) const {
   return {std::max<int64_t>(limit.bounds.soft - draft.Tally(limit.settled), 0),
           std::max<int64_t>(limit.bounds.hard - draft.Tally(limit.peak), 0)};
 }
@@ -362,6 +363,7 @@ int64_t Limits::Headroom(const Draft& draft, GroupId id, TemplateId picked,
     return most;
   }
   const Costs& costs = CostsOf(draft, id, picked, 0);
+  const bool by_zone = costs_[id].by_zone;
   int64_t nodes = draft.Tally(may_add_);
   for (size_t i = 0; i < costs.size() && nodes != 0; ++i) {
     Room least = {quota::kUnlimited, quota::kUnlimited};
@@ -371,6 +373,7 @@ int64_t Limits::Headroom(const Draft& draft, GroupId id, TemplateId picked,
       const Room room = RoomUnder(draft, limits_[limit]);
       least = {std::min(least.soft, room.soft), std::min(least.hard, room.hard)};
       any_checked = true;
+      if (least.hard < costs[i].worst || least.soft < (by_zone ? 0 : costs[i].likely)) return 0;
     }
     if (any_checked) nodes = std::min(nodes, NodesThatFit(draft, id, costs, i, least));
   }
