@@ -103,7 +103,8 @@ void Cycle(benchmark::State& state) {
   if (!Fill(static_cast<int>(state.range(0)), cluster, cloud).ok())
     return state.SkipWithError("the cloud refuses the groups");
   if (state.range(1) != 0) cluster.pods.Put("stuck", MakePod("stuck", 0, 10'000, ""));
-  autoscaler::Loop loop(cluster, cloud, clock, {}, {false, true, 1, ""});
+  const autoscaler::LoopOptions defaults;
+ autoscaler::Loop loop(cluster, cloud, clock, defaults, {false, true, 1, ""});
   const auto run = [&] {
     if (!cluster.pods.Erase("extra")) cluster.pods.Put("extra", MakePod("extra", 0, 500, "node-0"));
     clock.SleepUntil(clock.Now() + absl::Seconds(state.range(2)));

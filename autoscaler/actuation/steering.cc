@@ -31,6 +31,24 @@ std::set<std::string> GroupsInReplacements(const InFlight& in_flight) {
   return groups;
 }
 
+// The groups whose new nodes a pod could use, had a limit left room for it, with its priority. Which
+// of its equals run is for kube-scheduler to say, since a plan may leave a whole workload out.
+std::set<std::pair<std::string, int32_t>> ContestedGroups(const Plan& plan,
+                                                          const Steering::Pods& pending) {
+  std::set<std::pair<std::string, int32_t>> contested;
+  for (const Unschedulable& stuck : plan.unschedulable) {
+    std::set<int32_t> priorities;
+    for (const std::string& name : stuck.pods) {
+      if (const kube::Pod* pod = FindOr(pending, name)) priorities.insert(pod->spec.priority);
+    }
+    for (const Reason& reason : stuck.reasons) {
+      if (!reason.limit && reason.code != "MaxSizeReached") continue;
+      for (const int32_t priority : priorities) contested.emplace(reason.node_group, priority);
+    }
+  }
+  return contested;
+}
+
 }  // namespace
 
 bool Steering::AwaitsNodes() const {
@@ -63,7 +81,8 @@ void Steering::Follow(PlanningSession& session, const Pods& pending) {
     return node == kNone || !model.IsNew(node);
   });
   const std::set<std::string> replacing = GroupsInReplacements(session.in_flight());
-  const DisplacedPods::Pods waiting = displaced_.Waiting();
+  const auto contested = ContestedGroups(session.ScaleUpPlan(), pending);
+const DisplacedPods::Pods waiting = displaced_.Waiting();
   const absl::flat_hash_set<const kube::Pod*> displaced(waiting.begin(), waiting.end());
   const absl::flat_hash_set<std::string> ours = std::exchange(nominated_, {});
 
@@ -82,7 +101,8 @@ void Steering::Follow(PlanningSession& session, const Pods& pending) {
       group = model.groups[id].spec->name;
     }
     if (replacing.contains(group) || (!replacing.empty() && displaced.contains(pod))) continue;
-    if (!placement.node.empty()) {
+    if (contested.contains({group, pod->spec.priority})) continue;
+if (!placement.node.empty()) {
       if (!IsOpen(model, placement.node)) continue;
       nominations.push_back({pod, placement.node});
       nominated_.insert(placement.pod);

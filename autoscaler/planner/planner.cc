@@ -14,6 +14,7 @@
 #include "autoscaler/planner/planning_session.h"
 #include "autoscaler/policy/policy_check.h"
 #include "autoscaler/scaledown/utilization.h"
+#include "base/parallel.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -66,10 +67,16 @@ Plan MakePlan(const ClusterState& state, const PlanOptions& options, const InFli
   const NormalizedState normalized(state, options);
   PlanningSession session(normalized.state(), normalized.options());
   session.SetInFlight(Normalized(in_flight));
-  session.ScaleUpPlan(/*detail=*/true);
-  Plan plan = session.Finish({.cursor = options.cursor});
   const ClusterModel& model = session.model();
-  if (options.quotas_enabled) plan.warnings = QuotaWarnings(model.state);
+  // The scale-up leaves a core idle.
+  std::vector<std::string> warnings;
+  ParallelDo(ThreadsFor(state.objects.pods.size(), options.threads),
+             {[&] { session.ScaleUpPlan(/*detail=*/true); },
+              [&] {
+                if (options.quotas_enabled) warnings = QuotaWarnings(model.state);
+              }});
+  Plan plan = session.Finish({.cursor = options.cursor});
+  plan.warnings = std::move(warnings);
   plan.warnings.insert(plan.warnings.end(), normalized.warnings().begin(),
                        normalized.warnings().end());
   for (const std::vector<std::string>& more :

@@ -177,7 +177,9 @@ std::vector<Placement> PlanningSession::Placements() {
       placements[i] = new_nodes[node - draft.registered_count()];
     }
     placements[i].pod = kube::QualifiedName(objects[pods[i]].meta);
-    placements[i].from_node = objects[pods[i]].node_name;
+    // The pod's own copy of the name is one more miss of the cache.
+    const NodeId home = model_->snapshot->home_of[pods[i]];
+    placements[i].from_node = home == kNone ? objects[pods[i]].node_name : model_->NodeOf(home).meta.name;
   };
   const int threads = ThreadsFor(pods.size(), model_->options.threads);
   ParallelForRanges(pods.size(), kPodsPerTask, threads, [&](size_t begin, size_t end, int) {
@@ -185,7 +187,7 @@ std::vector<Placement> PlanningSession::Placements() {
       if (i + kLookAhead < end) {
         __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.name);
         __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.namespace_name);
-        __builtin_prefetch(&objects[pods[i + kLookAhead]].node_name);
+        
       }
       describe(i);
     }

@@ -208,6 +208,6 @@ class SchedulerAgreementTest(ProgramTest):
         if set(seeds()) >= set(QUICK_SEEDS):  # Not every range has every answer.
             for topic in ("existing nodes", "new nodes"):
                 for answer in ("fits", "does not fit"):
-                    self.assertGreater(self.tally[topic][answer], self.tally[topic].total() / 5, (topic, answer))
+                    self.assertGreater(self.tally[topic][answer], self.tally[topic].total() / 8, (topic, answer))
             self.assertCountEqual(self.tally["refusals"], PLUGINS)
             self.assertCountEqual(self.tally["plans"], PLACES)

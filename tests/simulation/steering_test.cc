@@ -1,5 +1,5 @@
 // Whether what is bought at first is all that is needed.
-#include <set>
+
 #include <string>
 
 #include "absl/algorithm/container.h"
@@ -17,7 +17,7 @@ struct TightWorld : World {
   TightWorld() {
     scenario.duration = absl::Hours(2);
     AddGroup({.name = "a", .cpu = 8});
-    AddApp({"small", 40, 1000});
+    for (int app = 0; app < 20; ++app) AddApp({"a-small-" + std::to_string(app), 2, 1000});
     AddApp({"large", 5, 8000});
   }
 };
