@@ -22,7 +22,9 @@ auto SizeOf(const NodeCharge& node_charge) {
 std::vector<const NodeCharge*> GroupBySize(const std::vector<const NodeCharge*>& node_charges) {
   // Sizes that share a hash only make for more runs.
   absl::flat_hash_map<size_t, std::vector<const NodeCharge*>> by_hash;
-  for (const NodeCharge* node_charge : node_charges) {
+  for (size_t i = 0; i < node_charges.size(); ++i) {
+    PrefetchAhead(node_charges, i);
+    const NodeCharge* node_charge = node_charges[i];
     auto hash = static_cast<size_t>(node_charge->stage);
     for (const auto& [resource, amount] : node_charge->amounts)
       hash = (hash ^ resource.Hash()) * kGoldenRatio + amount;
@@ -40,6 +42,7 @@ BulkCounter::BulkCounter(const std::vector<const NodeCharge*>& node_charges,
                          absl::Span<const Symbol> keys)
     : rows_(GroupBySize(node_charges)), matcher_(rows_, keys) {
   for (size_t row = 0; row < rows_.size(); ++row) {
+    PrefetchAhead(rows_, row);
     const bool new_size = row == 0 || SizeOf(*rows_[row]) != SizeOf(*rows_[row - 1]);
     if (new_size) AddSize(*rows_[row]);
     if (new_size || row % kWordBits == 0) {

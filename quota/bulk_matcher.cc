@@ -14,6 +14,7 @@ BulkMatcher::BulkMatcher(absl::Span<const NodeCharge* const> rows, absl::Span<co
   if (std::any_of(rows.begin(), rows.end(), awaits)) all_labels_ = own_labels_;
 
   for (size_t row = 0; row < rows.size(); ++row) {
+    PrefetchAhead(rows, row);
     const LabelSet& labels = rows[row]->labels;
     Index(labels.own(), row, own_labels_);
     if (!all_labels_.empty()) Index(labels.all, row, all_labels_);
@@ -32,25 +33,38 @@ void BulkMatcher::Index(absl::Span<const Label> labels, size_t row, LabelIndex& 
   }
 }
 
+void BulkMatcher::ForEachNamed(const Term& term, const KeyRows& key,
+                               absl::FunctionRef<void(const SparseBits&)> visit) {
+  if (term.values.empty()) {
+    visit(key.any_value);
+  } else if (term.op == Term::Operator::kIn || term.op == Term::Operator::kNotIn) {
+    for (const Symbol& value : term.values) {
+      if (auto* rows = FindOrNull(key.by_value, value)) visit(*rows);
+    }
+  } else {
+    for (const auto& [value, rows] : key.by_value) {
+      if (term.Accepts(value)) visit(rows);
+    }
+  }
+}
+
+// Beyond a copy, a term costs only the words that it names.
 void BulkMatcher::MatchTerms(absl::Span<const Term> terms, const LabelIndex& index, Bits& matched) {
   matched = all_;
   for (const Term& term : terms) {
-    term_rows_.assign(all_.size(), 0);
     const KeyRows& key = index.at(term.key);
-    if (term.values.empty()) {
-      key.any_value.AddTo(term_rows_);
-    } else if (term.op == Term::Operator::kIn || term.op == Term::Operator::kNotIn) {
-      for (const Symbol& value : term.values) {
-        if (auto* rows = FindOrNull(key.by_value, value)) rows->AddTo(term_rows_);
-      }
-    } else {
-      for (const auto& [value, rows] : key.by_value) {
-        if (term.Accepts(value)) rows.AddTo(term_rows_);
-      }
-    }
     // NotIn and DoesNotExist name the rows that they refuse.
-    const uint64_t flip = term.AcceptsAbsence() ? ~uint64_t{0} : 0;
-    for (size_t i = 0; i < matched.size(); ++i) matched[i] &= term_rows_[i] ^ flip;
+    if (term.AcceptsAbsence()) {
+      ForEachNamed(term, key, [&](const SparseBits& rows) {
+        for (const auto [word, mask] : rows.words()) matched[word] &= ~mask;
+      });
+      continue;
+    }
+    before_term_.swap(matched);
+    matched.assign(all_.size(), 0);
+    ForEachNamed(term, key, [&](const SparseBits& rows) {
+      for (const auto [word, mask] : rows.words()) matched[word] |= before_term_[word] & mask;
+    });
   }
 }
 
