@@ -18,7 +18,7 @@ from programs import Autoscaler, Plugin
 from story import chart_rbac
 
 # As on a cloud, a group's machines do not all come at once, and a Node registers before it is ready.
-CLOUD = ["--boot-delay=7s", "--ready-delay=3s", "--launch-gap=100ms"]
+CLOUD = ["--boot-delay=1s", "--register-within=15s", "--ready-delay=3s"]
 QUIET_SECONDS = 40  # Longer than a boot and the waits below together.
 PATIENCE_SECONDS = 600
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/scheduling/pod_shapes.h"
 #include "base/lookup.h"
@@ -31,8 +32,9 @@ std::set<std::string> GroupsInReplacements(const InFlight& in_flight) {
   return groups;
 }
 
-// The groups whose new nodes a pod could use, had a limit left room for it, with its priority. Which
-// of its equals run is for kube-scheduler to say, since a plan may leave a whole workload out.
+// The groups whose new nodes a pod could use, had a limit left room for it, with its priority.
+// Which of its equals run is for kube-scheduler to say, since a plan may leave a whole workload
+// out.
 std::set<std::pair<std::string, int32_t>> ContestedGroups(const Plan& plan,
                                                           const Steering::Pods& pending) {
   std::set<std::pair<std::string, int32_t>> contested;
@@ -82,18 +84,22 @@ void Steering::Follow(PlanningSession& session, const Pods& pending) {
   });
   const std::set<std::string> replacing = GroupsInReplacements(session.in_flight());
   const auto contested = ContestedGroups(session.ScaleUpPlan(), pending);
-const DisplacedPods::Pods waiting = displaced_.Waiting();
+  const DisplacedPods::Pods waiting = displaced_.Waiting();
   const absl::flat_hash_set<const kube::Pod*> displaced(waiting.begin(), waiting.end());
-  const absl::flat_hash_set<std::string> ours = std::exchange(nominated_, {});
+  auto ours = std::exchange(nominated_, {});
 
   next_timeout_ = absl::InfiniteFuture();
+  holds_room_ = false;
   placements_.clear();
   std::vector<Nomination> nominations;
   for (Placement& placement : session.Placements()) {
     const kube::Pod* pod = FindOr(pending, placement.pod);
     if (pod == nullptr || !pod->spec.pod_group.empty() || GoesWithNode(*pod)) continue;
     // Any other nomination is a preemption's, or a replacement's.
-    if (!pod->nominated_node_name.empty() && !ours.contains(placement.pod)) continue;
+    std::vector<std::string>& nodes = ours[placement.pod];
+    if (!pod->nominated_node_name.empty() &&
+        !absl::c_linear_search(nodes, pod->nominated_node_name))
+      continue;
     std::string group = placement.node_group;
     if (!placement.node.empty()) {
       const GroupId id = model.group_of[model.snapshot->FindNode(placement.node)];
@@ -102,13 +108,21 @@ const DisplacedPods::Pods waiting = displaced_.Waiting();
     }
     if (replacing.contains(group) || (!replacing.empty() && displaced.contains(pod))) continue;
     if (contested.contains({group, pod->spec.priority})) continue;
-if (!placement.node.empty()) {
+    if (!placement.node.empty()) {
       if (!IsOpen(model, placement.node)) continue;
       nominations.push_back({pod, placement.node});
-      nominated_.insert(placement.pod);
+      holds_room_ = holds_room_ || pod->nominated_node_name == placement.node;
+      if (!absl::c_linear_search(nodes, placement.node)) nodes.push_back(placement.node);
     }
+    if (!nodes.empty()) nominated_[placement.pod] = std::move(nodes);
     placements_.push_back(std::move(placement));
   }
+  // If the writes fall behind, it is best that the pods which land anywhere are the small ones.
+  const auto bulk = [&](const Nomination& each) {
+    const auto id = static_cast<PodId>(each.pod - model.state.objects.pods.data());
+    return model.snapshot->ShapeOf(id).Bulk();
+  };
+  absl::c_stable_sort(nominations, [&](const auto& a, const auto& b) { return bulk(a) > bulk(b); });
   cluster_.Steer(nominations);
 }
 
@@ -116,6 +130,7 @@ void Steering::Stop() {
   placements_.clear();
   nominated_.clear();
   next_timeout_ = absl::InfiniteFuture();
+  holds_room_ = false;
   cluster_.Steer({});
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "autoscaler/actuation/cluster.h"
 #include "autoscaler/actuation/displaced_pods.h"
 #include "autoscaler/planner/planning_session.h"
@@ -23,12 +23,14 @@ class Steering {
 
   // Call after each scale-up plan, with the pods that their scheduler has refused.
   void Follow(PlanningSession& session, const Pods& pending);
-  // Call when no pod is pending.
+  // Call when no pod is pending, or plans have long been impossible.
   void Stop();
 
   const std::vector<Placement>& placements() const { return placements_; }
   // Whether some pod's node has yet to register.
   bool AwaitsNodes() const;
+  // Whether some pod has been seen to bear the nomination that it was last given.
+  bool HoldsRoom() const { return holds_room_; }
   // When a pod that has not taken its node is next given up.
   absl::Time next_timeout() const { return next_timeout_; }
 
@@ -39,9 +41,11 @@ class Steering {
   const DisplacedPods& displaced_;
   const bool enabled_;
   std::vector<Placement> placements_;
-  absl::flat_hash_set<std::string> nominated_;
+  // By pod, the nodes that it has been steered to. A watch may still show any of them.
+  absl::flat_hash_map<std::string, std::vector<std::string>> nominated_;
   std::map<std::string, absl::Time> open_until_;  // By node.
   absl::Time next_timeout_ = absl::InfiniteFuture();
+  bool holds_room_ = false;
 };
 
 }  // namespace plimsoll::autoscaler

@@ -21,6 +21,7 @@ namespace {
 // After a request, pods may need another group at once: it may be refused, or fail as it is made.
 constexpr absl::Duration kLookAfterRefusal = absl::Seconds(1);
 constexpr absl::Duration kLookAfterRequest = absl::Seconds(10);
+constexpr absl::Duration kLongestBlindSteering = absl::Seconds(30);
 constexpr absl::Duration kFaultRepeat = absl::Minutes(15);
 
 bool IsSameQuota(const kube::CapacityQuota& a, const kube::CapacityQuota& b) {
@@ -88,7 +89,9 @@ absl::Status Loop::Cycle::Run() {
   const absl::Time now = clock_.Now();
   has_status_ = false;
   next_look_ = absl::InfiniteFuture();
+  failing_since_ = std::min(failing_since_, now);
   absl::Status status = RunSteps(now);
+  if (now - failing_since_ >= kLongestBlindSteering) steering_.Stop();
   if (session_) own_quotas_added_ > 0 ? session_->Reset() : session_->EndCycle();
   for (; own_quotas_added_ > 0; --own_quotas_added_) seen_.state->objects.quotas.pop_back();
   pacer_.Ran(now, status.ok() ? std::min({drainer_.next_step(), scale_up_.next_step(), next_look_})
@@ -218,6 +221,7 @@ absl::Status Loop::Cycle::PlanAndStart(PlanningSession& session) {
   halted_.clear();
   const Wants for_pods = scale_up_.Decide(session, epoch_);
   has_planned_ = true;
+  failing_since_ = absl::InfiniteFuture();
   absl::Status status;
   if (live_.dry_run) {
     ReportDryRun(session, for_pods);

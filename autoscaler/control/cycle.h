@@ -110,6 +110,7 @@ class Loop::Cycle {
   uint64_t epoch_ = 1;
   bool has_planned_ = false;
   absl::Time next_look_;
+  absl::Time failing_since_ = absl::InfiniteFuture();  // To get as far as a scale-up.
   LoopStatus status_;
   bool has_status_ = false;
   std::pair<uint64_t, uint64_t> summarised_;  // The registry's publications and revision.

@@ -36,6 +36,7 @@ absl::Status Loop::RunOnce() {
 }
 
 absl::Status Loop::StandBy() {
+  if (cycle_ != nullptr) context_->cluster.Steer({});
   cycle_.reset();
   return context_->live.dry_run ? absl::OkStatus() : context_->store.Follow();
 }

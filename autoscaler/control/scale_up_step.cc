@@ -154,8 +154,10 @@ Wants ScaleUpStep::Decide(PlanningSession& session, uint64_t epoch) {
       needy.push_back(pod->second);
     }
   }
+  // Steered pods land as planned, so one that has lost its room will not find other room by
+  // waiting.
   if (const absl::Time until = scheduler_wait_.WaitUntil(needy, session.now());
-      session.now() < until) {
+      session.now() < until && !steering_.HoldsRoom()) {
     next_step_ = until;
     helped_.clear();
     return {};

@@ -16,7 +16,7 @@ using nlohmann::json;
 
 // A node's pods must be nominated in the few seconds before it is ready, so the writes have no rate
 // limit. This many at once is a small share of what an API server admits.
-constexpr size_t kWorkers = 8;
+constexpr size_t kWorkers = 32;
 constexpr int kTries = 3;
 constexpr absl::Duration kTimeout = absl::Seconds(10);
 constexpr absl::Duration kRetryForbidden = absl::Minutes(10);
@@ -27,7 +27,7 @@ constexpr absl::Duration kRetryForbidden = absl::Minutes(10);
 // pod either, so the pod is read as a list of one.
 absl::Status WriteNomination(kube::Client& client, kube::Lane lane, const kube::ObjectMeta& pod,
                              const std::string& node,
-                             absl::FunctionRef<bool(const std::string&)> may_replace) {
+                             absl::FunctionRef<bool(const std::string&)> may_write) {
   const std::string pods =
       absl::StrCat("/api/v1/namespaces/", kube::Escape(pod.namespace_name), "/pods");
   const std::string name = kube::Escape(pod.name);
@@ -41,17 +41,22 @@ absl::Status WriteNomination(kube::Client& client, kube::Lane lane, const kube::
         stored["spec"].contains("nodeName") || stored["metadata"].value("uid", "") != pod.uid)
       return std::nullopt;
     const std::string current = stored["status"].value("nominatedNodeName", "");
-    if (current == node || (!current.empty() && !may_replace(current))) return std::nullopt;
+    if (current == node || !may_write(current)) return std::nullopt;
     stored["status"]["nominatedNodeName"] = node;
+    stored["metadata"].erase(
+        "managedFields");  // Often the larger half, and the server keeps its own.
     return kube::Call{.method = "PUT",
                       .path = absl::StrCat(pods, "/", name, "/status"),
                       .body = stored.dump(),
                       .lane = lane,
                       .timeout = kTimeout};
   };
-  const kube::Call read = {.path = absl::StrCat(pods, "?fieldSelector=metadata.name%3D", name),
-                           .lane = lane,
-                           .timeout = kTimeout};
+  // The server's cache will do for steering, which is soon tried again.
+  const kube::Call read = {
+      .path = absl::StrCat(pods, "?fieldSelector=metadata.name%3D", name,
+                           lane == kube::Lane::kSteering ? "&resourceVersion=0" : ""),
+      .lane = lane,
+      .timeout = kTimeout};
   const absl::Status status = kube::ReadModifyWrite(client, read, kTries, nominate);
   return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
@@ -73,8 +78,9 @@ void Nominator::Stop() {
 }
 
 void Nominator::Enqueue(const std::string& key, Target& target) {
-  if (stopped_ || std::exchange(target.queued, true) || target.writing) return;
-  queue_.push_back(key);
+  target.queued = true;
+  if (stopped_ || target.writing) return;
+  queue_.emplace(target.rank, key);
   if (workers_.size() < kWorkers) workers_.emplace_back([this] { Work(); });
   wake_.notify_one();
 }
@@ -82,6 +88,7 @@ void Nominator::Enqueue(const std::string& key, Target& target) {
 void Nominator::Set(const std::vector<Nomination>& nominations) {
   const std::lock_guard lock(mutex_);
   if (Uptime() < forbidden_until_) return;
+  queue_.clear();
   absl::flat_hash_set<std::string> wanted;
   for (const auto& [pod, node] : nominations) {
     const std::string& key = *wanted.insert(kube::QualifiedName(pod->meta)).first;
@@ -89,13 +96,16 @@ void Nominator::Set(const std::vector<Nomination>& nominations) {
     target.pod.namespace_name = pod->meta.namespace_name;
     target.pod.name = pod->meta.name;
     target.pod.uid = pod->meta.uid;
+    target.rank = wanted.size();
     if (!absl::c_linear_search(target.ours, node)) target.ours.push_back(node);
-    if (std::exchange(target.node, node) != node || pod->nominated_node_name != node)
+    if (std::exchange(target.node, node) != node || pod->nominated_node_name != node ||
+        target.queued)
       Enqueue(key, target);
   }
   for (auto& [key, target] : targets_) {
     if (wanted.contains(key)) continue;
     target.node.clear();
+    target.rank = wanted.size() + 1;
     Enqueue(key, target);
   }
 }
@@ -138,8 +148,7 @@ void Nominator::Work() {
   while (true) {
     wake_.wait(lock, [this] { return stopped_ || !queue_.empty(); });
     if (stopped_) return;
-    const std::string key = std::move(queue_.front());
-    queue_.pop_front();
+    const std::string key = std::move(queue_.extract(queue_.begin()).value().second);
     Target* target = FindOrNull(targets_, key);
     if (target == nullptr || target->writing || !std::exchange(target->queued, false)) continue;
     target->writing = true;
@@ -147,11 +156,11 @@ void Nominator::Work() {
 
     lock.unlock();
 
-    const auto is_ours = [&](const std::string& node) {
-      return absl::c_linear_search(job.ours, node);
+    const auto may_write = [&](const std::string& current) {
+      return leads_() && (current.empty() || absl::c_linear_search(job.ours, current));
     };
     const absl::Status status =
-        leads_() ? WriteNomination(client_, kube::Lane::kSteering, job.pod, job.node, is_ours)
+        leads_() ? WriteNomination(client_, kube::Lane::kSteering, job.pod, job.node, may_write)
                  : absl::CancelledError();
     lock.lock();
 
@@ -159,8 +168,8 @@ void Nominator::Work() {
     if (target == nullptr) continue;
     target->writing = false;
     if (target->queued) {
-      queue_.push_back(key);
-    } else if (target->node.empty()) {
+      queue_.emplace(target->rank, key);
+    } else if (target->node.empty() && status.ok()) {
       targets_.erase(key);
     }
     if (std::optional<Event> event = NoteOutcome(status)) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "autoscaler/actuation/steady_clock.h"
 #include "autoscaler/control/loop.h"
@@ -96,12 +97,20 @@ class Service {
     const auto put_node = [this](const kube::Node& node) {
       quotas_.PutNode(node);
       // A replacement may be waiting for it, and the quotas' `upcoming` is now out of date.
-      const bool young = node.meta.created > absl::Now() - absl::Seconds(5);
-      if (young) news_ = true;
-      if (young || !node.ready) new_node_ = true;
+      if (node.meta.created > absl::Now() - absl::Seconds(5)) news_ = true;
+      if (known_nodes_.insert(node.meta.name).second) new_node_ = true;
     };
-    return {.nodes = {[this](const auto& nodes) { quotas_.ReplaceNodes(nodes); }, put_node,
-                      [this](const kube::Node& node) { quotas_.DeleteNode(node.meta.name); }},
+    const auto replace_nodes = [this](const std::vector<kube::Node>& nodes) {
+      quotas_.ReplaceNodes(nodes);
+      known_nodes_.clear();
+      for (const kube::Node& node : nodes) known_nodes_.insert(node.meta.name);
+      new_node_ = true;
+    };
+    const auto delete_node = [this](const kube::Node& node) {
+      quotas_.DeleteNode(node.meta.name);
+      known_nodes_.erase(node.meta.name);
+    };
+    return {.nodes = {replace_nodes, put_node, delete_node},
             .pods = {.put = wants_node},
             .quotas = {
                 [this](const auto& all) { quotas_.ReplaceQuotas(all); },
@@ -178,6 +187,7 @@ class Service {
 
   std::atomic<bool> news_ = false;
   std::atomic<bool> new_node_ = false;
+  absl::flat_hash_set<std::string> known_nodes_;  // For the thread that watches them.
   uint64_t term_ = 0;
   absl::Duration next_standby_read_;  // By the clock's Uptime.
   bool has_synced_ = false;

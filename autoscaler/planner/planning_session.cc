@@ -36,6 +36,7 @@ void PlanningSession::DropModel() {
 void PlanningSession::EndCycle() {
   decided_.reset();
   rules_.reset();
+  in_flight_ = {};
   model_is_behind_ = true;
   if (model_ && model_->updater == nullptr) DropModel();
 }
@@ -179,7 +180,8 @@ std::vector<Placement> PlanningSession::Placements() {
     placements[i].pod = kube::QualifiedName(objects[pods[i]].meta);
     // The pod's own copy of the name is one more miss of the cache.
     const NodeId home = model_->snapshot->home_of[pods[i]];
-    placements[i].from_node = home == kNone ? objects[pods[i]].node_name : model_->NodeOf(home).meta.name;
+    placements[i].from_node =
+        home == kNone ? objects[pods[i]].node_name : model_->NodeOf(home).meta.name;
   };
   const int threads = ThreadsFor(pods.size(), model_->options.threads);
   ParallelForRanges(pods.size(), kPodsPerTask, threads, [&](size_t begin, size_t end, int) {
@@ -187,7 +189,6 @@ std::vector<Placement> PlanningSession::Placements() {
       if (i + kLookAhead < end) {
         __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.name);
         __builtin_prefetch(&objects[pods[i + kLookAhead]].meta.namespace_name);
-        
       }
       describe(i);
     }

@@ -7,6 +7,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "autoscaler/scaleup/awaited_daemons.h"
 #include "autoscaler/scaleup/buffers.h"
 #include "autoscaler/scaleup/buyer.h"
 #include "autoscaler/scaleup/earlier_placements.h"
@@ -45,9 +46,9 @@ bool PlaceIfNominated(const ClusterModel& model, PodId pod, Draft& draft) {
   const NodeId node = model.snapshot->FindNode(name);
   if (node == kNone || !model.TakesPods(node)) return false;
   const Shape& shape = model.snapshot->ShapeOf(pod);
-  if (model.IsNew(node) && !Fits(draft, shape, node) &&
-      !HasPodsToPreempt(*model.snapshot, node, shape))
-    return false;
+  const bool may_clear = shape.pod->spec.may_preempt &&
+                         (!model.IsNew(node) || HasPodsToPreempt(*model.snapshot, node, shape));
+  if (!may_clear && !Fits(draft, shape, node)) return false;
   draft.Place(pod, node);
   return true;
 }
@@ -73,6 +74,7 @@ int64_t MostNodesAdded(const ClusterModel& model) {
 void AddNodes(const ClusterModel& model, const Limits& limits, bool bounded, Draft& draft,
               Plan& plan) {
   std::vector<PodId> pods = RemoveLeavingNodes(model, draft);
+  ReserveForAwaitedDaemons(model, draft);
   absl::flat_hash_map<std::string_view, std::string_view> steered;
   for (const Placement& placement : model.in_flight.placements)
     steered[placement.pod] = placement.node;

@@ -20,6 +20,9 @@ namespace {
 constexpr int64_t kMaxSteps = 2'000'000;
 // Enough to search a handful of pods to the end.
 constexpr int64_t kMaxStepsBeforeRepacking = 40'000;
+// A few nodes are a fraction of a percent of so many, and are worth less of a search.
+constexpr int32_t kManyNodes = 500;
+constexpr int64_t kMaxStepsForManyNodes = kMaxSteps / 10;
 constexpr int64_t kStepsOfSmallPass = 2000;
 constexpr int kMostContentionRounds = 3;
 constexpr int kShuffles = 12;
@@ -283,6 +286,7 @@ class Search {
   }
 
   void LowerPrice() {
+    if (absl::c_accumulate(Bought(best_), 0) > kManyNodes) most_steps_ = kMaxStepsForManyNodes;
     if (LeavesPriceToRepacking()) most_steps_ = kMaxStepsBeforeRepacking;
     if (best_.price > 0) SwapNodes();
     ShuffleFavours();

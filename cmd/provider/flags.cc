@@ -80,6 +80,8 @@ std::vector<Flag> MachineFlags(Flags& flags) {
        'f'},
       {"gpu-label", Text("KEY", &flags.cloud.gpu_label), "",
        "The node label whose value is a GPU type"},
+      {"register-within", Duration(&flags.image.register_within), "",
+       "A Node registers at some time up to this long after it boots"},
       {"ready-delay", Duration(&flags.image.ready_delay), "",
        "A new Node is not ready for this long"},
       {"slice-delay", Duration(&flags.image.slice_delay), "",
@@ -161,6 +163,7 @@ absl::Status CheckTogether(const cli::Arguments& arguments, const std::vector<Fl
                                                                {"cert", "cacert"},
                                                                {"key", "cert"},
                                                                {"cacert", "cert"},
+                                                               {"register-within", "kubeconfig"},
                                                                {"ready-delay", "kubeconfig"},
                                                                {"slice-delay", "kubeconfig"},
                                                                {"extra-taint", "kubeconfig"}};

@@ -12,6 +12,7 @@ struct Image {
   absl::Duration ready_delay;           // From registering to Ready.
   absl::Duration slice_delay;           // From then to its ResourceSlices.
   std::vector<std::string> taint_keys;  // Of NoSchedule taints that stay.
+  absl::Duration register_within;  // Of booting. Machines that boot together are spread over it.
 };
 
 }  // namespace plimsoll::provider

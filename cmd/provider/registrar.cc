@@ -1,6 +1,8 @@
 #include "cmd/provider/registrar.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <set>
 #include <utility>
 #include <vector>
@@ -56,11 +58,14 @@ void Registrar::Survey(absl::Time now) {
     const auto has_slices = [](const auto& variant) {
       return !variant.node.resource_slices.empty();
     };
+    // Multiples of the golden ratio spread evenly, however many there are.
+    const double share =
+        machine.given ? 0 : std::fmod(static_cast<double>(members_.size()) * std::numbers::phi, 1);
     members_[machine.name] = {.group = group.group.id,
                               .machine = machine,
                               .has_slices = !group.node_template.resource_slices.empty() ||
                                             absl::c_any_of(group.variants, has_slices),
-                              .due = now};
+                              .due = now + image_.register_within * share};
   });
   for (auto& [name, member] : members_) {
     if (member.deleted || booted.contains(name)) continue;

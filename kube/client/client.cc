@@ -165,8 +165,9 @@ class HttpClient final : public Client {
       const absl::StatusOr<Credentials> credentials = credentials_.Get(absl::Now(), deadline);
       if (!credentials.ok()) return credentials.status();
       const absl::StatusOr<Answer> answer = Exchange(call, *credentials, deadline, receiver);
-      // A write may be waiting only for an admission webhook.
-      if (!is_stream && call.method == "GET" && absl::IsDeadlineExceeded(answer.status()))
+      // A write may be waiting only for an admission webhook, and steering only behind its like.
+      if (!is_stream && call.method == "GET" && call.lane != Lane::kSteering &&
+          absl::IsDeadlineExceeded(answer.status()))
         ++unanswered_reads_;
       if (absl::IsUnavailable(answer.status())) credentials_.ExpireFiles();
       if (!answer.ok() || answer->IsSuccess()) return answer.status();

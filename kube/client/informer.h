@@ -67,6 +67,8 @@ class Store {
     }
     if constexpr (requires { old.disruptions_allowed; })
       changed = changed || object.disruptions_allowed != old.disruptions_allowed;
+    if constexpr (requires { old.update_revision; })
+      changed = changed || object.update_revision != old.update_revision;
     // An annotation can change a quota's limits, and leaves its generation alone.
     if constexpr (requires { old.exempt; })
       changed = changed || object.soft != old.soft || object.hard != old.hard ||

@@ -203,6 +203,37 @@ TEST_CASE("a pod whose room was taken gets another node, though it is still nomi
   CHECK(Added(plan) == Counts{{"a", 1}});
 }
 
+TEST_CASE("a pod that may not preempt gets a node, though it is nominated to a full one") {
+  Cluster cluster;
+  cluster.Group("a", 4, 1);
+  cluster.Node("full", "a", {App("web", "4")});
+  kube::Pod pod = Priority(App("polite", "1"), 5);
+  pod.nominated_node_name = "full";
+  pod.spec.may_preempt = GENERATE(true, false);
+  cluster.Pending(1, pod);
+  CHECK(cluster.MakePlan().scale_ups.empty() == pod.spec.may_preempt);
+}
+
+TEST_CASE("a starting node keeps room for its DaemonSet's pod, once") {
+  Tight cluster;
+  cluster.state.objects.pods.clear();
+  cluster.GroupNamed("a").upcoming = 1;
+  cluster.Register("n");
+  kube::Pod agent = App("agent", "1");
+  agent.meta.controller->kind = "DaemonSet";
+  kube::Workload& set = cluster.state.objects.workloads.emplace_back();
+  set.meta = agent.meta;
+  set.kind = "DaemonSet";
+  set.pod_template = agent;
+  const bool is_made = GENERATE(false, true);
+  if (is_made) {
+    cluster.Pending(1, agent);
+    cluster.state.objects.pods.back().node_name = "n";
+  }
+  cluster.Pending(10, App("web", "1"));
+  CHECK(PodsOn(cluster.MakePlan(), "n").size() == 9);
+}
+
 TEST_CASE("earlier placements that name what is not there are passed over") {
   Tight cluster;
   cluster.GroupNamed("a").upcoming = 0;

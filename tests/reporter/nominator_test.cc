@@ -12,7 +12,8 @@ namespace {
 
 using Json = FakeClient::Json;
 
-constexpr char kList[] = "/api/v1/namespaces/shop/pods?fieldSelector=metadata.name%3Dweb";
+constexpr char kList[] =
+    "/api/v1/namespaces/shop/pods?fieldSelector=metadata.name%3Dweb&resourceVersion=0";
 constexpr char kStatus[] = "/api/v1/namespaces/shop/pods/web/status";
 
 struct Rig {
@@ -64,9 +65,21 @@ TEST_CASE("a nomination is written, renewed when it is cleared, moved, and withd
 TEST_CASE("another's nomination is left alone, and so is a new pod of the same name") {
   Rig rig;
   GENERATE(true, false) ? rig.Store("preempted") : rig.Store("", "2");
-  const auto is_ours = [](const std::string& /*node*/) { return false; };
-  CHECK(WriteNomination(rig.client, kube::Lane::kSteering, rig.pod.meta, "n1", is_ours).ok());
+  const auto is_free = [](const std::string& node) { return node.empty(); };
+  CHECK(WriteNomination(rig.client, kube::Lane::kSteering, rig.pod.meta, "n1", is_free).ok());
   CHECK(rig.client.calls.size() == 1);
+}
+
+TEST_CASE("a withdrawal that fails is tried again with the next list") {
+  Rig rig;
+  rig.nominator.Set({{&rig.pod, "n1"}});
+  REQUIRE(rig.Writes("n1"));
+  rig.Store("n1");
+  rig.client.Change([&] { rig.client.failures = {absl::InternalError("HTTP 500")}; });
+  rig.nominator.Set({});
+  REQUIRE(kube::Eventually([&] { return rig.events == 1; }));
+  rig.nominator.Set({});
+  CHECK(rig.Writes(""));
 }
 
 TEST_CASE("a refusal is told once, and ends the writes") {

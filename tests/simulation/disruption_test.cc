@@ -151,6 +151,17 @@ TEST_CASE("each of many replacements gets a new node of its own") {
   CHECK(run.new_nodes.size() == 20);
 }
 
+TEST_CASE("a replacement that drains first outlasts the cycles before its first eviction") {
+  World world = Roll(3);
+  world.AddQuota("all").hard = Amounts("nodes", 3);
+  world.plan().replace.terminate_before_launch = true;
+  world.options.loop.pace.scan_interval = absl::Seconds(2);
+  Watched run(world);
+  run.RunUntil(Minutes(30));
+  CHECK(run.OldNodes() == 0);
+  CHECK(run.events["ReplacementUndone"] == 0);
+}
+
 TEST_CASE("a backlog that comes while the new node boots leaves no drain half done") {
   World world = Roll(3);
   world.AddQuota("all").soft = Amounts("nodes", 3);

@@ -1,9 +1,11 @@
 // Whether what is bought at first is all that is needed.
 
+#include <memory>
 #include <string>
 
 #include "absl/algorithm/container.h"
 #include "tests/simulation/checker.h"
+#include "tests/simulation/relays.h"
 #include "tests/support/catch.h"
 
 namespace plimsoll::testing {
@@ -64,6 +66,31 @@ TEST_CASE("a pod that is steered to a node that never starts takes room that com
   CHECK(Nominated(*simulation) == 1);
   RunUntil(*simulation, Minutes(5) + Seconds(10));
   CHECK(Pending(*simulation) == 0);
+}
+
+TEST_CASE("nominations are withdrawn once the loop has long been unable to plan") {
+  struct Blind final : ClusterRelay {
+    Blind(autoscaler::Cluster& cluster, const bool& is_blind)
+        : ClusterRelay(cluster), blind(is_blind) {}
+    Observation Observe() override {
+      Observation seen = real.Observe();
+      if (blind) seen.fresh = absl::UnavailableError("the watches are down");
+      return seen;
+    }
+
+    const bool& blind;
+  };
+  TightWorld world;
+  world.habits.cluster.slow_node_start = Minutes(10);
+  bool blind = false;
+  const auto simulation = world.Start({.wrap_cluster = [&](autoscaler::Cluster& cluster) {
+    return std::make_unique<Blind>(cluster, blind);
+  }});
+  RunUntil(*simulation, Minutes(4));
+  CHECK(Nominated(*simulation) == 45);
+  blind = true;
+  RunUntil(*simulation, Minutes(5));
+  CHECK(Nominated(*simulation) == 0);
 }
 
 TEST_CASE("a restart while nodes start leaves every node usable and no pod behind") {
