@@ -2,7 +2,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include <algorithm>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/control/loop.h"
 #include "autoscaler/simulation/virtual_clock.h"
-#include "cloudprovider/simulated/simulated_cloud.h"
+
 #include "kube/client/informer.h"
 #include "kube/well_known.h"
 
@@ -53,6 +54,35 @@ struct WatchedCluster final : autoscaler::Cluster {
   std::string ledger;
 };
 
+// It answers at once, so that the time is the loop's. Its groups are full, and it never changes.
+struct FixedCloud final : cloudprovider::CloudProvider {
+  absl::StatusOr<std::vector<cloudprovider::Group>> NodeGroups() override { return groups; }
+  absl::StatusOr<std::optional<cloudprovider::Group>> NodeGroupForNode(
+      const cloudprovider::NodeRef& /*node*/) override {
+    return std::nullopt;
+  }
+  absl::StatusOr<int32_t> TargetSize(const std::string& group) override {
+    return static_cast<int32_t>(instances[group].size());
+  }
+  absl::StatusOr<std::vector<cloudprovider::Instance>> Instances(
+      const std::string& group) override {
+    return instances[group];
+  }
+  absl::Status IncreaseSize(const std::string& /*group*/, int32_t /*delta*/) override {
+    return absl::UnimplementedError("fixed");
+  }
+  absl::Status DeleteNodes(const std::string& /*group*/,
+                           const std::vector<cloudprovider::NodeRef>& /*nodes*/) override {
+    return absl::UnimplementedError("fixed");
+  }
+  absl::Status DecreaseTargetSize(const std::string& /*group*/, int32_t /*delta*/) override {
+    return absl::UnimplementedError("fixed");
+  }
+
+  std::vector<cloudprovider::Group> groups;
+  std::map<std::string, std::vector<cloudprovider::Instance>> instances;
+};
+
 kube::Pod MakePod(const std::string& name, int app, int64_t millicores, const std::string& node) {
   const std::string owner = absl::StrCat("app-", app);
   kube::Pod pod = {.meta = {.name = name, .namespace_name = "shop", .labels = {{"app", owner}}}};
@@ -66,8 +96,8 @@ kube::Pod MakePod(const std::string& name, int app, int64_t millicores, const st
   return pod;
 }
 
-// Groups that are at their maximum size, of nodes that are three quarters full.
-absl::Status Fill(int nodes, WatchedCluster& cluster, cloudprovider::SimulatedCloud& cloud) {
+// The nodes are three quarters full.
+void Fill(int nodes, WatchedCluster& cluster, FixedCloud& cloud) {
   const int apps = nodes * kPodsPerNode / kPodsPerApp;
   for (int group = 0; group < kGroups; ++group) {
     const std::string name = absl::StrCat("group-", group);
@@ -81,36 +111,36 @@ absl::Status Fill(int nodes, WatchedCluster& cluster, cloudprovider::SimulatedCl
       node.meta.labels[kube::kHostnameLabel] = node.meta.name;
       node.provider_id = "bench://" + node.meta.name;
       cluster.state.objects.nodes.push_back(node);
+      cloud.instances[name].push_back({node.provider_id, cloudprovider::Instance::State::kRunning});
       for (int i = 0; i < kPodsPerNode; ++i) {
         const auto serial = static_cast<int>(cluster.state.objects.pods.size());
         const std::string pod = absl::StrCat("pod-", serial);
         cluster.pods.Put(pod, MakePod(pod, serial % apps, 500, node.meta.name));
       }
     }
-    if (absl::Status added = cloud.AddGroup({{name, 0, nodes / kGroups}, model, 1.0}, members);
-        !added.ok())
-      return added;
+    cloud.groups.push_back({name, 0, nodes / kGroups});
   }
-  return absl::OkStatus();
 }
 
 // With a pod `pending` that can get no node, each cycle plans. Cycles that are `seconds` apart also
 // do what is periodic, such as looking for nodes to remove.
 void Cycle(benchmark::State& state) {
   autoscaler::simulation::VirtualClock clock(absl::FromUnixSeconds(1'800'000'000));
-  cloudprovider::SimulatedCloud cloud(clock, {});
+  FixedCloud cloud;
   WatchedCluster cluster;
-  if (!Fill(static_cast<int>(state.range(0)), cluster, cloud).ok())
-    return state.SkipWithError("the cloud refuses the groups");
+  Fill(static_cast<int>(state.range(0)), cluster, cloud);
   if (state.range(1) != 0) cluster.pods.Put("stuck", MakePod("stuck", 0, 10'000, ""));
   const autoscaler::LoopOptions defaults;
- autoscaler::Loop loop(cluster, cloud, clock, defaults, {false, true, 1, ""});
+  autoscaler::Loop loop(cluster, cloud, clock, defaults, {false, true, 1, ""});
   const auto run = [&] {
     if (!cluster.pods.Erase("extra")) cluster.pods.Put("extra", MakePod("extra", 0, 500, "node-0"));
     clock.SleepUntil(clock.Now() + absl::Seconds(state.range(2)));
     if (!loop.RunOnce().ok()) state.SkipWithError("a cycle failed");
   };
   for (int warm_up = 0; warm_up < 3; ++warm_up) run();
+  if (loop.status() == nullptr || loop.status()->groups.back().spec.members.empty() ||
+      loop.status()->unschedulable_pods != state.range(1))
+    return state.SkipWithError("the loop does not see the cluster");
   for ([[maybe_unused]] auto iteration : state) run();
 }
 

@@ -272,10 +272,12 @@ class Sorter {
 bool GoesWithNode(const kube::Pod& pod) {
   if (pod.meta.controller && pod.meta.controller->kind == std::string_view("DaemonSet"))
     return true;
-  if (pod.meta.annotations.empty()) return false;
-  const auto mark = pod.meta.annotations.find(kDaemonSetPodAnnotation);
-  return pod.meta.annotations.contains(kube::kMirrorAnnotation) ||
-         (mark != pod.meta.annotations.end() && mark->second == "true");
+  // A pod keeps few, and their lengths tell most apart.
+  return absl::c_any_of(pod.meta.annotations, [](const auto& annotation) {
+    const std::string_view key = annotation.first;
+    return key == kube::kMirrorAnnotation ||
+           (key == kDaemonSetPodAnnotation && annotation.second == "true");
+  });
 }
 
 PodShapes GroupIntoShapes(const kube::Objects& objects, const std::vector<const kube::Pod*>& extra,
