@@ -7,6 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/known_prices.h"
+#include "autoscaler/groups/node_slices.h"
 #include "autoscaler/groups/usage.h"
 #include "base/lookup.h"
 #include "base/text.h"
@@ -59,9 +60,14 @@ bool DependsOnNode(const kube::CapacityQuota& quota, const std::string& resource
   return resource != kube::kNodes || !quota.selector.requirements.empty();
 }
 
-int64_t NodesOnTheWay(const Group& group) {
+// Of a group that is not confirmed. One that is ready may have devices still to show.
+int64_t NodesOnTheWay(const Group& group, absl::Time now) {
   const int32_t asked = group.spec.upcoming - group.overdue.upcoming + group.requested.unshown;
-  return int64_t{std::max(asked, group.owed.value_or(0))} + group.counts.starting;
+  const int64_t young = absl::c_count_if(group.members_created, [&](absl::Time created) {
+    return created > now - kTimeToPublish && created >= group.history.since;
+  });
+  return int64_t{std::max(asked, group.owed.value_or(0))} +
+         std::max<int64_t>(group.counts.starting, young);
 }
 
 std::string Describe(const quota::Refusal& refusal) {
@@ -82,7 +88,7 @@ HardLimitCheck::HardLimitCheck(const GroupRegistry& registry, const ClusterState
   for (const kube::CapacityQuota& quota : also_binding) tracker_->SetQuota(quota);
   const auto unconfirmed = [&](const auto& entry) {
     return !entry.second.confirmed &&
-           (wanted.contains(entry.first) || NodesOnTheWay(entry.second) > 1);
+           (wanted.contains(entry.first) || NodesOnTheWay(entry.second, state.now) > 1);
   };
   if (absl::c_none_of(registry.groups(), unconfirmed)) return;
   std::vector<kube::CapacityQuota> quotas = also_binding;
@@ -102,7 +108,7 @@ void HardLimitCheck::AllowForSurprises(const GroupRegistry& registry, const Clus
   for (const auto& [name, group] : registry.groups()) {
     if (group.confirmed || !group.spec.node_template || group.spec.zero_or_max) continue;
     groups.push_back(&group);
-    at_risk += NodesOnTheWay(group);
+    at_risk += NodesOnTheWay(group, state.now);
   }
   std::map<std::string, int64_t> surprise;
   int64_t spare = INT64_MAX;
@@ -124,7 +130,7 @@ void HardLimitCheck::AllowForSurprises(const GroupRegistry& registry, const Clus
 
   int64_t beyond_first = 0;
   for (const Group* group : groups) {
-    const int64_t coming = NodesOnTheWay(*group);
+    const int64_t coming = NodesOnTheWay(*group, state.now);
     int64_t granted = 0;
     if (const auto want = wanted.find(group->spec.name); want != wanted.end()) {
       // Half is left, since these nodes are also charged as their template says.

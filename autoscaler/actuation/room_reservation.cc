@@ -64,10 +64,15 @@ bool IsWantedByBacklog(PlanningSession& session, const std::string& name,
   const DisplacedPods::Pods own = displaced.Waiting();
   const std::set<const kube::Pod*> is_own(own.begin(), own.end());
   std::set<ShapeId> tried;
+  std::set<PodId> cannot_start;  // Their gang has too few pods, whatever room there is.
+  for (const Gang& gang : session.model().gangs) {
+    if (std::ssize(gang.waiting) < gang.Missing())
+      cannot_start.insert(gang.waiting.begin(), gang.waiting.end());
+  }
   // With no limit in the way, pods that take the room leave their own new nodes free instead.
   return absl::c_any_of(snapshot.pending,
                         [&](PodId pod) {
-                          return !is_own.contains(&pods[pod]) &&
+                          return !is_own.contains(&pods[pod]) && !cannot_start.contains(pod) &&
                                  tried.insert(snapshot.shape_of[pod]).second &&
                                  snapshot.ShapeOf(pod).NeedsNewPlace() &&
                                  CouldEverTake(snapshot, node, snapshot.ShapeOf(pod));

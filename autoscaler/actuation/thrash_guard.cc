@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/scaledown/utilization.h"
+#include "autoscaler/scheduling/pods_to_move.h"
 
 namespace plimsoll::autoscaler {
 namespace {
@@ -163,7 +164,7 @@ bool ThrashGuard::CheckBufferPurchases(PlanningSession& session) {
     const Draft& draft = session.ScaleUpDraft();
     const auto unused = absl::c_find_if(members, [&](NodeId node) {
       return model.TakesPods(node) && model.NodeOf(node).meta.created > entry.second.newest_node &&
-             IsIdle(*model.snapshot, node) && draft.Arrivals(node).empty();
+             !HasPodsToMove(*model.snapshot, node) && draft.Arrivals(node).empty();
     });
     if (unused == members.end() || absl::c_all_of(buffer->Ids(), [&](PodId pod) {
           return draft.PlaceOf(pod) < draft.registered_count();

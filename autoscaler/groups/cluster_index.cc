@@ -35,6 +35,9 @@ ClusterIndex::ClusterIndex(const kube::Objects& objects)
   }
   for (const kube::CsiNode& csi : objects.csi_nodes) csi_nodes_[csi.meta.name] = &csi;
   for (const kube::CapacityQuota& quota : objects.quotas) {
+    // Both a class's name and an extended resource's have a slash.
+    for (const auto& [resource, limit] : quota.hard)
+      limits_devices_ |= !device_classes_.empty() && absl::StrContains(resource, '/');
     for (const kube::Requirement& requirement : quota.selector.requirements) {
       quota_keys_.insert(requirement.key);
       if (!quota.hard.empty()) hard_quotas_by_key_[requirement.key].push_back(&quota.selector);

@@ -31,6 +31,9 @@ class ClusterIndex {
   // Whether some DeviceClass looks as if it is for this driver's devices.
   bool HasClassFor(const std::string& driver) const;
 
+  // Whether a hard limit counts devices that a driver may publish.
+  bool LimitsDevices() const { return limits_devices_; }
+
   // Whether a quota or a price goes by this label.
   bool BearsOnLimits(std::string_view key) const;
   bool IsNamedByQuotaOrPrice(std::string_view key, const std::string& value) const;
@@ -73,6 +76,7 @@ class ClusterIndex {
   const std::vector<kube::DisruptionPolicy>& policies_;
   kube::SelectorIndex rolling_policies_;
   PriceIndex prices_;
+  bool limits_devices_ = false;
   mutable std::optional<NodeSurvey> survey_;
 };
 

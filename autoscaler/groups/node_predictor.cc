@@ -112,6 +112,10 @@ void NodePredictor::Learn(const GroupFacts& facts, GroupHistory& history) const 
   const Slices declared = history.confirmed ? Slices() : DeclaredSlices(facts);
   history.confirmed |= absl::c_any_of(members, [&](const Member& member) {
     if (member.young && !kube::HasPublished(member.node->pool_drivers, declared)) return false;
+    // Nor does anything else say that it has no devices.
+    if (cluster_.LimitsDevices() && member.node->pool_drivers.empty() &&
+        member.node->meta.created > now_ - kTimeToPublish)
+      return false;
     return member.ready && (member.bought_since || !history.changed);
   });
   if (!empty) history.days_empty = 0;

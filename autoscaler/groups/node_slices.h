@@ -4,10 +4,14 @@
 
 #include <vector>
 
+#include "absl/time/time.h"
 #include "autoscaler/groups/group_history.h"
 #include "plimsoll/kube/device.h"
 
 namespace plimsoll::autoscaler {
+
+// A driver is taken to have published by this long after its node registered.
+inline constexpr absl::Duration kTimeToPublish = absl::Minutes(5);
 
 using Slices = std::vector<kube::ResourceSlice>;
 

@@ -166,6 +166,25 @@ class VariantBuilder {
     choices = std::move(sorted);
   }
 
+  // A machine that has yet to show its devices may have as many as any other of the group. Pods
+  // count on them only if all the others have some.
+  Slices SlicesOfOtherTypes() const {
+    Slices most;
+    bool all_have = true;
+    const auto devices = [](const Slices& slices) {
+      size_t count = 0;
+      for (const kube::ResourceSlice& slice : slices) count += slice.devices.size();
+      return count;
+    };
+    for (const MachineType& type : history_.machine_types) {
+      all_have = all_have && (type.resource_slices || !type.started);
+      if (type.resource_slices && devices(*type.resource_slices) > devices(most))
+        most = *type.resource_slices;
+    }
+    for (kube::ResourceSlice& slice : most) slice.unlikely = slice.unlikely || !all_have;
+    return most;
+  }
+
   void Complete(const std::string& group, MachineChoice& choice) const {
     kube::Node& node = choice.node;
     if (const kube::Node* given = facts_.Template()) {
@@ -176,6 +195,8 @@ class VariantBuilder {
     if (node.resource_slices.empty()) node.resource_slices = DeclaredSlices(facts_);
     if (choice.type != nullptr && choice.type->resource_slices)
       node.resource_slices = LayOver(node.resource_slices, *choice.type->resource_slices);
+    if (node.resource_slices.empty() && (choice.type == nullptr || !choice.type->started))
+      node.resource_slices = SlicesOfOtherTypes();
     if (absl::c_none_of(history_.machine_types, [](const MachineType& t) { return t.started; })) {
       AddClusterOs(cluster_, choice);
     }

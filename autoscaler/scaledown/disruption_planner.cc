@@ -17,6 +17,7 @@
 #include "autoscaler/scaledown/new_node_proposer.h"
 #include "autoscaler/scaledown/timer.h"
 #include "autoscaler/scaledown/utilization.h"
+#include "autoscaler/scheduling/pods_to_move.h"
 #include "base/parallel.h"
 
 namespace plimsoll::autoscaler {
@@ -148,16 +149,20 @@ class DisruptionPlanner {
       Keep(id, "GangGathering",
            "PodGroup " + kube::QualifiedName(node.gang->spec->meta) +
                " needs it while it waits for the rest of its pods");
+    // The next plan might not find the room that a drain found for them, and would buy it again.
+    const std::vector<PodId>& arrivals = draft_.Arrivals(id);
+    const bool only_stand_ins = !arrivals.empty() && absl::c_all_of(arrivals, [&](PodId pod) {
+      return model_.snapshot->IsStandIn(pod);
+    });
+    if (!node.kept && !node.to_roll && only_stand_ins && !HasPodsToMove(*model_.snapshot, id))
+      node.kept = KeptForStandIn(model_, arrivals.front());
     node.drainable = !node.kept;
     if (!node.drainable || !node.low) return;
     if (!options_.scale_down.enabled) {
       Keep(id, "ScaleDownDisabled", "--scale-down-enabled is off");
     } else if (use.with_arrivals > use.threshold) {
       Keep(id, "NeededByPendingPods", "pending pods will take it above the utilisation threshold");
-      const std::vector<PodId>& arrivals = draft_.Arrivals(id);
-      if (!arrivals.empty() &&
-          absl::c_all_of(arrivals, [&](PodId pod) { return model_.snapshot->IsStandIn(pod); }))
-        node.kept = KeptForStandIn(model_, arrivals.front());
+      if (only_stand_ins) node.kept = KeptForStandIn(model_, arrivals.front());
     } else {
       node.unneeded = true;
     }

@@ -7,6 +7,7 @@
 
 #include "absl/algorithm/container.h"
 #include "autoscaler/model/reason_summary.h"
+#include "autoscaler/scheduling/pods_to_move.h"
 #include "autoscaler/scheduling/reorder.h"
 #include "base/lookup.h"
 #include "kube/well_known.h"
@@ -28,7 +29,7 @@ std::vector<NodeId> EmptyNodes(Buyer& buyer) {
        ++node) {
     const Disruption removal = {{node}};
     if (model.group_of[node] == kNone || !model.TakesPods(node) ||
-        !buyer.draft().Arrivals(node).empty() || !IsIdle(*model.snapshot, node) ||
+        !buyer.draft().Arrivals(node).empty() || HasPodsToMove(*model.snapshot, node) ||
         FindOr(model.NodeOf(node).meta.annotations, kube::kScaleDownDisabledAnnotation) == "true" ||
         buyer.limits().Check(buyer.draft(), removal))
       continue;
@@ -111,7 +112,7 @@ void LeaveRoomOnBusyNodes(const std::vector<OverQuota>& over_quota,
   Draft& draft = buyer.draft();
   const auto is_busy = [&](NodeId node) {
     return node < draft.registered_count() && model.group_of[node] != kNone &&
-           model.TakesPods(node) && !IsIdle(*model.snapshot, node);
+           model.TakesPods(node) && HasPodsToMove(*model.snapshot, node);
   };
   std::set<GroupId> groups;
   for (const PodId pod : stand_ins) {

@@ -134,6 +134,12 @@ TEST_CASE("worlds with policies and rare coincidences hold too") {
 TEST_CASE("worlds with batch work and rare coincidences hold too") {
   const uint64_t seed = GENERATE(
       39,     // A buffer's node comes in a zone that its pods cannot use.
+      987,    // Only a gang that is short of pods could use a replacement's node.
+      993,    // A buffer's node has GPUs that the buffer does not ask for.
+      1263,   // A drain packs two buffers more tightly than a scale-up does.
+      1517,   // The template changes while a node has yet to publish its devices.
+      2222,   // A node of a size that is new to its group has yet to publish them.
+      2812,   // So has a group's first node, and nothing declares them.
       1236);  // A gang has fewer pods than its minimum, so an evicted one would not start again.
   CAPTURE(seed);
   World world = RandomWorld(seed, RandomHabits(seed), seed % 2 == 1);

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "autoscaler/groups/node_predictor.h"
+#include "autoscaler/groups/node_slices.h"
 #include "autoscaler/groups/node_state.h"
 #include "autoscaler/groups/node_traits.h"
 #include "autoscaler/groups/registry/instance_id.h"
@@ -287,6 +288,10 @@ void GroupRegistry::Rejoin(const kube::Objects& objects, const std::set<std::str
     predictor.Learn(facts, group.history);
     predictor.Predict(facts, group.history, group.spec);
     group.confirmed = IsConfirmed(facts, group.history);
+    for (const absl::Time created : group.members_created) {
+      if (!group.confirmed && created + kTimeToPublish > now)
+        rejoin_at_ = std::min(rejoin_at_, created + kTimeToPublish);
+    }
     ++members;
   }
   // A member that a lagging list drops for a while does not arrive a second time.
