@@ -166,10 +166,16 @@ bool ThrashGuard::CheckBufferPurchases(PlanningSession& session) {
       return model.TakesPods(node) && model.NodeOf(node).meta.created > entry.second.newest_node &&
              !HasPodsToMove(*model.snapshot, node) && draft.Arrivals(node).empty();
     });
+    // The watch goes on, since expendable pods may yet come and spoil a node for the buffer's
+    // spread.
     if (unused == members.end() || absl::c_all_of(buffer->Ids(), [&](PodId pod) {
           return draft.PlaceOf(pod) < draft.registered_count();
         }))
-      return true;
+      return false;
+    // No pod waits for it, so a buffer can be kept from trying again for longer.
+    backoffs_.rebought.Fail(
+        absl::StrCat(WorkloadOf(buffer->sets.front().pod), " ", entry.first.second), "",
+        session.now());
     Bar(WorkloadOf(buffer->sets.front().pod), entry.first.second, model.NodeOf(*unused).meta.name,
         session.now());
     return any = true;
@@ -190,9 +196,12 @@ void ThrashGuard::Bar(const std::string& workload, const std::string& group,
 
 std::map<std::string, std::vector<std::string>> ThrashGuard::Barred(absl::Time now) const {
   std::map<std::string, std::vector<std::string>> barred;
-  for (const auto& [key, pause] : backoffs_.purchases.pauses()) {
-    const size_t space = key.find(' ');
-    if (now < pause.until) barred[key.substr(0, space)].push_back(key.substr(space + 1));
+  for (const Backoff<>* backoff : {&backoffs_.purchases, &backoffs_.rebought}) {
+    for (const auto& [key, pause] : backoff->pauses()) {
+      const size_t space = key.find(' ');
+      if (now < pause.until && space != std::string::npos)
+        barred[key.substr(0, space)].push_back(key.substr(space + 1));
+    }
   }
   return barred;
 }

@@ -138,6 +138,7 @@ TEST_CASE("worlds with batch work and rare coincidences hold too") {
       993,    // A buffer's node has GPUs that the buffer does not ask for.
       1263,   // A drain packs two buffers more tightly than a scale-up does.
       1517,   // The template changes while a node has yet to publish its devices.
+      1991,   // Expendable pods fill a buffer's new node, and spoil it for the buffer's spread.
       2222,   // A node of a size that is new to its group has yet to publish them.
       2812,   // So has a group's first node, and nothing declares them.
       1236);  // A gang has fewer pods than its minimum, so an evicted one would not start again.
