@@ -50,7 +50,7 @@ void PlanningSession::Reset() {
 
 const PlanningSession::NodeSurvey& PlanningSession::nodes() {
   if (survey_) return *survey_;
-  NodeSurvey& survey = survey_.emplace();
+  NodeSurvey& survey = survey_.emplace(NodeSurvey());
   for (const kube::Node& node : state_.objects.nodes) {
     survey.ready += node.ready ? 1 : 0;
     survey.any_reserved = survey.any_reserved || IsReserved(node);

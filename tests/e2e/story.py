@@ -27,6 +27,8 @@ OUR_CRD = ROOT / "deploy/crd.yaml"
 POLICY_CRD = ROOT / "deploy/policy-crd.yaml"
 REQUEST_CRD = ROOT / "deploy/request-crd.yaml"
 BUFFER_CRD = ROOT / "deploy/buffer-crd.yaml"
+# With the quotas', all that the README's dump asks for.
+OTHER_CRDS = [POLICY_CRD, REQUEST_CRD, BUFFER_CRD, DATA / "pod-group-crd.yaml"]
 TOOLS = [*SERVERS, "kubectl", "helm", "grpcurl", "openssl"]
 APPS = "/apis/apps/v1/namespaces/default"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"

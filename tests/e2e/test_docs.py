@@ -5,12 +5,13 @@ import shutil
 from cluster import load, path_of
 from harness import group, quota
 from manual import Reader
-from story import POLICY_CRD, LiveTest, chart_rbac, workload
+from story import OTHER_CRDS, LiveTest, chart_rbac, workload
 
 
 class DocsTest(LiveTest):
     def test_commands_run(self):
-        self.cluster.create(*load(POLICY_CRD))
+        for crd in OTHER_CRDS:
+            self.cluster.create(*load(crd))
         self.start_plugin(groups=[group("general", {"pool": "general"}, targetSize=1)])
         self.cluster.create(quota("three", resources={"nodes": 3}), workload("web", 2))
         self.start_autoscaler(account=self.cluster.kubeconfig)

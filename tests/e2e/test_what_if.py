@@ -5,13 +5,15 @@ import subprocess
 
 from cluster import load
 from harness import ROOT, as_list, group, growth
-from story import POLICY_CRD, LiveTest, workload
+from story import OTHER_CRDS, LiveTest, workload
 
 
 class WhatIfTest(LiveTest):
     def test_a_changed_deployment_is_rolled_out_and_an_unchanged_one_is_not(self):
         self.start_plugin(groups=[group("general", targetSize=1)])
-        self.cluster.create(*load(POLICY_CRD), workload("web", 3, cpu=1))
+        for crd in OTHER_CRDS:
+            self.cluster.create(*load(crd))
+        self.cluster.create(workload("web", 3, cpu=1))
         self.wait_for_size(nodes=1, pods=3)
         folder = self.write("empty", "").parent
         lines = (ROOT / "README.md").read_text(encoding="utf-8").splitlines()

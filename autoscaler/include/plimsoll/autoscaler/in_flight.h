@@ -63,8 +63,8 @@ struct InFlight {
   std::set<std::string> begun_requests;
   std::set<std::string> failed_requests;
 
-  // Where the last plan put pending pods. While they still fit, those on a new node stay together on
-  // one that has come since or is still to come, so that what was bought for them holds them.
+  // Where the last plan put pending pods. While they still fit, those on a new node stay together
+  // on one that has come since or is still to come, so that what was bought for them holds them.
   std::vector<Placement> placements;
 };
 
