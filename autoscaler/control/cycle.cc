@@ -92,7 +92,8 @@ absl::Status Loop::Cycle::Run() {
   failing_since_ = std::min(failing_since_, now);
   absl::Status status = RunSteps(now);
   if (now - failing_since_ >= kLongestBlindSteering) steering_.Stop();
-  if (session_) own_quotas_added_ > 0 ? session_->Reset() : session_->EndCycle();
+  if (session_) session_->EndCycle();
+  if (own_quotas_added_ > 0) session_->Reset();  // The model may point to those that go now.
   for (; own_quotas_added_ > 0; --own_quotas_added_) seen_.state->objects.quotas.pop_back();
   pacer_.Ran(now, status.ok() ? std::min({drainer_.next_step(), scale_up_.next_step(), next_look_})
                               : absl::InfiniteFuture());

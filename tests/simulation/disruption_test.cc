@@ -156,6 +156,11 @@ TEST_CASE("a replacement that drains first outlasts the cycles before its first 
   world.AddQuota("all").hard = Amounts("nodes", 3);
   world.plan().replace.terminate_before_launch = true;
   world.options.loop.pace.scan_interval = absl::Seconds(2);
+  if (GENERATE(false, true)) {
+    world.options.loop.own_quotas = [] {
+      return std::vector<kube::CapacityQuota>{{.meta = {.name = "own"}}};
+    };
+  }
   Watched run(world);
   run.RunUntil(Minutes(30));
   CHECK(run.OldNodes() == 0);
