@@ -44,6 +44,11 @@ NewNodes NewNodesOf(PlanningSession& session, const ClusterModel::Group& group, 
   return nodes;
 }
 
+// Barred splits it again. No workload's name has a space.
+std::string PurchaseKey(const std::string& workload, const std::string& group) {
+  return absl::StrCat(workload, " ", group);
+}
+
 // Its nodes stand empty until the last has come.
 bool AwaitsRestOfGang(const ClusterModel& model, PodId pod) {
   return absl::c_any_of(
@@ -173,11 +178,9 @@ bool ThrashGuard::CheckBufferPurchases(PlanningSession& session) {
         }))
       return false;
     // No pod waits for it, so a buffer can be kept from trying again for longer.
-    backoffs_.rebought.Fail(
-        absl::StrCat(WorkloadOf(buffer->sets.front().pod), " ", entry.first.second), "",
-        session.now());
-    Bar(WorkloadOf(buffer->sets.front().pod), entry.first.second, model.NodeOf(*unused).meta.name,
-        session.now());
+    const std::string workload = WorkloadOf(buffer->sets.front().pod);
+    backoffs_.rebought.Fail(PurchaseKey(workload, entry.first.second), "", session.now());
+    Bar(workload, entry.first.second, model.NodeOf(*unused).meta.name, session.now());
     return any = true;
   });
   return any;
@@ -185,7 +188,7 @@ bool ThrashGuard::CheckBufferPurchases(PlanningSession& session) {
 
 void ThrashGuard::Bar(const std::string& workload, const std::string& group,
                       const std::string& node, absl::Time now) {
-  if (!backoffs_.purchases.Fail(absl::StrCat(workload, " ", group), "", now)) return;
+  if (!backoffs_.purchases.Fail(PurchaseKey(workload, group), "", now)) return;
   cluster_.Record(
       {.reason = "ScaleUpIneffective",
        .message = absl::StrCat("node ", node, " was added for ", workload,

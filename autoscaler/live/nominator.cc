@@ -43,8 +43,8 @@ absl::Status WriteNomination(kube::Client& client, kube::Lane lane, const kube::
     const std::string current = stored["status"].value("nominatedNodeName", "");
     if (current == node || !may_write(current)) return std::nullopt;
     stored["status"]["nominatedNodeName"] = node;
-    stored["metadata"].erase(
-        "managedFields");  // Often the larger half, and the server keeps its own.
+    // Often the larger half, and the server keeps its own.
+    stored["metadata"].erase("managedFields");
     return kube::Call{.method = "PUT",
                       .path = absl::StrCat(pods, "/", name, "/status"),
                       .body = stored.dump(),
